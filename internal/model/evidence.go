@@ -1,0 +1,85 @@
+package model
+
+// Span is the size of one response, as the apiserver's tracing measured it.
+type Span struct {
+	// ID equals the request's AuditID.UUID.
+	ID         [16]byte
+	Start, End Micros
+	// WireBytes is the body after gzip.
+	WireBytes int64
+}
+
+// Scrape is one reading of one process's /metrics. Counters are cumulative since ProcessStart.
+type Scrape struct {
+	Component        Component
+	Instance         string
+	At, ProcessStart Micros
+	// Replicas is how many instances of the component were known at the time, or zero if unknown.
+	Replicas int
+	// Version is the apiserver's, such as "1.34".
+	Version   string
+	Cells     []CellTotals
+	Resources []ResourceTotals
+}
+
+// Component is a part of the control plane.
+type Component string
+
+// The components that can be scraped.
+const (
+	APIServer         Component = "apiserver"
+	Etcd              Component = "etcd"
+	Scheduler         Component = "scheduler"
+	ControllerManager Component = "controller-manager"
+)
+
+// Cell is the labels by which the apiserver's request metrics are kept, less the version.
+type Cell struct {
+	// Verb is the metric's: GET, LIST, WATCH, POST, PUT, PATCH, APPLY, DELETE or CONNECT.
+	Verb                         string
+	Group, Resource, Subresource string
+	// Scope is "resource", "namespace", "cluster" or empty.
+	Scope string
+}
+
+// CellTotals are one cell's counters.
+type CellTotals struct {
+	Cell
+	// Requests is apiserver_request_total.
+	Requests int64
+	// Responses and Bytes are the count and sum of apiserver_response_sizes.
+	Responses, Bytes int64
+	// AtMost[i] counts the responses of at most 1000 × 10^i bytes. It is all zero if the scrape has no buckets.
+	AtMost [7]int64
+}
+
+// ResourceTotals are one resource's storage gauges and watch counters. Unknown is -1.
+type ResourceTotals struct {
+	Group, Resource      string
+	Objects, StoredBytes int64
+	// WatchEvents is apiserver_watch_events_total, which counts each delivery.
+	WatchEvents int64
+	// SizedEvents and SizedEventBytes are the count and sum of apiserver_watch_events_sizes.
+	SizedEvents, SizedEventBytes int64
+}
+
+// Inventory is what a cluster held at one time, as its API told it.
+type Inventory struct {
+	At Micros
+	// Namespaces lists every namespace, or is empty if they were not read.
+	Namespaces []NamespaceLabels
+	// Counts is complete for each resource that it mentions.
+	Counts []ObjectCount
+}
+
+// NamespaceLabels are a namespace's labels.
+type NamespaceLabels struct {
+	Name   string
+	Labels map[string]string
+}
+
+// ObjectCount is how many objects of a resource a namespace holds. Namespace is empty for cluster-scoped ones.
+type ObjectCount struct {
+	Group, Resource, Namespace string
+	Objects                    int64
+}

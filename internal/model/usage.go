@@ -1,0 +1,78 @@
+package model
+
+// The buckets for what no namespace owns.
+const (
+	Platform   = "(platform)"
+	Unassigned = "(unassigned)"
+	Unlogged   = "(unlogged)"
+	Unmetered  = "(unmetered)"
+	Idle       = "(idle)"
+	Anonymous  = "(anonymous)"
+)
+
+// OneRequest is a whole request in Quantities.Requests. Shared requests are split in millionths.
+const OneRequest = 1_000_000
+
+// Quantities are amounts of the six drivers.
+type Quantities struct {
+	// Requests is in millionths of a request.
+	Requests    int64
+	Bytes       int64
+	Writes      int64
+	ByteHours   int64
+	Schedulings int64
+	Reconciles  int64
+}
+
+// Add adds other to q.
+func (q *Quantities) Add(other Quantities) {
+	q.Requests += other.Requests
+	q.Bytes += other.Bytes
+	q.Writes += other.Writes
+	q.ByteHours += other.ByteHours
+	q.Schedulings += other.Schedulings
+	q.Reconciles += other.Reconciles
+}
+
+// Evidence is how a byte figure is known.
+type Evidence string
+
+// The kinds of evidence, best first.
+const (
+	Measured   Evidence = "measured"
+	Calibrated Evidence = "calibrated"
+	Modelled   Evidence = "modelled"
+)
+
+// Payer is what owner rules are matched against.
+type Payer struct {
+	// Namespace is the namespace charged, or a bucket.
+	Namespace string
+	// Subject is set for a person or other external identity, whose own rules come before the namespace's.
+	Subject string
+	// Groups are the subject's, sorted and joined by line feeds.
+	Groups string
+}
+
+// Usage is what one caller used for one payer in one UTC quarter-hour.
+type Usage struct {
+	Quarter Micros
+	Payer
+	Component, User, Client string
+	Verb, Resource          string
+	TargetNamespace, Cause  string
+	Evidence                Evidence
+	Quantities
+}
+
+// Rules are the settings that decide who pays. Usage is recomputed when they change.
+type Rules struct {
+	// Shared and Proxies hold globs over user names, or over groups after "group:".
+	Shared, Proxies []string
+}
+
+// Summary is what one run passes on to later ones. Only package attribute reads its bytes.
+type Summary struct {
+	Interval
+	Data []byte
+}
