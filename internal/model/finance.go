@@ -1,0 +1,53 @@
+package model
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Finance is the `finance` section of the configuration.
+type Finance struct {
+	// CreditAccount receives the journal's credits, against CreditCostCenter.
+	CreditAccount    string `json:"credit_account,omitempty"`
+	CreditCostCenter string `json:"credit_cost_center,omitempty"`
+	// DebitAccount is debited for teams that have no account of their own.
+	DebitAccount string `json:"debit_account,omitempty"`
+	// Issuer names the platform team in FOCUS files.
+	Issuer string `json:"issuer,omitempty"`
+	// CloseAfterDays makes `serve` close a month that many days after its end. Nil turns that off.
+	CloseAfterDays *int `json:"close_after_days,omitempty"`
+	// ExportDir makes `serve` export each closed month there, once in each of ExportFormats.
+	ExportDir     string         `json:"export_dir,omitempty"`
+	ExportFormats []ExportFormat `json:"export_formats,omitempty"`
+	// SealAfterDays is how long a closed month keeps its requests. Nil means DefaultSealAfterDays.
+	SealAfterDays *int `json:"seal_after_days,omitempty"`
+}
+
+// DefaultSealAfterDays is how long a closed month keeps its requests, unless configured.
+const DefaultSealAfterDays = 90
+
+// MaxDays bounds CloseAfterDays and SealAfterDays.
+const MaxDays = 36500
+
+// ExportFormat is a kind of file for finance.
+type ExportFormat string
+
+// The formats of `export`.
+const (
+	CSV     ExportFormat = "csv"
+	Journal ExportFormat = "journal"
+	XLSX    ExportFormat = "xlsx"
+	FOCUS   ExportFormat = "focus"
+	Parquet ExportFormat = "parquet"
+)
+
+// ExportFormats lists every format.
+func ExportFormats() []ExportFormat { return []ExportFormat{CSV, Journal, XLSX, FOCUS, Parquet} }
+
+// ParseExportFormat refuses an unknown format, naming the known ones.
+func ParseExportFormat(name string) (ExportFormat, error) {
+	if !slices.Contains(ExportFormats(), ExportFormat(name)) {
+		return "", fmt.Errorf("export format %.40q: use csv, journal, xlsx, focus or parquet", name)
+	}
+	return ExportFormat(name), nil
+}
