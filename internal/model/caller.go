@@ -1,0 +1,26 @@
+package model
+
+// CallerKind is a row of the table of who pays.
+type CallerKind string
+
+// The kinds of caller.
+const (
+	// TenantCaller is a service account that pays from its own namespace.
+	TenantCaller CallerKind = "tenant"
+	// ControlPlaneCaller is a part of Kubernetes or of the managed service.
+	ControlPlaneCaller CallerKind = "control plane"
+	// SharedCaller is matched by Rules.Shared.
+	SharedCaller CallerKind = "shared"
+	// PersonCaller is a person or other external identity.
+	PersonCaller CallerKind = "person"
+	// AnonymousCaller did not authenticate.
+	AnonymousCaller CallerKind = "anonymous"
+)
+
+// CallerClass describes the caller that pays: behind a proxy, the impersonated user.
+type CallerClass struct {
+	Kind      CallerKind
+	Component string
+	// Home is a service account's own namespace, and empty for any other caller.
+	Home string
+}
