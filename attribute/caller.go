@@ -8,5 +8,14 @@ import (
 // Classify says what kind of caller this is, as a Run under the same rules would.
 func Classify(rules model.Rules, caller *model.Caller) model.CallerClass {
 	id := identity.Of(rules, caller)
-	return model.CallerClass{Kind: id.Kind, Component: id.Component, Home: id.Home}
+	return model.CallerClass{
+		Kind: id.Kind, User: id.User, Component: id.Component, Client: identity.Client(caller.UserAgent), Home: id.Home,
+	}
+}
+
+// ChargedNamespace is the namespace or bucket that pays for a request.
+// It is empty if the request is split across namespaces.
+func ChargedNamespace(rules model.Rules, request *model.Request) string {
+	id := identity.Of(rules, request.Caller)
+	return id.Charged(request)
 }

@@ -19,8 +19,12 @@ const (
 
 // CallerClass describes the caller that pays: behind a proxy, the impersonated user.
 type CallerClass struct {
-	Kind      CallerKind
+	Kind CallerKind
+	// User is the authenticated name, or the impersonated one behind a proxy.
+	User      string
 	Component string
+	// Client is the program that the user agent names.
+	Client string
 	// Home is a service account's own namespace, and empty for any other caller.
 	Home string
 }

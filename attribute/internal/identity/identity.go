@@ -27,7 +27,9 @@ type Identity struct {
 }
 
 // Serves reports whether the caller works for others, so that the object's namespace pays.
-func (i *Identity) Serves() bool { return i.Kind == model.ControlPlaneCaller || i.Kind == model.SharedCaller }
+func (i *Identity) Serves() bool {
+	return i.Kind == model.ControlPlaneCaller || i.Kind == model.SharedCaller
+}
 
 // Of identifies a caller under the given rules.
 func Of(rules model.Rules, caller *model.Caller) Identity {

@@ -12,6 +12,7 @@ const (
 	Scheduler         = "kube-scheduler"
 	APIServer         = "kube-apiserver"
 	ControllerManager = "kube-controller-manager"
+	GarbageCollector  = "generic-garbage-collector"
 )
 
 // named identifies a user by the naming rules of Kubernetes and of the managed services.
@@ -108,7 +109,7 @@ func builtInController(account string) bool {
 		"clusterrole-aggregation-controller", "cronjob-controller", "daemon-set-controller",
 		"deployment-controller", "device-taint-eviction-controller", "disruption-controller",
 		"endpoint-controller", "endpointslice-controller", "endpointslicemirroring-controller",
-		"ephemeral-volume-controller", "expand-controller", "generic-garbage-collector",
+		"ephemeral-volume-controller", "expand-controller", GarbageCollector,
 		"horizontal-pod-autoscaler", "job-controller", ControllerManager, "legacy-service-account-token-cleaner",
 		"namespace-controller", "node-controller", "persistent-volume-binder", "pod-garbage-collector",
 		"podcertificaterequestcleaner", "pv-protection-controller", "pvc-protection-controller",
