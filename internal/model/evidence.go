@@ -11,8 +11,9 @@ type Span struct {
 
 // Scrape is one reading of one process's /metrics. Counters are cumulative since ProcessStart.
 type Scrape struct {
-	Component        Component
-	Instance         string
+	Component Component
+	Instance  string
+	// ProcessStart is never zero: where a scrape lacks it, it is inferred from counter resets.
 	At, ProcessStart Micros
 	// Replicas is how many instances of the component were known at the time, or zero if unknown.
 	Replicas int
@@ -20,6 +21,9 @@ type Scrape struct {
 	Version   string
 	Cells     []CellTotals
 	Resources []ResourceTotals
+	// Readings and Histograms serve health, sizing and coverage. Both are sorted by signal.
+	Readings   []Reading
+	Histograms []Histogram
 }
 
 // Component is a part of the control plane.

@@ -1,0 +1,129 @@
+package metrics
+
+import (
+	"slices"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// lookAround is how far a scrape's neighbours in time may be from it.
+const lookAround = 2 * model.Minute
+
+// sequence settles what one recorded scrape cannot show alone: whether it was cut off between two
+// lines, when its process started, and how many replicas were running. It holds a few minutes of scrapes.
+type sequence struct {
+	emit func(model.Scrape) error
+	warn func(model.Reject)
+
+	waiting   []placedScrape
+	instances map[instanceKey]*instanceState
+	processes []*process
+}
+
+type placedScrape struct {
+	place string
+	model.Scrape
+}
+
+type instanceKey struct {
+	component model.Component
+	name      string
+}
+
+type instanceState struct {
+	// reportsStart is set once any scrape has shown process_start_time_seconds.
+	reportsStart  bool
+	inferredStart model.Micros
+	requests      float64
+}
+
+type process struct {
+	instanceKey
+	start, firstSeen, lastSeen model.Micros
+}
+
+func newSequence(emit func(model.Scrape) error, warn func(model.Reject)) *sequence {
+	return &sequence{emit: emit, warn: warn, instances: map[instanceKey]*instanceState{}}
+}
+
+// add takes scrapes in order of time.
+func (q *sequence) add(place string, scrape model.Scrape) error {
+	key := instanceKey{scrape.Component, scrape.Instance}
+	if q.instances[key] == nil {
+		q.instances[key] = &instanceState{}
+	}
+	if scrape.ProcessStart != 0 {
+		q.instances[key].reportsStart = true
+	}
+	q.see(key, &scrape)
+	q.waiting = append(q.waiting, placedScrape{place, scrape})
+	return q.release(scrape.At - lookAround)
+}
+
+func (q *sequence) see(key instanceKey, scrape *model.Scrape) {
+	for _, known := range slices.Backward(q.processes) {
+		if known.instanceKey == key && known.start == scrape.ProcessStart {
+			known.lastSeen = scrape.At
+			return
+		}
+	}
+	q.processes = append(q.processes, &process{key, scrape.ProcessStart, scrape.At, scrape.At})
+}
+
+func (q *sequence) finish() error { return q.release(model.LatestTime) }
+
+func (q *sequence) release(before model.Micros) error {
+	for len(q.waiting) > 0 && q.waiting[0].At < before {
+		next := q.waiting[0]
+		q.waiting = q.waiting[1:]
+		state := q.instances[instanceKey{next.Component, next.Instance}]
+		if next.ProcessStart == 0 && state.reportsStart {
+			// The series come in alphabetical order, so this one follows all that calibration needs.
+			q.warn(model.Reject{Place: next.place, Reason: errCutOff.Error() + " before process_start_time_seconds; it is left out"})
+			continue
+		}
+		if next.ProcessStart == 0 {
+			next.ProcessStart = state.inferStart(&next.Scrape)
+		}
+		q.countReplicas(&next.Scrape)
+		if err := q.emit(next.Scrape); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// inferStart stands in for a start time that was filtered out. It changes whenever the counters fall.
+// It lies a day back, so that no reader takes the counters to have started within the recording.
+func (s *instanceState) inferStart(scrape *model.Scrape) model.Micros {
+	requests, _ := scrape.Total(model.APIRequests)
+	for _, cell := range scrape.Cells {
+		requests += float64(cell.Responses)
+	}
+	if s.inferredStart == 0 || requests < s.requests {
+		s.inferredStart = scrape.At - model.Day
+	}
+	s.requests = requests
+	return s.inferredStart
+}
+
+// countReplicas counts the instances seen around a scrape. Processes that share a name and overlap in
+// time are replicas behind a load balancer, and get a name each.
+func (q *sequence) countReplicas(scrape *model.Scrape) {
+	names := map[string]bool{}
+	balanced := 0
+	for _, other := range q.processes {
+		if other.component != scrape.Component || other.lastSeen < scrape.At-lookAround || other.firstSeen > scrape.At+lookAround {
+			continue
+		}
+		names[other.name] = true
+		if other.name == scrape.Instance && other.start != 0 && other.start != scrape.ProcessStart &&
+			other.start < scrape.At && other.lastSeen > scrape.ProcessStart {
+			balanced++
+		}
+	}
+	scrape.Replicas = len(names) + balanced
+	if balanced > 0 {
+		scrape.Instance += "@" + scrape.ProcessStart.Time().Format("20060102T150405.00Z")
+	}
+}

@@ -1,0 +1,134 @@
+package metrics
+
+import (
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// adder folds one sample into the totals.
+type adder func(*totals, *sample)
+
+// knownSeries lists every metric that kubetoll reads, with what it adds to.
+func knownSeries() map[string]adder {
+	known := map[string]adder{
+		"process_start_time_seconds":    func(t *totals, s *sample) { t.processStart, t.started = epochTime(s.value), true },
+		"process_cpu_seconds_total":     sumOf(model.CPUSeconds, ""),
+		"process_resident_memory_bytes": sumOf(model.MemoryBytes, ""),
+		"kubernetes_build_info":         addVersion,
+
+		"apiserver_request_total":         addRequests,
+		"apiserver_response_sizes_count":  func(t *totals, s *sample) { t.cell(s).Responses += int64(s.value) },
+		"apiserver_response_sizes_sum":    func(t *totals, s *sample) { t.cell(s).Bytes += int64(s.value) },
+		"apiserver_response_sizes_bucket": addSizeBucket,
+
+		"apiserver_watch_events_total":       func(t *totals, s *sample) { addKnown(&t.watched(s).WatchEvents, s) },
+		"apiserver_watch_events_sizes_count": func(t *totals, s *sample) { addKnown(&t.watched(s).SizedEvents, s) },
+		"apiserver_watch_events_sizes_sum":   func(t *totals, s *sample) { addKnown(&t.watched(s).SizedEventBytes, s) },
+
+		"apiserver_storage_size_bytes":        addDatabaseSize,
+		"etcd_request_duration_seconds_count": addStorageWrites,
+
+		"apiserver_audit_event_total": sumOf(model.AuditEvents, ""),
+		"apiserver_audit_error_total": sumOf(model.AuditErrors, "plugin"),
+		"apiserver_audit_level_total": unless("level", []string{"None"}, sumOf(model.AuditedRequests, "")),
+
+		"etcd_mvcc_db_total_size_in_bytes":      addDatabaseSize,
+		"etcd_server_leader_changes_seen_total": sumOf(model.LeaderChanges, ""),
+
+		"scheduler_pending_pods":            sumOf(model.PendingPods, "queue"),
+		"scheduler_schedule_attempts_total": sumOf(model.ScheduleAttempts, "result"),
+
+		"workqueue_depth":         sumOf(model.QueueDepth, "name"),
+		"workqueue_retries_total": sumOf(model.QueueRetries, "name"),
+	}
+	objects := func(r *model.ResourceTotals) *int64 { return &r.Objects }
+	for name, field := range map[string]func(*model.ResourceTotals) *int64{
+		"apiserver_resource_objects":             objects,
+		"apiserver_storage_objects":              objects,
+		"apiserver_resource_size_estimate_bytes": func(r *model.ResourceTotals) *int64 { return &r.StoredBytes },
+	} {
+		known[name] = func(t *totals, s *sample) {
+			resource := t.stored(s)
+			// Two metrics count objects, and either may read -1.
+			*field(resource) = max(*field(resource), int64(s.value))
+			if s.value < 0 {
+				t.unknown.add(name, model.GroupResource(resource.Group, resource.Resource))
+			}
+		}
+	}
+	for family, signal := range map[string]model.Signal{
+		"apiserver_request_duration_seconds":            model.APILatency,
+		"etcd_disk_wal_fsync_duration_seconds":          model.WALFsyncLatency,
+		"scheduler_scheduling_attempt_duration_seconds": model.SchedulingLatency,
+		"workqueue_work_duration_seconds":               model.ReconcileLatency,
+	} {
+		longRunning := []string{"WATCH", "CONNECT"}
+		known[family+"_bucket"] = unless("verb", longRunning, func(t *totals, s *sample) { t.histogram(signal).addBucket(s) })
+		known[family+"_sum"] = unless("verb", longRunning, func(t *totals, s *sample) { t.histogram(signal).sum += s.value })
+	}
+	known["workqueue_work_duration_seconds_count"] = sumOf(model.QueueWork, "name")
+	return known
+}
+
+// sumOf adds samples to a signal, apart by the values of the label key.
+func sumOf(signal model.Signal, key string) adder {
+	return func(t *totals, s *sample) { t.readings[readingKey{signal, s.label(key)}] += s.value }
+}
+
+func unless(label string, values []string, add adder) adder {
+	return func(t *totals, s *sample) {
+		if !s.is(label, values...) {
+			add(t, s)
+		}
+	}
+}
+
+func addVersion(t *totals, s *sample) {
+	// Managed clusters report a minor version such as "31+".
+	if minor := strings.TrimRight(s.label("minor"), "+"); minor != "" {
+		t.version = s.label("major") + "." + minor
+	} else if parts := strings.Split(strings.TrimPrefix(s.label("git_version"), "v"), "."); len(parts) > 2 {
+		t.version = parts[0] + "." + parts[1]
+	}
+}
+
+func addRequests(t *totals, s *sample) {
+	cell, code := t.cell(s), s.raw("code")
+	cell.Requests += int64(s.value)
+	t.readings[readingKey{signal: model.APIRequests}] += s.value
+	if len(code) > 0 && code[0] == '5' {
+		t.readings[readingKey{signal: model.APIServerErrors}] += s.value
+	}
+	binding := cell.Resource == "pods" && cell.Subresource == "binding" || cell.Resource == "bindings"
+	if binding && cell.Group == "" && string(code) == "201" {
+		t.readings[readingKey{signal: model.PodBindings}] += s.value
+	}
+}
+
+func addSizeBucket(t *totals, s *sample) {
+	bound, _ := strconv.ParseFloat(s.label("le"), 64)
+	cell := t.cell(s)
+	for i := range cell.AtMost {
+		if bound == math.Pow10(3+i) {
+			cell.AtMost[i] += int64(s.value)
+		}
+	}
+}
+
+// addKnown adds to a counter that starts as -1, for unknown.
+func addKnown(counter *int64, s *sample) { *counter = max(*counter, 0) + int64(s.value) }
+
+func addDatabaseSize(t *totals, s *sample) {
+	if key := (readingKey{signal: model.DatabaseBytes}); s.value > t.readings[key] {
+		t.readings[key] = s.value
+	}
+}
+
+func addStorageWrites(t *totals, s *sample) {
+	if s.is("operation", "create", "update", "delete") {
+		t.readings[readingKey{signal: model.StorageWrites}] += s.value
+	}
+}

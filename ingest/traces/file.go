@@ -1,0 +1,182 @@
+package traces
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/kubetoll/kubetoll/ingest/internal/unpack"
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+const (
+	spansPerEmit       = 100_000
+	maxWarningsPerFile = 5
+	lengthPrefixBytes  = 4
+)
+
+// ReadFile reads what the OpenTelemetry Collector's file exporter writes: OTLP exports as JSON lines, or
+// in protobuf behind 4-byte lengths. A file that holds one bare export is read too, and a folder file by
+// file. emit must not keep its slice. Damage is passed to warn, and whatever can be read still is.
+func ReadFile(path string, emit func([]model.Span) error, warn func(model.Reject)) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	if info.IsDir() {
+		return filepath.WalkDir(path+string(filepath.Separator), func(name string, entry fs.DirEntry, err error) error {
+			if err != nil || entry.IsDir() || strings.HasPrefix(entry.Name(), ".") {
+				return err
+			}
+			return ReadFile(name, emit, warn)
+		})
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return read(file, emit, func(reason string) { warn(model.Reject{Place: path, Reason: reason}) })
+}
+
+func read(file io.Reader, emit func([]model.Span) error, warn func(reason string)) error {
+	content, err := unpack.Open(file)
+	if err != nil {
+		warn(fmt.Sprintf("the file cannot be decompressed, so no spans are used: %v", err))
+		return nil
+	}
+	defer content.Close()
+	next := exportsOf(bufio.NewReaderSize(content, 1<<16))
+	var spans []model.Span
+	emitted, damaged := 0, 0
+	for number := 1; ; number++ {
+		export, err := next()
+		if err == io.EOF {
+			break
+		}
+		if err != nil {
+			damaged++
+			warn(fmt.Sprintf("export %d: %v; only the %d spans before it are used", number, err, emitted+len(spans)))
+			break
+		}
+		if spans, err = decodeAny(spans, export); err != nil {
+			if damaged++; damaged <= maxWarningsPerFile {
+				warn(fmt.Sprintf("export %d is left out: %v", number, err))
+			}
+		}
+		if len(spans) >= spansPerEmit {
+			if err := emit(spans); err != nil {
+				return err
+			}
+			emitted, spans = emitted+len(spans), spans[:0]
+		}
+	}
+	switch {
+	case damaged > maxWarningsPerFile:
+		warn(fmt.Sprintf("%d exports in all could not be read", damaged))
+	case damaged == 0 && emitted+len(spans) == 0:
+		warn("no server span has an audit-id, so no sizes are measured; the traces must be a kube-apiserver's")
+	}
+	if len(spans) == 0 {
+		return nil
+	}
+	return emit(spans)
+}
+
+// exportsOf tells the framing from the first byte: a length under the limit starts with 0 or 1.
+func exportsOf(content *bufio.Reader) (next func() ([]byte, error)) {
+	head, _ := content.Peek(2) // A read error comes back on the next read.
+	switch {
+	case len(head) > 0 && head[0] <= maxExportBytes>>24:
+		return lengthPrefixed(content)
+	case bytes.HasPrefix(head, []byte(`{"`)):
+		return jsonLines(content)
+	}
+	done := false
+	return func() ([]byte, error) {
+		if done {
+			return nil, io.EOF
+		}
+		done = true
+		return readExport(content)
+	}
+}
+
+var (
+	errTooLarge = fmt.Errorf("over the limit of %d MiB", maxExportBytes>>20)
+	errCutOff   = errors.New("the file is cut off")
+)
+
+func lengthPrefixed(content io.Reader) func() ([]byte, error) {
+	var export []byte
+	return func() ([]byte, error) {
+		var prefix [lengthPrefixBytes]byte
+		_, err := io.ReadFull(content, prefix[:])
+		if err == io.EOF {
+			return nil, err
+		}
+		if err == nil {
+			length := binary.BigEndian.Uint32(prefix[:])
+			if length > maxExportBytes {
+				return nil, errTooLarge
+			}
+			export = slices.Grow(export[:0], int(length))[:length]
+			_, err = io.ReadFull(content, export)
+		}
+		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+			err = errCutOff
+		}
+		return export, err
+	}
+}
+
+func jsonLines(content io.Reader) func() ([]byte, error) {
+	lines := bufio.NewScanner(content)
+	lines.Buffer(nil, maxExportBytes)
+	return func() ([]byte, error) {
+		switch {
+		case lines.Scan():
+			return lines.Bytes(), nil
+		case errors.Is(lines.Err(), bufio.ErrTooLong):
+			return nil, errTooLarge
+		case lines.Err() != nil:
+			return nil, lines.Err()
+		}
+		return nil, io.EOF
+	}
+}
+
+// readExport reads one whole export, which may be compressed.
+func readExport(source io.Reader) ([]byte, error) {
+	content, err := unpack.Open(source)
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	export, err := io.ReadAll(io.LimitReader(content, maxExportBytes+1))
+	if len(export) > maxExportBytes {
+		return nil, errTooLarge
+	}
+	return export, err
+}
+
+// decodeAny decodes an export in either encoding. The file exporter may compress each by itself.
+func decodeAny(spans []model.Span, export []byte) (_ []model.Span, err error) {
+	if len(export) > 0 && export[0] != '{' && export[0] != exportResourceSpans<<3|2 {
+		if export, err = readExport(bytes.NewReader(export)); err != nil {
+			return spans, err
+		}
+	}
+	if len(export) > 0 && export[0] == '{' {
+		return decodeJSON(spans, export)
+	}
+	return decodeProtobuf(spans, export)
+}
