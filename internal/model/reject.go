@@ -5,4 +5,33 @@ type Reject struct {
 	// Place is a file and line, or a batch and index.
 	Place  string
 	Reason string
+	// Event is the unreadable event cut down to allow-listed fields, as JSON, or empty. A replay reads it again.
+	Event string
+	// Offsets is where in Kafka the input lies, if a replay can fetch it from there.
+	Offsets Offsets
+	// Expired marks offsets that Kafka dropped before they were read.
+	Expired bool
+}
+
+// Offsets is a run of Kafka records. It includes From and excludes To. The zero value is none.
+type Offsets struct {
+	Topic     string
+	Partition int
+	From, To  int64
+}
+
+// StoredReject is a Reject as the store keeps it.
+type StoredReject struct {
+	Reject
+	// Cluster is empty if it is not known.
+	Cluster string
+	At      Micros
+}
+
+// RejectCount sums up a cluster's rejects that have not been replayed.
+type RejectCount struct {
+	Cluster string
+	// Unreadable counts events and records, and Expired the Kafka records that were never read.
+	Unreadable, Expired int64
+	Latest              Micros
 }

@@ -1,0 +1,94 @@
+// Package credentials keeps what a receiver needs to know its senders, and they it: a certificate
+// and token hashes. They are plain files in one flat folder, so that a Kubernetes Secret can supply
+// them, and each is read again when it changes.
+package credentials
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"syscall"
+)
+
+// watched is a value that is loaded from files, and loaded again when one of them changes.
+type watched[T any] struct {
+	paths []string
+	load  func() (T, error)
+
+	mu    sync.Mutex
+	seen  []fs.FileInfo
+	value T
+}
+
+// get returns the current value. If the files cannot be loaded, it returns the last good one and the error.
+func (w *watched[T]) get() (T, error) {
+	now := make([]fs.FileInfo, len(w.paths))
+	for i, path := range w.paths {
+		now[i], _ = os.Stat(path) // load reports a missing file
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if slices.EqualFunc(now, w.seen, unchanged) {
+		return w.value, nil
+	}
+	value, err := w.load()
+	if err != nil {
+		return w.value, err
+	}
+	w.seen, w.value = now, value
+	return value, nil
+}
+
+func unchanged(a, b fs.FileInfo) bool {
+	if a == nil || b == nil {
+		return a == nil && b == nil
+	}
+	return os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
+}
+
+// WriteFile replaces a file in one step, durably, and makes it readable by its owner alone.
+func WriteFile(path string, content []byte) error {
+	dir, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	file, err := os.CreateTemp(dir.Name(), ".new-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	_, err = file.Write(content)
+	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return fmt.Errorf("write %s: %w", path, err)
+	}
+	if err := os.Rename(file.Name(), path); err != nil {
+		return err
+	}
+	return dir.Sync()
+}
+
+// locked runs change while no other process changes the folder.
+func locked(dir string, change func() error) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	folder, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	if err := syscall.Flock(int(folder.Fd()), syscall.LOCK_EX); err != nil {
+		return fmt.Errorf("lock %s: %w", dir, err)
+	}
+	return change()
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return !errors.Is(err, fs.ErrNotExist)
+}

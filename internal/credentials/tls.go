@@ -1,0 +1,76 @@
+package credentials
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"log/slog"
+	"os"
+	"sync/atomic"
+	"time"
+)
+
+// ServerTLS serves a certificate, and checks those of clients, from files that may change.
+type ServerTLS struct {
+	config  watched[*tls.Config]
+	log     *slog.Logger
+	failing atomic.Bool
+}
+
+// NewServerTLS loads pair and, unless clientCA is empty, the authorities of client certificates.
+// A client need not have a certificate, but one that it shows must be valid.
+func NewServerTLS(pair KeyPair, clientCA string, log *slog.Logger) (*ServerTLS, error) {
+	s := &ServerTLS{log: log}
+	s.config.paths = []string{pair.Cert, pair.Key, clientCA}
+	s.config.load = func() (*tls.Config, error) {
+		certificate, err := pair.Load()
+		if err != nil {
+			return nil, err
+		}
+		config := &tls.Config{
+			MinVersion:   tls.VersionTLS12,
+			Certificates: []tls.Certificate{*certificate},
+			NextProtos:   []string{"h2", "http/1.1"},
+		}
+		if clientCA != "" {
+			config.ClientAuth = tls.VerifyClientCertIfGiven
+			config.ClientCAs, err = LoadPool(clientCA)
+		}
+		return config, err
+	}
+	_, err := s.config.get()
+	return s, err
+}
+
+// Config is for an http.Server.
+func (s *ServerTLS) Config() *tls.Config {
+	return &tls.Config{
+		MinVersion:         tls.VersionTLS12,
+		GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return s.current(), nil },
+	}
+}
+
+// Expiry is when the certificate in use ends.
+func (s *ServerTLS) Expiry() time.Time { return s.current().Certificates[0].Leaf.NotAfter }
+
+// current outlasts the moment of a renewal at which the certificate is new and the key still old.
+func (s *ServerTLS) current() *tls.Config {
+	config, err := s.config.get()
+	if wasFailing := s.failing.Swap(err != nil); err != nil && !wasFailing {
+		s.log.Warn("cannot reload the certificate; keeping the last good one", "error", err)
+	}
+	return config
+}
+
+// LoadPool reads a PEM file of authorities.
+func LoadPool(path string) (*x509.CertPool, error) {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	pool := x509.NewCertPool()
+	if !pool.AppendCertsFromPEM(content) {
+		return nil, fmt.Errorf("%s holds no PEM certificate", path)
+	}
+	return pool, nil
+}

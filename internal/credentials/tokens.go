@@ -1,0 +1,182 @@
+package credentials
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	tokensFile    = "tokens.json"
+	tokensVersion = 1
+	tokenIDDigits = 8
+)
+
+// ErrUnknownToken is the answer for a token that was never issued, has expired or was revoked.
+var ErrUnknownToken = errors.New("unknown, expired or revoked token")
+
+// Role is the kind of thing that a token allows.
+type Role string
+
+// The roles.
+const (
+	// Cluster may send one cluster's events.
+	Cluster Role = "cluster"
+	// Team may see one team's pages in the console.
+	Team Role = "team"
+	// Admin may see all of the console.
+	Admin Role = "admin"
+)
+
+// Grant is what a token allows.
+type Grant struct {
+	Role Role `json:"role"`
+	// Name is the cluster's or the team's.
+	Name string `json:"name,omitempty"`
+}
+
+func (g Grant) String() string { return strings.TrimSpace(string(g.Role) + " " + g.Name) }
+
+// Token is what is kept of a token. The secret is random and long, so a fast hash protects it.
+type Token struct {
+	// ID is also the public start of the secret, after "kt_".
+	ID string `json:"id"`
+	Grant
+	SHA256  string    `json:"sha256"`
+	Created time.Time `json:"created"`
+	Expires time.Time `json:"expires,omitzero"`
+}
+
+// Expired reports whether the token's time has passed.
+func (t Token) Expired(now time.Time) bool { return !t.Expires.IsZero() && !now.Before(t.Expires) }
+
+type tokenList struct {
+	Version int     `json:"version"`
+	Tokens  []Token `json:"tokens"`
+}
+
+// Tokens is the token file of a credentials folder.
+type Tokens struct {
+	path   string
+	byHash watched[map[string]Token]
+}
+
+// OpenTokens returns the tokens in dir. A missing file holds none.
+func OpenTokens(dir string) *Tokens {
+	t := &Tokens{path: filepath.Join(dir, tokensFile)}
+	t.byHash.paths = []string{t.path}
+	t.byHash.load = func() (map[string]Token, error) {
+		tokens, err := t.List()
+		byHash := make(map[string]Token, len(tokens))
+		for _, token := range tokens {
+			byHash[token.SHA256] = token
+		}
+		return byHash, err
+	}
+	return t
+}
+
+// Verify returns what a secret allows. An error other than ErrUnknownToken means that the file is unreadable.
+func (t *Tokens) Verify(secret string) (Grant, error) {
+	byHash, err := t.byHash.get()
+	if err != nil {
+		return Grant{}, err
+	}
+	token, known := byHash[hashToken(secret)]
+	if !known || token.Expired(time.Now()) {
+		return Grant{}, ErrUnknownToken
+	}
+	return token.Grant, nil
+}
+
+// List returns the tokens, oldest first.
+func (t *Tokens) List() ([]Token, error) {
+	content, err := os.ReadFile(t.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	var list tokenList
+	if err := json.Unmarshal(content, &list); err != nil {
+		return nil, fmt.Errorf("%s: %w", t.path, err)
+	}
+	if list.Version != tokensVersion {
+		return nil, fmt.Errorf("%s has version %d, and this release reads version %d", t.path, list.Version, tokensVersion)
+	}
+	return list.Tokens, nil
+}
+
+// Issue adds a token and returns its secret, which is kept nowhere.
+func (t *Tokens) Issue(grant Grant) (string, error) {
+	token, secret := newToken(grant)
+	return secret, t.update(func(tokens []Token) ([]Token, error) { return append(tokens, token), nil })
+}
+
+// Rotate issues a token, and lets the earlier ones with the same grant expire after grace.
+func (t *Tokens) Rotate(grant Grant, grace time.Duration) (string, error) {
+	token, secret := newToken(grant)
+	end := token.Created.Add(grace)
+	return secret, t.update(func(tokens []Token) ([]Token, error) {
+		found := false
+		for i, old := range tokens {
+			found = found || old.Grant == grant
+			if old.Grant == grant && !old.Expired(end) {
+				tokens[i].Expires = end
+			}
+		}
+		if !found {
+			return nil, fmt.Errorf("%s holds no token for %s", t.path, grant)
+		}
+		return append(tokens, token), nil
+	})
+}
+
+// Revoke removes the tokens that match, and returns how many. It is an error if none does.
+func (t *Tokens) Revoke(match func(Token) bool) (revoked int, err error) {
+	err = t.update(func(tokens []Token) ([]Token, error) {
+		kept := slices.DeleteFunc(tokens, match)
+		if revoked = len(tokens) - len(kept); revoked == 0 {
+			return nil, fmt.Errorf("%s holds no such token", t.path)
+		}
+		return kept, nil
+	})
+	return revoked, err
+}
+
+func (t *Tokens) update(change func([]Token) ([]Token, error)) error {
+	return locked(filepath.Dir(t.path), func() error {
+		tokens, err := t.List()
+		if err != nil {
+			return err
+		}
+		if tokens, err = change(tokens); err != nil {
+			return err
+		}
+		content, err := json.MarshalIndent(tokenList{tokensVersion, tokens}, "", "  ")
+		if err != nil {
+			return err
+		}
+		return WriteFile(t.path, append(content, '\n'))
+	})
+}
+
+func newToken(grant Grant) (Token, string) {
+	id := strings.ToLower(rand.Text()[:tokenIDDigits])
+	secret := "kt_" + id + "_" + rand.Text() + rand.Text()
+	return Token{ID: id, Grant: grant, SHA256: hashToken(secret), Created: time.Now().UTC().Truncate(time.Second)}, secret
+}
+
+func hashToken(secret string) string {
+	sum := sha256.Sum256([]byte(secret))
+	return hex.EncodeToString(sum[:])
+}
