@@ -1,0 +1,134 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// Only a live hour is computed by the minute. The margin allows for clocks that disagree.
+const minuteChangesWithin = 2 * model.Hour
+
+// tally counts the facts of one cluster by the minute.
+type tally map[model.Micros]*model.Change
+
+func (t tally) add(at model.Micros, kinds model.FactKinds, facts uint64) {
+	minute := at.Floor(model.Minute)
+	change := t[minute]
+	if change == nil {
+		change = &model.Change{Slot: model.Slot{Grain: model.ByMinute, Start: minute}}
+		t[minute] = change
+	}
+	change.Facts = max(change.Facts+facts, 1)
+	change.Kinds |= kinds
+}
+
+func (t tally) addBatch(batch *model.Batch) {
+	for i := range batch.Requests {
+		r, weak := &batch.Requests[i], model.FactKinds(0)
+		if r.Weak() {
+			weak = model.WeakFacts
+		}
+		if r.IsWatch() && r.Stage > model.ResponseStarted {
+			// Its start was most likely counted long ago, so that minute is in no hurry.
+			t.add(r.Received, model.RequestFacts|weak, 0)
+			t.add(r.WatchEnd(), model.WatchEndFacts|weak, 1)
+		} else {
+			t.add(r.Received, model.RequestFacts|weak, 1)
+		}
+	}
+	for _, span := range batch.Spans {
+		t.add(span.Start-model.SpanSkew, model.SpanFacts, 0)
+		t.add(span.Start, model.SpanFacts, 0)
+		t.add(span.End-model.SpanSkew, model.SpanFacts, 0)
+		t.add(span.End, model.SpanFacts, 1)
+	}
+	for _, scrape := range batch.Scrapes {
+		if scrape.Component != model.APIServer {
+			continue
+		}
+		for at := scrape.At - model.ScrapeMargin; at <= scrape.At+model.ScrapeMargin; at += model.Minute {
+			t.add(at, model.ScrapeFacts, 1)
+		}
+	}
+	for _, inventory := range batch.Inventories {
+		if len(inventory.Counts) > 0 {
+			t.add(inventory.At, model.InventoryFacts, 1)
+		}
+	}
+}
+
+type changeRow struct {
+	cluster string
+	model.Change
+}
+
+func (s *Store) noteChanges(ctx context.Context, batches []model.Batch, now model.Micros) error {
+	tallies := map[string]tally{}
+	for i := range batches {
+		cluster := batches[i].Cluster
+		if tallies[cluster] == nil {
+			tallies[cluster] = tally{}
+		}
+		tallies[cluster].addBatch(&batches[i])
+	}
+	var rows []changeRow
+	for cluster, minutes := range tallies {
+		for start, change := range minutes {
+			if start > now-minuteChangesWithin && start < now+minuteChangesWithin {
+				rows = append(rows, changeRow{cluster, *change})
+			}
+			// The table sums an hour's rows.
+			change.Slot = model.Slot{Grain: model.ByHour, Start: start.Floor(model.Hour)}
+			rows = append(rows, changeRow{cluster, *change})
+		}
+	}
+	if len(rows) == 0 {
+		return nil
+	}
+	return s.insert(ctx, "changes",
+		columnOf("grain", rows, func(r *changeRow) string { return string(r.Grain) }),
+		columnOf("cluster", rows, func(r *changeRow) string { return r.cluster }),
+		columnOf("start", rows, func(r *changeRow) time.Time { return r.Start.Time() }),
+		columnOf("facts", rows, func(r *changeRow) uint64 { return r.Facts }),
+		columnOf("kinds", rows, func(r *changeRow) uint64 { return uint64(r.Kinds) }),
+	)
+}
+
+// FactCounts returns, for each cluster that has facts, a number that grows whenever more arrive.
+func (s *Store) FactCounts(ctx context.Context) (map[string]uint64, error) {
+	var (
+		cluster string
+		facts   uint64
+		counts  = map[string]uint64{}
+	)
+	err := s.eachRow(ctx, []any{&cluster, &facts}, func() error { counts[cluster] = facts; return nil },
+		"SELECT cluster, sum(facts) FROM changes WHERE grain = 'hour' GROUP BY cluster")
+	if err != nil {
+		return nil, fmt.Errorf("count changes: %w", err)
+	}
+	return counts, nil
+}
+
+// Changes returns a cluster's changes by time: those of every hour, and of the minutes from minutesFrom on.
+func (s *Store) Changes(ctx context.Context, cluster string, minutesFrom model.Micros) ([]model.Change, error) {
+	var (
+		grain        string
+		start        time.Time
+		facts, kinds uint64
+		changes      []model.Change
+	)
+	err := s.eachRow(ctx, []any{&grain, &start, &facts, &kinds}, func() error {
+		slot := model.Slot{Grain: model.Grain(grain), Start: model.MicrosOf(start)}
+		changes = append(changes, model.Change{Slot: slot, Facts: facts, Kinds: model.FactKinds(kinds)})
+		return nil
+	}, `SELECT grain, start, sum(facts), groupBitOr(kinds) FROM changes
+		WHERE cluster = ? AND (grain = 'hour' OR start >= ?) GROUP BY grain, start ORDER BY start, grain`,
+		cluster, int64(minutesFrom/model.Second))
+	if err != nil {
+		return nil, fmt.Errorf("read changes: %w", err)
+	}
+	return changes, nil
+}

@@ -1,0 +1,93 @@
+package store
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/google/uuid"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+const (
+	requestColumns = `received, id, id_text, user, caller, call, namespace, name, details,
+		duration, request_bytes, response_bytes, code, stage, flaws`
+	// The table's own order, which needs no sort and makes every reading the same.
+	requestOrder = " ORDER BY cluster, lane, received, id, id_text, user"
+	receivedIn   = "received >= @from AND received < @to"
+	// The same expression as the by_end index, and as Request.WatchEnd.
+	endedIn = `stage > 1 AND received >= @from - 86400000000 AND received < @to
+		AND received + least(duration, 86400000000) >= @from AND received + least(duration, 86400000000) < @to`
+)
+
+// RequestReader streams one cluster's requests without duplicates, in time order. Its visitors
+// are given one Request that is reused. It is not safe for concurrent use.
+type RequestReader struct {
+	store   *Store
+	cluster string
+	callers memo[[2]string, *model.Caller]
+	calls   memo[string, *model.Call]
+}
+
+// Requests returns a reader. Its readings share their Callers and Calls.
+func (s *Store) Requests(cluster string) *RequestReader {
+	return &RequestReader{
+		store: s, cluster: cluster,
+		callers: memo[[2]string, *model.Caller]{compute: func(k [2]string) *model.Caller { return unpackCaller(k[0], k[1]) }},
+		calls:   memo[string, *model.Call]{compute: unpackCall},
+	}
+}
+
+// Calls visits the requests received in the interval that are neither watches nor weak.
+func (r *RequestReader) Calls(ctx context.Context, interval model.Interval, visit func(*model.Request)) error {
+	return r.read(ctx, "request_facts FINAL WHERE cluster = @cluster AND lane = 0 AND "+receivedIn, interval, visit)
+}
+
+// Watches visits the watches that were received or completed in the interval and are not weak.
+func (r *RequestReader) Watches(ctx context.Context, interval model.Interval, visit func(*model.Request)) error {
+	return r.read(ctx, "request_facts FINAL WHERE cluster = @cluster AND lane = 1 AND ("+receivedIn+" OR "+endedIn+")", interval, visit)
+}
+
+// Weak visits the weak copies that were received or completed in the interval and that nothing
+// hides. It applies the rule of the request_rows view to the hours around them alone.
+func (r *RequestReader) Weak(ctx context.Context, interval model.Interval, visit func(*model.Request)) error {
+	const wanted = "cluster = @cluster AND lane = 2 AND (" + receivedIn + " OR " + endedIn + ")"
+	return r.read(ctx, `(
+		SELECT *, max((lane < 2, rank, -received)) OVER (
+			PARTITION BY id, id_text, user ORDER BY intDiv(received, 1000000)
+			RANGE BETWEEN 3600 PRECEDING AND 3600 FOLLOWING) AS best
+		FROM request_facts FINAL
+		WHERE cluster = @cluster AND id IN (SELECT id FROM request_facts WHERE `+wanted+`)
+		  AND received >= (SELECT min(received) FROM request_facts WHERE `+wanted+`) - 3601000000
+		  AND received < @to + 3601000000
+		) WHERE best = (0, rank, -received) AND `+wanted, interval, visit)
+}
+
+func (r *RequestReader) read(ctx context.Context, source string, interval model.Interval, visit func(*model.Request)) error {
+	var (
+		request                     model.Request
+		id                          uuid.UUID
+		received, duration          int64
+		user, caller, call, details string
+		stage, flaws                uint8
+	)
+	into := []any{
+		&received, &id, &request.ID.Text, &user, &caller, &call, &request.Namespace, &request.Name, &details,
+		&duration, &request.RequestBytes, &request.ResponseBytes, &request.Code, &stage, &flaws,
+	}
+	err := r.store.eachRow(ctx, into, func() error {
+		request.ID.UUID = id
+		request.Received, request.Ended = model.Micros(received), model.Micros(received+duration)
+		request.Caller, request.Call = r.callers.get([2]string{user, caller}), r.calls.get(call)
+		request.Stage, request.Flaws = model.Stage(stage), model.Flaws(flaws)
+		unpackDetails(details, &request)
+		visit(&request)
+		return nil
+	}, "SELECT "+requestColumns+" FROM "+source+requestOrder, clickhouse.Named("cluster", r.cluster),
+		clickhouse.Named("from", int64(interval.From)), clickhouse.Named("to", int64(interval.To)))
+	if err != nil {
+		return fmt.Errorf("read requests: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,60 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// maxRunsPerDelete keeps a statement under ClickHouse's limit on query size.
+const maxRunsPerDelete = 5000
+
+// DropReplacedRuns deletes the usage of runs that no view shows. A run that shows nowhere may be
+// one that another process has yet to publish, so it goes only if it is in replaced or began before abandoned.
+func (s *Store) DropReplacedRuns(ctx context.Context, replaced []model.RunID, abandoned model.Micros) error {
+	known := make(map[model.RunID]bool, len(replaced))
+	for _, id := range replaced {
+		known[id] = true
+	}
+	isDead := func(id model.RunID) bool { return known[id] || id.Began() < abandoned }
+	// The two usage tables are partitioned alike.
+	if err := s.dropHiddenRuns(ctx, "payer_usage", isDead, "usage", "payer_usage"); err != nil {
+		return fmt.Errorf("drop replaced usage: %w", err)
+	}
+	if err := s.dropHiddenRuns(ctx, "runs", isDead, "runs"); err != nil {
+		return fmt.Errorf("drop replaced runs: %w", err)
+	}
+	return nil
+}
+
+func (s *Store) dropHiddenRuns(ctx context.Context, index string, isDead func(model.RunID) bool, tables ...string) error {
+	var (
+		partition string
+		run       uint64
+		dead      = map[string][]uint64{}
+	)
+	err := s.eachRow(ctx, []any{&partition, &run}, func() error {
+		if isDead(model.RunID(run)) {
+			dead[partition] = append(dead[partition], run)
+		}
+		return nil
+	}, "SELECT DISTINCT _partition_id, run FROM "+index+" WHERE run NOT IN (SELECT run FROM current_runs)")
+	if err != nil {
+		return err
+	}
+	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"mutations_sync": 1}))
+	for partition, runs := range dead {
+		for chunk := range slices.Chunk(runs, maxRunsPerDelete) {
+			for _, table := range tables {
+				if err := s.conn.Exec(ctx, "ALTER TABLE "+table+" DELETE IN PARTITION ID ? WHERE run IN ?", partition, chunk); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
