@@ -1,0 +1,92 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+)
+
+// download fetches the archive into dir through the user's npm, which knows
+// their registry, proxy and credentials. It pins the registry's checksum if r has none.
+func (r *release) download(ctx context.Context, dir string, progress progress) (string, error) {
+	if _, err := exec.LookPath("npm"); err != nil {
+		return "", errors.New("npm is not on the PATH")
+	}
+	progress.say(fmt.Sprintf("Fetching the ClickHouse engine, once: %s, about %s.", r.spec(), humanize.Bytes(uint64(r.archiveSize))))
+	if r.integrity == "" {
+		var err error
+		if r.integrity, err = npm(ctx, dir, "view", r.spec(), "dist.integrity"); err != nil {
+			return "", err
+		}
+		if !strings.HasPrefix(r.integrity, "sha512-") {
+			return "", errors.New("the registry gives no SHA-512 checksum for it")
+		}
+	}
+
+	// npm reports no progress, but its cache file grows as the download does.
+	bar := progress.bar("downloading", r.archiveSize)
+	defer bar.Close()
+	watching, stop := context.WithCancel(ctx)
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		for sleep(watching, 100*time.Millisecond) == nil {
+			_ = bar.Set64(min(largestFile(dir), r.archiveSize-1))
+		}
+	}()
+	_, err := npm(ctx, dir, "pack", r.spec())
+	stop()
+	<-stopped
+	return filepath.Join(dir, r.archiveName()), err
+}
+
+// archiveName is the file that `npm pack` writes.
+func (r release) archiveName() string {
+	return strings.NewReplacer("@", "", "/", "-").Replace(r.name) + "-" + Version + ".tgz"
+}
+
+func npm(ctx context.Context, dir string, args ...string) (string, error) {
+	command := exec.CommandContext(ctx, "npm", append(args, "--cache", filepath.Join(dir, "npm"), "--loglevel=error",
+		"--ignore-scripts", "--no-update-notifier", "--fetch-retry-mintimeout=1000", "--fetch-retry-maxtimeout=3000")...)
+	var complaint bytes.Buffer
+	command.Dir, command.Stderr, command.WaitDelay = dir, &complaint, time.Second
+	output, err := command.Output()
+	if err != nil {
+		lines := strings.Split(strings.TrimSpace(complaint.String()), "\n")
+		return "", fmt.Errorf("npm %s: %w\n  %s", args[0], err, strings.Join(lines[:min(len(lines), 4)], "\n  "))
+	}
+	return strings.TrimSpace(string(output)), nil
+}
+
+func largestFile(dir string) (size int64) {
+	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil {
+			if info, err := entry.Info(); err == nil {
+				size = max(size, info.Size())
+			}
+		}
+		return nil // files come and go while npm works
+	})
+	return size
+}
+
+func (r release) explainFailedDownload(ctx context.Context, cause error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return fmt.Errorf(`cannot fetch the embedded ClickHouse engine: %w
+Do one of these:
+  - Install npm, check that it reaches its registry, and try again.
+  - On another machine run     npm pack %s
+    and here                   kubetoll engine install %s
+  - Set KUBETOLL_LIBCHDB to a copy of %s.
+  - Use a ClickHouse server instead, with --clickhouse DSN`, cause, r.spec(), r.archiveName(), libraryName)
+}
