@@ -1,0 +1,51 @@
+package audit
+
+import (
+	"errors"
+
+	"github.com/kubetoll/kubetoll/ingest/internal/jsonscan"
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+func (d *Decoder) caller() (*model.Caller, error) {
+	e := &d.event
+	key := appendPart(d.key[:0], clip(e.user.name, maxUserBytes))
+	key = appendPart(key, clip(e.user.groups, maxGroups*maxWordBytes))
+	key = appendPart(key, clip(e.user.node, maxWordBytes))
+	key = appendPart(key, clip(e.impersonated.name, maxUserBytes))
+	key = appendPart(key, clip(e.impersonated.groups, maxGroups*maxWordBytes))
+	key = append(key, clip(e.userAgent, maxUserAgentBytes)...)
+	d.key = key
+	if caller, ok := d.callers.entries[string(key)]; ok {
+		return caller, nil
+	}
+
+	groups, ok := d.groups(e.user.groups)
+	impersonatedGroups, impersonatedOK := d.groups(e.impersonated.groups)
+	if !ok || !impersonatedOK {
+		return nil, errors.New("malformed event: a user's groups are not an array of strings")
+	}
+	caller := &model.Caller{
+		User:               d.text(e.user.name, maxUserBytes),
+		Groups:             groups,
+		Node:               d.text(e.user.node, maxWordBytes),
+		Impersonated:       d.text(e.impersonated.name, maxUserBytes),
+		ImpersonatedGroups: impersonatedGroups,
+		UserAgent:          d.text(e.userAgent, maxUserAgentBytes),
+	}
+	d.callers.put(key, caller)
+	return caller, nil
+}
+
+func (d *Decoder) groups(array []byte) (groups []string, ok bool) {
+	if len(array) == 0 {
+		return nil, true
+	}
+	c := jsonscan.Cursor{Data: array}
+	for more := c.Array(); more && len(groups) < maxGroups; more = c.NextElement() {
+		if group := c.Text(); len(group) > 0 {
+			groups = append(groups, d.text(group, maxWordBytes))
+		}
+	}
+	return groups, c.Err == nil
+}

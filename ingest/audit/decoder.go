@@ -1,0 +1,148 @@
+// Package audit decodes Kubernetes audit events into requests.
+//
+// It reads each event once and keeps only an allow-list of fields. Bodies, annotations and the
+// request URI never survive, and no error quotes the input.
+package audit
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/kubetoll/kubetoll/ingest/internal/jsonscan"
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// MaxEventBytes is the size of the largest event that is read.
+const MaxEventBytes = jsonscan.MaxValueBytes
+
+var (
+	// ErrNotEvent means that a JSON object has no audit ID.
+	ErrNotEvent = errors.New("not an audit event: it has no auditID")
+	// ErrTooLarge means that an event is over MaxEventBytes.
+	ErrTooLarge = jsonscan.ErrTooLarge
+)
+
+// Decoder turns events into requests. It shares equal callers, calls and strings among its results
+// through caches of bounded size, so keep it for many events. It serves one goroutine at a time.
+type Decoder struct {
+	event   event
+	callers cache[*model.Caller]
+	calls   cache[*model.Call]
+	strings stringCache
+	clock   clock
+	window  jsonscan.Window
+	// Scratch space, each for one use at a time.
+	key, uri, unescaped []byte
+}
+
+// NewDecoder returns a Decoder with empty caches.
+func NewDecoder() *Decoder {
+	return &Decoder{
+		callers: newCache[*model.Caller](callerCacheBytes),
+		calls:   newCache[*model.Call](callCacheBytes),
+		strings: newStringCache(),
+	}
+}
+
+// Decode reads one event into request, which keeps no part of text. It reports false for an event
+// at the stage RequestReceived, which does not count.
+func (d *Decoder) Decode(text []byte, request *model.Request) (counts bool, err error) {
+	if len(text) > MaxEventBytes {
+		return false, ErrTooLarge
+	}
+	cursor := jsonscan.Cursor{Data: text}
+	d.event.scan(&cursor)
+	if cursor.End(); cursor.Err != nil {
+		return false, fmt.Errorf("malformed event: %w", cursor.Err)
+	}
+	return d.convert(request, 0)
+}
+
+// Recover reads the start of an event that was cut short, as Decode reads a whole one. It fails
+// unless the ID, stage, verb and user survive. If the event's own time is lost, loggedAt stands in.
+func (d *Decoder) Recover(text []byte, loggedAt model.Micros, request *model.Request) (counts bool, err error) {
+	cursor := jsonscan.Cursor{Data: text}
+	e := &d.event
+	e.scan(&cursor)
+	switch {
+	case e.dropped():
+		return false, nil
+	case len(e.id) == 0:
+		return false, ErrNotEvent
+	case !e.hasUser:
+		return false, errors.New("the event is cut short before its user")
+	case len(e.received) == 0 && len(e.timestamp) == 0 && loggedAt == 0:
+		return false, errors.New("the event is cut short before its time, and nothing around it gives one")
+	}
+	e.truncated = true
+	return d.convert(request, loggedAt)
+}
+
+// convert makes a request of the event just scanned.
+func (d *Decoder) convert(request *model.Request, loggedAt model.Micros) (counts bool, err error) {
+	e := &d.event
+	if e.dropped() {
+		return false, nil
+	}
+	if len(e.id) == 0 {
+		return false, ErrNotEvent
+	}
+	if len(e.verb) == 0 {
+		return false, errors.New("the event has no verb")
+	}
+	*request = model.Request{
+		ID:            model.ParseAuditID(jsonscan.Unescape(&d.unescaped, e.id)),
+		RequestBytes:  e.request.size,
+		ResponseBytes: e.response.size,
+		Code:          e.code,
+	}
+	if e.truncated {
+		request.Flaws = model.Truncated
+	}
+	if request.Stage, err = parseStage(e.stage); err != nil {
+		return false, err
+	}
+	if err = d.setTimes(request, loggedAt); err != nil {
+		return false, err
+	}
+	if request.Caller, err = d.caller(); err != nil {
+		return false, err
+	}
+	d.setCall(request)
+	d.setObject(request)
+	return true, nil
+}
+
+func parseStage(text []byte) (model.Stage, error) {
+	switch string(text) {
+	case "ResponseComplete":
+		return model.ResponseComplete, nil
+	case "ResponseStarted":
+		return model.ResponseStarted, nil
+	case "Panic":
+		return model.Panic, nil
+	}
+	return 0, errors.New("the event's stage is missing or unknown")
+}
+
+func (d *Decoder) setObject(request *model.Request) {
+	e := &d.event
+	name := e.target.name
+	if len(name) == 0 && string(e.verb) == "create" {
+		// Only the response has a generated name.
+		if name = e.response.name; len(name) == 0 {
+			name = e.request.name
+		}
+	}
+	request.Namespace = d.text(e.target.namespace, maxWordBytes)
+	request.Name = d.text(name, maxNameBytes)
+
+	owned := &e.response
+	if len(owned.ownerName) == 0 {
+		owned = &e.request
+	}
+	if len(owned.ownerName) > 0 {
+		d.key = append(append(append(d.key[:0], clip(owned.ownerKind, maxWordBytes)...), '/'), clip(owned.ownerName, maxNameBytes)...)
+		request.Owner = d.text(d.key, maxNameBytes)
+	}
+}

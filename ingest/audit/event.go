@@ -1,0 +1,156 @@
+package audit
+
+import (
+	"math"
+
+	"github.com/kubetoll/kubetoll/ingest/internal/jsonscan"
+)
+
+// event points at the wanted parts of an event's text. They are still escaped, so that the common
+// case, a hit in a cache, needs no decoding at all.
+type event struct {
+	id, stage, uri, verb, userAgent []byte
+	user, impersonated              identity
+	target                          target
+	request, response               body
+	// timestamp is the only time of events from before Kubernetes 1.9.
+	received, staged, timestamp    []byte
+	removedIn                      []byte
+	code                           uint16
+	hasUser, deprecated, truncated bool
+}
+
+type identity struct {
+	// groups is a whole JSON array.
+	name, groups, node []byte
+}
+
+type target struct{ group, version, resource, subresource, namespace, name []byte }
+
+func (e *event) dropped() bool { return string(e.stage) == "RequestReceived" }
+
+// scan reads one event. After an error it keeps what came before.
+func (e *event) scan(c *jsonscan.Cursor) {
+	*e = event{}
+	for more := c.Object(); more; more = c.NextMember() {
+		switch string(c.Key()) {
+		case "auditID":
+			e.id = c.Text()
+		case "stage":
+			if e.stage = c.Text(); e.dropped() {
+				c.Leave()
+				return
+			}
+		case "requestURI":
+			e.uri = c.Text()
+		case "verb":
+			e.verb = c.Text()
+		case "user":
+			e.user.scan(c)
+			e.hasUser = c.Err == nil || len(e.user.name) > 0
+		case "impersonatedUser":
+			e.impersonated.scan(c)
+		case "userAgent":
+			e.userAgent = c.Text()
+		case "objectRef":
+			e.target.scan(c)
+		case "responseStatus":
+			e.scanStatus(c)
+		case "requestObject":
+			e.request.scan(c)
+		case "responseObject":
+			e.response.scan(c)
+		case "requestReceivedTimestamp":
+			e.received = c.Text()
+		case "stageTimestamp":
+			e.staged = c.Text()
+		case "timestamp":
+			// Log shippers add a field of this name, of any type.
+			e.timestamp = c.TextOrSkip()
+		case "annotations":
+			e.scanAnnotations(c)
+		default:
+			c.Skip()
+		}
+	}
+}
+
+func (id *identity) scan(c *jsonscan.Cursor) {
+	for more := c.Object(); more; more = c.NextMember() {
+		switch string(c.Key()) {
+		case "username":
+			id.name = c.Text()
+		case "groups":
+			id.groups = c.Skip()
+		case "extra":
+			id.scanExtra(c)
+		default:
+			c.Skip()
+		}
+	}
+}
+
+// Some shippers escape slashes, and OpenShift's collector turns dots and slashes in keys into underscores.
+func (id *identity) scanExtra(c *jsonscan.Cursor) {
+	for more := c.Object(); more; more = c.NextMember() {
+		switch string(c.Key()) {
+		case "authentication.kubernetes.io/node-name", `authentication.kubernetes.io\/node-name`, "authentication_kubernetes_io_node-name":
+			if c.Array() {
+				id.node = c.Text()
+				c.Leave()
+			}
+		default:
+			c.Skip()
+		}
+	}
+}
+
+func (t *target) scan(c *jsonscan.Cursor) {
+	for more := c.Object(); more; more = c.NextMember() {
+		switch string(c.Key()) {
+		case "resource":
+			t.resource = c.Text()
+		case "namespace":
+			t.namespace = c.Text()
+		case "name":
+			t.name = c.Text()
+		case "apiGroup":
+			t.group = c.Text()
+		case "apiVersion":
+			t.version = c.Text()
+		case "subresource":
+			t.subresource = c.Text()
+		default:
+			c.Skip()
+		}
+	}
+	if c.Err != nil {
+		// Half a reference would misname the target. The URI still has all of it.
+		*t = target{}
+	}
+}
+
+func (e *event) scanStatus(c *jsonscan.Cursor) {
+	for more := c.Object(); more; more = c.NextMember() {
+		if string(c.Key()) != "code" {
+			c.Skip()
+		} else if code := c.Uint(math.MaxUint16); c.At < len(c.Data) {
+			e.code = uint16(code)
+		}
+	}
+}
+
+func (e *event) scanAnnotations(c *jsonscan.Cursor) {
+	for more := c.Object(); more; more = c.NextMember() {
+		switch string(c.Key()) {
+		case "k8s.io/deprecated", `k8s.io\/deprecated`, "k8s_io_deprecated":
+			e.deprecated = string(c.TextOrSkip()) == "true"
+		case "k8s.io/removed-release", `k8s.io\/removed-release`, "k8s_io_removed-release":
+			e.removedIn = c.TextOrSkip()
+		case "audit.k8s.io/truncated", `audit.k8s.io\/truncated`, "audit_k8s_io_truncated":
+			e.truncated = string(c.TextOrSkip()) == "true"
+		default:
+			c.Skip()
+		}
+	}
+}
