@@ -1,17 +1,109 @@
 package model
 
-// Config is the configuration file.
+import (
+	"cmp"
+	"fmt"
+	"time"
+	_ "time/tzdata" // Months must fall the same way on a host or image without a zone database.
+
+	"github.com/shopspring/decimal"
+)
+
+// Config is the configuration file. The zero value holds every default.
+// Its JSON form is stored in ClickHouse and frozen in statements, and its json tags are the file's keys.
 type Config struct {
+	Currency Currency           `json:"currency,omitempty"`
+	Timezone string             `json:"timezone,omitempty"`
 	Clusters map[string]Cluster `json:"clusters,omitempty"`
-	Shared   []string           `json:"shared,omitempty"`
-	Proxies  []string           `json:"proxies,omitempty"`
+	// Weights overrides the default weight of the drivers that it names.
+	Weights      PerDriver       `json:"weights,omitempty"`
+	MaxUnitPrice PerDriver       `json:"max_unit_price,omitempty"`
+	Owners       Owners          `json:"owners,omitzero"`
+	Teams        map[string]Team `json:"teams,omitempty"`
+	Shared       []string        `json:"shared,omitempty"`
+	Proxies      []string        `json:"proxies,omitempty"`
+	Platform     PlatformPolicy  `json:"platform,omitempty"`
 }
+
+// PerDriver holds a number for some of the drivers.
+type PerDriver map[Driver]decimal.Decimal
 
 // Cluster is one cluster's settings.
 type Cluster struct {
-	Kubeconfig string   `json:"kubeconfig,omitempty"`
-	APIServers []string `json:"apiservers,omitempty"`
+	Bill Bill `json:"bill,omitzero"`
+	// Rates are prices per unit. If there are any, they take the place of splitting the bill.
+	Rates      PerDriver `json:"rates,omitempty"`
+	Kubeconfig string    `json:"kubeconfig,omitempty" config:"path"`
+	APIServers []string  `json:"apiservers,omitempty"`
 }
+
+// Bill is what a control plane costs. A named month wins over PerHour or PerMonth.
+type Bill struct {
+	PerHour  *decimal.Decimal          `json:"per_hour,omitempty"`
+	PerMonth *decimal.Decimal          `json:"per_month,omitempty"`
+	Months   map[Month]decimal.Decimal `json:"months,omitempty"`
+}
+
+// Owners says which team pays for what.
+type Owners struct {
+	// Label is the namespace label that names the team when no rule matches.
+	Label string      `json:"label,omitempty"`
+	Rules []OwnerRule `json:"rules,omitempty"`
+}
+
+// OwnerRule gives the usage that meets all its conditions to Team, or divides it by the percentages in Split.
+type OwnerRule struct {
+	User      string `json:"user,omitempty"`
+	Group     string `json:"group,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
+	Cluster   string `json:"cluster,omitempty"`
+	// From is inclusive and Until exclusive.
+	From  Date                       `json:"from,omitempty"`
+	Until Date                       `json:"until,omitempty"`
+	Team  string                     `json:"team,omitempty"`
+	Split map[string]decimal.Decimal `json:"split,omitempty"`
+}
+
+// Personal reports whether the rule is about who called. Such rules come before all others.
+func (r *OwnerRule) Personal() bool { return r.User != "" || r.Group != "" }
+
+// Team is how finance knows a team.
+type Team struct {
+	CostCenter string `json:"cost_center,omitempty"`
+	Account    string `json:"account,omitempty"`
+}
+
+// PlatformPolicy says who carries the cost of the (platform) bucket. Empty means KeepPlatform.
+type PlatformPolicy string
+
+// The platform policies.
+const (
+	KeepPlatform   PlatformPolicy = "keep"
+	SpreadPlatform PlatformPolicy = "spread"
+	EvenPlatform   PlatformPolicy = "even"
+)
 
 // Rules returns the settings that decide who pays.
 func (c *Config) Rules() Rules { return Rules{Shared: c.Shared, Proxies: c.Proxies} }
+
+// Location returns the time zone of days and months.
+func (c *Config) Location() (*time.Location, error) {
+	zone, err := time.LoadLocation(cmp.Or(c.Timezone, "UTC"))
+	if err != nil || zone == time.Local {
+		return nil, fmt.Errorf("%q is not a time zone: use an IANA name such as UTC or Europe/Berlin", c.Timezone)
+	}
+	return zone, nil
+}
+
+// Weight returns the weight of a driver's pool.
+func (c *Config) Weight(driver Driver) decimal.Decimal {
+	if weight, set := c.Weights[driver]; set {
+		return weight
+	}
+	return decimal.NewFromInt(driver.defaultWeight())
+}
+
+// KeyError is what a configuration section's Check method returns to blame one of its keys.
+type KeyError struct{ Key, Problem string }
+
+func (e *KeyError) Error() string { return e.Key + ": " + e.Problem }

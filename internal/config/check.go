@@ -1,0 +1,119 @@
+package config
+
+import (
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// checkConfig finds the values that have the right form but make no sense.
+func (d *decoder) checkConfig(config *model.Config) {
+	_, err := config.Location()
+	d.failIf("timezone", err)
+	for _, name := range slices.Sorted(maps.Keys(config.Clusters)) {
+		key := join("clusters", name)
+		d.failIf(key, model.CheckClusterName(name))
+		d.checkCluster(key, config.Clusters[name], config.Currency)
+	}
+	var weights decimal.Decimal
+	for _, driver := range model.Drivers() {
+		weights = weights.Add(config.Weight(driver))
+		if limit, set := config.MaxUnitPrice[driver]; set && limit.IsZero() {
+			d.fail(join("max_unit_price", string(driver)), "must be above 0: to charge nothing for a driver, set its weight to 0")
+		}
+	}
+	if weights.IsZero() {
+		d.fail("weights", "at least one weight must be above 0")
+	}
+	for i := range config.Owners.Rules {
+		d.checkRule(fmt.Sprintf("owners.rules[%d]", i), &config.Owners.Rules[i])
+	}
+	d.checkCallers("shared", config.Shared)
+	d.checkCallers("proxies", config.Proxies)
+	switch config.Platform {
+	case "", model.KeepPlatform, model.SpreadPlatform, model.EvenPlatform:
+	default:
+		d.fail("platform", "%.70q is not keep, spread or even", config.Platform)
+	}
+}
+
+func (d *decoder) checkCluster(key string, cluster model.Cluster, currency model.Currency) {
+	bill := cluster.Bill
+	if bill.PerHour != nil && bill.PerMonth != nil {
+		d.fail(key+".bill", "give per_hour or per_month, not both")
+	}
+	if bill.PerMonth != nil {
+		_, err := currency.Money(*bill.PerMonth)
+		d.failIf(key+".bill.per_month", err)
+	}
+	if bill.PerHour != nil {
+		const longestMonth = 31*24 + 1
+		if _, err := currency.Money(bill.PerHour.Mul(decimal.NewFromInt(longestMonth)).Ceil()); err != nil {
+			d.fail(key+".bill.per_hour", "a month's bill of %v", err)
+		}
+	}
+	for _, month := range slices.Sorted(maps.Keys(bill.Months)) {
+		_, err := currency.Money(bill.Months[month])
+		d.failIf(join(key+".bill.months", string(month)), err)
+	}
+	for i, address := range cluster.APIServers {
+		if !strings.Contains(address, "://") {
+			address = "https://" + address
+		}
+		if parsed, err := url.Parse(address); err != nil || parsed.Hostname() == "" {
+			d.fail(fmt.Sprintf("%s.apiservers[%d]", key, i), "expected an address such as https://10.0.0.1:6443")
+		}
+	}
+}
+
+func (d *decoder) checkRule(key string, rule *model.OwnerRule) {
+	for _, condition := range [][2]string{
+		{"user", rule.User}, {"group", rule.Group}, {"namespace", rule.Namespace}, {"cluster", rule.Cluster},
+	} {
+		// Read as no condition, an empty one would match everything.
+		if at := join(key, condition[0]); condition[1] == "" && d.lines[at] != 0 {
+			d.fail(at, "the value is empty: give one, or remove the key")
+		}
+	}
+	if strings.HasPrefix(rule.User, "system:serviceaccount:") || strings.HasPrefix(rule.Group, "system:serviceaccounts") {
+		d.fail(key, "user and group rules are for people: a service account follows its namespace, so write a namespace rule")
+	}
+	if rule.From != "" && rule.Until != "" && rule.Until <= rule.From {
+		d.fail(key+".until", "%s is not after from (%s)", rule.Until, rule.From)
+	}
+	switch {
+	case rule.Team == "" && len(rule.Split) == 0:
+		d.fail(key, "a rule needs a team or a split")
+	case rule.Team != "" && len(rule.Split) > 0:
+		d.fail(key, "give a team or a split, not both")
+	case len(rule.Split) > 0:
+		d.checkSplit(key+".split", rule.Split)
+	}
+}
+
+func (d *decoder) checkSplit(key string, split map[string]decimal.Decimal) {
+	var sum decimal.Decimal
+	for _, team := range slices.Sorted(maps.Keys(split)) {
+		sum = sum.Add(split[team])
+		if team == "" {
+			d.fail(key, "a team's name is empty")
+		}
+	}
+	if !sum.Equal(decimal.NewFromInt(100)) {
+		d.fail(key, "the percentages add up to %s, not 100", sum)
+	}
+}
+
+func (d *decoder) checkCallers(key string, patterns []string) {
+	for i, pattern := range patterns {
+		if strings.TrimPrefix(pattern, "group:") == "" {
+			d.fail(fmt.Sprintf("%s[%d]", key, i), "expected a user name or group:NAME, in which * stands for any text")
+		}
+	}
+}

@@ -1,0 +1,153 @@
+package model
+
+import (
+	"cmp"
+
+	"github.com/shopspring/decimal"
+)
+
+// Driver is what a pool of the bill is divided by.
+type Driver string
+
+// The six drivers.
+const (
+	APIRequests Driver = "api_requests"
+	APIBytes    Driver = "api_bytes"
+	EtcdWrites  Driver = "etcd_writes"
+	EtcdStorage Driver = "etcd_storage"
+	Schedulings Driver = "schedulings"
+	Reconciles  Driver = "reconciles"
+)
+
+// DriverCount is how many drivers there are.
+const DriverCount = 6
+
+// Drivers lists the drivers in the order of Quantities.ByDriver.
+func Drivers() [DriverCount]Driver {
+	return [...]Driver{APIRequests, APIBytes, EtcdWrites, EtcdStorage, Schedulings, Reconciles}
+}
+
+// ByDriver lists the quantities in the order of Drivers.
+func (q Quantities) ByDriver() [DriverCount]int64 {
+	return [...]int64{q.Requests, q.Bytes, q.Writes, q.ByteHours, q.Schedulings, q.Reconciles}
+}
+
+// Unit names what the driver counts. A line that no driver explains counts hours.
+func (d Driver) Unit() string {
+	switch d {
+	case APIRequests:
+		return "requests"
+	case APIBytes:
+		return "bytes"
+	case EtcdWrites, Reconciles:
+		return "writes"
+	case EtcdStorage:
+		return "byte-hours"
+	case Schedulings:
+		return "bindings"
+	}
+	return "hours"
+}
+
+func (d Driver) defaultWeight() int64 {
+	switch d {
+	case APIRequests:
+		return 25
+	case APIBytes:
+		return 30
+	case EtcdWrites:
+		return 15
+	}
+	return 10
+}
+
+// LineKey names a line. Team is Unassigned for a namespace without an owner, and the bucket's own name for a
+// bucket without one. Driver is Unmetered on the line for hours without data, and Idle if no pool had any usage.
+type LineKey struct {
+	Cluster    string `json:"cluster"`
+	Month      Month  `json:"month"`
+	Team       string `json:"team"`
+	CostCenter string `json:"cost_center"`
+	Namespace  string `json:"namespace"`
+	Driver     Driver `json:"driver"`
+}
+
+// Compare orders keys field by field.
+func (k LineKey) Compare(other LineKey) int {
+	return cmp.Or(cmp.Compare(k.Cluster, other.Cluster), cmp.Compare(k.Month, other.Month),
+		cmp.Compare(k.Team, other.Team), cmp.Compare(k.CostCenter, other.CostCenter),
+		cmp.Compare(k.Namespace, other.Namespace), cmp.Compare(k.Driver, other.Driver))
+}
+
+// The most decimals that a line's figures have.
+const (
+	QuantityDecimals  = 6
+	UnitPriceDecimals = 24
+)
+
+// Line is the level at which money is rounded. Cost is Quantity × UnitPrice to within one minor unit.
+type Line struct {
+	LineKey
+	// Quantity is in Driver.Unit. On an (idle) line it is the units that were paid for and not used.
+	Quantity decimal.Decimal `json:"quantity"`
+	// UnitPrice is in whole currency units.
+	UnitPrice decimal.Decimal `json:"unit_price"`
+	Cost      Money           `json:"cost"`
+}
+
+// Pricing is how a month's costs came about.
+type Pricing string
+
+// The ways to price.
+const (
+	// Unpriced months have neither a bill nor rates. Their lines have quantities, and cost nothing.
+	Unpriced  Pricing = "none"
+	SplitBill Pricing = "bill"
+	RateCard  Pricing = "rates"
+)
+
+// ByteEvidence is response bytes by how they are known.
+type ByteEvidence struct {
+	Measured   int64 `json:"measured"`
+	Calibrated int64 `json:"calibrated"`
+	Modelled   int64 `json:"modelled"`
+}
+
+// Add adds other to e.
+func (e *ByteEvidence) Add(other ByteEvidence) {
+	e.Measured += other.Measured
+	e.Calibrated += other.Calibrated
+	e.Modelled += other.Modelled
+}
+
+// Total is all the bytes.
+func (e ByteEvidence) Total() int64 { return e.Measured + e.Calibrated + e.Modelled }
+
+// PricedMonth is one cluster's month in money.
+type PricedMonth struct {
+	Cluster  string
+	Month    Month
+	Period   Interval
+	Currency Currency
+	Pricing  Pricing
+	// Bill is what the control plane cost, if HasBill. The lines of a SplitBill month sum to it.
+	// Those of a RateCard month sum to more or less, which is the over- or under-recovery.
+	Bill    Money
+	HasBill bool
+	// Lines are sorted by key.
+	Lines []Line
+	// Hours is how many hours the bill covers, and UnmeteredHours how many of those hold no request.
+	Hours, UnmeteredHours int
+	Evidence              ByteEvidence
+	// NoReads is set if there were requests but no get, list or watch, which means that the log leaves reads out.
+	NoReads bool
+}
+
+// Charged is the sum of the lines.
+func (m *PricedMonth) Charged() Money {
+	var sum Money
+	for i := range m.Lines {
+		sum += m.Lines[i].Cost
+	}
+	return sum
+}
