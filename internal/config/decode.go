@@ -246,6 +246,8 @@ func setScalar(target reflect.Value, text string) (err error) {
 		*value, err = model.ParseDate(strings.TrimSuffix(text, "T00:00:00Z"))
 	case *model.Driver:
 		*value, err = parseDriver(text)
+	case *model.ExportFormat:
+		*value, err = model.ParseExportFormat(text)
 	case *time.Duration:
 		if *value, err = time.ParseDuration(text); err != nil {
 			err = fmt.Errorf("%.70q is not a duration, such as 15s or 1h30m", text)

@@ -20,6 +20,7 @@ type Config struct {
 	MaxUnitPrice PerDriver       `json:"max_unit_price,omitempty"`
 	Owners       Owners          `json:"owners,omitzero"`
 	Teams        map[string]Team `json:"teams,omitempty"`
+	Finance      Finance         `json:"finance,omitzero"`
 	Shared       []string        `json:"shared,omitempty"`
 	Proxies      []string        `json:"proxies,omitempty"`
 	Platform     PlatformPolicy  `json:"platform,omitempty"`

@@ -11,12 +11,12 @@ type Driver string
 
 // The six drivers.
 const (
-	APIRequests Driver = "api_requests"
-	APIBytes    Driver = "api_bytes"
-	EtcdWrites  Driver = "etcd_writes"
-	EtcdStorage Driver = "etcd_storage"
-	Schedulings Driver = "schedulings"
-	Reconciles  Driver = "reconciles"
+	RequestsDriver    Driver = "api_requests"
+	BytesDriver       Driver = "api_bytes"
+	WritesDriver      Driver = "etcd_writes"
+	StorageDriver     Driver = "etcd_storage"
+	SchedulingsDriver Driver = "schedulings"
+	ReconcilesDriver  Driver = "reconciles"
 )
 
 // DriverCount is how many drivers there are.
@@ -24,7 +24,7 @@ const DriverCount = 6
 
 // Drivers lists the drivers in the order of Quantities.ByDriver.
 func Drivers() [DriverCount]Driver {
-	return [...]Driver{APIRequests, APIBytes, EtcdWrites, EtcdStorage, Schedulings, Reconciles}
+	return [...]Driver{RequestsDriver, BytesDriver, WritesDriver, StorageDriver, SchedulingsDriver, ReconcilesDriver}
 }
 
 // ByDriver lists the quantities in the order of Drivers.
@@ -35,15 +35,15 @@ func (q Quantities) ByDriver() [DriverCount]int64 {
 // Unit names what the driver counts. A line that no driver explains counts hours.
 func (d Driver) Unit() string {
 	switch d {
-	case APIRequests:
+	case RequestsDriver:
 		return "requests"
-	case APIBytes:
+	case BytesDriver:
 		return "bytes"
-	case EtcdWrites, Reconciles:
+	case WritesDriver, ReconcilesDriver:
 		return "writes"
-	case EtcdStorage:
+	case StorageDriver:
 		return "byte-hours"
-	case Schedulings:
+	case SchedulingsDriver:
 		return "bindings"
 	}
 	return "hours"
@@ -51,11 +51,11 @@ func (d Driver) Unit() string {
 
 func (d Driver) defaultWeight() int64 {
 	switch d {
-	case APIRequests:
+	case RequestsDriver:
 		return 25
-	case APIBytes:
+	case BytesDriver:
 		return 30
-	case EtcdWrites:
+	case WritesDriver:
 		return 15
 	}
 	return 10

@@ -1,0 +1,126 @@
+package model
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/shopspring/decimal"
+)
+
+// Dimension is something that a report can group or filter by.
+type Dimension string
+
+// The dimensions. Those from DimComponent on are finer than a line.
+const (
+	DimCluster         Dimension = "cluster"
+	DimMonth           Dimension = "month"
+	DimTeam            Dimension = "team"
+	DimCostCenter      Dimension = "cost_center"
+	DimNamespace       Dimension = "namespace"
+	DimDriver          Dimension = "driver"
+	DimComponent       Dimension = "component"
+	DimUser            Dimension = "user"
+	DimClient          Dimension = "client"
+	DimVerb            Dimension = "verb"
+	DimResource        Dimension = "resource"
+	DimTargetNamespace Dimension = "target_namespace"
+	DimCause           Dimension = "cause"
+	DimEvidence        Dimension = "evidence"
+	// DimDay reads 2026-11-30, and DimHour 2026-11-30T14:00:00+01:00, both in the configured time zone.
+	DimDay  Dimension = "day"
+	DimHour Dimension = "hour"
+)
+
+// Dimensions lists every dimension.
+func Dimensions() []Dimension {
+	return append(append([]Dimension{DimCluster, DimMonth, DimTeam, DimCostCenter, DimNamespace, DimDriver},
+		UsageDimensions()...), DimDay, DimHour)
+}
+
+// UsageDimensions lists those that describe the requests behind a line. Each is a column of stored usage.
+func UsageDimensions() []Dimension {
+	return []Dimension{DimComponent, DimUser, DimClient, DimVerb, DimResource, DimTargetNamespace, DimCause, DimEvidence}
+}
+
+// ParseDimension refuses an unknown name, naming the known ones.
+func ParseDimension(name string) (Dimension, error) {
+	var names []string
+	for _, dimension := range Dimensions() {
+		names = append(names, string(dimension))
+	}
+	if !slices.Contains(names, name) {
+		return "", fmt.Errorf("unknown dimension %.70q: use %s", name, strings.Join(names, ", "))
+	}
+	return Dimension(name), nil
+}
+
+// Filter keeps what has one of the listed values, in each dimension that it names. An empty list keeps nothing.
+// Days and hours cannot be filtered: give a period.
+type Filter map[Dimension][]string
+
+// Keeps reports whether a value of one dimension passes.
+func (f Filter) Keeps(dimension Dimension, value string) bool {
+	values, filtered := f[dimension]
+	return !filtered || slices.Contains(values, value)
+}
+
+// ReportQuery asks for costs. A filter or a period shows its part of the whole month's bill.
+type ReportQuery struct {
+	// Month, if set, takes the place of Period.
+	Month Month
+	// Period is widened to whole quarter-hours. A bound that is zero is open: it reaches to the end of the first or
+	// last month that has data.
+	Period Interval
+	By     []Dimension
+	Filter Filter
+	// Bill, if set, is split over the usage of the period and clusters, in place of bills, rates and statements.
+	Bill *Money
+}
+
+// ReportRow is the cost of one combination of the dimensions' values.
+type ReportRow struct {
+	// Values are in the order of the query's By. Cost without usage has its bucket's name in each usage dimension.
+	Values []string
+	// Quantities holds only the row's own driver if the query groups or filters by driver.
+	Quantities
+	Cost Money
+	// Share is the row's part of the total, from 0 to 1. Without a bill, it is what that part would be.
+	Share float64
+}
+
+// Report answers a ReportQuery.
+type Report struct {
+	By []Dimension
+	// Rows are sorted by cost, highest first, and sum to Total.
+	Rows     []ReportRow
+	Total    ReportRow
+	Currency Currency
+	// Period is what the report covers, or zero if it found no month.
+	Period Interval
+	// Priced is false if no bill or rate card applies. Every cost is then zero.
+	Priced bool
+	// Months describes whole clusters, whatever the filter: do not show it to a reader who may see only one team.
+	Months []ReportMonth
+}
+
+// ReportMonth is a cluster's month that a report drew on.
+type ReportMonth struct {
+	PricedMonth
+	// Closed is set if the lines are those of a statement.
+	Closed bool
+	// Used spans the quarter-hours that hold requests, or is zero.
+	Used Interval
+	// FutureHours is how many of the unmetered hours are yet to come.
+	FutureHours int
+}
+
+// UnitPrice returns what one unit of a driver costs in whole currency units, or zero.
+func (m *PricedMonth) UnitPrice(driver Driver) decimal.Decimal {
+	for i := range m.Lines {
+		if m.Lines[i].Driver == driver {
+			return m.Lines[i].UnitPrice
+		}
+	}
+	return decimal.Zero
+}
