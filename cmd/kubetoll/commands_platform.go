@@ -1,0 +1,5 @@
+package main
+
+import "github.com/spf13/cobra"
+
+func platformCommands(*app) []*cobra.Command { return nil }

@@ -1,0 +1,54 @@
+// Command kubetoll bills a Kubernetes control plane to those who load it.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/kubetoll/kubetoll/internal/engine"
+)
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+func main() { os.Exit(run()) }
+
+func run() int {
+	if engine.IsChild(os.Args) {
+		if err := engine.RunChild(os.Args); err != nil {
+			fmt.Fprintln(os.Stderr, "kubetoll engine:", err)
+			return exitFailure
+		}
+		return 0
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// A second signal ends the process without waiting for the graceful stop.
+	context.AfterFunc(ctx, stop)
+
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, getenv: os.Getenv}
+	command, err := newRootCommand(a).ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
+		err = errors.New("interrupted")
+	}
+	fmt.Fprintln(a.stderr, "kubetoll:", printableLines(err.Error()))
+	if _, wrongUsage := errors.AsType[usageError](err); wrongUsage || !a.started {
+		fmt.Fprintf(a.stderr, "Run '%s --help' for usage.\n", command.CommandPath())
+		return exitUsage
+	}
+	return exitFailure
+}
+
+// usageError is a mistake in the command line that a command finds after its flags were parsed.
+type usageError struct{ error }
+
+func usageErrorf(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }

@@ -1,0 +1,24 @@
+package pipeline
+
+import (
+	"context"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// frozenMonth is a closed month, as recomputation needs to know it.
+type frozenMonth struct {
+	model.Interval
+	// Rules apply to the hours that start in the month.
+	Rules model.Rules
+	// Sealed is set once the hours wholly inside the month must not be recomputed.
+	Sealed bool
+}
+
+// frozenMonths returns a cluster's closed months.
+func (p *Pipeline) frozenMonths(context.Context, string) ([]frozenMonth, error) { return nil, nil }
+
+// closedToFacts returns, by cluster, the intervals for which arriving facts are discarded.
+func (p *Pipeline) closedToFacts(context.Context) (map[string][]model.Interval, error) {
+	return nil, nil
+}

@@ -1,0 +1,200 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"hash/fnv"
+	"maps"
+	"math/rand/v2"
+
+	"github.com/kubetoll/kubetoll/attribute"
+	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/store"
+)
+
+const (
+	// Results are published together until they reach this size or age, since small inserts are costly.
+	publishAtRows = 100_000
+	publishAfter  = 10 * model.Second
+	// abandonedAfter is when usage that no pointer names is taken for the remains of a crash.
+	abandonedAfter = 2 * model.Hour
+)
+
+// recomputation brings one cluster's usage up to date, oldest slot first, since each builds on those before.
+type recomputation struct {
+	*Pipeline
+	*timeline
+	cluster string
+	// paced leaves stale slots that are not yet due.
+	paced bool
+
+	requests  *store.RequestReader
+	summaries map[model.Slot][]byte
+	results   []model.RunResult
+	outcome
+}
+
+type outcome struct {
+	// waiting counts the stale slots that were not due.
+	waiting  int
+	replaced []model.RunID
+}
+
+func (p *Pipeline) recompute(ctx context.Context, cluster string, paced bool) (outcome, error) {
+	t, err := p.readTimeline(ctx, cluster)
+	if err != nil {
+		return outcome{}, err
+	}
+	r := &recomputation{
+		Pipeline: p, timeline: t, cluster: cluster, paced: paced,
+		requests: p.store.Requests(cluster), summaries: map[model.Slot][]byte{},
+	}
+	for _, step := range []func(context.Context) error{r.redoHours, r.redoDays, r.publish} {
+		if err := step(ctx); err != nil {
+			return r.outcome, fmt.Errorf("recompute usage of cluster %s: %w", cluster, err)
+		}
+	}
+	return r.outcome, nil
+}
+
+func (r *recomputation) redoHours(ctx context.Context) error {
+	for i, hour := range r.hours {
+		// An hour's minutes are published at once, since the first of them hides the hour's live run.
+		for _, slot := range r.slotsOf(hour, r.paced) {
+			if err := r.redo(ctx, slot, r.earlier(slot), r.attributeRequests); err != nil {
+				return err
+			}
+		}
+		if err := r.publishIfDue(ctx); err != nil {
+			return err
+		}
+		if !r.paced {
+			r.progress(i+1, len(r.hours))
+		}
+	}
+	return nil
+}
+
+func (r *recomputation) redoDays(ctx context.Context) error {
+	var dayBefore []model.Run
+	for _, start := range r.days() {
+		day := dayAt(start)
+		if err := r.redo(ctx, day, append(dayBefore, r.shownIn(day.Interval())...), attributeStorage); err != nil {
+			return err
+		}
+		if run, exists := r.runs[day]; exists {
+			dayBefore = []model.Run{run}
+		}
+		if err := r.publishIfDue(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// computation turns a slot's facts, and the summaries that it builds on, into usage and its own summary.
+type computation func(ctx context.Context, slot model.Slot, summaries []model.Summary) ([]model.Usage, []byte, error)
+
+func attributeStorage(_ context.Context, day model.Slot, summaries []model.Summary) ([]model.Usage, []byte, error) {
+	input := attribute.StorageInput{Day: day.Interval(), Hours: summaries}
+	if len(summaries) > 0 && summaries[0].From < day.Start {
+		input.Opening, input.Hours = summaries[0].Data, summaries[1:]
+	}
+	usage, census := attribute.Storage(input)
+	return usage, census, nil
+}
+
+// redo computes a slot if it is stale.
+func (r *recomputation) redo(ctx context.Context, slot model.Slot, basis []model.Run, compute computation) error {
+	inputs := r.inputs(slot, basis)
+	if !r.isStale(slot, inputs) {
+		return nil
+	}
+	if r.paced && !r.isDue(slot) {
+		r.waiting++
+		return nil
+	}
+	run := model.Run{Slot: slot, ID: r.newRunID(slot), Live: r.isLive(slot), Inputs: inputs, Facts: r.changes[slot].Facts}
+	summaries, err := r.summariesOf(ctx, basis)
+	if err != nil {
+		return err
+	}
+	usage, summary, err := compute(ctx, slot, summaries)
+	if err != nil {
+		return err
+	}
+	digest := fnv.New64a()
+	digest.Write(summary)
+	run.SummaryDigest = digest.Sum64()
+
+	if previous, exists := r.runs[slot]; exists {
+		r.replaced = append(r.replaced, previous.ID)
+	}
+	if slot.Grain == model.ByHour {
+		for _, shown := range r.shownRuns(slot.Start) {
+			r.replaced = append(r.replaced, shown.ID)
+		}
+	}
+	r.runs[slot], r.summaries[slot] = run, summary
+	r.results = append(r.results, model.RunResult{Run: run, Usage: usage, Summary: summary})
+	return nil
+}
+
+// newRunID is above the slot's last run even if that came from a faster clock.
+func (r *recomputation) newRunID(slot model.Slot) model.RunID {
+	began := max(model.MicrosOf(r.Pipeline.now()), r.runs[slot].ID.Began()+1)
+	return model.RunID(began)<<model.RunIDRandomBits | rand.N(model.RunID(1)<<model.RunIDRandomBits)
+}
+
+// summariesOf keeps what it returns and forgets the rest, since the next slot wants nearly the same.
+func (r *recomputation) summariesOf(ctx context.Context, runs []model.Run) ([]model.Summary, error) {
+	kept := make(map[model.Slot][]byte, len(runs)+1)
+	for _, result := range r.results {
+		kept[result.Slot] = result.Summary
+	}
+	var missing []model.Run
+	for _, run := range runs {
+		if data, known := r.summaries[run.Slot]; known {
+			kept[run.Slot] = data
+		} else {
+			missing = append(missing, run)
+		}
+	}
+	if len(missing) > 0 {
+		stored, err := r.store.Summaries(ctx, r.cluster, missing)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(kept, stored)
+	}
+	r.summaries = kept
+	summaries := make([]model.Summary, len(runs))
+	for i, run := range runs {
+		summaries[i] = model.Summary{Interval: run.Interval(), Data: kept[run.Slot]}
+	}
+	return summaries, nil
+}
+
+func (r *recomputation) publishIfDue(ctx context.Context) error {
+	rows := 0
+	for _, result := range r.results {
+		rows += len(result.Usage)
+	}
+	if len(r.results) == 0 || rows < publishAtRows && r.unpublishedFor() < publishAfter {
+		return nil
+	}
+	return r.publish(ctx)
+}
+
+func (r *recomputation) unpublishedFor() model.Micros {
+	return model.MicrosOf(r.Pipeline.now()) - r.results[0].ID.Began()
+}
+
+func (r *recomputation) publish(ctx context.Context) error {
+	if len(r.results) > 0 && r.unpublishedFor() > abandonedAfter/2 {
+		return fmt.Errorf("the run of %s took over an hour, so another process may have dropped it", r.results[0].Start.Time())
+	}
+	err := r.store.Publish(ctx, r.cluster, r.results)
+	r.results = nil
+	return err
+}
