@@ -1,5 +1,7 @@
 package model
 
+import "fmt"
+
 // Reject names input that could not be read. It never quotes the input, which may hold a secret.
 type Reject struct {
 	// Place is a file and line, or a batch and index.
@@ -18,6 +20,13 @@ type Offsets struct {
 	Topic     string
 	Partition int
 	From, To  int64
+}
+
+func (o Offsets) String() string {
+	if o.To-o.From > 1 {
+		return fmt.Sprintf("topic %s, partition %d, offsets %d to %d", o.Topic, o.Partition, o.From, o.To-1)
+	}
+	return fmt.Sprintf("topic %s, partition %d, offset %d", o.Topic, o.Partition, o.From)
 }
 
 // StoredReject is a Reject as the store keeps it.

@@ -1,0 +1,115 @@
+package record
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// Each compressor holds a few megabytes, and a few keep up with any receiver.
+const compressors = 4
+
+// Encoder makes records. It is safe for concurrent use.
+type Encoder struct {
+	zstd    *zstd.Encoder
+	scratch sync.Pool
+}
+
+// NewEncoder returns an Encoder.
+func NewEncoder() *Encoder {
+	compressor, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1<<20),
+		zstd.WithEncoderConcurrency(compressors), zstd.WithLowerEncoderMem(true), zstd.WithAllLitEntropyCompression(true))
+	if err != nil {
+		panic(err) // the options are constants
+	}
+	return &Encoder{zstd: compressor, scratch: sync.Pool{New: func() any { return new(sectionWriter) }}}
+}
+
+// Encode makes records of a batch's requests, spans and rejects. A fact too large for a record becomes a reject.
+func (e *Encoder) Encode(batch model.Batch) []Record {
+	records, tooLarge := encode(e, batch.Cluster, Requests, batch.Requests, writeRequests)
+	spans, _ := encode(e, batch.Cluster, Spans, batch.Spans, writeSpans)
+	rejects := slices.Clip(batch.Rejects)
+	for _, request := range tooLarge {
+		rejects = append(rejects, model.Reject{
+			Place:  "audit ID " + request.ID.String(),
+			Reason: fmt.Sprintf("its fields take more than %d bytes", MaxBytes),
+		})
+	}
+	rejected, _ := encode(e, batch.Cluster, Rejects, rejects, writeRejects)
+	return slices.Concat(records, spans, rejected)
+}
+
+// EncodeProgress makes records of notes on how far queues have been drained.
+func (e *Encoder) EncodeProgress(notes ...model.Progress) []Record {
+	records, _ := encode(e, "", Progress, notes, writeProgress)
+	return records
+}
+
+// encode halves a run of facts until it fits.
+func encode[T any](e *Encoder, cluster string, kind Kind, facts []T, write func(*sectionWriter, []T)) (records []Record, tooLarge []T) {
+	if len(facts) == 0 {
+		return nil, nil
+	}
+	if len(facts) <= maxFacts {
+		w := e.scratch.Get().(*sectionWriter)
+		w.reset()
+		w.uint(uint64(len(facts)))
+		write(w, facts)
+		value, fits := e.compress(w)
+		e.scratch.Put(w)
+		if fits {
+			return []Record{{Cluster: cluster, Kind: kind, Format: Format, Value: value}}, nil
+		}
+	}
+	if len(facts) == 1 {
+		return nil, slices.Clone(facts)
+	}
+	records, tooLarge = encode(e, cluster, kind, facts[:len(facts)/2], write)
+	more, moreTooLarge := encode(e, cluster, kind, facts[len(facts)/2:], write)
+	return append(records, more...), append(tooLarge, moreTooLarge...)
+}
+
+func (e *Encoder) compress(w *sectionWriter) (value []byte, fits bool) {
+	lengths := binary.AppendUvarint(binary.AppendUvarint(nil, uint64(len(w.numbers))), uint64(len(w.text)))
+	w.numbers = slices.Insert(w.numbers, 0, lengths...)
+	if len(w.numbers)+len(w.text)+len(w.ids) > maxPlainBytes {
+		return nil, false
+	}
+	value = make([]byte, 0, len(w.ids)+len(w.numbers)+len(w.text)/4)
+	for _, section := range [][]byte{w.numbers, w.text, w.ids} {
+		if len(section) > 0 {
+			value = e.zstd.EncodeAll(section, value)
+		}
+	}
+	return value, len(value) <= MaxBytes
+}
+
+type sink struct {
+	encoder *Encoder
+	next    Writer
+}
+
+// NewSink returns a sink that writes requests, spans and rejects to next as records.
+func NewSink(next Writer) model.Sink { return sink{NewEncoder(), next} }
+
+func (s sink) Write(ctx context.Context, batches ...model.Batch) error {
+	var records []Record
+	for _, batch := range batches {
+		if len(batch.Scrapes)+len(batch.Inventories) > 0 {
+			return errors.New("records cannot carry scrapes or inventories")
+		}
+		records = append(records, s.encoder.Encode(batch)...)
+	}
+	if len(records) == 0 {
+		return nil
+	}
+	return s.next.WriteRecords(ctx, records)
+}
