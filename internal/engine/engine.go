@@ -123,6 +123,9 @@ func PID(dir string) (int, error) {
 	return saved.PID, err
 }
 
+// AwaitExit waits until the engine of a data folder has exited, unless it still has users.
+func AwaitExit(dir string) error { return folderIn(dir).awaitExitIfUnused() }
+
 func (e *Engine) supervise(ctx context.Context) {
 	for wait := watchInterval; sleep(ctx, wait) == nil; {
 		if running, err := e.folder.running(); running && err == nil {

@@ -8,6 +8,7 @@ package testbed
 import (
 	"context"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -77,6 +78,14 @@ func FreeAddr(t T) string {
 }
 
 func loopback(port int) string { return "127.0.0.1:" + strconv.Itoa(port) }
+
+func dial(addr string) error {
+	conn, err := net.DialTimeout("tcp", addr, time.Second)
+	if err != nil {
+		return err
+	}
+	return conn.Close()
+}
 
 // WriteFile writes a file that only its owner can read, making its folder, and returns its path.
 func WriteFile(t T, path, content string) string {

@@ -1,0 +1,161 @@
+package testbed
+
+import (
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// installer says how to get a program. Exactly one of its fields is set.
+type installer struct {
+	// conda is a pinned conda-forge package.
+	conda string
+	// debian is a system package, used only if the program is not on the PATH.
+	debian string
+	// python lists pinned packages for a virtual environment.
+	python []string
+}
+
+func installers() map[string]installer {
+	kubernetes := installer{conda: "kubernetes-server=1.34.3"}
+	return map[string]installer{
+		"kube-apiserver":          kubernetes,
+		"kube-controller-manager": kubernetes,
+		"kube-scheduler":          kubernetes,
+		"kubeadm":                 kubernetes,
+		"kubectl":                 {conda: "kubernetes-client=1.34.3"},
+		"etcd":                    {conda: "etcd=3.4.16"},
+		"helm":                    {conda: "kubernetes-helm=4.2.0"},
+		"docker-compose":          {conda: "docker-compose=5.5.1"},
+		"golangci-lint":           {conda: "golangci-lint=2.12.2"},
+		"prometheus":              {conda: "prometheus=2.34.0"},
+		"promtool":                {debian: "prometheus"},
+		"chromium":                {debian: "chromium"},
+		"soffice":                 {debian: "libreoffice-calc"},
+		"python":                  {python: []string{"pyarrow==21.0.0"}},
+	}
+}
+
+// Tools lists the names that Tool knows.
+func Tools() []string { return slices.Sorted(maps.Keys(installers())) }
+
+// Tool returns the path of a program, and fetches it if need be. "python" has pyarrow.
+func Tool(t T, name string) string {
+	t.Helper()
+	how, known := installers()[name]
+	switch {
+	case !known:
+		t.Fatalf("test bed: no tool is called %q; there are %s", name, strings.Join(Tools(), ", "))
+	case how.conda != "":
+		return fromConda(t, name, how.conda)
+	case how.debian != "":
+		return fromSystem(t, name, how.debian)
+	}
+	return pythonWith(t, how.python)
+}
+
+// fetched returns a folder of the cache that fill has completed, now or in an earlier run.
+func fetched(t T, name string, fill func(dir string)) string {
+	t.Helper()
+	dir := filepath.Join(cacheDir(t), strings.NewReplacer("==", "-", "=", "-").Replace(name))
+	complete := filepath.Join(dir, ".complete")
+	exclusively(t, dir, func() {
+		if !exists(complete) {
+			t.Logf("fetching %s into %s", name, dir)
+			must(t, os.RemoveAll(dir))
+			fill(dir)
+			WriteFile(t, complete, "")
+		}
+	})
+	return dir
+}
+
+// fromConda prefers the pinned version to whichever is on the PATH.
+func fromConda(t T, name, spec string) string {
+	t.Helper()
+	if assets := os.Getenv("KUBEBUILDER_ASSETS"); assets != "" && exists(filepath.Join(assets, name)) {
+		return filepath.Join(assets, name)
+	}
+	conda := onPath("micromamba", "mamba", "conda")
+	if installed := onPath(name); conda == "" && installed != "" {
+		return installed
+	}
+	return filepath.Join(fetched(t, spec, func(dir string) {
+		if conda == "" {
+			t.Fatalf("test bed: %s is missing. Put it on the PATH, or install micromamba, mamba or conda so that %s can be fetched", name, spec)
+		}
+		exclusively(t, filepath.Join(cacheDir(t), "conda"), func() {
+			Output(t, exec.Command(conda, "create", "--yes", "--quiet", "--prefix", dir, "--override-channels", "--channel", "conda-forge", spec))
+		})
+	}), "bin", name)
+}
+
+// fromSystem installs a package only for root, as in CI, and never through sudo.
+func fromSystem(t T, name, debianPackage string) string {
+	t.Helper()
+	names := []string{name}
+	if name == "chromium" {
+		names = append(names, "chromium-browser", "google-chrome")
+	}
+	if path := onPath(names...); path != "" {
+		return path
+	}
+	if os.Geteuid() != 0 || onPath("apt-get") == "" {
+		t.Fatalf("test bed: %s is not on the PATH. On Debian: sudo apt-get install %s", name, debianPackage)
+	}
+	t.Logf("installing the Debian package %s", debianPackage)
+	if name == "promtool" {
+		return unpackedFromDebian(t, name, debianPackage)
+	}
+	aptGet(t, "", "install", "--yes", "--no-install-recommends", debianPackage, "fonts-dejavu-core")
+	path, err := exec.LookPath(name)
+	must(t, err)
+	return path
+}
+
+// unpackedFromDebian takes one program from a package whose installation would start a service.
+func unpackedFromDebian(t T, name, debianPackage string) string {
+	t.Helper()
+	return filepath.Join(fetched(t, name, func(dir string) {
+		must(t, os.MkdirAll(dir, 0o755))
+		aptGet(t, dir, "download", debianPackage)
+		archives, err := filepath.Glob(filepath.Join(dir, "*.deb"))
+		must(t, err)
+		for _, archive := range archives {
+			Output(t, exec.Command("dpkg-deb", "--extract", archive, dir))
+			must(t, os.Remove(archive))
+		}
+	}), "usr", "bin", name)
+}
+
+func aptGet(t T, dir string, args ...string) {
+	t.Helper()
+	exclusively(t, filepath.Join(cacheDir(t), "apt"), func() {
+		for _, args := range [][]string{{"update"}, args} {
+			command := exec.Command("apt-get", append([]string{"--quiet", "-o", "DPkg::Lock::Timeout=300"}, args...)...)
+			command.Dir, command.Env = dir, append(os.Environ(), "DEBIAN_FRONTEND=noninteractive")
+			Output(t, command)
+		}
+	})
+}
+
+func pythonWith(t T, packages []string) string {
+	t.Helper()
+	return filepath.Join(fetched(t, "python-"+strings.Join(packages, "-"), func(dir string) {
+		Output(t, exec.Command("python3", "-m", "venv", dir))
+		Output(t, exec.Command(filepath.Join(dir, "bin", "pip"), append([]string{"install", "--quiet", "--no-compile"}, packages...)...))
+	}), "bin", "python")
+}
+
+// onPath returns the first of the programs that is installed, or "".
+func onPath(names ...string) string {
+	for _, name := range names {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	return ""
+}
