@@ -1,8 +1,6 @@
 package metrics
 
 import (
-	"slices"
-
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -17,7 +15,6 @@ type sequence struct {
 
 	waiting   []placedScrape
 	instances map[instanceKey]*instanceState
-	processes []*process
 }
 
 type placedScrape struct {
@@ -32,14 +29,9 @@ type instanceKey struct {
 
 type instanceState struct {
 	// reportsStart is set once any scrape has shown process_start_time_seconds.
-	reportsStart  bool
-	inferredStart model.Micros
-	requests      float64
-}
-
-type process struct {
-	instanceKey
-	start, firstSeen, lastSeen model.Micros
+	reportsStart            bool
+	inferredStart, lastSeen model.Micros
+	requests                float64
 }
 
 func newSequence(emit func(model.Scrape) error, warn func(model.Reject)) *sequence {
@@ -55,19 +47,9 @@ func (q *sequence) add(place string, scrape model.Scrape) error {
 	if scrape.ProcessStart != 0 {
 		q.instances[key].reportsStart = true
 	}
-	q.see(key, &scrape)
+	q.instances[key].lastSeen = scrape.At
 	q.waiting = append(q.waiting, placedScrape{place, scrape})
 	return q.release(scrape.At - lookAround)
-}
-
-func (q *sequence) see(key instanceKey, scrape *model.Scrape) {
-	for _, known := range slices.Backward(q.processes) {
-		if known.instanceKey == key && known.start == scrape.ProcessStart {
-			known.lastSeen = scrape.At
-			return
-		}
-	}
-	q.processes = append(q.processes, &process{key, scrape.ProcessStart, scrape.At, scrape.At})
 }
 
 func (q *sequence) finish() error { return q.release(model.LatestTime) }
@@ -107,23 +89,11 @@ func (s *instanceState) inferStart(scrape *model.Scrape) model.Micros {
 	return s.inferredStart
 }
 
-// countReplicas counts the instances seen around a scrape. Processes that share a name and overlap in
-// time are replicas behind a load balancer, and get a name each.
+// countReplicas counts the instances seen around a scrape.
 func (q *sequence) countReplicas(scrape *model.Scrape) {
-	names := map[string]bool{}
-	balanced := 0
-	for _, other := range q.processes {
-		if other.component != scrape.Component || other.lastSeen < scrape.At-lookAround || other.firstSeen > scrape.At+lookAround {
-			continue
+	for key, state := range q.instances {
+		if key.component == scrape.Component && state.lastSeen >= scrape.At-lookAround {
+			scrape.Replicas++
 		}
-		names[other.name] = true
-		if other.name == scrape.Instance && other.start != 0 && other.start != scrape.ProcessStart &&
-			other.start < scrape.At && other.lastSeen > scrape.ProcessStart {
-			balanced++
-		}
-	}
-	scrape.Replicas = len(names) + balanced
-	if balanced > 0 {
-		scrape.Instance += "@" + scrape.ProcessStart.Time().Format("20060102T150405.00Z")
 	}
 }

@@ -21,6 +21,8 @@ type Config struct {
 	Owners       Owners          `json:"owners,omitzero"`
 	Teams        map[string]Team `json:"teams,omitempty"`
 	Finance      Finance         `json:"finance,omitzero"`
+	Health       HealthSettings  `json:"health,omitzero"`
+	Gate         GateSettings    `json:"gate,omitzero"`
 	Shared       []string        `json:"shared,omitempty"`
 	Proxies      []string        `json:"proxies,omitempty"`
 	Platform     PlatformPolicy  `json:"platform,omitempty"`
@@ -33,9 +35,10 @@ type PerDriver map[Driver]decimal.Decimal
 type Cluster struct {
 	Bill Bill `json:"bill,omitzero"`
 	// Rates are prices per unit. If there are any, they take the place of splitting the bill.
-	Rates      PerDriver `json:"rates,omitempty"`
-	Kubeconfig string    `json:"kubeconfig,omitempty" config:"path"`
-	APIServers []string  `json:"apiservers,omitempty"`
+	Rates      PerDriver      `json:"rates,omitempty"`
+	Kubeconfig string         `json:"kubeconfig,omitempty" config:"path"`
+	APIServers []string       `json:"apiservers,omitempty"`
+	Scrape     ScrapeSettings `json:"scrape,omitzero"`
 }
 
 // Bill is what a control plane costs. A named month wins over PerHour or PerMonth.

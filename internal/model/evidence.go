@@ -87,3 +87,10 @@ type ObjectCount struct {
 	Group, Resource, Namespace string
 	Objects                    int64
 }
+
+// NamespaceChange is the labels that a namespace was first seen with at a time.
+type NamespaceChange struct {
+	Cluster, Namespace string
+	At                 Micros
+	Labels             map[string]string
+}
