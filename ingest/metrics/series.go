@@ -100,7 +100,7 @@ func addRequests(t *totals, s *sample) {
 	cell.Requests += int64(s.value)
 	t.readings[readingKey{signal: model.APIRequests}] += s.value
 	if len(code) > 0 && code[0] == '5' {
-		t.readings[readingKey{signal: model.APIServerErrors}] += s.value
+		t.readings[readingKey{signal: model.APIFailures}] += s.value
 	}
 	binding := cell.Resource == "pods" && cell.Subresource == "binding" || cell.Resource == "bindings"
 	if binding && cell.Group == "" && string(code) == "201" {

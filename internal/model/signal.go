@@ -10,10 +10,10 @@ const (
 	// DatabaseBytes is the size of etcd's file, as etcd or the apiserver reports it.
 	DatabaseBytes Signal = "database_bytes"
 
-	APIRequests     Signal = "api_requests"
-	APIServerErrors Signal = "api_server_errors"
-	PodBindings     Signal = "pod_bindings"
-	StorageWrites   Signal = "storage_writes"
+	APIRequests   Signal = "api_requests"
+	APIFailures   Signal = "api_failures"
+	PodBindings   Signal = "pod_bindings"
+	StorageWrites Signal = "storage_writes"
 	// AuditEvents counts stages, and AuditedRequests the requests that the audit policy selected.
 	AuditEvents     Signal = "audit_events"
 	AuditedRequests Signal = "audited_requests"
