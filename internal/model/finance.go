@@ -17,17 +17,38 @@ type Finance struct {
 	// CloseAfterDays makes `serve` close a month that many days after its end. Nil turns that off.
 	CloseAfterDays *int `json:"close_after_days,omitempty"`
 	// ExportDir makes `serve` export each closed month there, once in each of ExportFormats.
-	ExportDir     string         `json:"export_dir,omitempty"`
+	ExportDir     string         `json:"export_dir,omitempty" config:"path"`
 	ExportFormats []ExportFormat `json:"export_formats,omitempty"`
-	// SealAfterDays is how long a closed month keeps its requests. Nil means DefaultSealAfterDays.
+	// SealAfterDays is how long a closed month keeps its requests. Nil means 90.
 	SealAfterDays *int `json:"seal_after_days,omitempty"`
 }
 
-// DefaultSealAfterDays is how long a closed month keeps its requests, unless configured.
-const DefaultSealAfterDays = 90
+const (
+	defaultSealAfterDays = 90
+	maxDays              = 36500
+)
 
-// MaxDays bounds CloseAfterDays and SealAfterDays.
-const MaxDays = 36500
+// Check blames the first key whose value is out of range.
+func (f *Finance) Check() error {
+	outOfRange := func(days *int) bool { return days != nil && (*days < 0 || *days > maxDays) }
+	switch {
+	case outOfRange(f.CloseAfterDays):
+		return &KeyError{Key: "close_after_days", Problem: fmt.Sprintf("%d is not between 0 and %d", *f.CloseAfterDays, maxDays)}
+	case outOfRange(f.SealAfterDays):
+		return &KeyError{Key: "seal_after_days", Problem: fmt.Sprintf("%d is not between 0 and %d", *f.SealAfterDays, maxDays)}
+	case len(f.ExportFormats) > 0 && f.ExportDir == "":
+		return &KeyError{Key: "export_formats", Problem: "it has no effect without export_dir"}
+	}
+	return nil
+}
+
+// Retention is how long a month keeps its requests after it is closed.
+func (f *Finance) Retention() Micros {
+	if f.SealAfterDays == nil {
+		return defaultSealAfterDays * Day
+	}
+	return Micros(*f.SealAfterDays) * Day
+}
 
 // ExportFormat is a kind of file for finance.
 type ExportFormat string

@@ -1,0 +1,104 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"time"
+)
+
+// ClickHouse has no locks and no compare-and-set, so closers agree on each place in a cluster's
+// ledger as Disk Paxos does on one disk. That needs only single-row inserts, and reads that see
+// every insert completed before them. No clock takes part, and a closer may die at any step.
+
+// The steps of a ballot. The values are stored.
+const (
+	stepClaim   = "claim"
+	stepPropose = "propose"
+	stepDecide  = "decide"
+)
+
+// vote is one step of one closer's attempt at a place.
+type vote struct {
+	Round  uint32 `ch:"round"`
+	Voter  uint64 `ch:"voter"`
+	Step   string `ch:"step"`
+	Digest string `ch:"digest"`
+}
+
+func compareBallots(a, b vote) int {
+	return cmp.Or(cmp.Compare(a.Round, b.Round), cmp.Compare(a.Voter, b.Voter))
+}
+
+// ballotBox holds the votes on one place.
+type ballotBox interface {
+	// cast stores a vote, then reads all of them.
+	cast(ctx context.Context, v vote) ([]vote, error)
+	// yield waits a moment, so that rivals do not outbid each other for ever.
+	yield(ctx context.Context, attempt int) error
+}
+
+var errVoteUnseen = errors.New("ClickHouse did not return a row that it had just accepted, so it cannot be relied on to close a month")
+
+// agree returns the digest that holds the place for good: the given one, or a rival's.
+func agree(ctx context.Context, box ballotBox, voter uint64, digest string) (string, error) {
+	ballot := vote{Round: 1, Voter: voter}
+	for attempt := 0; ; attempt++ {
+		ballot.Digest = digest
+		votes, leading, err := takeStep(ctx, box, ballot, stepClaim)
+		if err == nil && leading {
+			// An earlier proposal may have won without its owner having said so yet.
+			if earlier, ok := highest(votes, stepPropose); ok {
+				ballot.Digest = earlier.Digest
+			}
+			votes, leading, err = takeStep(ctx, box, ballot, stepPropose)
+		}
+		if err != nil {
+			return "", err
+		}
+		if decision, ok := highest(votes, stepDecide); ok {
+			return decision.Digest, nil
+		}
+		if leading {
+			_, _, err = takeStep(ctx, box, ballot, stepDecide)
+			return ballot.Digest, err
+		}
+		if err := box.yield(ctx, attempt); err != nil {
+			return "", err
+		}
+		ballot.Round = slices.MaxFunc(votes, compareBallots).Round + 1
+	}
+}
+
+// takeStep reports whether the ballot is still the highest once the step is stored.
+func takeStep(ctx context.Context, box ballotBox, ballot vote, step string) (votes []vote, leading bool, err error) {
+	ballot.Step = step
+	if votes, err = box.cast(ctx, ballot); err != nil {
+		return nil, false, err
+	}
+	if !slices.Contains(votes, ballot) {
+		return nil, false, errVoteUnseen
+	}
+	return votes, compareBallots(slices.MaxFunc(votes, compareBallots), ballot) == 0, nil
+}
+
+func highest(votes []vote, step string) (best vote, found bool) {
+	for _, v := range votes {
+		if v.Step == step && (!found || compareBallots(v, best) > 0) {
+			best, found = v, true
+		}
+	}
+	return best, found
+}
+
+// pause sleeps for a random time that grows with the attempt, to at most 3.2 s.
+func pause(ctx context.Context, attempt int) error {
+	select {
+	case <-time.After(rand.N(100 * time.Millisecond << min(attempt, 5))):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
