@@ -6,6 +6,7 @@ import (
 	"hash/fnv"
 	"maps"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/kubetoll/kubetoll/attribute"
 	"github.com/kubetoll/kubetoll/internal/model"
@@ -190,11 +191,18 @@ func (r *recomputation) unpublishedFor() model.Micros {
 	return model.MicrosOf(r.Pipeline.now()) - r.results[0].ID.Began()
 }
 
-func (r *recomputation) publish(ctx context.Context) error {
-	if len(r.results) > 0 && r.unpublishedFor() > abandonedAfter/2 {
+func (r *recomputation) publish(ctx context.Context) (err error) {
+	if len(r.results) == 0 {
+		return nil
+	}
+	if r.unpublishedFor() > abandonedAfter/2 {
 		return fmt.Errorf("the run of %s took over an hour, so another process may have dropped it", r.results[0].Start.Time())
 	}
-	err := r.store.Publish(ctx, r.cluster, r.results)
+	// A month sealed meanwhile may have lost its facts while they were being read.
+	if r.frozen, err = r.frozenMonths(ctx, r.cluster); err != nil {
+		return err
+	}
+	results := slices.DeleteFunc(r.results, func(result model.RunResult) bool { return r.isSealed(result.Slot) })
 	r.results = nil
-	return err
+	return r.store.Publish(ctx, r.cluster, results)
 }
