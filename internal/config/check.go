@@ -92,6 +92,8 @@ func (d *decoder) checkRule(key string, rule *model.OwnerRule) {
 		d.fail(key, "a rule needs a team or a split")
 	case rule.Team != "" && len(rule.Split) > 0:
 		d.fail(key, "give a team or a split, not both")
+	case len(rule.Split) > 0 && (rule.Namespace == model.Idle || rule.Namespace == model.Unmetered):
+		d.fail(key+".split", "%s can go to one team only", rule.Namespace)
 	case len(rule.Split) > 0:
 		d.checkSplit(key+".split", rule.Split)
 	}

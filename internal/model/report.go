@@ -76,6 +76,9 @@ type ReportQuery struct {
 	Filter Filter
 	// Bill, if set, is split over the usage of the period and clusters, in place of bills, rates and statements.
 	Bill *Money
+	// Outlook asks for each row's forecast and last month's cost. It applies to a Month that is still running,
+	// unless the query gives a Bill or groups by time.
+	Outlook bool
 }
 
 // ReportRow is the cost of one combination of the dimensions' values.
@@ -87,6 +90,9 @@ type ReportRow struct {
 	Cost Money
 	// Share is the row's part of the total, from 0 to 1. Without a bill, it is what that part would be.
 	Share float64
+	// Forecast is the cost at the month's end, if its remaining hours are like the metered ones.
+	// Previous is last month's cost.
+	Forecast, Previous Money
 }
 
 // Report answers a ReportQuery.
@@ -100,6 +106,8 @@ type Report struct {
 	Period Interval
 	// Priced is false if no bill or rate card applies. Every cost is then zero.
 	Priced bool
+	// HasForecast and HasPrevious say whether the rows' Forecast and Previous are set.
+	HasForecast, HasPrevious bool
 	// Months describes whole clusters, whatever the filter: do not show it to a reader who may see only one team.
 	Months []ReportMonth
 }
@@ -109,6 +117,8 @@ type ReportMonth struct {
 	PricedMonth
 	// Closed is set if the lines are those of a statement.
 	Closed bool
+	// Drifted is set if a closed month's usage has changed since, which a later statement corrects.
+	Drifted bool
 	// Used spans the quarter-hours that hold requests, or is zero.
 	Used Interval
 	// FutureHours is how many of the unmetered hours are yet to come.

@@ -1,0 +1,132 @@
+package billing
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// concurrentLedgers hides the round trips of a fleet's many small queries.
+const concurrentLedgers = 4
+
+// Scope is the money that a report looks at.
+type Scope struct {
+	// Config is today's. A closed month has its own.
+	Config *model.Config
+	// Months are sorted by cluster and month.
+	Months []Terms
+	// Window is the part of the months to report on. A bound that is zero is open.
+	Window model.Interval
+	// OnlyActive leaves out the open months without a request, even if they have a bill.
+	OnlyActive bool
+	// Bill, if set, is split over the window's usage. The months must then all be open, under Config.
+	Bill *model.Money
+}
+
+// Book holds a scope's priced months, from which it answers questions. It is not safe for concurrent use.
+type Book struct {
+	source   Source
+	ledgers  []*ledger
+	currency model.Currency
+	// together is set if one bill was split over all ledgers, and notional if that bill was made up.
+	together, notional bool
+}
+
+// Open reads and prices the months of a scope.
+func Open(ctx context.Context, source Source, scope Scope) (*Book, error) {
+	window := scope.Window
+	if window.To == 0 {
+		window.To = model.LatestTime + 62*model.Day
+	}
+	window = model.Interval{From: window.From.Floor(model.Quarter), To: (window.To + model.Quarter - 1).Floor(model.Quarter)}
+	months := slices.DeleteFunc(slices.Clone(scope.Months), func(terms Terms) bool {
+		shared := overlap(terms.Period, window)
+		return shared.From >= shared.To
+	})
+	b := &Book{source: source, ledgers: make([]*ledger, len(months)), currency: scope.Config.Currency}
+	b.notional = scope.Bill == nil && !slices.ContainsFunc(months, func(terms Terms) bool { return terms.pricing() != model.Unpriced })
+	b.together = scope.Bill != nil || b.notional
+
+	reads, ctx := errgroup.WithContext(ctx)
+	reads.SetLimit(concurrentLedgers)
+	for i, terms := range months {
+		if b.together {
+			terms.Period = overlap(terms.Period, window)
+		}
+		reads.Go(func() (err error) {
+			if b.ledgers[i], err = readLedger(ctx, source, terms, window, false); err != nil || b.together {
+				return err
+			}
+			return b.ledgers[i].price()
+		})
+	}
+	if err := reads.Wait(); err != nil {
+		return nil, err
+	}
+	b.ledgers = slices.DeleteFunc(b.ledgers, func(l *ledger) bool {
+		empty := len(l.activity.Quarters) == 0 && l.Posted == nil
+		return empty && (scope.OnlyActive || len(l.priced.Lines) == 0)
+	})
+	if b.together && len(b.ledgers) > 0 {
+		bill, pricing := notionalBill, model.Unpriced
+		if scope.Bill != nil {
+			bill, pricing = *scope.Bill, model.SplitBill
+		}
+		for _, l := range b.ledgers {
+			l.describe(pricing, len(l.hours.metered))
+		}
+		priceTogether(b.ledgers, bill, !b.notional)
+	}
+	return b, b.chooseCurrency()
+}
+
+func (b *Book) chooseCurrency() error {
+	for i, l := range b.ledgers {
+		if first := b.ledgers[0]; i > 0 && l.priced.Currency.Code() != b.currency.Code() {
+			return fmt.Errorf("%s of cluster %s is in %s, and %s of cluster %s in %s: report on one at a time",
+				first.Month, first.Cluster, b.currency.Code(), l.Month, l.Cluster, l.priced.Currency.Code())
+		}
+		b.currency = l.priced.Currency
+	}
+	return nil
+}
+
+// period runs from the first to the last instant that the book covers.
+func (b *Book) period() (period model.Interval) {
+	for _, l := range b.ledgers {
+		period = span(period, l.window)
+	}
+	return period
+}
+
+// span returns the shortest interval that holds both. The first may be zero.
+func span(a, b model.Interval) model.Interval {
+	if a == (model.Interval{}) {
+		return b
+	}
+	return model.Interval{From: min(a.From, b.From), To: max(a.To, b.To)}
+}
+
+func (b *Book) months() []model.ReportMonth {
+	months := make([]model.ReportMonth, len(b.ledgers))
+	for i, l := range b.ledgers {
+		month := model.ReportMonth{PricedMonth: l.priced, Closed: l.Posted != nil, Drifted: l.drifted}
+		if b.notional {
+			month.Lines = withoutCosts(month.Lines)
+		}
+		for _, quarter := range l.activity.Quarters {
+			if l.window.Contains(quarter) {
+				month.Used = span(month.Used, model.Interval{From: quarter, To: quarter + model.Quarter})
+			}
+		}
+		if !b.together && l.hourlyPrice() == nil {
+			month.FutureHours = wholeHours(l.hours.future)
+		}
+		months[i] = month
+	}
+	return months
+}

@@ -1,0 +1,285 @@
+package billing
+
+import (
+	"context"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// lineGroup is a set of lines that the report does not tell apart. Its cost is divided among its rows.
+type lineGroup struct {
+	account
+	driver model.Driver
+	bucket string
+}
+
+// detail is what tells the rows of one group apart.
+type detail struct {
+	// usage holds the values of the usage dimensions, each followed by a NUL.
+	usage string
+	// from is the start of the day or hour.
+	from model.Micros
+}
+
+// groupRow is a row of a group before the group's cost is divided.
+type groupRow struct {
+	quantities [model.DriverCount]int64
+	weight     big.Int
+}
+
+// route says which groups some usage goes to. Holdings whose usage goes the same way share a route,
+// so that memory follows the size of the report and not the number of namespaces.
+type route struct {
+	groups []accountSlice
+	usage  map[detail]*model.Quantities
+}
+
+// division divides one ledger's lines among a report's rows.
+type division struct {
+	*ledger
+	*question
+	routes     map[*holding]*route
+	soleRoutes map[account]*route
+	allRoutes  []*route
+	// clockCuts are the starts of the window's days or hours.
+	clockCuts []model.Micros
+	rows      map[lineGroup]map[detail]*groupRow
+}
+
+// ledgerRow is one ledger's contribution to a row of a report.
+type ledgerRow struct {
+	model.ReportRow
+	unmetered bool
+}
+
+// divide answers a question from one ledger. It also returns the lines that the rows sum to.
+func (l *ledger) divide(ctx context.Context, source Source, q *question) ([]ledgerRow, []selectedLine, error) {
+	v := &division{ledger: l, question: q, routes: map[*holding]*route{}, soleRoutes: map[account]*route{}, rows: map[lineGroup]map[detail]*groupRow{}}
+	if q.clock != "" {
+		v.clockCuts = append([]model.Micros{l.window.From}, timeCuts(q.clock, l.window, l.zone)...)
+	}
+	matched := map[*holding]model.Quantities{}
+	var usage []byte
+	err := l.eachSum(ctx, source, q, func(h *holding, sum *model.UsageSum) {
+		if len(q.usageFilter) > 0 {
+			total := matched[h]
+			total.Add(sum.Quantities)
+			matched[h] = total
+		}
+		usage = usage[:0]
+		for _, value := range sum.Values {
+			// Each of thousands of namespaces would otherwise get a row for each of thousands of nodes.
+			if q.byAccount && h.spread {
+				value = model.Platform
+			}
+			usage = append(append(usage, value...), 0)
+		}
+		r, from := v.routeOf(h), v.clockStart(sum.From)
+		total := r.usage[detail{string(usage), from}]
+		if total == nil {
+			total = new(model.Quantities)
+			r.usage[detail{string(usage), from}] = total
+		}
+		total.Add(sum.Quantities)
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, r := range v.allRoutes {
+		v.deliver(r)
+	}
+	lines := l.selectLines(q, func(h *holding) model.Quantities {
+		if len(q.usageFilter) > 0 {
+			return matched[h]
+		}
+		return h.window
+	})
+	return v.rowsFor(lines), lines, nil
+}
+
+func (v *division) clockStart(at model.Micros) model.Micros {
+	if v.clock == "" {
+		return 0
+	}
+	i, exact := slices.BinarySearch(v.clockCuts, at)
+	if !exact {
+		i--
+	}
+	return v.clockCuts[i]
+}
+
+func (v *division) routeOf(h *holding) *route {
+	if r := v.routes[h]; r != nil {
+		return r
+	}
+	groups := []accountSlice{{slice: wholeSlice()}}
+	if h != nil {
+		groups = v.groupsOf(h)
+	}
+	sole := len(groups) == 1 && groups[0].slice == wholeSlice()
+	var r *route
+	if sole {
+		r = v.soleRoutes[groups[0].account]
+	}
+	if r == nil {
+		r = &route{groups: groups, usage: map[detail]*model.Quantities{}}
+		v.allRoutes = append(v.allRoutes, r)
+	}
+	if sole {
+		v.soleRoutes[groups[0].account] = r
+	}
+	v.routes[h] = r
+	return r
+}
+
+// groupsOf merges the slices of a holding's accounts by the groups that they fall in.
+func (v *division) groupsOf(h *holding) []accountSlice {
+	var groups []accountSlice
+	places := map[account]int{}
+	for _, part := range h.accounts {
+		if !v.keeps(part.account) {
+			continue
+		}
+		group := v.project(part.account)
+		if _, seen := places[group]; !seen {
+			places[group], groups = len(groups), append(groups, accountSlice{group, slice{part.from, part.from}})
+		}
+		groups[places[group]].to += part.width()
+	}
+	for i := 1; i < len(groups); i++ {
+		groups[i].slice = slice{groups[i-1].to, groups[i-1].to + groups[i].width()}
+	}
+	return groups
+}
+
+// deliver adds a route's usage to the rows of its groups, weighed by what it is worth.
+func (v *division) deliver(r *route) {
+	byDriver := v.groupsBy(model.DimDriver)
+	var worth, width big.Int
+	for key, quantities := range r.usage {
+		exact := inMillionths(*quantities)
+		for d, quantity := range quantities.ByDriver() {
+			driver := model.Drivers()[d]
+			if quantity == 0 || !v.keepsDriver(driver) {
+				continue
+			}
+			if !byDriver {
+				driver = ""
+			}
+			exact[d].Mul(&exact[d], &v.prices[d])
+			for _, group := range r.groups {
+				row := v.row(lineGroup{account: group.account, driver: driver}, key)
+				row.quantities[d] += group.of(quantity)
+				row.weight.Add(&row.weight, worth.Mul(&exact[d], width.SetUint64(group.width())))
+			}
+		}
+	}
+	r.usage = nil
+}
+
+func (v *division) row(group lineGroup, key detail) *groupRow {
+	if v.rows[group] == nil {
+		v.rows[group] = map[detail]*groupRow{}
+	}
+	row := v.rows[group][key]
+	if row == nil {
+		row = new(groupRow)
+		v.rows[group][key] = row
+	}
+	return row
+}
+
+// rowsFor divides the cost of each group of lines among the group's rows.
+func (v *division) rowsFor(lines []selectedLine) []ledgerRow {
+	costs := map[lineGroup]model.Money{}
+	for i := range lines {
+		line := &lines[i]
+		group := lineGroup{account: v.project(accountOfLine(&line.Line)), bucket: line.bucket}
+		if v.groupsBy(model.DimDriver) {
+			group.driver = line.Driver
+		}
+		if line.bucket == "" && v.rows[group] == nil {
+			// The usage was recomputed between two reads.
+			group.bucket, line.quarters = noUsage, []model.Micros{v.window.From}
+		}
+		costs[group] += line.Cost
+		if group.bucket != "" && line.Cost > 0 {
+			v.weighByTime(group, line)
+		}
+	}
+	var rows []ledgerRow
+	for group, details := range v.rows {
+		keys := make([]detail, 0, len(details))
+		for key := range details {
+			keys = append(keys, key)
+		}
+		slices.SortFunc(keys, detail.compare)
+		weights := make([]*big.Int, len(keys))
+		for i, key := range keys {
+			weights[i] = &details[key].weight
+		}
+		if sumOf(weights).Sign() == 0 {
+			weights[0] = big.NewInt(1)
+		}
+		for i, cost := range apportion(costs[group], weights) {
+			row := model.ReportRow{Values: v.values(group, keys[i]), Quantities: quantitiesOf(details[keys[i]].quantities), Cost: cost}
+			rows = append(rows, ledgerRow{row, group.bucket == model.Unmetered})
+		}
+	}
+	return rows
+}
+
+func (a detail) compare(b detail) int {
+	if a.usage != b.usage {
+		return strings.Compare(a.usage, b.usage)
+	}
+	return int(a.from/model.Quarter - b.from/model.Quarter)
+}
+
+func (v *division) weighByTime(group lineGroup, line *selectedLine) {
+	usage := strings.Repeat(group.bucket+"\x00", len(v.usageBy))
+	counts := map[model.Micros]int{}
+	for _, quarter := range line.quarters {
+		counts[v.clockStart(quarter)]++
+	}
+	for from, count := range counts {
+		row := v.row(group, detail{usage, from})
+		row.weight.Add(&row.weight, scaledBy(fine(line.Cost), count, len(line.quarters)))
+	}
+}
+
+func (v *division) values(group lineGroup, key detail) []string {
+	usage := strings.Split(key.usage, "\x00")
+	values := make([]string, len(v.by))
+	for i, dimension := range v.by {
+		switch dimension {
+		case model.DimCluster:
+			values[i] = v.Cluster
+		case model.DimMonth:
+			values[i] = string(v.Month)
+		case model.DimTeam:
+			values[i] = group.team
+		case model.DimCostCenter:
+			values[i] = group.costCenter
+		case model.DimNamespace:
+			values[i] = group.namespace
+		case model.DimDriver:
+			values[i] = string(group.driver)
+		case model.DimDay, model.DimHour:
+			values[i] = timeLabel(dimension, key.from, v.zone)
+		default:
+			values[i] = usage[slices.Index(v.usageBy, dimension)]
+		}
+	}
+	return values
+}
+
+func quantitiesOf(byDriver [model.DriverCount]int64) model.Quantities {
+	return model.Quantities{
+		Requests: byDriver[0], Bytes: byDriver[1], Writes: byDriver[2],
+		ByteHours: byDriver[3], Schedulings: byDriver[4], Reconciles: byDriver[5],
+	}
+}

@@ -1,0 +1,68 @@
+package billing
+
+import (
+	"time"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// hours sorts a period's quarter-hours by whether their hour holds a request. Counting quarters keeps the
+// shares exact where a clock change of half an hour leaves a month with a broken hour.
+type hours struct {
+	metered, unmetered []model.Micros
+	// future is how many quarters are in hours that have not begun and hold no request.
+	// They end the unmetered ones, unless the bill is by the hour and so does not cover them yet.
+	future int
+}
+
+const quartersPerHour = int(model.Hour / model.Quarter)
+
+func sortHours(period model.Interval, active []model.Micros, now model.Micros) hours {
+	hourOf := func(quarter model.Micros) model.Micros {
+		return period.From + (quarter - period.From).Floor(model.Hour)
+	}
+	metered := map[model.Micros]bool{}
+	for _, quarter := range active {
+		metered[hourOf(quarter)] = true
+	}
+	var h hours
+	for quarter := period.From; quarter < period.To; quarter += model.Quarter {
+		if metered[hourOf(quarter)] {
+			h.metered = append(h.metered, quarter)
+			continue
+		}
+		h.unmetered = append(h.unmetered, quarter)
+		if hourOf(quarter) > now {
+			h.future++
+		}
+	}
+	return h
+}
+
+func wholeHours(quarters int) int { return (quarters + quartersPerHour - 1) / quartersPerHour }
+
+// timeLabel is the value of the day or hour dimension.
+func timeLabel(dimension model.Dimension, at model.Micros, zone *time.Location) string {
+	if dimension == model.DimDay {
+		return string(model.DateOf(at, zone))
+	}
+	local := at.Time().In(zone)
+	return local.Add(-time.Duration(local.Minute()) * time.Minute).Format(time.RFC3339)
+}
+
+// timeCuts lists the instants in a period at which the day or hour dimension changes.
+func timeCuts(dimension model.Dimension, period model.Interval, zone *time.Location) []model.Micros {
+	var cuts []model.Micros
+	previous := timeLabel(dimension, period.From, zone)
+	for quarter := period.From; quarter < period.To; quarter += model.Quarter {
+		if label := timeLabel(dimension, quarter, zone); label != previous {
+			cuts, previous = append(cuts, quarter), label
+		}
+	}
+	return cuts
+}
+
+// overlap returns the time that two intervals share. Its From is not before its To if they share none.
+func overlap(a, b model.Interval) model.Interval {
+	return model.Interval{From: max(a.From, b.From), To: min(a.To, b.To)}
+}

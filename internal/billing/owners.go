@@ -1,0 +1,200 @@
+package billing
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"math/big"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// Label is the value that a namespace's owner label has from an instant on. The first also holds for all earlier time.
+type Label struct {
+	From  model.Micros
+	Value string
+}
+
+// owner is the team or teams that pay for something, and why they do.
+type owner struct {
+	reason string
+	teams  []teamSlice
+}
+
+type teamSlice struct {
+	team string
+	slice
+}
+
+type datedRule struct {
+	*model.OwnerRule
+	applies model.Interval
+	owner   *owner
+}
+
+// owners finds the owner of a payer in one cluster at any time.
+type owners struct {
+	config *model.Config
+	labels map[string][]Label
+	// rules are in the order in which they are tried.
+	rules []datedRule
+	// candidates caches the rules that match a payer at some time.
+	candidates map[model.Payer][]*datedRule
+	soleOwners map[[2]string]*owner
+}
+
+func newOwners(terms *Terms, zone *time.Location) *owners {
+	o := &owners{config: terms.Config, labels: terms.Labels, candidates: map[model.Payer][]*datedRule{}, soleOwners: map[[2]string]*owner{}}
+	var others []datedRule
+	for i := range terms.Config.Owners.Rules {
+		rule := datedRule{OwnerRule: &terms.Config.Owners.Rules[i], applies: model.Interval{From: math.MinInt64, To: math.MaxInt64}}
+		if rule.From != "" {
+			rule.applies.From = rule.From.Start(zone)
+		}
+		if rule.Until != "" {
+			rule.applies.To = rule.Until.Start(zone)
+		}
+		if rule.Cluster != "" && !model.MatchGlob(rule.Cluster, terms.Cluster) {
+			continue
+		}
+		rule.owner = &owner{reason: describeRule(i, rule.OwnerRule), teams: teamsOf(rule.OwnerRule)}
+		if rule.Personal() {
+			o.rules = append(o.rules, rule)
+		} else {
+			others = append(others, rule)
+		}
+	}
+	o.rules = append(o.rules, others...)
+	return o
+}
+
+func teamsOf(rule *model.OwnerRule) []teamSlice {
+	if rule.Team != "" {
+		return []teamSlice{{rule.Team, wholeSlice()}}
+	}
+	var teams []teamSlice
+	var percentages []*big.Int
+	for _, team := range slices.Sorted(maps.Keys(rule.Split)) {
+		if percent := rule.Split[team].Shift(16).BigInt(); percent.Sign() > 0 {
+			teams, percentages = append(teams, teamSlice{team: team}), append(percentages, percent)
+		}
+	}
+	for i, part := range slicesOf(percentages) {
+		teams[i].slice = part
+	}
+	return teams
+}
+
+func describeRule(index int, rule *model.OwnerRule) string {
+	var conditions []string
+	for _, condition := range [][2]string{
+		{"user", rule.User}, {"group", rule.Group}, {"namespace", rule.Namespace}, {"cluster", rule.Cluster},
+		{"from", string(rule.From)}, {"until", string(rule.Until)},
+	} {
+		if condition[1] != "" {
+			conditions = append(conditions, condition[0]+": "+condition[1])
+		}
+	}
+	return fmt.Sprintf("owners.rules[%d] {%s}", index, strings.Join(conditions, ", "))
+}
+
+func (o *owners) personal() bool { return len(o.rules) > 0 && o.rules[0].Personal() }
+
+func (o *owners) find(payer model.Payer, at model.Micros) *owner {
+	candidates, known := o.candidates[payer]
+	if !known {
+		for i := range o.rules {
+			if o.rules[i].matches(payer) {
+				candidates = append(candidates, &o.rules[i])
+			}
+		}
+		o.candidates[payer] = candidates
+	}
+	for _, rule := range candidates {
+		if rule.applies.Contains(at) {
+			return rule.owner
+		}
+	}
+	if model.IsBucket(payer.Namespace) {
+		return o.sole(payer.Namespace, "no rule names this bucket")
+	}
+	if team := o.label(payer.Namespace, at); team != "" {
+		return o.sole(team, "namespace label "+o.config.Owners.Label)
+	}
+	return o.sole(model.Unassigned, "no rule or label")
+}
+
+func (r *datedRule) matches(payer model.Payer) bool {
+	switch {
+	case r.Personal() && payer.Subject == "":
+		return false
+	case r.User != "" && !model.MatchGlob(r.User, payer.Subject):
+		return false
+	case r.Group != "" && !r.matchesGroup(payer.Groups):
+		return false
+	case r.Personal() && r.Namespace == "":
+		return true
+	case model.IsBucket(payer.Namespace):
+		// What has no owner does not go to whoever has a catch-all rule.
+		return r.Namespace == payer.Namespace
+	}
+	return r.Namespace == "" || model.MatchGlob(r.Namespace, payer.Namespace)
+}
+
+func (r *datedRule) matchesGroup(groups string) bool {
+	for group := range strings.SplitSeq(groups, "\n") {
+		if group != "" && model.MatchGlob(r.Group, group) {
+			return true
+		}
+	}
+	return false
+}
+
+// label returns a namespace's owner label. A change applies from the start of its quarter-hour.
+func (o *owners) label(namespace string, at model.Micros) (value string) {
+	for i, label := range o.labels[namespace] {
+		if i > 0 && label.From.Floor(model.Quarter) > at {
+			break
+		}
+		value = label.Value
+	}
+	return value
+}
+
+func (o *owners) sole(team, reason string) *owner {
+	key := [2]string{team, reason}
+	if o.soleOwners[key] == nil {
+		o.soleOwners[key] = &owner{reason: reason, teams: []teamSlice{{team, wholeSlice()}}}
+	}
+	return o.soleOwners[key]
+}
+
+// cut makes a query keep apart all usage whose owners can differ.
+func (o *owners) cut(query *model.UsageQuery) {
+	query.ByNamespace, query.BySubject = true, query.BySubject || o.personal()
+	for i := range o.rules {
+		query.Cuts = append(query.Cuts, o.rules[i].applies.From, o.rules[i].applies.To)
+	}
+	query.Cuts = cutsInside(query.Period, query.Cuts)
+	query.NamespaceCuts = map[string][]model.Micros{}
+	for namespace, labels := range o.labels {
+		var changes []model.Micros
+		for i := 1; i < len(labels); i++ {
+			if labels[i].Value != labels[i-1].Value {
+				changes = append(changes, labels[i].From.Floor(model.Quarter))
+			}
+		}
+		if changes = cutsInside(query.Period, changes); len(changes) > 0 {
+			query.NamespaceCuts[namespace] = changes
+		}
+	}
+}
+
+func cutsInside(period model.Interval, cuts []model.Micros) []model.Micros {
+	cuts = slices.DeleteFunc(cuts, func(cut model.Micros) bool { return cut <= period.From || cut >= period.To })
+	slices.Sort(cuts)
+	return slices.Compact(cuts)
+}

@@ -1,0 +1,184 @@
+package billing
+
+import (
+	"context"
+	"math/big"
+	"slices"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// question is a report's grouping and filter, taken apart by where each dimension is answered.
+type question struct {
+	by     []model.Dimension
+	filter model.Filter
+	// usageBy and usageFilter are the parts that the source answers.
+	usageBy     []model.Dimension
+	usageFilter model.Filter
+	// clock is the finer of the day and hour dimensions that the report has, or empty.
+	clock model.Dimension
+	// byAccount is set if the report tells teams, cost centres or namespaces apart.
+	byAccount bool
+}
+
+func newQuestion(by []model.Dimension, filter model.Filter) *question {
+	q := &question{by: by, filter: filter, usageFilter: model.Filter{}}
+	for _, dimension := range model.UsageDimensions() {
+		if q.groupsBy(dimension) {
+			q.usageBy = append(q.usageBy, dimension)
+		}
+		if values, filtered := filter[dimension]; filtered {
+			q.usageFilter[dimension] = values
+		}
+	}
+	for _, dimension := range []model.Dimension{model.DimDay, model.DimHour} {
+		if q.groupsBy(dimension) {
+			q.clock = dimension
+		}
+	}
+	for _, dimension := range []model.Dimension{model.DimTeam, model.DimCostCenter, model.DimNamespace} {
+		_, filtered := filter[dimension]
+		q.byAccount = q.byAccount || filtered || q.groupsBy(dimension)
+	}
+	return q
+}
+
+func (q *question) groupsBy(dimension model.Dimension) bool { return slices.Contains(q.by, dimension) }
+
+func (q *question) keeps(payer account) bool {
+	return q.filter.Keeps(model.DimTeam, payer.team) && q.filter.Keeps(model.DimCostCenter, payer.costCenter) &&
+		q.filter.Keeps(model.DimNamespace, payer.namespace)
+}
+
+func (q *question) keepsDriver(driver model.Driver) bool {
+	return q.filter.Keeps(model.DimDriver, string(driver))
+}
+
+// project blanks the parts of an account that the report does not group by.
+func (q *question) project(payer account) (group account) {
+	if q.groupsBy(model.DimTeam) {
+		group.team = payer.team
+	}
+	if q.groupsBy(model.DimCostCenter) {
+		group.costCenter = payer.costCenter
+	}
+	if q.groupsBy(model.DimNamespace) {
+		group.namespace = payer.namespace
+	}
+	return group
+}
+
+// noUsage stands in the usage dimensions for a posted line whose usage has since moved elsewhere.
+const noUsage = "(amended)"
+
+// selectedLine is the part of a line that falls in a report.
+type selectedLine struct {
+	model.Line
+	// bucket is set if no usage stands behind the line. The cost then lies evenly on quarters.
+	bucket   string
+	quarters []model.Micros
+}
+
+func accountOfLine(line *model.Line) account {
+	return account{line.Team, line.CostCenter, line.Namespace}
+}
+
+// selectLines cuts each line down to the given part of its usage, and drops those that the filter does.
+// All lines are rounded together before any is dropped, so a team's part is the same whoever asks.
+func (l *ledger) selectLines(q *question, selected func(*holding) model.Quantities) []selectedLine {
+	whole := l.window == l.Period && len(q.usageFilter) == 0
+	var all, some map[account]*perDriver
+	if !whole || l.drifted {
+		all, some = l.quantities(wholeMonth), l.quantities(selected)
+	}
+	lines, exact := make([]selectedLine, len(l.priced.Lines)), make([]*big.Int, len(l.priced.Lines))
+	for i, line := range l.priced.Lines {
+		lines[i].Line = line
+		payer, d := accountOfLine(&line), driverIndex(line.Driver)
+		var part, of *big.Int
+		switch {
+		case line.Namespace == model.Unmetered || line.Namespace == model.Idle:
+			part, of = l.selectTime(q, &lines[i], line.Namespace)
+		case all == nil:
+		case all[payer] == nil || all[payer][d].Sign() == 0:
+			part, of = l.selectTime(q, &lines[i], noUsage)
+		default:
+			part, of = &some[payer][d], &all[payer][d]
+		}
+		if !whole {
+			exact[i] = scaled(fine(line.Cost), part, of)
+			lines[i].Quantity = line.Quantity.Mul(decimal.NewFromBigInt(part, 0)).DivRound(decimal.NewFromBigInt(of, 0), model.QuantityDecimals)
+		}
+	}
+	if !whole {
+		for i, cost := range roundTogether(exact, fineScale()) {
+			lines[i].Cost = cost
+		}
+	}
+	return slices.DeleteFunc(lines, func(line selectedLine) bool {
+		return !q.keeps(accountOfLine(&line.Line)) || !q.keepsDriver(line.Driver) || line.Cost == 0 && line.Quantity.IsZero()
+	})
+}
+
+// selectTime marks a line as a bucket's, and returns how many of its quarter-hours the report covers, of how many.
+func (l *ledger) selectTime(q *question, line *selectedLine, bucket string) (part, of *big.Int) {
+	quarters, others := l.hours.metered, l.hours.unmetered
+	if bucket == model.Unmetered {
+		quarters, others = others, quarters
+	}
+	if len(quarters) == 0 {
+		quarters = others
+	}
+	line.bucket = bucket
+	first, _ := slices.BinarySearch(quarters, l.window.From)
+	end, _ := slices.BinarySearch(quarters, l.window.To)
+	line.quarters = quarters[first:end]
+	for dimension := range q.usageFilter {
+		if !q.filter.Keeps(dimension, bucket) {
+			line.quarters = nil
+		}
+	}
+	return big.NewInt(int64(len(line.quarters))), big.NewInt(int64(len(quarters)))
+}
+
+// eachSum visits the window's usage, as finely as the question needs it.
+// The holding is nil if the question does not depend on who pays.
+func (l *ledger) eachSum(ctx context.Context, source Source, q *question, visit func(*holding, *model.UsageSum)) error {
+	if len(q.usageBy) == 0 && len(q.usageFilter) == 0 && q.clock == "" {
+		for i := range l.stretches {
+			visit(l.stretches[i].holding, &l.stretches[i].UsageSum)
+		}
+		return nil
+	}
+	query := model.UsageQuery{Cluster: l.Cluster, Period: l.window, By: q.usageBy, Filter: model.Filter{}}
+	for dimension, values := range q.usageFilter {
+		query.Filter[dimension] = values
+	}
+	if q.clock != "" {
+		query.Cuts = timeCuts(q.clock, l.window, l.zone)
+	}
+	if !q.byAccount && len(q.usageFilter) == 0 {
+		return source.SumUsage(ctx, query, func(sum *model.UsageSum) { visit(nil, sum) })
+	}
+	l.owners.cut(&query)
+	if namespaces, some := l.namespacesBehind(q); some && len(q.usageFilter) == 0 {
+		query.Filter[model.DimNamespace] = namespaces
+	}
+	return source.SumUsage(ctx, query, func(sum *model.UsageSum) { visit(l.holdingOf(sum), sum) })
+}
+
+// namespacesBehind lists the namespaces whose usage reaches the accounts that the filter keeps,
+// and reports whether that leaves any out.
+func (l *ledger) namespacesBehind(q *question) (namespaces []string, some bool) {
+	for _, h := range l.holdings {
+		if slices.ContainsFunc(h.accounts, func(part accountSlice) bool { return q.keeps(part.account) }) {
+			namespaces = append(namespaces, h.namespace)
+		} else {
+			some = true
+		}
+	}
+	slices.Sort(namespaces)
+	return slices.Compact(namespaces), some
+}

@@ -1,0 +1,30 @@
+package model
+
+import (
+	"strings"
+	"unicode/utf8"
+)
+
+// MatchGlob knows * and ?. Unlike path.Match's, its * crosses a slash, as in an ARN or an OIDC name.
+func MatchGlob(glob, name string) bool {
+	g, n, star, resume := 0, 0, -1, 0
+	for n < len(name) {
+		switch {
+		case g < len(glob) && glob[g] == '*':
+			star, resume = g, n
+			g++
+		case g < len(glob) && glob[g] == '?':
+			_, size := utf8.DecodeRuneInString(name[n:])
+			g, n = g+1, n+size
+		case g < len(glob) && glob[g] == name[n]:
+			g, n = g+1, n+1
+		case star >= 0:
+			_, size := utf8.DecodeRuneInString(name[resume:])
+			resume += size
+			g, n = star+1, resume
+		default:
+			return false
+		}
+	}
+	return strings.Trim(glob[g:], "*") == ""
+}

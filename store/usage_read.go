@@ -1,0 +1,174 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// maxUsageQueryBytes leaves room for a list of every namespace and of each change of its owner.
+const maxUsageQueryBytes = 64 << 20
+
+// UsageDays lists the days that have usage, by cluster and time.
+func (s *Store) UsageDays(ctx context.Context) ([]model.UsageDay, error) {
+	var (
+		day  model.UsageDay
+		days []model.UsageDay
+	)
+	into := []any{&day.Cluster, (*int64)(&day.Start), (*int64)(&day.Hours.From), (*int64)(&day.Hours.To), &day.Digest}
+	err := s.eachRow(ctx, into, func() error {
+		days = append(days, day)
+		return nil
+	}, `WITH toInt64(toStartOfHour(start)) * 1000000 AS hour
+		SELECT cluster, toInt64(toStartOfDay(start)) * 1000000 AS day,
+			minIf(hour, grain != 'day'), maxIf(hour + 3600000000, grain != 'day'), groupBitXor(intHash64(run))
+		FROM current_runs GROUP BY cluster, day ORDER BY cluster, day`)
+	if err != nil {
+		return nil, fmt.Errorf("list the days with usage: %w", err)
+	}
+	return days, nil
+}
+
+// Activity tells when a cluster had requests in a period, and how their sizes are known.
+func (s *Store) Activity(ctx context.Context, cluster string, period model.Interval) (model.Activity, error) {
+	var (
+		activity        model.Activity
+		evidence        model.ByteEvidence
+		quarter         uint32
+		requests, reads bool
+	)
+	into := []any{&quarter, &requests, &reads, &evidence.Measured, &evidence.Calibrated, &evidence.Modelled}
+	err := s.eachRow(ctx, into, func() error {
+		if requests {
+			activity.Quarters = append(activity.Quarters, model.Micros(quarter)*model.Second)
+		}
+		activity.HasReads = activity.HasReads || reads
+		activity.Evidence.Add(evidence)
+		return nil
+	}, `SELECT toUInt32(quarter), toBool(max(request_millionths) > 0), max(has_reads),
+			sum(measured_bytes) AS measured, sum(calibrated_bytes) AS calibrated, sum(bytes) - measured - calibrated
+		FROM current_payer_usage WHERE `+usageScope(cluster, period)+` GROUP BY quarter ORDER BY quarter`)
+	if err != nil {
+		return activity, fmt.Errorf("read when cluster %s was active: %w", cluster, err)
+	}
+	return activity, nil
+}
+
+// SumUsage calls visit for each sum, in no order. It reuses the sum and its Values.
+// Unless the query has a usage dimension, it reads only the roll-up by payer.
+func (s *Store) SumUsage(ctx context.Context, query model.UsageQuery, visit func(*model.UsageSum)) error {
+	var (
+		sum  = model.UsageSum{Values: make([]string, len(query.By))}
+		from uint64
+		keys = []string{segmentOf(query)}
+		into = []any{&from}
+	)
+	if query.ByNamespace {
+		keys, into = append(keys, "namespace"), append(into, &sum.Namespace)
+	}
+	if query.BySubject {
+		keys, into = append(keys, "subject", "groups"), append(into, &sum.Subject, &sum.Groups)
+	}
+	for i, dimension := range query.By {
+		keys, into = append(keys, quoteIdentifier(string(dimension))), append(into, &sum.Values[i])
+	}
+	into = append(into, &sum.Requests, &sum.Bytes, &sum.Writes, &sum.ByteHours, &sum.Schedulings, &sum.Reconciles)
+
+	view, conditions := "current_payer_usage", usageScope(query.Cluster, query.Period)
+	for _, dimension := range slices.Sorted(maps.Keys(query.Filter)) {
+		if len(query.Filter[dimension]) == 0 {
+			return nil
+		}
+		conditions += fmt.Sprintf(" AND %s IN %s", quoteIdentifier(string(dimension)), stringArray(query.Filter[dimension]))
+	}
+	for _, dimension := range model.UsageDimensions() {
+		if _, filtered := query.Filter[dimension]; filtered || slices.Contains(query.By, dimension) {
+			view = "current_usage"
+		}
+	}
+	statement := "SELECT " + strings.Join(keys, ", ") +
+		", sum(request_millionths), sum(bytes), sum(writes), sum(byte_hours), sum(schedulings), sum(reconciles)" +
+		" FROM " + view + " WHERE " + conditions + " GROUP BY ALL"
+	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{
+		"max_query_size": maxUsageQueryBytes, "empty_result_for_aggregation_by_empty_set": 1,
+	}))
+	err := s.eachRow(ctx, into, func() error {
+		sum.From = model.Micros(from) * model.Second
+		visit(&sum)
+		return nil
+	}, statement)
+	if err != nil {
+		return fmt.Errorf("sum the usage of cluster %s: %w", query.Cluster, err)
+	}
+	return nil
+}
+
+func usageScope(cluster string, period model.Interval) string {
+	return fmt.Sprintf("cluster = %s AND quarter >= toDateTime(%d, 'UTC') AND quarter < toDateTime(%d, 'UTC')",
+		stringLiteral(cluster), period.From/model.Second, period.To/model.Second)
+}
+
+// segmentOf is an expression for the last cut at or before a row's quarter-hour. A namespace
+// with cuts of its own has its number in the high bits, so that one binary search serves them all.
+func segmentOf(query model.UsageQuery) string {
+	cuts := append([]model.Micros{query.Period.From}, query.Cuts...)
+	if len(cuts) == 1 && len(query.NamespaceCuts) == 0 {
+		return fmt.Sprintf("toUInt64(%d)", query.Period.From/model.Second)
+	}
+	common := fmt.Sprintf("roundDown(toUInt64(quarter), %s)", numberArray(appendSeconds(nil, 0, cuts)))
+	if len(query.NamespaceCuts) == 0 {
+		return common
+	}
+	namespaces := slices.Sorted(maps.Keys(query.NamespaceCuts))
+	numbers, own := make([]uint64, len(namespaces)), []uint64{0}
+	for i, namespace := range namespaces {
+		numbers[i] = uint64(i+1) << 32
+		own = appendSeconds(append(own, numbers[i]), numbers[i], query.NamespaceCuts[namespace])
+	}
+	return fmt.Sprintf("greatest(%s, toUInt64(toUInt32(roundDown(transform(namespace, %s, %s, toUInt64(0)) + toUInt64(quarter), %s))))",
+		common, stringArray(namespaces), numberArray(numbers), numberArray(own))
+}
+
+func appendSeconds(numbers []uint64, offset uint64, instants []model.Micros) []uint64 {
+	for _, instant := range instants {
+		numbers = append(numbers, offset+uint64(instant/model.Second))
+	}
+	return numbers
+}
+
+func numberArray(numbers []uint64) string {
+	texts := make([]string, len(numbers))
+	for i, number := range numbers {
+		texts[i] = strconv.FormatUint(number, 10)
+	}
+	return "[" + strings.Join(texts, ",") + "]"
+}
+
+func stringArray(values []string) string {
+	literals := make([]string, len(values))
+	for i, value := range values {
+		literals[i] = stringLiteral(value)
+	}
+	return "[" + strings.Join(literals, ",") + "]"
+}
+
+// stringLiteral writes all but letters and digits in hex, so that neither the server nor the driver's own
+// placeholder syntax can find anything in a user's text.
+func stringLiteral(value string) string {
+	literal := []byte{'\''}
+	for _, c := range []byte(value) {
+		if c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' || c >= '0' && c <= '9' || c == '-' || c == '.' {
+			literal = append(literal, c)
+		} else {
+			literal = fmt.Appendf(literal, `\x%02X`, c)
+		}
+	}
+	return string(append(literal, '\''))
+}
