@@ -2,4 +2,4 @@ package main
 
 import "github.com/spf13/cobra"
 
-func platformCommands(*app) []*cobra.Command { return nil }
+func platformCommands(a *app) []*cobra.Command { return []*cobra.Command{newEngineCommand(a)} }

@@ -93,7 +93,7 @@ func (s childSpec) serve() error {
 	}
 	args := []string{"clickhouse", "--path=" + s.Folder.tables(), "--config-file=" + s.Folder.config(),
 		// config.xml allows the passwordless default user no query at all, except this one.
-		"--max_ast_elements=50000",
+		"--max_ast_elements=50000", "--max_query_size=262144",
 		"--listen_host=127.0.0.1", "--http_port=" + strconv.Itoa(s.HTTPPort)}
 	query := "SYSTEM START LISTEN HTTP; SELECT sum(sleepEachRow(1)) FROM system.numbers SETTINGS max_block_size=1 FORMAT Null"
 	if s.NativePort != 0 {

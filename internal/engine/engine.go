@@ -128,10 +128,10 @@ func AwaitExit(dir string) error { return folderIn(dir).awaitExitIfUnused() }
 
 func (e *Engine) supervise(ctx context.Context) {
 	for wait := watchInterval; sleep(ctx, wait) == nil; {
-		if running, err := e.folder.running(); running && err == nil {
+		if running, _ := e.folder.running(); running {
 			continue
 		}
-		e.options.Log.Warn("the embedded ClickHouse engine stopped; restarting it", "log", e.folder.log())
+		e.options.Log.Warn("the embedded ClickHouse engine stopped; restarting it", "log", e.folder.log()+".1")
 		if _, err := e.attachOrLaunch(ctx); err != nil && ctx.Err() == nil {
 			wait = min(2*wait, maxRestartWait)
 			e.options.Log.Error("the embedded ClickHouse engine did not restart", "error", err, "retry_in", wait)

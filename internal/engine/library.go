@@ -63,24 +63,26 @@ func (s Source) Ensure(ctx context.Context) (string, error) {
 	if s.Library != "" && !isArchive(s.Library) {
 		return checkLibrary(s.Library)
 	}
-	cached, err := s.Cached()
-	if err != nil || exists(cached) {
-		return cached, err
-	}
-	return cached, s.install(ctx, cached, false)
+	return s.fillCache(ctx, false)
 }
 
-// Install is Ensure, but replaces the cached library with a fresh one.
-func (s Source) Install(ctx context.Context) (string, error) {
-	cached, err := s.Cached()
+// Install puts a fresh library into the cache, from the archive that Library names or else from npm.
+func (s Source) Install(ctx context.Context) (string, error) { return s.fillCache(ctx, true) }
+
+func (s Source) fillCache(ctx context.Context, replace bool) (string, error) {
+	cached, err := s.cached()
+	if err != nil || exists(cached) && !replace {
+		return cached, err
+	}
+	r, err := releaseFor(runtime.GOOS, runtime.GOARCH)
 	if err != nil {
 		return "", err
 	}
-	return cached, s.install(ctx, cached, true)
+	return cached, s.install(ctx, r, cached, replace)
 }
 
-// Cached returns the library's place in the cache, whether or not it is there yet.
-func (s Source) Cached() (string, error) {
+// cached returns the library's place in the cache, whether or not it is there yet.
+func (s Source) cached() (string, error) {
 	dir := s.CacheDir
 	if dir == "" {
 		base, err := os.UserCacheDir()
@@ -92,11 +94,7 @@ func (s Source) Cached() (string, error) {
 	return filepath.Abs(filepath.Join(dir, "chdb-"+Version, libraryName))
 }
 
-func (s Source) install(ctx context.Context, target string, replace bool) error {
-	r, err := releaseFor(runtime.GOOS, runtime.GOARCH)
-	if err != nil {
-		return err
-	}
+func (s Source) install(ctx context.Context, r release, target string, replace bool) error {
 	dir, progress := filepath.Dir(target), progress{s.Progress}
 	lock, err := lockCache(ctx, dir, progress)
 	if err != nil {
@@ -140,7 +138,7 @@ func lockCache(ctx context.Context, dir string, progress progress) (*filelock.Lo
 func checkLibrary(path string) (string, error) {
 	info, err := os.Stat(path)
 	if err != nil {
-		return "", fmt.Errorf("the ClickHouse library named by KUBETOLL_LIBCHDB: %w", err)
+		return "", fmt.Errorf("the ClickHouse library named by --libchdb or KUBETOLL_LIBCHDB: %w", err)
 	}
 	if info.IsDir() {
 		return checkLibrary(filepath.Join(path, libraryName))
