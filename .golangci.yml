@@ -1,7 +1,8 @@
 version: "2"
 
 run:
-  timeout: 10m
+  timeout: 20m
+  build-tags: [long]
   allow-parallel-runners: true
 
 linters:

@@ -31,6 +31,7 @@ func installers() map[string]installer {
 		"helm":                    {conda: "kubernetes-helm=4.2.0"},
 		"docker-compose":          {conda: "docker-compose=5.5.1"},
 		"golangci-lint":           {conda: "golangci-lint=2.12.2"},
+		"goreleaser":              {conda: "goreleaser=2.11.2"},
 		"prometheus":              {conda: "prometheus=2.34.0"},
 		"promtool":                {debian: "prometheus"},
 		"chromium":                {debian: "chromium"},
