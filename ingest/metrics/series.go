@@ -98,14 +98,19 @@ func addVersion(t *totals, s *sample) {
 func addRequests(t *totals, s *sample) {
 	cell, code := t.cell(s), s.raw("code")
 	cell.Requests += int64(s.value)
-	t.readings[readingKey{signal: model.APIRequests}] += s.value
-	if len(code) > 0 && code[0] == '5' {
-		t.readings[readingKey{signal: model.APIFailures}] += s.value
+	binding := cell.Group == "" && (cell.Resource == "pods" && cell.Subresource == "binding" || cell.Resource == "bindings")
+	t.addIf(true, model.APIRequests, s)
+	t.addIf(len(code) > 0 && code[0] == '5', model.APIFailures, s)
+	t.addIf(binding && string(code) == "201", model.PodBindings, s)
+}
+
+// addIf notes the signal even if the sample does not count, so that a zero differs from a series that is not scraped.
+func (t *totals) addIf(counts bool, signal model.Signal, s *sample) {
+	value := 0.0
+	if counts {
+		value = s.value
 	}
-	binding := cell.Resource == "pods" && cell.Subresource == "binding" || cell.Resource == "bindings"
-	if binding && cell.Group == "" && string(code) == "201" {
-		t.readings[readingKey{signal: model.PodBindings}] += s.value
-	}
+	t.readings[readingKey{signal: signal}] += value
 }
 
 func addSizeBucket(t *totals, s *sample) {
@@ -128,7 +133,5 @@ func addDatabaseSize(t *totals, s *sample) {
 }
 
 func addStorageWrites(t *totals, s *sample) {
-	if s.is("operation", "create", "update", "delete") {
-		t.readings[readingKey{signal: model.StorageWrites}] += s.value
-	}
+	t.addIf(s.is("operation", "create", "update", "delete"), model.StorageWrites, s)
 }

@@ -43,7 +43,7 @@ func readText(text io.Reader, into *totals) error {
 			return fmt.Errorf("the scrape is over the limit of %d MiB", maxScrapeBytes>>20)
 		case errors.Is(err, bufio.ErrBufferFull):
 			return fmt.Errorf("line %d is over the limit of %d MiB", number, maxLineBytes>>20)
-		case err == io.EOF && (len(line) == 0 || into.ignores(line) && into.started):
+		case err == io.EOF && (len(line) == 0 || into.canSpare(line)):
 			// Shell substitution drops the last line feed. Nothing is lost if the line is of no use.
 			return nil
 		case err == io.EOF || errors.Is(err, io.ErrUnexpectedEOF):

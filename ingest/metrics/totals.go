@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -17,7 +18,8 @@ const (
 	// maxSeries is far above a cluster with a thousand custom resources.
 	maxSeries  = 200_000
 	maxBuckets = 200
-	maxValue   = 1 << 62 / maxSeries * 1000
+	// maxValue is an exabyte, which no counter reaches.
+	maxValue = 1e18
 )
 
 // totals gathers the samples of one scrape.
@@ -53,9 +55,9 @@ func newTotals() *totals {
 
 func (t *totals) adderFor(name []byte) adder { return t.known[string(name)] }
 
-func (t *totals) ignores(line []byte) bool {
-	name := metricName(line)
-	return len(name) < len(line) && (line[0] == '#' || t.adderFor(name) == nil || strings.HasPrefix(string(name), "workqueue_"))
+// canSpare reports whether the scrape is whole enough without its last line, which may be cut off.
+func (t *totals) canSpare(line []byte) bool {
+	return t.started && (t.adderFor(metricName(line)) == nil || bytes.HasPrefix(line, []byte("workqueue_work_duration_seconds_count")))
 }
 
 func (t *totals) add(add adder, s *sample) error {
@@ -164,23 +166,39 @@ func (t *totals) has(signal model.Signal) bool {
 
 // component tells whose scrape this is. Every Kubernetes component has work queues, so they come last.
 func (t *totals) component() model.Component {
-	switch {
-	case len(t.cells) > 0 || len(t.resources) > 0 || t.has(model.APILatency):
-		return model.APIServer
-	case t.has(model.LeaderChanges) || t.has(model.WALFsyncLatency):
-		return model.Etcd
-	case t.has(model.PendingPods) || t.has(model.ScheduleAttempts) || t.has(model.SchedulingLatency):
-		return model.Scheduler
-	case t.has(model.QueueDepth) || t.has(model.ReconcileLatency):
-		return model.ControllerManager
+	for _, component := range []model.Component{model.APIServer, model.Etcd, model.Scheduler, model.ControllerManager} {
+		if t.holds(component) {
+			return component
+		}
 	}
 	return ""
 }
 
-// scrape puts the totals in order. The component is told from the series, unless it is given.
-func (t *totals) scrape(component model.Component) (model.Scrape, error) {
-	scrape := model.Scrape{Component: cmp.Or(component, t.component()), At: t.at, ProcessStart: t.processStart, Version: t.version}
-	if scrape.Component == "" {
+func (t *totals) holds(component model.Component) bool {
+	switch component {
+	case model.APIServer:
+		return len(t.cells) > 0 || len(t.resources) > 0 || t.has(model.APILatency)
+	case model.Etcd:
+		return t.has(model.LeaderChanges) || t.has(model.WALFsyncLatency)
+	case model.Scheduler:
+		return t.has(model.PendingPods) || t.has(model.ScheduleAttempts) || t.has(model.SchedulingLatency)
+	}
+	return t.has(model.QueueDepth) || t.has(model.ReconcileLatency)
+}
+
+// scrape puts the totals in order. If a component is expected, the series must be its own.
+func (t *totals) scrape(expected model.Component) (model.Scrape, error) {
+	scrape := model.Scrape{Component: t.component(), At: t.at, ProcessStart: t.processStart, Version: t.version}
+	switch {
+	case expected != "" && t.holds(expected):
+		// Distributions such as k3s run every component in one process.
+		scrape.Component = expected
+	case (expected == model.ControllerManager || expected == model.Scheduler) && t.version != "" && !t.holds(model.APIServer):
+		// A standby, or one that has had no work, has none of its own series yet.
+		scrape.Component = expected
+	case expected != "":
+		return scrape, fmt.Errorf("none of the %s's metrics were found", expected)
+	case scrape.Component == "":
 		return scrape, errors.New("no metrics of an apiserver, etcd, scheduler or controller manager were found")
 	}
 	for _, cell := range t.cells {
@@ -196,22 +214,42 @@ func (t *totals) scrape(component model.Component) (model.Scrape, error) {
 	slices.SortFunc(scrape.Resources, func(a, b model.ResourceTotals) int {
 		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Resource, b.Resource))
 	})
-	// Only the controller manager's queues are reconcile loops.
-	reconciles := scrape.Component == model.ControllerManager
-	for key, value := range t.readings {
-		if reconciles || key.signal != model.QueueDepth && key.signal != model.QueueRetries && key.signal != model.QueueWork {
-			scrape.Readings = append(scrape.Readings, model.Reading{Signal: key.signal, Key: key.key, Value: value})
-		}
-	}
-	slices.SortFunc(scrape.Readings, func(a, b model.Reading) int {
-		return cmp.Or(cmp.Compare(a.Signal, b.Signal), cmp.Compare(a.Key, b.Key))
-	})
+	scrape.Readings = t.sortedReadings(scrape.Component)
 	for _, signal := range slices.Sorted(maps.Keys(t.histograms)) {
-		if found := t.histograms[signal]; len(found.atMost) > 1 && (reconciles || signal != model.ReconcileLatency) {
+		if found := t.histograms[signal]; len(found.atMost) > 1 && belongs(signal, scrape.Component) {
 			scrape.Histograms = append(scrape.Histograms, found.export(signal))
 		}
 	}
 	return scrape, nil
+}
+
+// sortedReadings keeps one zero for a signal whose every key is zero, and drops other zeros: most queues are idle.
+func (t *totals) sortedReadings(component model.Component) []model.Reading {
+	var readings []model.Reading
+	nonZero := map[model.Signal]bool{}
+	for key, value := range t.readings {
+		if belongs(key.signal, component) {
+			nonZero[key.signal] = nonZero[key.signal] || value != 0
+			if value != 0 {
+				readings = append(readings, model.Reading{Signal: key.signal, Key: key.key, Value: value})
+			}
+		}
+	}
+	for signal, found := range nonZero {
+		if !found {
+			readings = append(readings, model.Reading{Signal: signal})
+		}
+	}
+	slices.SortFunc(readings, func(a, b model.Reading) int {
+		return cmp.Or(cmp.Compare(a.Signal, b.Signal), cmp.Compare(a.Key, b.Key))
+	})
+	return readings
+}
+
+// belongs drops the work queues of other components than the controller manager, which are no reconcile loops.
+func belongs(signal model.Signal, component model.Component) bool {
+	ofQueues := []model.Signal{model.QueueDepth, model.QueueRetries, model.QueueWork, model.ReconcileLatency}
+	return component == model.ControllerManager || !slices.Contains(ofQueues, signal)
 }
 
 func (h *histogram) export(signal model.Signal) model.Histogram {

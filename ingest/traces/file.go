@@ -161,6 +161,10 @@ func readExport(source io.Reader) ([]byte, error) {
 		return nil, err
 	}
 	defer content.Close()
+	return readBounded(content)
+}
+
+func readBounded(content io.Reader) ([]byte, error) {
 	export, err := io.ReadAll(io.LimitReader(content, maxExportBytes+1))
 	if len(export) > maxExportBytes {
 		return nil, errTooLarge

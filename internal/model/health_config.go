@@ -20,6 +20,19 @@ type ScrapeSettings struct {
 	ControllerManager ScrapeTarget `json:"controller_manager,omitzero"`
 }
 
+// Target returns the settings of any component but the apiserver.
+func (s *ScrapeSettings) Target(component Component) ScrapeTarget {
+	return map[Component]ScrapeTarget{Etcd: s.Etcd, Scheduler: s.Scheduler, ControllerManager: s.ControllerManager}[component]
+}
+
+// Scrapes reports whether the settings say how to reach a component.
+func (c *Cluster) Scrapes(component Component) bool {
+	if component == APIServer {
+		return c.Kubeconfig != "" || c.Scrape.InCluster
+	}
+	return len(c.Scrape.Target(component).URLs) > 0
+}
+
 // ScrapeTarget says where a component's instances serve their metrics. It names files, and holds no secret.
 type ScrapeTarget struct {
 	URLs               []string `json:"urls,omitempty"`
