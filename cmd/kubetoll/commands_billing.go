@@ -2,4 +2,6 @@ package main
 
 import "github.com/spf13/cobra"
 
-func billingCommands(*app) []*cobra.Command { return nil }
+func billingCommands(a *app) []*cobra.Command {
+	return []*cobra.Command{newReportCommand(a)}
+}

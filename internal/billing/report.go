@@ -11,12 +11,12 @@ import (
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
-// Report groups the book's costs by the given dimensions. If the book holds a running month, and the grouping
-// is not by time, the rows have a forecast.
-func (b *Book) Report(ctx context.Context, by []model.Dimension, filter model.Filter) (model.Report, error) {
+// Report groups the book's costs by the given dimensions. A forecast is given, if asked for, when the book holds a
+// running month and the grouping is not by day or hour.
+func (b *Book) Report(ctx context.Context, by []model.Dimension, filter model.Filter, forecast bool) (model.Report, error) {
 	q := newQuestion(by, filter)
 	report := model.Report{By: by, Currency: b.currency, Period: b.period(), Priced: !b.notional, Months: b.months()}
-	report.HasForecast = !b.together && q.clock == "" && slices.ContainsFunc(b.ledgers, (*ledger).running)
+	report.HasForecast = forecast && !b.together && q.clock == "" && slices.ContainsFunc(b.ledgers, (*ledger).running)
 
 	parts := make([][]ledgerRow, len(b.ledgers))
 	divisions, ctx := errgroup.WithContext(ctx)

@@ -1,0 +1,190 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
+	"github.com/kubetoll/kubetoll/internal/billing"
+	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/pipeline"
+)
+
+const defaultTableRows = 40
+
+// reportOptions say what a report shows, and how.
+type reportOptions struct {
+	periodFlags
+	// by defaults to the namespace, behind the team if there are owners.
+	by     []model.Dimension
+	filter model.Filter
+	format string
+	// top is how many rows a table has before the rest are summed. Zero means all.
+	top int
+}
+
+func newReportCommand(a *app) *cobra.Command {
+	var (
+		options reportOptions
+		by      []string
+	)
+	command := &cobra.Command{
+		Use:     "report",
+		GroupID: inspectGroup,
+		Short:   "Show who pays what",
+		Long: `Show costs, grouped by any of these dimensions:
+
+  who pays     cluster, team, cost_center, namespace
+  who called   component, user, client, cause
+  for what     verb, resource, target_namespace, driver, evidence
+  when         month, day, hour
+
+Every grouping sums to the same bill. A filter, or a part of a month, shows its part of that bill.
+A month that is still running also gets a forecast, and the change from last month.`,
+		Example: `  kubetoll report --bill 1873.20
+  kubetoll report --month 2026-11 --by team
+  kubetoll report --namespace payments --by component,verb,resource
+  kubetoll report --from 2026-11-01 --to 2026-11-08 --by day,team --format csv`,
+		Args: cobra.NoArgs,
+	}
+	options.register(command)
+	command.Flags().StringSliceVar(&by, "by", nil, "`dimensions` to group by (default: namespace, after team if there are owners)")
+	command.Flags().IntVar(&options.top, "top", defaultTableRows, "`rows` in a table before the rest are summed, or 0 for all; CSV and JSON have all")
+	format := addChoice(command, "format", "how to print", "table", "csv", "json")
+	filter := addFilterFlags(command, slices.Concat(
+		[]model.Dimension{model.DimCluster, model.DimTeam, model.DimCostCenter, model.DimNamespace, model.DimDriver}, model.UsageDimensions()))
+	// This fails only for a flag that does not exist.
+	_ = command.RegisterFlagCompletionFunc("by", completeDimensions)
+
+	command.RunE = func(command *cobra.Command, _ []string) (err error) {
+		if options.by, err = parseDimensions(by); err != nil {
+			return err
+		}
+		if options.top < 0 {
+			return usageErrorf("--top %d: give a number of rows, or 0 for all", options.top)
+		}
+		options.format, options.filter = format.value, filter()
+		return a.withPipeline(command.Context(), openMode{}, func(p *pipeline.Pipeline) error {
+			return a.printReport(command.Context(), p, options)
+		})
+	}
+	return command
+}
+
+// addFilterFlags adds a flag for each dimension, and returns a function that gives the filter once they are parsed.
+func addFilterFlags(command *cobra.Command, dimensions []model.Dimension) func() model.Filter {
+	values := make([][]string, len(dimensions))
+	for i, dimension := range dimensions {
+		name := strings.ReplaceAll(string(dimension), "_", "-")
+		command.Flags().StringArrayVar(&values[i], name, nil, "keep only the "+strings.ReplaceAll(name, "-", " ")+" of this `name`; may be repeated")
+	}
+	return func() model.Filter {
+		filter := model.Filter{}
+		for i, dimension := range dimensions {
+			if len(values[i]) > 0 {
+				filter[dimension] = values[i]
+			}
+		}
+		return filter
+	}
+}
+
+func parseDimensions(names []string) ([]model.Dimension, error) {
+	var dimensions []model.Dimension
+	for _, name := range names {
+		dimension, err := model.ParseDimension(strings.ReplaceAll(strings.TrimSpace(name), "-", "_"))
+		if err != nil {
+			return nil, usageErrorf("--by: %w", err)
+		}
+		if !slices.Contains(dimensions, dimension) {
+			dimensions = append(dimensions, dimension)
+		}
+	}
+	return dimensions, nil
+}
+
+func completeDimensions(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+	var choices []string
+	for _, dimension := range model.Dimensions() {
+		choices = append(choices, typed[:strings.LastIndex(typed, ",")+1]+string(dimension))
+	}
+	return choices, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
+}
+
+func (a *app) printReport(ctx context.Context, p *pipeline.Pipeline, options reportOptions) error {
+	query, err := options.query(p.Config())
+	if err != nil {
+		return err
+	}
+	query.By, query.Filter, query.Outlook = options.by, options.filter, true
+	if owners := p.Config().Owners; len(query.By) == 0 {
+		query.By = []model.Dimension{model.DimNamespace}
+		if owners.Label != "" || len(owners.Rules) > 0 {
+			query.By = []model.Dimension{model.DimTeam, model.DimNamespace}
+		}
+	}
+	report, err := p.Report(ctx, query)
+	if err != nil {
+		return err
+	}
+	notes, err := notesOn(ctx, p, query, report.Months)
+	if err != nil {
+		return err
+	}
+	if len(report.Rows) == 0 {
+		notes = append(notes, explainEmpty(query))
+	}
+	switch options.format {
+	case "json":
+		err = writeReportJSON(a.stdout, &report, notes)
+	case "csv":
+		err = writeReportCSV(a.stdout, &report)
+	default:
+		err = a.printReportTable(&report, p.Config(), options.top)
+	}
+	a.printNotes(notes)
+	return err
+}
+
+// notesOn gathers what a reader of costs should know about the data behind them.
+func notesOn(ctx context.Context, p *pipeline.Pipeline, query model.ReportQuery, months []model.ReportMonth) ([]string, error) {
+	notes := billing.Notes(months)
+	if query.Period.From%model.Quarter != 0 || query.Period.To%model.Quarter != 0 {
+		notes = append(notes, "Usage is kept by the quarter-hour, so the period was widened to whole quarter-hours.")
+	}
+	clusters, err := p.Clusters(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, cluster := range clusters {
+		if !query.Filter.Keeps(model.DimCluster, cluster) {
+			continue
+		}
+		stale, err := p.StaleHours(ctx, cluster)
+		if err != nil {
+			return nil, err
+		}
+		if stale > 0 {
+			notes = append(notes, fmt.Sprintf("cluster %s: %s of usage lag behind the requests, or behind `shared` and `proxies`. "+
+				"Run `kubetoll recompute`, with the same --config.", cluster, english.Plural(stale, "hour", "")))
+		}
+	}
+	return notes, nil
+}
+
+func explainEmpty(query model.ReportQuery) string {
+	if query.Month == "" && query.Period == (model.Interval{}) && len(query.Filter) == 0 {
+		return "The store holds no usage yet. Bring requests in with `kubetoll import` or `kubetoll serve`, or try `kubetoll demo`."
+	}
+	return "No usage matches. `kubetoll report --by cluster,month,team,namespace` shows what there is."
+}
+
+func (a *app) printNotes(notes []string) {
+	for _, note := range notes {
+		fmt.Fprintln(a.stderr, wrapText("note: ", printable(note), terminalWidth(a.stderr)))
+	}
+}

@@ -1,0 +1,166 @@
+package main
+
+import (
+	"bufio"
+	"encoding/csv"
+	"encoding/json"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// reportField is a column of a report in CSV and JSON.
+type reportField struct {
+	name string
+	// quoted fields are strings in JSON, and the others numbers.
+	quoted bool
+	value  func(*model.ReportRow) string
+}
+
+// figureFields are the columns that follow the dimensions.
+func figureFields(report *model.Report) []reportField {
+	count := func(name string, value func(*model.ReportRow) int64) reportField {
+		return reportField{name, false, func(row *model.ReportRow) string { return strconv.FormatInt(value(row), 10) }}
+	}
+	money := func(name string, value func(*model.ReportRow) model.Money) reportField {
+		return reportField{name, true, func(row *model.ReportRow) string { return report.Currency.Format(value(row)) }}
+	}
+	fields := []reportField{
+		{"requests", false, func(row *model.ReportRow) string { return decimal.New(row.Requests, -model.QuantityDecimals).String() }},
+		count("response_bytes", func(row *model.ReportRow) int64 { return row.Bytes }),
+		count("etcd_writes", func(row *model.ReportRow) int64 { return row.Writes }),
+		count("etcd_byte_hours", func(row *model.ReportRow) int64 { return row.ByteHours }),
+		count("schedulings", func(row *model.ReportRow) int64 { return row.Schedulings }),
+		count("reconciles", func(row *model.ReportRow) int64 { return row.Reconciles }),
+		{"share", false, func(row *model.ReportRow) string { return strconv.FormatFloat(row.Share, 'f', 6, 64) }},
+		money("cost", func(row *model.ReportRow) model.Money { return row.Cost }),
+	}
+	if report.HasForecast {
+		fields = append(fields, money("forecast", func(row *model.ReportRow) model.Money { return row.Forecast }))
+	}
+	if report.HasPrevious {
+		fields = append(fields, money("previous", func(row *model.ReportRow) model.Money { return row.Previous }),
+			money("change", func(row *model.ReportRow) model.Money { return row.Forecast - row.Previous }))
+	}
+	return fields
+}
+
+func writeReportCSV(w io.Writer, report *model.Report) error {
+	out, figures := csv.NewWriter(w), figureFields(report)
+	var record []string
+	for _, dimension := range report.By {
+		record = append(record, string(dimension))
+	}
+	for _, field := range figures {
+		record = append(record, field.name)
+	}
+	err := out.Write(append(record, "currency"))
+	for i := 0; i < len(report.Rows) && err == nil; i++ {
+		record = record[:0]
+		for _, value := range report.Rows[i].Values {
+			record = append(record, csvText(w, value))
+		}
+		for _, field := range figures {
+			record = append(record, field.value(&report.Rows[i]))
+		}
+		err = out.Write(append(record, report.Currency.Code()))
+	}
+	out.Flush()
+	return out.Error()
+}
+
+// csvText keeps a user's text from being run by a spreadsheet, or by the terminal if that is where it goes.
+func csvText(w io.Writer, text string) string {
+	if strings.IndexFunc(text, isUnprintable) >= 0 && terminalWidth(w) > 0 {
+		text = printable(text)
+	}
+	if trimmed := strings.TrimLeft(text, " \t\r\n"); trimmed != "" && strings.ContainsRune("=+-@", rune(trimmed[0])) {
+		return "'" + text
+	}
+	return text
+}
+
+// monthJSON describes one cluster's month behind a report.
+type monthJSON struct {
+	Cluster        string             `json:"cluster"`
+	Month          model.Month        `json:"month"`
+	Closed         bool               `json:"closed"`
+	Pricing        model.Pricing      `json:"pricing"`
+	Bill           string             `json:"bill,omitempty"`
+	Charged        string             `json:"charged"`
+	Recovery       string             `json:"recovery,omitempty"`
+	Hours          int                `json:"hours"`
+	UnmeteredHours int                `json:"unmetered_hours"`
+	Evidence       model.ByteEvidence `json:"evidence"`
+}
+
+// writeReportJSON prints a row to a line. It writes the rows itself, since their keys depend on the grouping.
+func writeReportJSON(w io.Writer, report *model.Report, notes []string) error {
+	out, figures := bufio.NewWriter(w), figureFields(report)
+	writeRow := func(row *model.ReportRow) {
+		members := make([]string, 0, len(row.Values)+len(figures))
+		for i, value := range row.Values {
+			members = append(members, `"`+string(report.By[i])+`": `+jsonString(value))
+		}
+		for _, field := range figures {
+			value := field.value(row)
+			if field.quoted {
+				value = `"` + value + `"`
+			}
+			members = append(members, `"`+field.name+`": `+value)
+		}
+		out.WriteString("{" + strings.Join(members, ", ") + "}")
+	}
+	out.WriteString("{\n  \"rows\": [")
+	for i := range report.Rows {
+		if i > 0 {
+			out.WriteString(",")
+		}
+		out.WriteString("\n    ")
+		writeRow(&report.Rows[i])
+	}
+	if len(report.Rows) > 0 {
+		out.WriteString("\n  ")
+	}
+	out.WriteString("],\n  \"total\": ")
+	writeRow(&report.Total)
+
+	about := struct {
+		Currency string      `json:"currency"`
+		From     time.Time   `json:"from,omitzero"`
+		To       time.Time   `json:"to,omitzero"`
+		Months   []monthJSON `json:"months"`
+		Notes    []string    `json:"notes"`
+	}{Currency: report.Currency.Code(), Months: monthsJSON(report.Months), Notes: append([]string{}, notes...)}
+	if report.Period != (model.Interval{}) {
+		about.From, about.To = report.Period.From.Time(), report.Period.To.Time()
+	}
+	rest, err := json.MarshalIndent(about, "", "  ")
+	if err != nil {
+		return err
+	}
+	out.WriteString("," + string(rest[1:]) + "\n")
+	return out.Flush()
+}
+
+func monthsJSON(months []model.ReportMonth) []monthJSON {
+	all := make([]monthJSON, len(months))
+	for i, m := range months {
+		all[i] = monthJSON{
+			Cluster: m.Cluster, Month: m.Month, Closed: m.Closed, Pricing: m.Pricing, Charged: m.Currency.Format(m.Charged()),
+			Hours: m.Hours, UnmeteredHours: m.UnmeteredHours, Evidence: m.Evidence,
+		}
+		if m.HasBill {
+			all[i].Bill = m.Currency.Format(m.Bill)
+		}
+		if m.HasBill && m.Pricing == model.RateCard {
+			all[i].Recovery = m.Currency.Format(m.Charged() - m.Bill)
+		}
+	}
+	return all
+}

@@ -1,0 +1,173 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+const (
+	wideBar, narrowBar = 20, 10
+	wideTerminal       = 120
+)
+
+// tableColumn is a column of a report's table, and how to fill it.
+type tableColumn struct {
+	gridColumn
+	cell func(*model.ReportRow) string
+}
+
+func (a *app) printReportTable(report *model.Report, config *model.Config, top int) error {
+	if len(report.Rows) == 0 {
+		return nil
+	}
+	zone, err := config.Location()
+	if err != nil {
+		return err
+	}
+	heading := describeClusters(report.Months) + ", " + describePeriod(shownPeriod(report.Period, report.Months), zone)
+	if _, err := fmt.Fprintf(a.stdout, "%s\n\n", printable(heading)); err != nil {
+		return err
+	}
+	rows, barWidth := tableRows(report, top), wideBar
+	if width := terminalWidth(a.stdout); width > 0 && width < wideTerminal {
+		barWidth = narrowBar
+	}
+	columns := tableColumns(report, rows, barWidth)
+	var table grid
+	for _, column := range columns {
+		table.columns = append(table.columns, column.gridColumn)
+	}
+	cells := func(row model.ReportRow) (cells []string) {
+		for _, column := range columns {
+			cells = append(cells, column.cell(&row))
+		}
+		return cells
+	}
+	for _, row := range rows {
+		table.add(cells(row)...)
+	}
+	total := report.Total
+	total.Values = []string{"Total"}
+	table.total = cells(total)
+	return table.write(a.stdout)
+}
+
+func describeClusters(months []model.ReportMonth) string {
+	var clusters []string
+	for i := range months {
+		clusters = append(clusters, months[i].Cluster)
+	}
+	if clusters = slices.Compact(clusters); len(clusters) == 1 {
+		return "Cluster " + clusters[0]
+	}
+	return english.Plural(len(clusters), "cluster", "")
+}
+
+// shownPeriod is what the costs are for: the period if a month's bill applies, or else the span of the usage found.
+func shownPeriod(period model.Interval, months []model.ReportMonth) model.Interval {
+	used := model.Interval{From: period.To, To: period.From}
+	for i := range months {
+		if months[i].HasBill || months[i].Used.To == 0 {
+			return period
+		}
+		used = model.Interval{From: min(used.From, months[i].Used.From), To: max(used.To, months[i].Used.To)}
+	}
+	return used
+}
+
+// tableRows keeps the costliest rows and sums the rest. A report that leads with time runs in order of time.
+func tableRows(report *model.Report, top int) []model.ReportRow {
+	rows := slices.Clone(report.Rows)
+	if slices.Contains([]model.Dimension{model.DimMonth, model.DimDay, model.DimHour}, report.By[0]) {
+		slices.SortStableFunc(rows, func(a, b model.ReportRow) int { return strings.Compare(a.Values[0], b.Values[0]) })
+		if len(report.By) == 1 {
+			return rows
+		}
+	}
+	if top == 0 || len(rows) <= top+1 {
+		return rows
+	}
+	rest := model.ReportRow{Values: []string{fmt.Sprintf("… %d more", len(rows)-top)}}
+	for _, row := range rows[top:] {
+		rest.Add(row.Quantities)
+		rest.Cost, rest.Share = rest.Cost+row.Cost, rest.Share+row.Share
+		rest.Forecast, rest.Previous = rest.Forecast+row.Forecast, rest.Previous+row.Previous
+	}
+	return append(rows[:top], rest)
+}
+
+func tableColumns(report *model.Report, rows []model.ReportRow, barWidth int) []tableColumn {
+	var columns []tableColumn
+	figure := func(title string, cell func(*model.ReportRow) string) {
+		columns = append(columns, tableColumn{gridColumn{title: title, figure: true}, cell})
+	}
+	for i, dimension := range report.By {
+		columns = append(columns, tableColumn{gridColumn{title: string(dimension)}, func(row *model.ReportRow) string {
+			switch {
+			case i >= len(row.Values):
+				return ""
+			case row.Values[i] == "":
+				return "-"
+			}
+			return row.Values[i]
+		}})
+	}
+	if at := slices.Index(report.By, model.DimDriver); at >= 0 {
+		figure("quantity", func(row *model.ReportRow) string {
+			if at >= len(row.Values) {
+				return ""
+			}
+			return driverQuantityText(model.Driver(row.Values[at]), row.Quantities)
+		})
+	} else {
+		figure("requests", func(row *model.ReportRow) string { return driverQuantityText(model.RequestsDriver, row.Quantities) })
+		figure("bytes", func(row *model.ReportRow) string { return driverQuantityText(model.BytesDriver, row.Quantities) })
+	}
+	currency := report.Currency
+	if report.Priced {
+		figure("cost "+currency.Code(), func(row *model.ReportRow) string { return moneyText(currency, row.Cost) })
+	}
+	if report.HasForecast {
+		figure("forecast", func(row *model.ReportRow) string { return moneyText(currency, row.Forecast) })
+	}
+	if report.HasPrevious {
+		figure("last month", func(row *model.ReportRow) string { return moneyText(currency, row.Previous) })
+		figure("change", func(row *model.ReportRow) string { return changeText(currency, row.Forecast-row.Previous) })
+	}
+	figure("share", func(row *model.ReportRow) string { return percentText(row.Share) })
+
+	// Early in a month the hours without data would dwarf every caller, so they get no bar.
+	hasBar := func(row *model.ReportRow) bool {
+		return !slices.Contains(row.Values, model.Unmetered) && row.Share > 0
+	}
+	var longest float64
+	for i := range rows {
+		if hasBar(&rows[i]) {
+			longest = max(longest, rows[i].Share)
+		}
+	}
+	return append(columns, tableColumn{gridColumn{whole: true}, func(row *model.ReportRow) string {
+		if !hasBar(row) || row.Share > longest {
+			return ""
+		}
+		return shareBar(row.Share/longest, barWidth)
+	}})
+}
+
+func driverQuantityText(driver model.Driver, quantities model.Quantities) string {
+	for d, quantity := range quantities.ByDriver() {
+		switch {
+		case model.Drivers()[d] != driver:
+		case driver == model.RequestsDriver:
+			return quantityText(driver, float64(quantity)/model.OneRequest)
+		default:
+			return quantityText(driver, float64(quantity))
+		}
+	}
+	return ""
+}

@@ -1,0 +1,101 @@
+package billing
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// Notes says what a reader should know about the months behind some figures, a sentence or two for each matter.
+// The notes describe whole clusters.
+func Notes(months []model.ReportMonth) []string {
+	var notes []string
+	// Each note names the months that it is about, unless there is only one.
+	note := func(applies func(*model.ReportMonth) bool, text func(affected []model.ReportMonth) string) {
+		var affected []model.ReportMonth
+		for i := range months {
+			if applies(&months[i]) {
+				affected = append(affected, months[i])
+			}
+		}
+		switch {
+		case len(affected) == len(months) && len(months) > 0:
+			notes = append(notes, text(affected))
+		case len(affected) > 0:
+			notes = append(notes, nameMonths(affected)+": "+text(affected))
+		}
+	}
+	fixed := func(text string) func([]model.ReportMonth) string {
+		return func([]model.ReportMonth) string { return text }
+	}
+
+	note(func(m *model.ReportMonth) bool { return m.Pricing == model.Unpriced },
+		fixed("No bill is configured, so there are no costs. Give --bill AMOUNT, or set the cluster's bill in the configuration."))
+	note(func(m *model.ReportMonth) bool { return m.Closed && !m.Drifted },
+		fixed("Closed: these are the statement's charges. `export` also shows the corrections and adjustments that it books."))
+	note(func(m *model.ReportMonth) bool { return m.Drifted },
+		fixed("Closed: these are the statement's charges, but usage has changed since. A later statement corrects the difference."))
+	note(func(m *model.ReportMonth) bool { return m.Pricing != model.Unpriced && m.UnmeteredHours > 0 }, describeUnmetered)
+	note(func(m *model.ReportMonth) bool { return m.Pricing == model.RateCard && m.HasBill }, describeRecovery)
+	note(func(m *model.ReportMonth) bool { return m.NoReads },
+		fixed("The log holds no get or list requests, so reads are not charged to those who made them. Turn on read logging at its source."))
+
+	var evidence model.ByteEvidence
+	for i := range months {
+		evidence.Add(months[i].Evidence)
+	}
+	return append(notes, evidenceNotes(evidence)...)
+}
+
+func evidenceNotes(evidence model.ByteEvidence) []string {
+	if 2*evidence.Modelled <= evidence.Total() {
+		return nil
+	}
+	return []string{fmt.Sprintf("%.0f%% of response bytes are modelled, so the split is rough. Add the apiserver's metrics "+
+		"(import --metrics, or the cluster's kubeconfig in the configuration) or its traces (import --traces).",
+		100*float64(evidence.Modelled)/float64(evidence.Total()))}
+}
+
+func nameMonths(months []model.ReportMonth) string {
+	const most = 3
+	var names []string
+	for _, month := range months[:min(most, len(months))] {
+		names = append(names, month.Cluster+" "+string(month.Month))
+	}
+	if len(months) > most {
+		names = append(names, fmt.Sprintf("and %d more", len(months)-most))
+	}
+	return strings.Join(names, ", ")
+}
+
+func describeUnmetered(months []model.ReportMonth) string {
+	var all, unmetered, future int
+	consequence := "."
+	for i := range months {
+		all, unmetered, future = all+months[i].Hours, unmetered+months[i].UnmeteredHours, future+months[i].FutureHours
+		if months[i].Pricing == model.SplitBill {
+			consequence = ", so their share of the bill is (unmetered)."
+		}
+	}
+	text := fmt.Sprintf("%d of %s hold no requests", unmetered, english.Plural(all, "hour", ""))
+	if future > 0 {
+		text += fmt.Sprintf(" (%d are yet to come)", future)
+	}
+	return text + consequence
+}
+
+func describeRecovery(months []model.ReportMonth) string {
+	var charged, bill model.Money
+	for i := range months {
+		charged, bill = charged+months[i].Charged(), bill+months[i].Bill
+	}
+	currency, direction := months[0].Currency, "over"
+	if charged < bill {
+		direction = "under"
+	}
+	return fmt.Sprintf("The rate card charges %s against a bill of %s: %s-recovered by %s %s.", currency.Format(charged),
+		currency.Format(bill), direction, currency.Format(max(charged-bill, bill-charged)), currency.Code())
+}

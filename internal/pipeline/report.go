@@ -1,0 +1,67 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/kubetoll/kubetoll/internal/billing"
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// Report groups costs as the query asks. A closed month shows its statement's lines.
+func (p *Pipeline) Report(ctx context.Context, query model.ReportQuery) (model.Report, error) {
+	for _, dimension := range []model.Dimension{model.DimDay, model.DimHour} {
+		if _, filtered := query.Filter[dimension]; filtered {
+			return model.Report{}, fmt.Errorf("a report cannot filter by %s: give a period", dimension)
+		}
+	}
+	a, err := p.readAlmanac(ctx, query.Bill == nil)
+	if err != nil {
+		return model.Report{}, err
+	}
+	book, err := p.openBook(ctx, a, query)
+	if err != nil {
+		return model.Report{}, err
+	}
+	outlook := query.Outlook && query.Month != "" && !slices.Contains(query.By, model.DimMonth)
+	report, err := book.Report(ctx, query.By, query.Filter, outlook)
+	if err != nil || !report.HasForecast {
+		return report, err
+	}
+	query.Month = query.Month.Add(-1)
+	scope, err := p.scope(ctx, a, query)
+	if err != nil {
+		return model.Report{}, err
+	}
+	// A month before the first request is nothing to compare with.
+	scope.OnlyActive = true
+	if book, err = billing.Open(ctx, p.store, scope); err != nil {
+		return model.Report{}, err
+	}
+	previous, err := book.Report(ctx, query.By, query.Filter, false)
+	billing.AddPrevious(&report, &previous)
+	return report, err
+}
+
+func (p *Pipeline) openBook(ctx context.Context, a *almanac, query model.ReportQuery) (*billing.Book, error) {
+	scope, err := p.scope(ctx, a, query)
+	if err != nil {
+		return nil, err
+	}
+	return billing.Open(ctx, p.store, scope)
+}
+
+// PriceMonth prices the usage that is stored for a cluster's month under any configuration, whether the month is
+// closed or not. It does not bring usage up to date first.
+func (p *Pipeline) PriceMonth(ctx context.Context, cluster string, month model.Month, period model.Interval, config *model.Config) (model.PricedMonth, error) {
+	terms := billing.Terms{Cluster: cluster, Month: month, Period: period, Config: config, Now: model.MicrosOf(p.now())}
+	if config.Owners.Label != "" {
+		labels, err := p.labelsByCluster(ctx)
+		if err != nil {
+			return model.PricedMonth{}, err
+		}
+		terms.Labels = ownerLabels(labels[cluster], config.Owners.Label)
+	}
+	return billing.Price(ctx, p.store, terms)
+}
