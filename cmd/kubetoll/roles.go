@@ -2,11 +2,13 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
 	"slices"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/spf13/pflag"
 
+	"github.com/kubetoll/kubetoll/internal/credentials"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/pipeline"
 )
@@ -18,6 +20,9 @@ type services struct {
 	sink model.Sink
 	// pipeline is nil in `receive`.
 	pipeline *pipeline.Pipeline
+	// tls is the webhook's. It is nil in `work`.
+	tls    *tls.Config
+	tokens *credentials.Tokens
 }
 
 // role is one job of a long-running process. It runs until ctx ends, or returns nil at once if its

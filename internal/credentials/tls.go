@@ -3,6 +3,7 @@ package credentials
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/pem"
 	"fmt"
 	"log/slog"
 	"os"
@@ -62,15 +63,27 @@ func (s *ServerTLS) current() *tls.Config {
 	return config
 }
 
-// LoadPool reads a PEM file of authorities.
-func LoadPool(path string) (*x509.CertPool, error) {
+// ReadCertificates returns the certificates of a PEM file, without any key that it also holds.
+func ReadCertificates(path string) (certificates []byte, err error) {
 	content, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	pool := x509.NewCertPool()
-	if !pool.AppendCertsFromPEM(content) {
+	for block, rest := pem.Decode(content); block != nil; block, rest = pem.Decode(rest) {
+		if _, err := x509.ParseCertificate(block.Bytes); err == nil {
+			certificates = append(certificates, pem.EncodeToMemory(block)...)
+		}
+	}
+	if certificates == nil {
 		return nil, fmt.Errorf("%s holds no PEM certificate", path)
 	}
-	return pool, nil
+	return certificates, nil
+}
+
+// LoadPool reads a PEM file of authorities.
+func LoadPool(path string) (*x509.CertPool, error) {
+	certificates, err := ReadCertificates(path)
+	pool := x509.NewCertPool()
+	pool.AppendCertsFromPEM(certificates)
+	return pool, err
 }

@@ -98,6 +98,15 @@ func (t *Tokens) Verify(secret string) (Grant, error) {
 	return token.Grant, nil
 }
 
+// ClusterOf returns the cluster whose events a secret may send, or "" if there is none.
+func (t *Tokens) ClusterOf(secret string) (string, error) {
+	grant, err := t.Verify(secret)
+	if errors.Is(err, ErrUnknownToken) || err == nil && grant.Role != Cluster {
+		return "", nil
+	}
+	return grant.Name, err
+}
+
 // List returns the tokens, oldest first.
 func (t *Tokens) List() ([]Token, error) {
 	content, err := os.ReadFile(t.path)

@@ -1,6 +1,9 @@
 package model
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // Reject names input that could not be read. It never quotes the input, which may hold a secret.
 type Reject struct {
@@ -14,6 +17,9 @@ type Reject struct {
 	// Expired marks offsets that Kafka dropped before they were read.
 	Expired bool
 }
+
+// Identified reports whether Event holds an audit ID, and so stands for one request.
+func (r *Reject) Identified() bool { return strings.HasPrefix(r.Event, `{"auditID":`) }
 
 // Offsets is a run of Kafka records. It includes From and excludes To. The zero value is none.
 type Offsets struct {

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"path/filepath"
+
+	"github.com/spf13/pflag"
+
+	"github.com/kubetoll/kubetoll/internal/credentials"
+)
+
+// credentialsFlag is the folder of the certificate and the token hashes.
+type credentialsFlag string
+
+func (c *credentialsFlag) register(flags *pflag.FlagSet) {
+	flags.StringVar((*string)(c), "credentials", "", "`folder` of the certificate and the token hashes (default: credentials in --data)")
+}
+
+func (c *credentialsFlag) resolve(a *app) (string, error) {
+	return a.folderOr(string(*c), "credentials")
+}
+
+// spoolFlag is the spool's folder.
+type spoolFlag string
+
+func (s *spoolFlag) register(flags *pflag.FlagSet) {
+	flags.StringVar((*string)(s), "spool", "", "`folder` where acknowledged requests wait (default: spool in --data)")
+}
+
+func (s *spoolFlag) resolve(a *app) (string, error) { return a.folderOr(string(*s), "spool") }
+
+// folderOr returns given, or else the named folder in the data folder.
+func (a *app) folderOr(given, name string) (string, error) {
+	if given != "" {
+		return given, nil
+	}
+	data, err := a.dataDir()
+	return filepath.Join(data, name), err
+}
+
+// certificateFlags name a certificate of the user's own.
+type certificateFlags struct{ pair credentials.KeyPair }
+
+func (c *certificateFlags) register(flags *pflag.FlagSet) {
+	flags.StringVar(&c.pair.Cert, "tls-cert", "", "`file` of your own certificate, in place of the one in --credentials")
+	flags.StringVar(&c.pair.Key, "tls-key", "", "`file` of the key of --tls-cert")
+}
+
+func (c *certificateFlags) own() (pair credentials.KeyPair, given bool, err error) {
+	if (c.pair.Cert == "") != (c.pair.Key == "") {
+		err = usageErrorf("give --tls-cert and --tls-key together")
+	}
+	return c.pair, c.pair.Cert != "", err
+}
