@@ -1,9 +1,6 @@
 package model
 
-import (
-	"cmp"
-	"slices"
-)
+import "fmt"
 
 // Statement is what one cluster's month is posted as. Its JSON form is stored, and never changes once it is closed.
 type Statement struct {
@@ -14,6 +11,8 @@ type Statement struct {
 	Previous string `json:"previous,omitempty"`
 	// ClosedAt is zero while the statement is provisional.
 	ClosedAt Micros `json:"closed_at"`
+	// Coverage leaves out the single hours.
+	Coverage Coverage `json:"coverage"`
 	// Forced lists the objections that --force overrode.
 	Forced []string `json:"forced,omitempty"`
 	// Notes say what the figures cannot know.
@@ -36,6 +35,39 @@ func (s *Statement) ID() string { return string(s.Month) + "-" + s.Cluster }
 
 // Closed reports whether the statement is final.
 func (s *Statement) Closed() bool { return s.ClosedAt != 0 }
+
+// Status is "closed" or "provisional".
+func (s *Statement) Status() string {
+	if s.Closed() {
+		return "closed"
+	}
+	return "provisional"
+}
+
+// Recovery is how much more than the bill a rate card charged. It is negative for an under-recovery.
+func (s *Statement) Recovery() (over Money, known bool) {
+	return s.Sum(ChargeLine) - s.Bill, s.Pricing == RateCard && s.HasBill
+}
+
+// EvidenceMix says how the response sizes are known.
+func (s *Statement) EvidenceMix() string {
+	if s.Evidence.Total() == 0 {
+		return "none"
+	}
+	percent := func(bytes int64) float64 { return 100 * float64(bytes) / float64(s.Evidence.Total()) }
+	return fmt.Sprintf("%.1f%% measured, %.1f%% calibrated, %.1f%% modelled",
+		percent(s.Evidence.Measured), percent(s.Evidence.Calibrated), percent(s.Evidence.Modelled))
+}
+
+// CoverageSummary says how much of the month has data, and how complete that is.
+func (s *Statement) CoverageSummary() string {
+	hours := fmt.Sprintf("%d of %d hours have data", s.Hours-s.UnmeteredHours, s.Hours)
+	held := s.Coverage.Percent()
+	if held == nil {
+		return hours + "; no apiserver metrics to compare the count of requests with"
+	}
+	return fmt.Sprintf("%s; %.2f%% of the audited requests are held (hours compared: %d)", hours, *held, s.Coverage.ComparedHours)
+}
 
 // Sum adds up the lines of one kind.
 func (s *Statement) Sum(kind LineKind) Money {
@@ -132,95 +164,4 @@ type ClosedMonth struct {
 	// Rules are those of the latest amendment, or else of the statement.
 	Rules Rules
 	Seal  SealStep
-}
-
-// Chargeback is a month's statements, by cluster, rolled up. They share a currency, and are all closed or all provisional.
-type Chargeback struct {
-	Month      Month
-	Statements []Statement
-	// Team is set if the lines are one team's alone.
-	Team string
-	// Open names the clusters that were left out, because they are not closed while others are.
-	Open []string
-}
-
-// Closed reports whether the figures are final.
-func (c *Chargeback) Closed() bool { return len(c.Statements) > 0 && c.Statements[0].Closed() }
-
-// Currency is that of every line.
-func (c *Chargeback) Currency() Currency {
-	if len(c.Statements) == 0 {
-		return ""
-	}
-	return c.Statements[0].Config.Currency
-}
-
-// Total is the sum of every line.
-func (c *Chargeback) Total() Money {
-	var total Money
-	for i := range c.Statements {
-		total += c.Statements[i].Total
-	}
-	return total
-}
-
-// ForTeam keeps one team's lines, and nothing that names another team or gives the whole bill.
-func (c *Chargeback) ForTeam(team string) Chargeback {
-	own := Chargeback{Month: c.Month, Team: team, Open: c.Open}
-	for _, statement := range c.Statements {
-		statement.Lines = slices.DeleteFunc(slices.Clone(statement.Lines), func(l StatementLine) bool { return l.Team != team })
-		statement.Total = statement.Sum(ChargeLine) + statement.Sum(CorrectionLine) + statement.Sum(AdjustmentLine)
-		statement.Revisions = slices.Clone(statement.Revisions)
-		statement.redact()
-		for i := range statement.Revisions {
-			statement.Revisions[i].redact()
-		}
-		own.Statements = append(own.Statements, statement)
-	}
-	return own
-}
-
-func (b *Basis) redact() {
-	b.Bill, b.HasBill = 0, false
-	b.Config = Config{
-		Currency: b.Config.Currency, Timezone: b.Config.Timezone, Weights: b.Config.Weights,
-		Finance: b.Config.Finance, Platform: b.Config.Platform,
-	}
-}
-
-// TeamTotal is what one team is charged across clusters.
-type TeamTotal struct {
-	Team, CostCenter                  string
-	Charges, Corrections, Adjustments Money
-}
-
-// Total is what the team pays.
-func (t TeamTotal) Total() Money { return t.Charges + t.Corrections + t.Adjustments }
-
-// Teams rolls the lines up by team and cost centre, highest total first.
-func (c *Chargeback) Teams() []TeamTotal {
-	var teams []TeamTotal
-	index := map[[2]string]int{}
-	for i := range c.Statements {
-		for _, line := range c.Statements[i].Lines {
-			key := [2]string{line.Team, line.CostCenter}
-			at, seen := index[key]
-			if !seen {
-				at, index[key] = len(teams), len(teams)
-				teams = append(teams, TeamTotal{Team: line.Team, CostCenter: line.CostCenter})
-			}
-			switch line.Kind {
-			case ChargeLine:
-				teams[at].Charges += line.Cost
-			case CorrectionLine:
-				teams[at].Corrections += line.Cost
-			case AdjustmentLine:
-				teams[at].Adjustments += line.Cost
-			}
-		}
-	}
-	slices.SortFunc(teams, func(a, b TeamTotal) int {
-		return cmp.Or(cmp.Compare(b.Total(), a.Total()), cmp.Compare(a.Team, b.Team), cmp.Compare(a.CostCenter, b.CostCenter))
-	})
-	return teams
 }
