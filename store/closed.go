@@ -3,6 +3,9 @@ package store
 import (
 	"context"
 	"fmt"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
 
 	"github.com/kubetoll/kubetoll/internal/model"
 )
@@ -37,9 +40,50 @@ func (s *Store) ClosedMonths(ctx context.Context) ([]model.ClosedMonth, error) {
 	return months, nil
 }
 
-// Seal records that the sealing of a month has reached a step.
-func (s *Store) Seal(ctx context.Context, cluster string, month model.Month, step model.SealStep) error {
-	return s.insertInOrder(ctx, "seals", cell("cluster", cluster), cell("month", string(month)), cell("step", uint8(step)))
+// UsageMark returns a number that changes whenever a cluster's usage in a period does, or the history of a namespace label up to its end.
+func (s *Store) UsageMark(ctx context.Context, cluster string, period model.Interval, label string) (mark uint64, err error) {
+	// A namespace's first label also holds for all earlier time.
+	err = s.conn.QueryRow(ctx, `SELECT cityHash64(groupBitXor(part)) FROM (
+			SELECT cityHash64(run) AS part FROM current_runs
+			WHERE cluster = @cluster AND toInt64(start) < @to AND toInt64(start) + if(grain = 'day', 86400, 3600) > @from
+			UNION DISTINCT
+			SELECT cityHash64(namespace, at, labels[@label]) FROM namespace_labels
+			WHERE @label != '' AND cluster = @cluster AND (toInt64(at) < @to
+				OR (namespace, at) IN (SELECT namespace, min(at) FROM namespace_labels WHERE cluster = @cluster GROUP BY namespace)))`,
+		clickhouse.Named("cluster", cluster), clickhouse.Named("label", label),
+		clickhouse.Named("from", int64(period.From/model.Second)), clickhouse.Named("to", int64(period.To/model.Second))).Scan(&mark)
+	if err != nil {
+		return 0, fmt.Errorf("read the state of usage: %w", err)
+	}
+	return mark, nil
+}
+
+// Presence is when a cluster has made requests.
+type Presence struct {
+	// First starts the first hour that holds any.
+	First model.Micros
+	// InPeriod is set if an hour that touches the period does.
+	InPeriod bool
+}
+
+// Presences returns the presence of each cluster that has requests, or once had.
+func (s *Store) Presences(ctx context.Context, period model.Interval) (map[string]Presence, error) {
+	var (
+		cluster   string
+		first     time.Time
+		inPeriod  bool
+		presences = map[string]Presence{}
+	)
+	err := s.eachRow(ctx, []any{&cluster, &first, &inPeriod}, func() error {
+		presences[cluster] = Presence{First: model.MicrosOf(first), InPeriod: inPeriod}
+		return nil
+	}, `SELECT cluster, min(start), toBool(max(toInt64(start) + 3600 > ? AND toInt64(start) < ?)) FROM changes
+		WHERE grain = 'hour' AND bitAnd(kinds, ?) != 0 GROUP BY cluster`,
+		int64(period.From/model.Second), int64(period.To/model.Second), uint64(model.RequestFacts|model.WatchEndFacts))
+	if err != nil {
+		return nil, fmt.Errorf("find the clusters with requests: %w", err)
+	}
+	return presences, nil
 }
 
 // Exported returns the digests of the statements that NoteExported was given for a format.

@@ -93,8 +93,8 @@ func TestClosedMonthsFollowAmendmentsAndSeals(t *testing.T) {
 	want.Rules = model.Rules{Shared: []string{}, Proxies: []string{"rancher"}}
 	expect(s.SaveAmendment(ctx, "prod", model.Amendment{Month: "2025-03", Recorded: 40, Config: model.Config{Proxies: []string{"rancher"}}}))
 	want.Seal = model.Sealed
-	expect(s.Seal(ctx, "prod", "2025-03", model.Sealed))
-	expect(s.Seal(ctx, "prod", "2025-03", model.Barred))
+	expect(s.Seal(ctx, want, model.Sealed))
+	expect(s.Seal(ctx, want, model.Barred))
 }
 
 func TestAnAlteredStatementIsRefused(t *testing.T) {

@@ -69,6 +69,13 @@ func (s *Statement) CoverageSummary() string {
 	return fmt.Sprintf("%s; %.2f%% of the audited requests are held (hours compared: %d)", hours, *held, s.Coverage.ComparedHours)
 }
 
+// Add appends lines, and keeps the total true.
+func (s *Statement) Add(lines ...StatementLine) {
+	for _, line := range lines {
+		s.Lines, s.Total = append(s.Lines, line), s.Total+line.Cost
+	}
+}
+
 // Sum adds up the lines of one kind.
 func (s *Statement) Sum(kind LineKind) Money {
 	var sum Money

@@ -16,9 +16,18 @@ type frozenMonth struct {
 }
 
 // frozenMonths returns a cluster's closed months.
-func (p *Pipeline) frozenMonths(context.Context, string) ([]frozenMonth, error) { return nil, nil }
+func (p *Pipeline) frozenMonths(ctx context.Context, cluster string) ([]frozenMonth, error) {
+	closed, err := p.store.ClosedMonths(ctx)
+	var frozen []frozenMonth
+	for _, month := range closed {
+		if month.Cluster == cluster {
+			frozen = append(frozen, frozenMonth{Interval: month.Period, Rules: month.Rules, Sealed: month.Seal == model.Sealed})
+		}
+	}
+	return frozen, err
+}
 
 // closedToFacts returns, by cluster, the intervals for which arriving facts are discarded.
-func (p *Pipeline) closedToFacts(context.Context) (map[string][]model.Interval, error) {
-	return nil, nil
+func (p *Pipeline) closedToFacts(ctx context.Context) (map[string][]model.Interval, error) {
+	return p.store.BarredPeriods(ctx)
 }

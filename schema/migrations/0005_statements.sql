@@ -105,6 +105,8 @@ CREATE TABLE IF NOT EXISTS seals
 (
     cluster LowCardinality(String),
     month String,
+    period_from Int64,
+    period_to Int64,
     step UInt8
 )
 ENGINE = ReplacingMergeTree(step)

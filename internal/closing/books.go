@@ -1,0 +1,172 @@
+// Package closing decides what a cluster's next statement must book: which earlier months have
+// changed, by how much, and which transfers are still due. It does no I/O.
+package closing
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// Books are what one cluster has posted and what waits to be. A statement drawn up from them
+// is valid at NextPosition alone, which is why nothing can be booked twice.
+type Books struct {
+	Cluster string
+	// Statements are in the order of closing. Their lines need not be loaded.
+	Statements  []model.Statement
+	Amendments  map[model.Month]model.Amendment
+	Adjustments []model.Adjustment
+}
+
+// Find returns a month's statement, or nil if the month is open.
+func (b *Books) Find(month model.Month) *model.Statement {
+	for i := range b.Statements {
+		if b.Statements[i].Month == month {
+			return &b.Statements[i]
+		}
+	}
+	return nil
+}
+
+// Months lists the closed months, oldest first.
+func (b *Books) Months() []model.Month {
+	months := make([]model.Month, len(b.Statements))
+	for i := range b.Statements {
+		months[i] = b.Statements[i].Month
+	}
+	slices.Sort(months)
+	return months
+}
+
+// NextPosition returns the next statement's place in the ledger, and the digest of the one before it.
+func (b *Books) NextPosition() (position uint32, previous string) {
+	if len(b.Statements) == 0 {
+		return 1, ""
+	}
+	last := &b.Statements[len(b.Statements)-1]
+	return last.Position + 1, last.Digest
+}
+
+// Period returns an open month's bounds. They meet those of closed neighbours, so that a
+// change of time zone neither bills an hour twice nor skips one.
+func (b *Books) Period(month model.Month, zone *time.Location) model.Interval {
+	period := month.Interval(zone)
+	if before := b.Find(month.Add(-1)); before != nil {
+		period.From = before.Period.To
+	}
+	if after := b.Find(month.Add(1)); after != nil {
+		period.To = after.Period.From
+	}
+	return period
+}
+
+// Freeze returns the part of a configuration that a statement keeps.
+func (b *Books) Freeze(config *model.Config) model.Config {
+	frozen, own := *config, config.Clusters[b.Cluster]
+	frozen.Clusters = map[string]model.Cluster{b.Cluster: {Bill: own.Bill, Rates: own.Rates}}
+	return frozen
+}
+
+// Posting returns the statements that hold lines for a closed month: its own, and those that corrected it.
+func (b *Books) Posting(month model.Month) []*model.Statement {
+	var statements []*model.Statement
+	for i := range b.Statements {
+		if basisIn(&b.Statements[i], month) != nil {
+			statements = append(statements, &b.Statements[i])
+		}
+	}
+	return statements
+}
+
+// LastBasis returns what a closed month was last priced from.
+func (b *Books) LastBasis(month model.Month) model.Basis {
+	posting := b.Posting(month)
+	return *basisIn(posting[len(posting)-1], month)
+}
+
+func basisIn(statement *model.Statement, month model.Month) *model.Basis {
+	if statement.Month == month {
+		return &statement.Basis
+	}
+	for i := range statement.Revisions {
+		if statement.Revisions[i].Month == month {
+			return &statement.Revisions[i]
+		}
+	}
+	return nil
+}
+
+// Revise returns what a closed month should now be priced from, and why that differs from the last time.
+// The reason is empty if nothing does. Of today's configuration, only the month's own invoice counts.
+func (b *Books) Revise(month model.Month, today *model.Config, usageMark uint64) (basis model.Basis, reason string) {
+	basis = b.LastBasis(month)
+	var reasons []string
+	if amendment := b.Amendments[month]; amendment.Recorded > basis.Amendment {
+		basis.Config, basis.Amendment = amendment.Config, amendment.Recorded
+		reasons = append(reasons, "amended configuration")
+	} else if usageMark != basis.UsageMark {
+		reasons = append(reasons, "late data")
+	}
+	basis.UsageMark = usageMark
+
+	terms := basis.Config.Clusters[b.Cluster]
+	used, wasNamed := terms.Bill.Months[month]
+	invoice, named := today.Clusters[b.Cluster].Bill.Months[month]
+	if named && (!wasNamed || !invoice.Equal(used)) && today.Currency.Code() == basis.Config.Currency.Code() {
+		terms.Bill.Months = map[model.Month]decimal.Decimal{month: invoice}
+		basis.Config.Clusters = map[string]model.Cluster{b.Cluster: terms}
+		reasons = append(reasons, "corrected invoice")
+	}
+	return basis, strings.Join(reasons, ", ")
+}
+
+// Amend returns the amendment that puts a closed month under today's configuration. The month keeps
+// its time zone, and its bill if today's has none for it.
+func (b *Books) Amend(month model.Month, today *model.Config, now model.Micros) (model.Amendment, error) {
+	last, config := b.LastBasis(month).Config, b.Freeze(today)
+	if config.Currency.Code() != last.Currency.Code() {
+		return model.Amendment{}, fmt.Errorf("%s of cluster %s was closed in %s, so it cannot be amended in %s",
+			month, b.Cluster, last.Currency.Code(), config.Currency.Code())
+	}
+	config.Timezone = last.Timezone
+	if !Priced(config.Clusters[b.Cluster], month) {
+		config.Clusters = last.Clusters
+	}
+	// Another host's clock may be ahead of ours.
+	return model.Amendment{Month: month, Recorded: max(now, b.Amendments[month].Recorded+1), Config: config}, nil
+}
+
+// Priced reports whether a cluster has a bill or a rate card for a month.
+func Priced(terms model.Cluster, month model.Month) bool {
+	_, named := terms.Bill.Months[month]
+	return named || terms.Bill.PerHour != nil || terms.Bill.PerMonth != nil || len(terms.Rates) > 0
+}
+
+// BookedIn returns the statement that booked an adjustment, or nil.
+func (b *Books) BookedIn(id string) *model.Statement {
+	for i := range b.Statements {
+		if slices.Contains(b.Statements[i].Adjustments, id) {
+			return &b.Statements[i]
+		}
+	}
+	return nil
+}
+
+// Identify gives a new adjustment its ID, and reports whether an equal one already waits to be booked.
+// Equal ones get one ID until a statement books it, so a command that is run twice records one transfer.
+func (b *Books) Identify(a *model.Adjustment) (waiting bool) {
+	for repeat := 0; ; repeat++ {
+		sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %d %s %q %d", b.Cluster, a.From, a.To, a.Amount, a.Currency.Code(), a.Reason, repeat))
+		a.ID = hex.EncodeToString(sum[:8])
+		if b.BookedIn(a.ID) == nil {
+			return slices.ContainsFunc(b.Adjustments, func(other model.Adjustment) bool { return other.ID == a.ID })
+		}
+	}
+}

@@ -1,0 +1,70 @@
+package store
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// Seal records that the sealing of a month has reached a step.
+func (s *Store) Seal(ctx context.Context, month model.ClosedMonth, step model.SealStep) error {
+	return s.insertInOrder(ctx, "seals", cell("cluster", month.Cluster), cell("month", string(month.Month)),
+		cell("period_from", int64(month.Period.From)), cell("period_to", int64(month.Period.To)), cell("step", uint8(step)))
+}
+
+// BarredPeriods returns, by cluster, the months that take no more facts. Each write asks, so it
+// accepts a replica's lag: what slips in meanwhile is dropped with the rest.
+func (s *Store) BarredPeriods(ctx context.Context) (map[string][]model.Interval, error) {
+	var (
+		cluster  string
+		from, to int64
+		periods  = map[string][]model.Interval{}
+	)
+	err := s.eachRow(ctx, []any{&cluster, &from, &to}, func() error {
+		periods[cluster] = append(periods[cluster], model.Interval{From: model.Micros(from), To: model.Micros(to)})
+		return nil
+	}, "SELECT DISTINCT cluster, period_from, period_to FROM seals")
+	if err != nil {
+		return nil, fmt.Errorf("read sealed months: %w", err)
+	}
+	return periods, nil
+}
+
+// DropFacts deletes a cluster's facts that no hour outside the interval can need.
+func (s *Store) DropFacts(ctx context.Context, cluster string, hours model.Interval) error {
+	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"mutations_sync": 1}))
+	for _, facts := range []struct {
+		table, start, end string
+		// How far hours read back from their start, and on from their end.
+		lookBack, lookOn model.Micros
+	}{
+		{"request_facts", "received", "received + least(duration, 86400000000)", 0, 0},
+		{"span_facts", "start", "start + duration", model.SpanSkew, model.SpanSkew},
+		{"scrapes", "at", "at", model.ScrapeMargin, model.ScrapeMargin},
+		{"object_counts", "at", "at", model.Day, 0},
+	} {
+		inside := fmt.Sprintf("cluster = ? AND %[1]s >= %[3]d AND %[1]s < %[4]d AND %[2]s < %[4]d",
+			facts.start, facts.end, hours.From+facts.lookOn, hours.To-facts.lookBack)
+		if err := s.deleteRows(ctx, facts.table, inside, cluster); err != nil {
+			return fmt.Errorf("drop sealed facts from %s: %w", facts.table, err)
+		}
+	}
+	return nil
+}
+
+// deleteRows rewrites only the partitions that hold a match.
+func (s *Store) deleteRows(ctx context.Context, table, condition string, args ...any) error {
+	var partitions []string
+	if err := s.conn.QueryRow(ctx, "SELECT groupUniqArray(_partition_id) FROM "+table+" WHERE "+condition, args...).Scan(&partitions); err != nil {
+		return err
+	}
+	for _, partition := range partitions {
+		if err := s.conn.Exec(ctx, "ALTER TABLE "+table+" DELETE IN PARTITION ID ? WHERE "+condition, append([]any{partition}, args...)...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
