@@ -2,4 +2,4 @@ package main
 
 import "github.com/spf13/cobra"
 
-func formatsCommands(*app) []*cobra.Command { return nil }
+func formatsCommands(a *app) []*cobra.Command { return []*cobra.Command{newImportCommand(a)} }

@@ -58,6 +58,23 @@ func (d *Decoder) Decode(text []byte, request *model.Request) (counts bool, err 
 	return d.convert(request, 0)
 }
 
+// DecodeFirst is Decode for text that may go on after the event. It also returns the event's size.
+func (d *Decoder) DecodeFirst(text []byte, request *model.Request) (size int, counts bool, err error) {
+	cursor := jsonscan.Cursor{Data: text}
+	d.event.scan(&cursor)
+	switch {
+	case cursor.Err != nil:
+		return 0, false, fmt.Errorf("malformed event: %w", cursor.Err)
+	case cursor.At > MaxEventBytes:
+		return 0, false, ErrTooLarge
+	}
+	counts, err = d.convert(request, 0)
+	return cursor.At, counts, err
+}
+
+// Release lets go of the text last decoded, so that an idle Decoder does not pin a large buffer.
+func (d *Decoder) Release() { d.event = event{} }
+
 // Recover reads the start of an event that was cut short, as Decode reads a whole one. It fails
 // unless the ID, stage, verb and user survive. If the event's own time is lost, loggedAt stands in.
 func (d *Decoder) Recover(text []byte, loggedAt model.Micros, request *model.Request) (counts bool, err error) {

@@ -25,7 +25,7 @@ func (d *Decoder) DecodeList(source io.Reader, visit ListVisitor) (items int, er
 	d.window.Reset(source)
 	defer func() {
 		d.window.Reset(nil)
-		d.event = event{}
+		d.Release()
 	}()
 	list := listReader{decoder: d, visit: visit}
 	err = list.read()
@@ -49,7 +49,7 @@ type listReader struct {
 
 func (l *listReader) read() error {
 	window := &l.decoder.window
-	if err := l.each((*jsonscan.Cursor).Object, (*jsonscan.Cursor).NextMember, l.member); err != nil {
+	if err := window.Each((*jsonscan.Cursor).Object, (*jsonscan.Cursor).NextMember, l.member); err != nil {
 		return err
 	}
 	if !l.isList {
@@ -59,19 +59,6 @@ func (l *listReader) read() error {
 		return fmt.Errorf("%w: more follows its end", ErrNotEventList)
 	}
 	return window.ReadErr()
-}
-
-// each calls read for every member or element of the container at the cursor.
-func (l *listReader) each(open, next func(*jsonscan.Cursor) bool, read func() error) error {
-	for advance := open; ; advance = next {
-		var more bool
-		if err := l.decoder.window.Read(func(c *jsonscan.Cursor) { more = advance(c) }); err != nil || !more {
-			return err
-		}
-		if err := read(); err != nil {
-			return err
-		}
-	}
 }
 
 func (l *listReader) member() error {
@@ -85,7 +72,7 @@ func (l *listReader) member() error {
 		return err
 	}
 	if isItems {
-		return l.each((*jsonscan.Cursor).Array, (*jsonscan.Cursor).NextElement, l.item)
+		return window.Each((*jsonscan.Cursor).Array, (*jsonscan.Cursor).NextElement, l.item)
 	}
 	var value []byte
 	if err = window.Read(func(c *jsonscan.Cursor) { value = c.Skip() }); err != nil || !isKind {

@@ -246,16 +246,22 @@ func isScalarByte(b byte) bool {
 	return b-'0' <= 9 || b|0x20-'a' <= 'z'-'a' || b == '-' || b == '+' || b == '.'
 }
 
-// Uint reads a whole number up to limit. Null gives zero.
+// Uint reads a whole number up to limit, also as shippers rewrite it: "200" or 200.0. Null gives zero.
 func (c *Cursor) Uint(limit uint32) uint32 {
-	if c.Peek()-'0' > 9 {
-		c.null("a whole number")
+	c.Peek()
+	start := c.At
+	digits := c.Skip()
+	if len(digits) == 0 || digits[0] == 'n' {
 		return 0
 	}
+	if digits[0] == '"' {
+		digits = digits[1 : len(digits)-1]
+	}
 	var n uint64
-	for ; c.At < len(c.Data) && c.Data[c.At]-'0' <= 9; c.At++ {
-		if n = n*10 + uint64(c.Data[c.At]-'0'); n > uint64(limit) {
-			c.fail(fmt.Sprintf("a number up to %d", limit))
+	for _, digit := range bytes.TrimSuffix(digits, []byte(".0")) {
+		if n = n*10 + uint64(digit-'0'); digit-'0' > 9 || n > uint64(limit) {
+			c.At = start
+			c.fail(fmt.Sprintf("a whole number up to %d", limit))
 			return 0
 		}
 	}

@@ -61,3 +61,20 @@ func codeUnit(text []byte) (unit rune, ok bool) {
 	_, err := hex.Decode(pair[:], text[2:6])
 	return rune(pair[0])<<8 | rune(pair[1]), err == nil
 }
+
+// AppendQuoted appends text as a JSON string. Unlike encoding/json it leaves invalid UTF-8 alone.
+func AppendQuoted(out, text []byte) []byte {
+	const digits = "0123456789abcdef"
+	out = append(out, '"')
+	for _, b := range text {
+		switch {
+		case b == '"' || b == '\\':
+			out = append(out, '\\', b)
+		case b < ' ':
+			out = append(out, '\\', 'u', '0', '0', digits[b>>4], digits[b&15])
+		default:
+			out = append(out, b)
+		}
+	}
+	return append(out, '"')
+}

@@ -1,6 +1,7 @@
 package jsonscan
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -17,8 +18,13 @@ var ErrTooLarge = fmt.Errorf("an event is over the limit of %d MiB", MaxValueByt
 // Window is a Cursor over a stream. It holds little more than the value being read.
 type Window struct {
 	Cursor
+	// Reserve, if set, is asked before the window grows by so many bytes. Its error ends the stream.
+	Reserve func(bytes int) error
+
 	source  io.Reader
 	readErr error
+	// lines is the number of line feeds before the offset counted.
+	lines, counted int
 }
 
 // Reset starts on another stream, and lets go of memory that a large value needed.
@@ -27,7 +33,23 @@ func (w *Window) Reset(source io.Reader) {
 	if cap(buffer) > windowBytes {
 		buffer = nil
 	}
-	*w = Window{Cursor: Cursor{Data: buffer}, source: source}
+	*w = Window{Cursor: Cursor{Data: buffer}, Reserve: w.Reserve, source: source}
+}
+
+// WindowOn returns a window that already holds all of its stream.
+func WindowOn(text []byte) *Window { return &Window{Cursor: Cursor{Data: text}, readErr: io.EOF} }
+
+// Rest is what the window holds from the cursor on.
+func (w *Window) Rest() []byte { return w.Data[w.At:] }
+
+// Exhausted reports whether the stream has no more than the window holds.
+func (w *Window) Exhausted() bool { return w.readErr != nil }
+
+// Line is the number of the cursor's line, from 1.
+func (w *Window) Line() int {
+	w.lines += bytes.Count(w.Data[w.counted:w.At], []byte("\n"))
+	w.counted = w.At
+	return w.lines + 1
 }
 
 // ReadErr is the stream's error, unless that is io.EOF.
@@ -47,15 +69,21 @@ func (w *Window) Fill() bool {
 	kept, buffer := w.Data[w.At:], w.Data[:cap(w.Data)]
 	// Doubling keeps the total work of retrying a large value linear.
 	if size := min(max(2*len(kept), windowBytes), MaxValueBytes+windowBytes); size > len(buffer) {
+		if w.Reserve != nil && size > windowBytes {
+			if w.readErr = w.Reserve(size - len(buffer)); w.readErr != nil {
+				return false
+			}
+		}
 		buffer = make([]byte, size)
 	}
+	w.Line()
 	filled := copy(buffer, kept)
 	for filled < len(buffer) && w.readErr == nil {
 		var n int
 		n, w.readErr = w.source.Read(buffer[filled:])
 		filled += n
 	}
-	w.Data, w.At = buffer[:filled], 0
+	w.Data, w.At, w.counted = buffer[:filled], 0, 0
 	return filled > len(kept)
 }
 
@@ -99,5 +127,19 @@ func (w *Window) Read(step func(*Cursor)) error {
 			return w.readErr
 		}
 		return err
+	}
+}
+
+// Each calls read for every member or element of the container at the cursor. Its first two arguments
+// are Cursor's Object and NextMember, or Array and NextElement.
+func (w *Window) Each(open, next func(*Cursor) bool, read func() error) error {
+	for advance := open; ; advance = next {
+		var more bool
+		if err := w.Read(func(c *Cursor) { more = advance(c) }); err != nil || !more {
+			return err
+		}
+		if err := read(); err != nil {
+			return err
+		}
 	}
 }

@@ -1,0 +1,122 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+
+	"github.com/kubetoll/kubetoll/ingest/logfile"
+	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/pipeline"
+)
+
+type importCommand struct {
+	*app
+	cluster string
+}
+
+func newImportCommand(a *app) *cobra.Command {
+	c := importCommand{app: a}
+	command := &cobra.Command{
+		Use:     "import [flags] PATH...",
+		GroupID: collectGroup,
+		Short:   "Read audit logs from files, folders or standard input",
+		Long: `Read audit logs as an apiserver, EKS, AKS, GKE, OpenShift or a log shipper wrote them,
+plain or packed with gzip, zstd, bzip2, tar or zip. The format is told by content.
+
+A request is charged once, however often it is imported. When the command returns,
+reports include the data.`,
+		Example: `  kubetoll import /var/log/kubernetes/audit/
+  kubetoll import --cluster prod --metrics scrapes/ audit.log.gz
+  gcloud logging read 'protoPayload.serviceName="k8s.io"' --format=json | kubetoll import -
+  kubetoll import --follow --to webhook.kubeconfig /var/log/kubernetes/audit.log`,
+		RunE: c.run,
+	}
+	command.Flags().StringVar(&c.cluster, "cluster", "", "`name` of the cluster that the logs are from (default: the only one configured, or default)")
+	return command
+}
+
+func (c *importCommand) run(command *cobra.Command, paths []string) error {
+	ctx := command.Context()
+	if len(paths) == 0 {
+		return usageErrorf("name a file or folder to import, or - for standard input")
+	}
+	if c.cluster != "" {
+		if err := model.CheckClusterName(c.cluster); err != nil {
+			return usageErrorf("--cluster: %v", err)
+		}
+	}
+	sources, err := c.sources(paths)
+	if err != nil {
+		return err
+	}
+	return c.withPipeline(ctx, openMode{saveConfig: true}, func(p *pipeline.Pipeline) error {
+		if err := c.chooseCluster(p); err != nil {
+			return err
+		}
+		imported, err := c.importLogs(ctx, p, sources)
+		if err != nil {
+			return err
+		}
+		// What was read counts even if something else failed.
+		var failure error
+		if err := p.Settle(ctx, c.cluster); err != nil {
+			return errors.Join(failure, err)
+		}
+		if len(paths) > 0 {
+			failure = errors.Join(c.report(ctx, p, &imported), failure)
+		}
+		return failure
+	})
+}
+
+func (c *importCommand) chooseCluster(p *pipeline.Pipeline) (err error) {
+	if c.cluster == "" {
+		if c.cluster, err = p.ImportCluster(); err != nil {
+			return usageErrorf("%v: name one with --cluster", err)
+		}
+	}
+	if _, configured := p.Config().Clusters[c.cluster]; !configured && len(p.Config().Clusters) > 0 {
+		c.warnf("the cluster %s is not in the configuration, so it has no bill", c.cluster)
+	}
+	return nil
+}
+
+func (c *importCommand) sources(paths []string) (sources []logfile.Source, err error) {
+	for i, path := range paths {
+		switch {
+		case slices.Contains(paths[:i], path):
+		case path == "-":
+			sources = append(sources, logfile.ReaderSource("stdin", c.stdin))
+		default:
+			found, err := logfile.PathSources(path)
+			if err != nil {
+				return nil, err
+			}
+			sources = append(sources, found...)
+		}
+	}
+	return sources, nil
+}
+
+func (c *importCommand) importLogs(ctx context.Context, p *pipeline.Pipeline, sources []logfile.Source) (pipeline.Imported, error) {
+	var total int64
+	for _, source := range sources {
+		if total += source.Size; source.Size < 0 {
+			total = -1
+			break
+		}
+	}
+	bar := c.newProgressBar("Reading", total, progressbar.OptionShowBytes(true))
+	// A bar that cannot be drawn, or that a growing file overruns, is no reason to stop.
+	defer func() { _ = bar.Finish() }()
+	imported, err := p.ImportLogs(ctx, c.cluster, sources, func(bytes int) { _ = bar.Add(bytes) })
+	if err != nil {
+		return imported, fmt.Errorf("the import stopped, and can safely be run again: %w", err)
+	}
+	return imported, nil
+}

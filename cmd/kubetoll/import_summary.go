@@ -1,0 +1,116 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/kubetoll/kubetoll/internal/pipeline"
+)
+
+// minEventsForReadWarning keeps a few sample events, which may well all be writes, from raising an alarm.
+const minEventsForReadWarning = 10
+
+// report prints what an import found, and returns what makes it a failure.
+func (c *importCommand) report(ctx context.Context, p *pipeline.Pipeline, imported *pipeline.Imported) error {
+	for _, skipped := range imported.Skipped {
+		c.warnf("skipped %v", skipped)
+	}
+	c.warnOfMore(imported.SkippedCount, len(imported.Skipped), "file was skipped", "files were skipped")
+	for _, reject := range imported.FirstRejects {
+		c.warnf("%s: %s", reject.Place, reject.Reason)
+	}
+	c.warnOfMore(imported.Rejected, len(imported.FirstRejects), "event is unreadable", "events are unreadable")
+
+	if imported.Events+imported.Rejected > 0 {
+		if err := c.printSummary(ctx, p, imported); err != nil {
+			return err
+		}
+	}
+	if imported.Reads == 0 && imported.Counted >= minEventsForReadWarning {
+		c.warnf("these logs hold no reads (get, list or watch), so the bill can count only writes. " +
+			"On AKS, collect the category kube-audit, not kube-audit-admin; on GKE, turn on Data Access logs")
+	}
+	if len(imported.Origins) > 1 {
+		c.warnf("these logs come from several clusters, and all were charged to %s: %s", c.cluster, strings.Join(imported.Origins, ", "))
+	}
+	if imported.Discarded > 0 {
+		c.warnf("%s of a sealed month, and discarded", counted(imported.Discarded, "event is", "events are"))
+	}
+	return importFailure(imported)
+}
+
+func (c *importCommand) warnOfMore(total int64, shown int, one, several string) {
+	if more := total - int64(shown); more > 0 {
+		c.warnf("%s", counted(more, "more "+one, "more "+several))
+	}
+}
+
+func (c *importCommand) printSummary(ctx context.Context, p *pipeline.Pipeline, imported *pipeline.Imported) error {
+	var out strings.Builder
+	fmt.Fprintf(&out, "Imported %s from %s into the cluster %s.\n",
+		counted(imported.Events, "event", ""), counted(imported.Files, "file", ""), c.cluster)
+	line := func(label, text string) { fmt.Fprintf(&out, "  %-10s %s\n", label, printable(text)) }
+	if imported.Events > 0 {
+		line("Format", strings.Join(imported.Formats, ", "))
+	}
+	if imported.Counted > 0 {
+		requests, err := p.LoggedRequests(ctx, c.cluster, imported.Period)
+		if err != nil {
+			return err
+		}
+		const layout = "2006-01-02 15:04:05"
+		line("Period", imported.Period.From.Time().Format(layout)+" to "+(imported.Period.To-1).Time().Format(layout)+" UTC")
+		line("Requests", humanize.Comma(requests)+" now stored for these quarter-hours, each counted once")
+	}
+	for _, part := range []struct {
+		label        string
+		count        int64
+		one, several string
+		why          string
+	}{
+		{"Recovered", imported.Recovered, "event", "", "cut short, whose ID, verb and user survived"},
+		{"OpenShift", imported.Relogged, "event", "", "for aggregated apiservers, counted unless logged twice"},
+		{"Skipped", imported.Events - imported.Counted, "event", "", "at the stage RequestReceived, which a later stage repeats"},
+		{"Skipped", imported.Unrelated, "line or record", "lines or records", "of other logs"},
+		{"Skipped", imported.SkippedCount, "file", "", "without audit events"},
+		{"Skipped", imported.Discarded, "event", "", "of a sealed month"},
+		{"Rejected", imported.Rejected, "unreadable event", "", "named above"},
+	} {
+		if part.count > 0 {
+			line(part.label, counted(part.count, part.one, part.several)+" "+part.why)
+		}
+	}
+	_, err := fmt.Fprint(c.stdout, out.String())
+	return err
+}
+
+func importFailure(imported *pipeline.Imported) error {
+	var failures []error
+	for _, problem := range imported.Failed {
+		// Only the name is the input's to choose, and it must not add lines.
+		problem.Name = printable(problem.Name)
+		failures = append(failures, problem)
+	}
+	if more := imported.FailedCount - int64(len(failures)); more > 0 {
+		failures = append(failures, fmt.Errorf("and %s", counted(more, "more file", "")))
+	}
+	switch {
+	case len(failures) > 0:
+		return errors.Join(failures...)
+	case imported.Events == 0 && imported.Rejected > 0:
+		return errors.New("no audit event could be read")
+	case imported.Events == 0:
+		return errors.New("found no Kubernetes audit event")
+	}
+	return nil
+}
+
+// counted puts a number before a noun. An empty plural is the regular one.
+func counted(n int64, one, several string) string {
+	return humanize.Comma(n) + " " + english.PluralWord(int(min(n, 2)), one, several)
+}

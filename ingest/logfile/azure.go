@@ -1,0 +1,103 @@
+package logfile
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/kubetoll/kubetoll/ingest/internal/jsonscan"
+)
+
+// azureRecord is a diagnostics record from Event Hubs or a storage account, or a row of AzureDiagnostics.
+func azureRecord() shape {
+	return shape{
+		name: "Azure diagnostics", delivery: true,
+		matches: func(r record) bool {
+			return r.has("log_s") || hasPrefix(r.get("category"), `"kube-`) && r.has("properties")
+		},
+		read: func(p *Parser, r record, s scope) {
+			p.origin(r.get("resourceId", "_ResourceId"))
+			// The stream beside this log field does not make it a container's piece.
+			line := r.get("log_s")
+			if line == nil {
+				line = r.at("properties.log")
+			}
+			handled := p.handled
+			if p.payload(line, s); p.handled == handled {
+				p.unrelated("")
+			}
+		},
+	}
+}
+
+// aksAuditRow is a row of the tables AKSAudit and AKSAuditAdmin, whose columns replace the event.
+func aksAuditRow() shape {
+	return shape{
+		name: "AKSAudit table", read: readAKSAudit,
+		matches: func(r record) bool { return r.has("AuditId") && r.has("Stage", "RequestReceivedTime", "RequestUri") },
+	}
+}
+
+func readAKSAudit(p *Parser, r record, s scope) {
+	p.origin(r.get("_ResourceId"))
+	var event builder
+	event.set("auditID", r.get("AuditId")).set("stage", r.get("Stage")).set("verb", r.get("Verb")).
+		set("requestURI", r.get("RequestUri")).set("userAgent", r.get("UserAgent")).
+		setObject("user", r.get("User")).setObject("impersonatedUser", r.get("ImpersonatedUser")).
+		setObject("objectRef", r.get("ObjectRef")).setObject("responseStatus", r.get("ResponseStatus")).
+		setObject("requestObject", r.get("RequestObject")).setObject("responseObject", r.get("ResponseObject")).
+		setObject("annotations", r.get("Annotations"))
+	for _, column := range [...]struct{ name, field string }{
+		{"RequestReceivedTime", "requestReceivedTimestamp"}, {"StageReceivedTime", "stageTimestamp"},
+	} {
+		if r.has(column.name + " [Local Time]") {
+			p.reject(event.object(), s, fmt.Errorf("%s is in an unknown time zone; set the portal's display time to UTC and export again", column.name))
+			return
+		}
+		if cell := r.get(column.name); cell != nil {
+			t, err := parseTime(string(textOf(cell)))
+			if err != nil {
+				p.reject(event.object(), s, fmt.Errorf("%s %w", column.name, err))
+				return
+			}
+			event.setText(column.field, t.Format(time.RFC3339Nano))
+		}
+	}
+	// Without its user a request would be charged to nobody, in silence.
+	if user := embedded(r.get("User")); !hasPrefix(user, "{") || !isWhole(user) {
+		p.reject(event.object(), s, errors.New("the column User is missing or holds no JSON object"))
+		return
+	}
+	p.converted(&event, s)
+}
+
+// logAnalyticsTable is a result of the Log Analytics query API, whose rows are arrays.
+func logAnalyticsTable() shape {
+	return shape{
+		name:    "Log Analytics query",
+		matches: func(r record) bool { return hasPrefix(r.get("columns"), "[") && hasPrefix(r.get("rows"), "[") },
+		read: func(p *Parser, r record, s scope) {
+			var names []string
+			columns := jsonscan.Cursor{Data: r.get("columns")}
+			for more := columns.Array(); more && len(names) < maxFields; more = columns.NextElement() {
+				name := textOf(recordOf(columns.Skip()).get("name", "ColumnName"))
+				names = append(names, columnName(string(name)))
+			}
+			rows := jsonscan.Cursor{Data: r.get("rows")}
+			s.item = 0
+			for more := rows.Array(); more && p.err == nil; more = rows.NextElement() {
+				var row builder
+				for i, more := 0, rows.Array(); more; i, more = i+1, rows.NextElement() {
+					if cell := rows.Skip(); i < len(names) {
+						row.set(names[i], cell)
+					}
+				}
+				s.item++
+				p.unit(row.object(), s)
+			}
+			if rows.Err != nil {
+				p.file.damaged(rows.Err)
+			}
+		},
+	}
+}
