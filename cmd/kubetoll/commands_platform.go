@@ -2,4 +2,6 @@ package main
 
 import "github.com/spf13/cobra"
 
-func platformCommands(a *app) []*cobra.Command { return []*cobra.Command{newEngineCommand(a)} }
+func platformCommands(a *app) []*cobra.Command {
+	return []*cobra.Command{newEngineCommand(a), newProbeCommand(a)}
+}
