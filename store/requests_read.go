@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -26,17 +27,12 @@ const (
 type RequestReader struct {
 	store   *Store
 	cluster string
-	callers memo[[2]string, *model.Caller]
-	calls   memo[string, *model.Call]
+	shared  *sharedValues
 }
 
 // Requests returns a reader. Its readings share their Callers and Calls.
 func (s *Store) Requests(cluster string) *RequestReader {
-	return &RequestReader{
-		store: s, cluster: cluster,
-		callers: memo[[2]string, *model.Caller]{compute: func(k [2]string) *model.Caller { return unpackCaller(k[0], k[1]) }},
-		calls:   memo[string, *model.Call]{compute: unpackCall},
-	}
+	return &RequestReader{store: s, cluster: cluster, shared: newSharedValues()}
 }
 
 // Calls visits the requests received in the interval that are neither watches nor weak.
@@ -65,29 +61,45 @@ func (r *RequestReader) Weak(ctx context.Context, interval model.Interval, visit
 }
 
 func (r *RequestReader) read(ctx context.Context, source string, interval model.Interval, visit func(*model.Request)) error {
+	query := "SELECT " + requestColumns + " FROM " + source + requestOrder
+	args := []any{
+		clickhouse.Named("cluster", r.cluster), clickhouse.Named("from", int64(interval.From)), clickhouse.Named("to", int64(interval.To)),
+	}
+	// Version 0 is the format's plain form, which does not change with the driver.
+	plain := clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"client_protocol_version": 0}))
+	blocks, err := r.store.conn.QueryFormat(plain, "Native", query, args...)
+	if err == nil {
+		err = errors.Join(visitBlocks(blocks, r.shared, visit), blocks.Close())
+	} else if errors.Is(err, clickhouse.ErrFormatNativeUnsupported) {
+		err = r.scan(ctx, visit, query, args)
+	}
+	if err != nil {
+		return fmt.Errorf("read requests: %w", err)
+	}
+	return nil
+}
+
+// scan reads row by row, which is all that the driver offers on the native protocol.
+func (r *RequestReader) scan(ctx context.Context, visit func(*model.Request), query string, args []any) error {
 	var (
-		request                     model.Request
-		id                          uuid.UUID
-		received, duration          int64
-		user, caller, call, details string
-		stage, flaws                uint8
+		request            model.Request
+		id                 uuid.UUID
+		received, duration int64
+		user, caller, call []byte
+		details            string
+		stage, flaws       uint8
 	)
 	into := []any{
 		&received, &id, &request.ID.Text, &user, &caller, &call, &request.Namespace, &request.Name, &details,
 		&duration, &request.RequestBytes, &request.ResponseBytes, &request.Code, &stage, &flaws,
 	}
-	err := r.store.eachRow(ctx, into, func() error {
+	return r.store.eachRow(ctx, into, func() error {
 		request.ID.UUID = id
 		request.Received, request.Ended = model.Micros(received), model.Micros(received+duration)
-		request.Caller, request.Call = r.callers.get([2]string{user, caller}), r.calls.get(call)
+		request.Caller, request.Call = r.shared.caller(user, caller), r.shared.call(call)
 		request.Stage, request.Flaws = model.Stage(stage), model.Flaws(flaws)
 		unpackDetails(details, &request)
 		visit(&request)
 		return nil
-	}, "SELECT "+requestColumns+" FROM "+source+requestOrder, clickhouse.Named("cluster", r.cluster),
-		clickhouse.Named("from", int64(interval.From)), clickhouse.Named("to", int64(interval.To)))
-	if err != nil {
-		return fmt.Errorf("read requests: %w", err)
-	}
-	return nil
+	}, query, args...)
 }
