@@ -20,12 +20,12 @@ func (s *Store) writeRejects(ctx context.Context, batches []model.Batch) error {
 	return s.insertRejects(ctx, rejects, 0)
 }
 
-// MarkReplayed takes rejects off the list, even if they arrive again.
-func (s *Store) MarkReplayed(ctx context.Context, rejects []model.StoredReject) error {
+// ClearRejects takes rejects off the list, even if they arrive again.
+func (s *Store) ClearRejects(ctx context.Context, rejects []model.StoredReject) error {
 	return s.insertRejects(ctx, rejects, 1)
 }
 
-func (s *Store) insertRejects(ctx context.Context, rejects []model.StoredReject, replayed uint8) error {
+func (s *Store) insertRejects(ctx context.Context, rejects []model.StoredReject, cleared uint8) error {
 	if len(rejects) == 0 {
 		return nil
 	}
@@ -42,7 +42,7 @@ func (s *Store) insertRejects(ctx context.Context, rejects []model.StoredReject,
 		columnOf("from_offset", rejects, func(r *row) int64 { return r.Offsets.From }),
 		columnOf("to_offset", rejects, func(r *row) int64 { return r.Offsets.To }),
 		columnOf("expired", rejects, func(r *row) bool { return r.Expired }),
-		columnOf("replayed", rejects, func(*row) uint8 { return replayed }),
+		columnOf("cleared", rejects, func(*row) uint8 { return cleared }),
 	)
 }
 
@@ -57,7 +57,7 @@ func rejectID(r *model.StoredReject) uint64 {
 	return hash.Sum64()
 }
 
-// Rejects returns up to limit rejects that have not been replayed, newest first. An empty cluster means all.
+// Rejects returns up to limit rejects that are not cleared, newest first. A cluster limits them to its own and those of none.
 func (s *Store) Rejects(ctx context.Context, cluster string, limit int) ([]model.StoredReject, error) {
 	var (
 		r         model.StoredReject
@@ -72,14 +72,14 @@ func (s *Store) Rejects(ctx context.Context, cluster string, limit int) ([]model
 		rejects = append(rejects, r)
 		return nil
 	}, `SELECT cluster, at, place, reason, event, topic, topic_partition, from_offset, to_offset, expired
-		FROM reject_facts FINAL WHERE replayed = 0 AND ? IN ('', cluster) ORDER BY at DESC, place LIMIT ?`, cluster, limit)
+		FROM reject_facts FINAL WHERE cleared = 0 AND (? IN ('', cluster) OR cluster = '') ORDER BY at DESC, place LIMIT ?`, cluster, limit)
 	if err != nil {
 		return nil, fmt.Errorf("read rejects: %w", err)
 	}
 	return rejects, nil
 }
 
-// RejectCounts sums up the rejects that have not been replayed, by cluster.
+// RejectCounts sums up the rejects that are not cleared, by cluster.
 func (s *Store) RejectCounts(ctx context.Context) ([]model.RejectCount, error) {
 	var (
 		c      model.RejectCount
@@ -88,7 +88,7 @@ func (s *Store) RejectCounts(ctx context.Context) ([]model.RejectCount, error) {
 	err := s.eachRow(ctx, []any{&c.Cluster, &c.Unreadable, &c.Expired, (*int64)(&c.Latest)},
 		func() error { counts = append(counts, c); return nil },
 		`SELECT cluster, toInt64(countIf(NOT expired)), sumIf(to_offset - from_offset, expired), max(at)
-		FROM reject_facts FINAL WHERE replayed = 0 GROUP BY cluster ORDER BY cluster`)
+		FROM reject_facts FINAL WHERE cleared = 0 GROUP BY cluster ORDER BY cluster`)
 	if err != nil {
 		return nil, fmt.Errorf("count rejects: %w", err)
 	}

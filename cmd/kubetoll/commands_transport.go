@@ -4,6 +4,7 @@ import "github.com/spf13/cobra"
 
 func transportCommands(a *app) []*cobra.Command {
 	return []*cobra.Command{
-		newServeCommand(a), newReceiveCommand(a), newWorkCommand(a), newWebhookConfigCommand(a), newTokenCommand(a),
+		newServeCommand(a), newReceiveCommand(a), newWorkCommand(a), newWebhookConfigCommand(a),
+		newTokenCommand(a), newRejectsCommand(a),
 	}
 }

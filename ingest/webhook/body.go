@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"sync"
 
+	"github.com/kubetoll/kubetoll/ingest/logfile"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -35,7 +36,7 @@ type bodyReader struct {
 	inFlight, buffered, streaming *budget
 	// largeEvent is the right to hold one of more than a few megabytes.
 	largeEvent      *budget
-	parsers         shelf[parser]
+	parsers         shelf[logfile.Parser]
 	chunks, batches sync.Pool
 }
 
@@ -102,7 +103,7 @@ func (b *bodyReader) parse(p *post, ahead int64, batch *model.Batch) error {
 		return err
 	}
 	defer release()
-	parser := b.parsers.get(newParser)
+	parser := b.parsers.get(logfile.NewParser)
 	defer b.parsers.put(parser)
-	return parser.parse(p, io.MultiReader(&start, p.body), b.largeEvent, batch)
+	return b.parseWith(parser, p, io.MultiReader(&start, p.body), batch)
 }

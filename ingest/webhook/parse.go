@@ -2,41 +2,40 @@ package webhook
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 
 	"github.com/kubetoll/kubetoll/ingest/audit"
-	"github.com/kubetoll/kubetoll/ingest/internal/unpack"
+	"github.com/kubetoll/kubetoll/ingest/logfile"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
-type parser struct{ decoder *audit.Decoder }
+// A parser's buffers may grow by this much before it needs the right to hold a large event.
+const ordinaryGrowthBytes = 8 << 20
 
-func newParser() *parser { return &parser{audit.NewDecoder()} }
-
-func (r *parser) parse(p *post, body io.Reader, _ *budget, batch *model.Batch) error {
-	plain, err := unpack.Open(body)
-	if err != nil {
+// parseWith reads a body of any shape that import reads, whatever its headers claim.
+func (b *bodyReader) parseWith(parser *logfile.Parser, p *post, body io.Reader, batch *model.Batch) error {
+	var (
+		grown   int
+		release func()
+	)
+	parser.Options = logfile.Options{MaxBytes: MaxBodyBytes, Flush: p.flush, Reserve: func(bytes int) (err error) {
+		if grown += bytes; grown > ordinaryGrowthBytes && release == nil {
+			release, err = b.largeEvent.take(p, 1)
+		}
 		return err
+	}}
+	_, err := parser.Parse(p.request.Context(), p.name(), body, batch)
+	if parser.Options = (logfile.Options{}); release != nil {
+		release()
 	}
-	defer plain.Close()
-	limited := &io.LimitedReader{R: plain, N: MaxBodyBytes + 1}
-	_, err = r.decoder.DecodeList(limited, func(index int, request *model.Request, malformed error) error {
-		if malformed != nil {
-			batch.Rejects = append(batch.Rejects, model.Reject{Place: fmt.Sprintf("%s, item %d", p.name(), index), Reason: malformed.Error()})
-		} else {
-			batch.Requests = append(batch.Requests, *request)
-		}
-		if len(batch.Requests)+len(batch.Rejects) < 8192 {
-			return nil
-		}
-		return p.flush(batch)
-	})
-	if limited.N == 0 {
-		return tooLarge()
-	} else if errors.Is(err, audit.ErrTooLarge) {
+	switch {
+	case p.body.err != nil && !errors.Is(p.body.err, io.EOF):
+		return p.body.err
+	case errors.Is(err, logfile.ErrTooLarge), errors.Is(err, audit.ErrTooLarge):
 		return refuse(http.StatusRequestEntityTooLarge, "%v", err)
+	case errors.Is(err, logfile.ErrNotAuditLog) && isFirehose(p.request):
+		return nil // a log group has other streams too, and Firehose would send them again for hours
 	}
 	return err
 }

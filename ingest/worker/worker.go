@@ -2,6 +2,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -10,12 +11,12 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/kubetoll/kubetoll/ingest/logfile"
 	"github.com/kubetoll/kubetoll/ingest/record"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
-// The store is cheapest with few, large writes. This many facts bound one write's memory.
-const writeFacts = 128 << 10
+const maxForeignBytes = 256 << 20
 
 // Store is where records end.
 type Store interface {
@@ -26,7 +27,7 @@ type Store interface {
 // Options configure a Worker.
 type Options struct {
 	Store Store
-	// Cluster is whose events a foreign record holds, if it does not say.
+	// Cluster is whose events foreign records hold. Without it, each must say so itself.
 	Cluster string
 	Log     *slog.Logger
 	// Metrics may be nil.
@@ -40,25 +41,19 @@ type Worker struct {
 	newest   *prometheus.GaugeVec
 	rejected prometheus.Counter
 
-	mu     sync.Mutex
-	reader *reader
-	// all has the facts of every cluster, and batches are runs of it.
-	all      record.Contents
-	batches  []run
+	mu       sync.Mutex
+	decoder  *record.Decoder
+	parser   *logfile.Parser
+	parsed   model.Batch
+	pending  pending
 	newestOf map[string]model.Micros
-}
-
-// run is a cluster's part of Worker.all. It ends at these lengths, and starts where the last ended.
-type run struct {
-	cluster                  string
-	requests, spans, rejects int
 }
 
 // New returns a Worker.
 func New(options Options) *Worker {
 	metrics := promauto.With(options.Metrics)
 	return &Worker{
-		options: options, reader: newReader(options.Cluster), newestOf: map[string]model.Micros{},
+		options: options, decoder: record.NewDecoder(), parser: logfile.NewParser(), newestOf: map[string]model.Micros{},
 		stored: metrics.NewCounterVec(prometheus.CounterOpts{
 			Name: "kubetoll_requests_stored_total", Help: "Requests written to the store, copies included.",
 		}, []string{"cluster"}),
@@ -66,7 +61,7 @@ func New(options Options) *Worker {
 			Name: "kubetoll_newest_stored_timestamp_seconds", Help: "The time of the newest event that this process has stored.",
 		}, []string{"cluster"}),
 		rejected: metrics.NewCounter(prometheus.CounterOpts{
-			Name: "kubetoll_records_rejected_total", Help: "Records that could not be read, or not all of.",
+			Name: "kubetoll_records_rejected_total", Help: "Records that could not be read, in whole or in part.",
 		}),
 	}
 }
@@ -75,21 +70,14 @@ func New(options Options) *Worker {
 func (w *Worker) WriteRecords(ctx context.Context, records []record.Record) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.all, w.batches = record.Contents{Requests: w.all.Requests[:0]}, nil
+	w.pending.reset()
 	var unreadable []model.Reject
 	for _, r := range records {
-		cluster, reject := w.reader.read(r, &w.all)
-		if reject != nil {
+		reject, err := w.add(ctx, r)
+		if err != nil {
+			return err
+		} else if reject != nil {
 			unreadable = append(unreadable, *reject)
-		}
-		if last := len(w.batches) - 1; last >= 0 && w.batches[last].cluster == cluster {
-			w.batches = w.batches[:last]
-		}
-		w.batches = append(w.batches, run{cluster, len(w.all.Requests), len(w.all.Spans), len(w.all.Rejects)})
-		if len(w.all.Requests)+len(w.all.Spans)+len(w.all.Rejects) >= writeFacts {
-			if err := w.flush(ctx); err != nil {
-				return err
-			}
 		}
 	}
 	if err := w.flush(ctx); err != nil {
@@ -100,26 +88,71 @@ func (w *Worker) WriteRecords(ctx context.Context, records []record.Record) erro
 		w.options.Log.Warn("rejected records", "records", len(unreadable), "first", unreadable[0].Place, "reason", unreadable[0].Reason)
 	}
 	// Last, because a note vouches for the facts before it.
-	return w.options.Store.NoteProgress(ctx, w.all.Progress)
+	return w.options.Store.NoteProgress(ctx, w.pending.Progress)
+}
+
+// add takes in what can be read of a record, and rejects for the rest, of which it returns one. The error is the store's.
+func (w *Worker) add(ctx context.Context, r record.Record) (reject *model.Reject, err error) {
+	place := "the spool"
+	if r.Origin.Topic != "" {
+		place = r.Origin.String()
+	}
+	var unreadable error
+	if r.Kind != record.Foreign {
+		unreadable = w.decoder.Decode(r, &w.pending.Contents)
+	} else if r.Cluster = cmp.Or(w.options.Cluster, r.Cluster); model.CheckClusterName(r.Cluster) != nil {
+		unreadable = errors.New("another program wrote the record, and no --cluster says whose events it holds")
+	} else if reject, err = w.addForeign(ctx, r, place); err != nil {
+		return nil, err
+	}
+	if unreadable != nil {
+		reject = &model.Reject{Place: place, Reason: unreadable.Error(), Offsets: r.Origin}
+		w.pending.Rejects = append(w.pending.Rejects, *reject)
+		if model.CheckClusterName(r.Cluster) != nil {
+			r.Cluster = ""
+		}
+	}
+	return reject, w.endRun(ctx, r.Cluster)
+}
+
+func (w *Worker) addForeign(ctx context.Context, r record.Record, place string) (reject *model.Reject, storeErr error) {
+	if len(r.Value) == 0 {
+		return nil, nil // a tombstone
+	}
+	take := func(parsed *model.Batch) error {
+		w.pending.Requests = append(w.pending.Requests, parsed.Requests...)
+		for _, one := range parsed.Rejects {
+			one.Offsets = r.Origin
+			w.pending.Rejects, reject = append(w.pending.Rejects, one), &one
+		}
+		storeErr = w.endRun(ctx, r.Cluster)
+		return storeErr
+	}
+	w.parser.Options = logfile.Options{MaxBytes: maxForeignBytes, Flush: take}
+	w.parsed = model.Batch{Requests: w.parsed.Requests[:0]}
+	_, unreadable := w.parser.ParseBytes(ctx, place, r.Value, &w.parsed)
+	if err := cmp.Or(storeErr, ctx.Err()); err != nil {
+		return nil, err
+	}
+	if problem, ok := errors.AsType[logfile.Problem](unreadable); ok {
+		unreadable = problem.Err // the place is given beside it
+	}
+	if unreadable != nil {
+		w.parsed.Rejects = append(w.parsed.Rejects, model.Reject{Place: place, Reason: unreadable.Error()})
+	}
+	storeErr = take(&w.parsed)
+	return reject, storeErr
+}
+
+func (w *Worker) endRun(ctx context.Context, cluster string) error {
+	if w.pending.endRun(cluster); w.pending.full() {
+		return w.flush(ctx)
+	}
+	return nil
 }
 
 func (w *Worker) flush(ctx context.Context) error {
-	var (
-		batches []model.Batch
-		from    run
-	)
-	for _, to := range w.batches {
-		if to.requests+to.spans+to.rejects > from.requests+from.spans+from.rejects {
-			batches = append(batches, model.Batch{
-				Cluster:  to.cluster,
-				Requests: w.all.Requests[from.requests:to.requests],
-				Spans:    w.all.Spans[from.spans:to.spans],
-				Rejects:  w.all.Rejects[from.rejects:to.rejects],
-			})
-		}
-		from = to
-	}
-	w.all, w.batches = record.Contents{Requests: w.all.Requests[:0], Progress: w.all.Progress}, nil
+	batches := w.pending.take()
 	if len(batches) == 0 {
 		return nil
 	}
@@ -144,5 +177,3 @@ func (w *Worker) count(batch model.Batch) {
 	w.stored.WithLabelValues(batch.Cluster).Add(float64(len(batch.Requests)))
 	w.newest.WithLabelValues(batch.Cluster).Set(float64(newest) / float64(model.Second))
 }
-
-var errNoCluster = errors.New("another program wrote the record, and no --cluster says whose events it holds")

@@ -20,6 +20,8 @@ const (
 	// Replacing an authority means restarting every apiserver, and a Secret cannot renew itself.
 	certificateLife = 10 * 365 * 24 * time.Hour
 	clockSkew       = 24 * time.Hour
+	// RenewWithin is how long before its end a certificate should be replaced.
+	RenewWithin = 30 * 24 * time.Hour
 )
 
 // KeyPair names the PEM files of a certificate and its key.
@@ -70,11 +72,12 @@ func CoverHost(dir, host string) error {
 			if err != nil {
 				return err
 			}
-			if current.Leaf.VerifyHostname(host) == nil && time.Now().Before(current.Leaf.NotAfter) {
+			canSign := exists(AuthorityPair(dir).Key)
+			if current.Leaf.VerifyHostname(host) == nil && (!canSign || time.Until(current.Leaf.NotAfter) > RenewWithin) {
 				return nil
 			}
-			if key := AuthorityPair(dir).Key; !exists(key) {
-				return fmt.Errorf("%s is not valid for %s, and there is no %s to sign a new one", pair.Cert, host, key)
+			if !canSign {
+				return fmt.Errorf("%s is not valid for %s, and there is no %s to sign a new one", pair.Cert, host, AuthorityPair(dir).Key)
 			}
 			template.DNSNames, template.IPAddresses = current.Leaf.DNSNames, current.Leaf.IPAddresses
 		}

@@ -6,12 +6,14 @@ package credentials
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"syscall"
+
+	"github.com/kubetoll/kubetoll/internal/atomicfile"
 )
 
 // watched is a value that is loaded from files, and loaded again when one of them changes.
@@ -50,26 +52,12 @@ func unchanged(a, b fs.FileInfo) bool {
 	return os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
 }
 
-// WriteFile replaces a file in one step, durably, and makes it readable by its owner alone.
+// WriteFile replaces a file in one step, and makes it readable by its owner alone.
 func WriteFile(path string, content []byte) error {
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
+	return atomicfile.Write(path, 0o600, func(w io.Writer) error {
+		_, err := w.Write(content)
 		return err
-	}
-	defer dir.Close()
-	file, err := os.CreateTemp(dir.Name(), ".new-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(content)
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return fmt.Errorf("write %s: %w", path, err)
-	}
-	if err := os.Rename(file.Name(), path); err != nil {
-		return err
-	}
-	return dir.Sync()
+	})
 }
 
 // locked runs change while no other process changes the folder.

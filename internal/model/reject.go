@@ -43,7 +43,7 @@ type StoredReject struct {
 	At      Micros
 }
 
-// RejectCount sums up a cluster's rejects that have not been replayed.
+// RejectCount sums up a cluster's rejects that are not cleared.
 type RejectCount struct {
 	Cluster string
 	// Unreadable counts events and records, and Expired the Kafka records that were never read.

@@ -1,5 +1,5 @@
 -- Input that could not be read, and Kafka offsets that expired unread. No row holds a body.
--- A reject that arrives again has the same id, and a row that marks it replayed wins.
+-- A reject that arrives again has the same id, and a row that marks it replayed or dismissed wins.
 CREATE TABLE IF NOT EXISTS reject_facts
 (
     cluster LowCardinality(String),
@@ -14,9 +14,9 @@ CREATE TABLE IF NOT EXISTS reject_facts
     from_offset Int64,
     to_offset Int64,
     expired Bool,
-    replayed UInt8
+    cleared UInt8
 )
-ENGINE = ReplacingMergeTree(replayed)
+ENGINE = ReplacingMergeTree(cleared)
 ORDER BY (cluster, id)
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;
 

@@ -1,0 +1,176 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubetoll/kubetoll/ingest/record"
+	"github.com/kubetoll/kubetoll/ingest/worker"
+	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/pipeline"
+)
+
+// rejectsCommands share the flags of `rejects`' subcommands.
+type rejectsCommands struct {
+	app     *app
+	cluster string
+}
+
+func newRejectsCommand(a *app) *cobra.Command {
+	r := &rejectsCommands{app: a}
+	command := &cobra.Command{
+		Use:     "rejects",
+		GroupID: operateGroup,
+		Short:   "List, replay or dismiss input that could not be read",
+		Long: `A reject is an event or a Kafka record that could not be read, or a run of records that
+expired unread. It is kept with its reason and without bodies.`,
+		Example: `  kubetoll rejects list
+  kubetoll rejects replay --kafka kafka:9092`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
+	}
+	command.PersistentFlags().StringVar(&r.cluster, "cluster", "", "only the rejects of the cluster of this `name`, and those of none")
+	command.AddCommand(r.list(), r.replay(), r.dismiss())
+	return command
+}
+
+// withRejects makes command call use with the newest rejects.
+func (r *rejectsCommands) withRejects(command *cobra.Command, defaultLimit int,
+	use func(context.Context, *pipeline.Pipeline, []model.StoredReject) error,
+) *cobra.Command {
+	limit := command.Flags().Int("limit", defaultLimit, "the most rejects to take, newest first")
+	command.Args = cobra.NoArgs
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		if err := model.CheckClusterName(r.cluster); r.cluster != "" && err != nil {
+			return usageError{err}
+		} else if *limit < 1 {
+			return usageErrorf("--limit must be at least 1")
+		}
+		return r.app.withPipeline(command.Context(), openMode{}, func(p *pipeline.Pipeline) error {
+			rejects, err := p.Rejects(command.Context(), r.cluster, *limit+1)
+			if err != nil {
+				return err
+			}
+			if len(rejects) > *limit {
+				defer r.app.warnf("there are more than these %d: raise --limit", *limit)
+			}
+			return use(command.Context(), p, rejects[:min(len(rejects), *limit)])
+		})
+	}
+	return command
+}
+
+type rejectRow struct {
+	Time    time.Time       `json:"time"`
+	Cluster string          `json:"cluster"`
+	Place   string          `json:"place"`
+	Reason  string          `json:"reason"`
+	Expired bool            `json:"expired"`
+	Event   json.RawMessage `json:"event,omitempty"`
+}
+
+func (r *rejectsCommands) list() *cobra.Command {
+	command := &cobra.Command{
+		Use: "list", Short: "Show the rejects",
+		Example: "  kubetoll rejects list --format json | jq -c '.rows[].event // empty' > to-repair.log",
+	}
+	format := addChoice(command, "format", "output format", "table", "json")
+	return r.withRejects(command, 100, func(_ context.Context, _ *pipeline.Pipeline, rejects []model.StoredReject) error {
+		rows := []rejectRow{}
+		for _, reject := range rejects {
+			rows = append(rows, rejectRow{reject.At.Time(), reject.Cluster, reject.Place, reject.Reason, reject.Expired, nil})
+			if event := json.RawMessage(reject.Event); json.Valid(event) {
+				rows[len(rows)-1].Event = event
+			}
+		}
+		if format.value == "json" {
+			return r.app.printJSON(map[string][]rejectRow{"rows": rows})
+		}
+		if len(rows) == 0 {
+			fmt.Fprintln(r.app.stderr, "No rejects.")
+			return nil
+		}
+		table := tabwriter.NewWriter(r.app.stdout, 0, 0, 2, ' ', 0)
+		fmt.Fprintln(table, "TIME\tCLUSTER\tPLACE\tREASON")
+		for _, row := range rows {
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", row.Time.Format(time.RFC3339), printable(row.Cluster), printable(row.Place), printable(row.Reason))
+		}
+		return table.Flush()
+	})
+}
+
+func (r *rejectsCommands) replay() *cobra.Command {
+	command := &cobra.Command{
+		Use: "replay", Short: "Read the rejects again, as after an upgrade",
+		Long: `Read each reject again, from Kafka if it came from there, else from the fields that were kept.
+What can now be read is stored and leaves the list. --cluster also says whose events
+another program's records hold. The exit status is 1 if any reject remains.`,
+		Example: "  kubetoll rejects replay --kafka kafka:9092 --topic kube-audit --cluster prod",
+	}
+	var kafka kafkaFlags
+	kafka.register(command.Flags())
+	return r.withRejects(command, 100_000, func(ctx context.Context, p *pipeline.Pipeline, rejects []model.StoredReject) error {
+		topic, err := kafka.open(0)
+		if err != nil {
+			return err
+		} else if topic != nil {
+			defer topic.Close()
+			if err := topic.Ping(ctx); err != nil {
+				return err
+			}
+		}
+		failures, err := worker.Replay(ctx, worker.Options{Store: p, Cluster: r.cluster, Log: r.app.log}, rejects,
+			func(ctx context.Context, at model.Offsets) (record.Record, error) {
+				if topic == nil || at.Topic != kafka.topic {
+					return record.Record{}, fmt.Errorf("give --kafka and --topic %s to fetch it", at.Topic)
+				}
+				return topic.Read(ctx, at.Partition, at.From)
+			})
+		if err != nil {
+			return err
+		}
+		return r.finishReplay(ctx, p, rejects, failures)
+	})
+}
+
+func (r *rejectsCommands) finishReplay(ctx context.Context, p *pipeline.Pipeline, rejects []model.StoredReject, failures []error) error {
+	const named = 10
+	var replayed []model.StoredReject
+	for i, failure := range failures {
+		if failure == nil {
+			replayed = append(replayed, rejects[i])
+		} else if i-len(replayed) < named {
+			r.app.warnf("%s: %v", rejects[i].Place, failure)
+		}
+	}
+	if err := p.ClearRejects(ctx, replayed); err != nil {
+		return err
+	}
+	if err := p.Settle(ctx); err != nil {
+		return err
+	}
+	fmt.Fprintf(r.app.stdout, "Replayed %d of %d.\n", len(replayed), len(rejects))
+	if left := len(rejects) - len(replayed); left > 0 {
+		return fmt.Errorf("rejects that are still unreadable: %d", left)
+	}
+	return nil
+}
+
+func (r *rejectsCommands) dismiss() *cobra.Command {
+	command := &cobra.Command{
+		Use: "dismiss", Short: "Take the rejects off the list, once you have dealt with them",
+		Example: "  kubetoll rejects dismiss --cluster prod",
+	}
+	return r.withRejects(command, 100_000, func(ctx context.Context, p *pipeline.Pipeline, rejects []model.StoredReject) error {
+		err := p.ClearRejects(ctx, rejects)
+		if err == nil {
+			fmt.Fprintf(r.app.stdout, "Dismissed %d.\n", len(rejects))
+		}
+		return err
+	})
+}
