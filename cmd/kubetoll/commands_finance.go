@@ -5,6 +5,8 @@ import (
 	"github.com/spf13/pflag"
 )
 
-func financeCommands(*app) []*cobra.Command { return nil }
+func financeCommands(a *app) []*cobra.Command {
+	return []*cobra.Command{newCloseCommand(a), newStatementsCommand(a), newAdjustCommand(a), newExportCommand(a)}
+}
 
-func financeRoles(*app, *pflag.FlagSet) []role { return nil }
+func financeRoles(_ *app, flags *pflag.FlagSet) []role { return []role{monthEndRole(flags)} }

@@ -103,28 +103,35 @@ func basisIn(statement *model.Statement, month model.Month) *model.Basis {
 	return nil
 }
 
-// Revise returns what a closed month should now be priced from, and why that differs from the last time.
-// The reason is empty if nothing does. Of today's configuration, only the month's own invoice counts.
-func (b *Books) Revise(month model.Month, today *model.Config, usageMark uint64) (basis model.Basis, reason string) {
-	basis = b.LastBasis(month)
-	var reasons []string
+// Revise returns what a closed month should now be priced from. Of today's configuration, only the month's
+// own invoice counts. The usage mark is still the old one.
+func (b *Books) Revise(month model.Month, today *model.Config) model.Basis {
+	basis := b.LastBasis(month)
 	if amendment := b.Amendments[month]; amendment.Recorded > basis.Amendment {
 		basis.Config, basis.Amendment = amendment.Config, amendment.Recorded
-		reasons = append(reasons, "amended configuration")
-	} else if usageMark != basis.UsageMark {
-		reasons = append(reasons, "late data")
 	}
-	basis.UsageMark = usageMark
-
 	terms := basis.Config.Clusters[b.Cluster]
-	used, wasNamed := terms.Bill.Months[month]
-	invoice, named := today.Clusters[b.Cluster].Bill.Months[month]
-	if named && (!wasNamed || !invoice.Equal(used)) && today.Currency.Code() == basis.Config.Currency.Code() {
+	if invoice, named := today.Clusters[b.Cluster].Bill.Months[month]; named && today.Currency.Code() == basis.Config.Currency.Code() {
 		terms.Bill.Months = map[model.Month]decimal.Decimal{month: invoice}
 		basis.Config.Clusters = map[string]model.Cluster{b.Cluster: terms}
+	}
+	return basis
+}
+
+// Change says how a revised basis differs from the one last posted. It is empty if the month needs no new pricing.
+func (b *Books) Change(revised *model.Basis) string {
+	last := b.LastBasis(revised.Month)
+	var reasons []string
+	if revised.Amendment != last.Amendment {
+		reasons = append(reasons, "amended configuration")
+	} else if revised.UsageMark != last.UsageMark {
+		reasons = append(reasons, "late data")
+	}
+	invoice, named := revised.Config.Clusters[b.Cluster].Bill.Months[revised.Month]
+	if named && (!last.HasBill || !invoice.Equal(last.Config.Currency.Decimal(last.Bill))) {
 		reasons = append(reasons, "corrected invoice")
 	}
-	return basis, strings.Join(reasons, ", ")
+	return strings.Join(reasons, ", ")
 }
 
 // Amend returns the amendment that puts a closed month under today's configuration. The month keeps

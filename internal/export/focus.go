@@ -147,14 +147,10 @@ func (r *focusRow) ifCharge(value string) string { return r.byKind(value, "", ""
 
 // ifTenant is null on a transfer, which splits nothing, and on the remainder that is nobody's.
 func (r *focusRow) ifTenant(value string) string {
-	if isBucket(r.Namespace) && isBucket(r.Team) {
+	if model.IsBucket(r.Namespace) && model.IsBucket(r.Team) {
 		return ""
 	}
 	return r.byKind(value, value, "")
-}
-
-func isBucket(name string) bool {
-	return slices.Contains([]string{model.Platform, model.Unassigned, model.Unlogged, model.Unmetered, model.Idle}, name)
 }
 
 func (r *focusRow) issuer() string { return cmp.Or(r.statement.Config.Finance.Issuer, defaultIssuer) }

@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 )
@@ -107,4 +108,15 @@ func (c *Chargeback) rollUp(name func(*StatementLine) string) []Subtotal {
 	return slices.SortedFunc(maps.Values(totals), func(a, b Subtotal) int {
 		return cmp.Or(cmp.Compare(b.Total(), a.Total()), cmp.Compare(a.Name, b.Name), cmp.Compare(a.CostCenter, b.CostCenter))
 	})
+}
+
+// CheckCurrency refuses statements that cannot be added up.
+func (c *Chargeback) CheckCurrency() error {
+	for i := range c.Statements {
+		if first, other := &c.Statements[0], &c.Statements[i]; first.Config.Currency.Code() != other.Config.Currency.Code() {
+			return fmt.Errorf("%s is in %s for cluster %s, and in %s for cluster %s: take one at a time with --cluster",
+				c.Month, first.Config.Currency.Code(), first.Cluster, other.Config.Currency.Code(), other.Cluster)
+		}
+	}
+	return nil
 }

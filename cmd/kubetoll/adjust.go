@@ -1,0 +1,130 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/pipeline"
+)
+
+const maxAdjustmentText = 1000
+
+func newAdjustCommand(a *app) *cobra.Command {
+	var (
+		adjustment model.Adjustment
+		amount     string
+		list       bool
+	)
+	command := &cobra.Command{
+		Use:     "adjust --from TEAM --to TEAM --amount AMOUNT --reason TEXT",
+		GroupID: financeGroup,
+		Short:   "Move cost from one team to another in the next close",
+		Long: `Record a transfer, which the cluster's next statement books as two lines that net to zero.
+The --from team pays the amount less, and the --to team pays it more.
+To undo a transfer, record the opposite one.`,
+		Example: `  kubetoll adjust --from checkout --to platform --amount 120.50 --reason "Load test run for platform"
+  kubetoll adjust --list`,
+		Args: cobra.NoArgs,
+	}
+	flags := command.Flags()
+	flags.StringVar(&adjustment.From, "from", "", "`team` that is relieved of the cost")
+	flags.StringVar(&adjustment.To, "to", "", "`team` that takes it on")
+	flags.StringVar(&amount, "amount", "", "`amount` in the configured currency, such as 120.50")
+	flags.StringVar(&adjustment.Reason, "reason", "", "`text` that both teams see on their lines")
+	flags.StringVar(&adjustment.Cluster, "cluster", "", "`name` of the cluster whose statement books it, if there are several")
+	flags.BoolVar(&list, "list", false, "list the transfers, and record none")
+	format := addChoice(command, "format", "how to print the list", "table", "json")
+	command.MarkFlagsMutuallyExclusive("list", "amount")
+
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		if err := checkAdjustment(&adjustment, amount); err != nil && !list {
+			return err
+		}
+		return a.withPipeline(command.Context(), openMode{}, func(p *pipeline.Pipeline) error {
+			if list {
+				return a.listAdjustments(command.Context(), p, adjustment.Cluster, format.value)
+			}
+			return a.adjust(command.Context(), p, adjustment, amount)
+		})
+	}
+	return command
+}
+
+func checkAdjustment(adjustment *model.Adjustment, amount string) error {
+	for _, flag := range [][2]string{{"from", adjustment.From}, {"to", adjustment.To}, {"amount", amount}, {"reason", adjustment.Reason}} {
+		switch name, value := flag[0], flag[1]; {
+		case strings.TrimSpace(value) == "":
+			return usageErrorf("give --%s", name)
+		case !utf8.ValidString(value) || len(value) > maxAdjustmentText:
+			return usageErrorf("--%s: use at most %d bytes of UTF-8 text", name, maxAdjustmentText)
+		}
+	}
+	if adjustment.From == adjustment.To {
+		return usageErrorf("--from and --to both name %q", adjustment.From)
+	}
+	return nil
+}
+
+func (a *app) adjust(ctx context.Context, p *pipeline.Pipeline, adjustment model.Adjustment, amount string) (err error) {
+	config := p.Config()
+	adjustment.Currency = config.Currency
+	if adjustment.Amount, err = config.Currency.Parse(amount); err != nil {
+		return usageErrorf("--amount: %w", err)
+	}
+	if adjustment.Amount <= 0 {
+		return usageErrorf("--amount %s: give more than zero, and swap --from and --to for the other direction", amount)
+	}
+	waiting, err := p.Adjust(ctx, &adjustment)
+	if err != nil {
+		return err
+	}
+	if waiting {
+		a.warnf("this transfer already waits for the next close, and was not recorded again; a second one needs another --reason")
+	}
+	for _, team := range []string{adjustment.From, adjustment.To} {
+		if _, listed := config.Teams[team]; !listed && len(config.Teams) > 0 && !model.IsBucket(team) {
+			a.warnf("team %q is not under `teams`, so its line will have no cost centre", team)
+		}
+	}
+	_, err = fmt.Fprintf(a.stdout, "Adjustment %s: the next statement of cluster %s moves %s %s from %s to %s.\n", adjustment.ID, adjustment.Cluster,
+		moneyText(config.Currency, adjustment.Amount), config.Currency.Code(), printable(adjustment.From), printable(adjustment.To))
+	return err
+}
+
+func (a *app) listAdjustments(ctx context.Context, p *pipeline.Pipeline, cluster, format string) error {
+	adjustments, err := p.Adjustments(ctx, cluster)
+	if err != nil {
+		return err
+	}
+	type adjustmentJSON struct {
+		ID       string      `json:"id"`
+		Cluster  string      `json:"cluster"`
+		Recorded time.Time   `json:"recorded_at"`
+		From     string      `json:"from"`
+		To       string      `json:"to"`
+		Amount   string      `json:"amount"`
+		Currency string      `json:"currency"`
+		Reason   string      `json:"reason"`
+		BookedIn model.Month `json:"booked_in"`
+	}
+	rows := []adjustmentJSON{}
+	table := grid{columns: []gridColumn{
+		{title: "recorded"}, {title: "cluster"}, {title: "from"}, {title: "to"}, {title: "amount", figure: true}, {title: "booked in"}, {title: "reason"},
+	}}
+	for _, t := range adjustments {
+		rows = append(rows, adjustmentJSON{t.ID, t.Cluster, t.Recorded.Time(), t.From, t.To, t.Currency.Format(t.Amount), t.Currency.Code(), t.Reason, t.Month})
+		table.add(t.Recorded.Time().Format(time.DateOnly), t.Cluster, t.From, t.To,
+			moneyText(t.Currency, t.Amount)+" "+t.Currency.Code(), cmp.Or(string(t.Month), "(waiting)"), t.Reason)
+	}
+	if format == "json" {
+		return a.printJSON(map[string][]adjustmentJSON{"rows": rows})
+	}
+	return table.write(a.stdout)
+}

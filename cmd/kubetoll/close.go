@@ -1,0 +1,147 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/pipeline"
+)
+
+func newCloseCommand(a *app) *cobra.Command {
+	var (
+		request pipeline.CloseRequest
+		amend   []string
+	)
+	command := &cobra.Command{
+		Use:     "close YYYY-MM",
+		GroupID: financeGroup,
+		Short:   "Freeze a month's statement, so that finance can post it",
+		Long: `Freeze a statement for each cluster: its lines, its bill and the configuration used.
+Nothing alters it afterwards. Late data and corrected invoices become correction lines
+in the next close, and closing a month again only shows its statement.
+
+A month is refused if it has not ended or has no bill. It is also refused if hours have
+no data or a queue is not drained, unless you force it, which the statement records.
+
+Closing also seals the months that were closed over finance.seal_after_days ago.`,
+		Example: `  kubetoll close 2026-11 --dry-run
+  kubetoll close 2026-11 --config kubetoll.yaml
+  kubetoll close 2026-11 --cluster staging --force
+  kubetoll close 2026-12 --amend 2026-11    # rebill November under today's configuration`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	flags := command.Flags()
+	flags.StringVar(&request.Cluster, "cluster", "", "close only the cluster of this `name`")
+	flags.BoolVar(&request.Force, "force", false, "close despite hours without data or an undrained queue")
+	flags.BoolVar(&request.DryRun, "dry-run", false, "show the statement, and record nothing")
+	flags.StringSliceVar(&amend, "amend", nil, "closed `months` to rebill under today's configuration; alone, it leaves the booking to the next close")
+	format := addChoice(command, "format", "how to print", "table", "json")
+
+	command.RunE = func(command *cobra.Command, args []string) (err error) {
+		if request.Month, request.Amend, err = parseCloseMonths(args, amend); err != nil {
+			return err
+		}
+		return a.withPipeline(command.Context(), openMode{saveConfig: !request.DryRun}, func(p *pipeline.Pipeline) error {
+			if request.Month == "" {
+				return a.amend(command.Context(), p, request, format.value)
+			}
+			return a.closeMonth(command.Context(), p, request, format.value)
+		})
+	}
+	return command
+}
+
+func parseCloseMonths(args, amend []string) (month model.Month, amended []model.Month, err error) {
+	if len(args)+len(amend) == 0 {
+		return "", nil, usageErrorf("name the month to close, such as 2026-11")
+	}
+	if len(args) > 0 {
+		if month, err = model.ParseMonth(args[0]); err != nil {
+			return "", nil, usageError{err}
+		}
+	}
+	for _, text := range amend {
+		earlier, err := model.ParseMonth(text)
+		if err != nil {
+			return "", nil, usageErrorf("--amend: %w", err)
+		}
+		if month != "" && earlier >= month {
+			return "", nil, usageErrorf("--amend %s: the statement of %s corrects only earlier months", earlier, month)
+		}
+		amended = append(amended, earlier)
+	}
+	return month, slices.Compact(slices.Sorted(slices.Values(amended))), nil
+}
+
+func (a *app) closeMonth(ctx context.Context, p *pipeline.Pipeline, request pipeline.CloseRequest, format string) error {
+	result, err := p.Close(ctx, request)
+	if refusal, ok := errors.AsType[*pipeline.Refusal](err); ok && refusal.Forcible {
+		return fmt.Errorf("%w\nImport what is missing or let the queues drain, or else add --force: hours without data then go to %s", err, model.Unmetered)
+	}
+	if err != nil {
+		return err
+	}
+	if err := a.printChargeback(&result.Chargeback, format); err != nil {
+		return err
+	}
+	notes := result.Notes
+	for _, cluster := range result.Before {
+		note := fmt.Sprintf("%s of cluster %s was already closed, and stays as it was.", request.Month, cluster)
+		if len(request.Amend) > 0 && !request.DryRun {
+			note += " The next close books the amendment."
+		}
+		notes = append(notes, note)
+	}
+	if request.DryRun {
+		a.printNotes(append(notes, "This is a preview. Nothing was recorded."))
+		return nil
+	}
+	sealed, err := p.SealDue(ctx)
+	for _, month := range sealed {
+		notes = append(notes, fmt.Sprintf("%s of cluster %s is now sealed: its usage stays, and its requests were dropped.", month.Month, month.Cluster))
+	}
+	a.printNotes(notes)
+	return err
+}
+
+func (a *app) amend(ctx context.Context, p *pipeline.Pipeline, request pipeline.CloseRequest, format string) error {
+	result, err := p.Amend(ctx, request.Amend, request.Cluster, request.DryRun)
+	if err != nil {
+		return err
+	}
+	if format == "json" {
+		err = a.printJSON(map[string][]teamJSON{"rows": teamsJSON(&result.Chargeback)})
+	} else {
+		err = a.printTeams(&result.Chargeback)
+	}
+	outcome := "The amendment is recorded. The next close books these amounts."
+	if request.DryRun {
+		outcome = "This is a preview. Nothing was recorded."
+	}
+	a.printNotes(append(result.Notes, outcome))
+	return err
+}
+
+func monthEndRole(flags *pflag.FlagSet) role {
+	enabled := flags.Bool("month-end", true, "close, export and seal months as the finance section says; with many workers, one needs to")
+	return func(ctx context.Context, s *services) error {
+		if !*enabled {
+			return nil
+		}
+		overdue := prometheus.NewGauge(prometheus.GaugeOpts{
+			Name: "kubetoll_months_overdue", Help: "Months of clusters that are due to close, and were refused.",
+		})
+		if err := s.metrics.Register(overdue); err != nil {
+			return err
+		}
+		s.pipeline.KeepBooks(ctx, func(months int) { overdue.Set(float64(months)) })
+		return nil
+	}
+}

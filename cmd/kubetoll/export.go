@@ -1,0 +1,112 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubetoll/kubetoll/internal/atomicfile"
+	"github.com/kubetoll/kubetoll/internal/export"
+	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/pipeline"
+)
+
+func newExportCommand(a *app) *cobra.Command {
+	var out, cluster, team string
+	command := &cobra.Command{
+		Use:     "export YYYY-MM",
+		GroupID: financeGroup,
+		Short:   "Write a month as a file for finance",
+		Long: `Write a month's statements, rolled up across clusters, in one of these formats:
+
+  csv       the lines
+  journal   balanced debits and credits, by account and cost centre
+  xlsx      a workbook: summary and chart, lines, corrections, method
+  focus     FOCUS 1.4, with its split-allocation columns
+  parquet   the FOCUS columns, typed
+
+A month that is not closed is marked provisional.`,
+		Example: `  kubetoll export 2026-11 --format journal --out november.csv
+  kubetoll export 2026-11 --out november.xlsx
+  kubetoll export 2026-11 --team checkout --out checkout.xlsx`,
+		Args: cobra.ExactArgs(1),
+	}
+	command.Flags().StringVar(&out, "out", "-", "`file` to write, or - for standard output")
+	command.Flags().StringVar(&cluster, "cluster", "", "only the cluster of this `name`")
+	command.Flags().StringVar(&team, "team", "", "only the lines of the team of this `name`, without the whole bill")
+	var names []string
+	for _, format := range model.ExportFormats() {
+		names = append(names, string(format))
+	}
+	chosen := addChoice(command, "format", "what to write; if left out, the ending of --out decides", names...)
+
+	command.RunE = func(command *cobra.Command, args []string) error {
+		month, err := model.ParseMonth(args[0])
+		if err != nil {
+			return usageError{err}
+		}
+		format := model.ExportFormat(chosen.value)
+		if !command.Flags().Changed("format") {
+			format = formatOfFile(out)
+		}
+		if out == "" || out == "-" && (format == model.XLSX || format == model.Parquet) && terminalWidth(a.stdout) > 0 {
+			return usageErrorf("give the %s file a name with --out", format)
+		}
+		return a.withPipeline(command.Context(), openMode{}, func(p *pipeline.Pipeline) error {
+			chargeback, err := p.Chargeback(command.Context(), month, cluster)
+			if err == nil && team != "" {
+				chargeback, err = teamChargeback(&chargeback, team)
+			}
+			if err != nil {
+				return err
+			}
+			return a.export(&chargeback, format, out)
+		})
+	}
+	return command
+}
+
+func formatOfFile(name string) model.ExportFormat {
+	// The longer endings of journal and focus come after csv's.
+	for _, format := range slices.Backward(model.ExportFormats()) {
+		if strings.HasSuffix(strings.ToLower(name), export.Extension(format)) {
+			return format
+		}
+	}
+	return model.CSV
+}
+
+func teamChargeback(c *model.Chargeback, team string) (model.Chargeback, error) {
+	if !slices.ContainsFunc(c.Teams(), func(total model.Subtotal) bool { return total.Name == team }) {
+		return model.Chargeback{}, fmt.Errorf("team %q has no lines in %s: `kubetoll statements %[2]s` lists those that do", team, c.Month)
+	}
+	return c.ForTeam(team), nil
+}
+
+func (a *app) export(c *model.Chargeback, format model.ExportFormat, out string) error {
+	a.warnOfOpenClusters(c)
+	if !c.Closed() {
+		a.warnf("%s is not closed, so the export is marked provisional", c.Month)
+	}
+	for i := range c.Statements {
+		if c.Statements[i].Pricing == model.Unpriced {
+			a.warnf("cluster %s has no bill for %s, so its lines cost nothing", c.Statements[i].Cluster, c.Month)
+		}
+	}
+	write := func(w io.Writer) error { return export.Write(w, format, c) }
+	switch {
+	case out != "-":
+		return atomicfile.Write(out, 0o666, write)
+	case terminalWidth(a.stdout) == 0:
+		return write(a.stdout)
+	}
+	var text strings.Builder
+	if err := write(&text); err != nil {
+		return err
+	}
+	_, err := io.WriteString(a.stdout, printableLines(strings.TrimPrefix(text.String(), "\ufeff")))
+	return err
+}
