@@ -1,0 +1,128 @@
+package advise
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// findingRule is one kind of finding. To add a kind, write its file and list it in findingRules.
+type findingRule struct {
+	kind  model.FindingKind
+	title string
+	// noisy says that throttling the caller would contain the load.
+	noisy  bool
+	detect func(*Observation) []suspicion
+}
+
+func findingRules() []findingRule {
+	return []findingRule{
+		{"list-polling", "Polls a list that it could watch", true, detectListPolling},
+		{"cluster-wide-list", "Lists the whole cluster unpaged or unfiltered", true, detectClusterWideLists},
+		{"hot-get", "Keeps reading one object", true, detectHotGets},
+		{"error-loop", "Retries a failing request in a loop", true, detectErrorLoops},
+		{"watch-restarts", "Keeps restarting a watch", true, detectWatchRestarts},
+		{"write-churn", "Keeps rewriting one object", true, detectWriteChurn},
+		{"json-client", "Reads JSON where protobuf would do", false, detectJSONClients},
+		{"deprecated-api", "Uses a deprecated API", false, detectDeprecatedAPIs},
+		{"forged-user-agent", "Claims to be the control plane", false, detectForgedAgents},
+		{"thundering-herd", "Lists at the same moment as many others", true, detectHerds},
+		{"load-jump", "Load jumped against its own history", true, detectLoadJumps},
+	}
+}
+
+// FindingKinds lists every kind of finding.
+func FindingKinds() []model.FindingKind {
+	var kinds []model.FindingKind
+	for _, rule := range findingRules() {
+		kinds = append(kinds, rule.kind)
+	}
+	return kinds
+}
+
+// suspicion is a rule's verdict on one habit.
+type suspicion struct {
+	*model.Habit
+	// verb and resource may be anything.
+	verb, resource string
+	// requests are the ones to price, and avoidable is the part of them that the fix removes, from 0 to 1.
+	requests      int64
+	avoidable     float64
+	evidence, fix string
+}
+
+// suspect starts a suspicion about all of a habit's requests.
+func suspect(h *model.Habit) suspicion {
+	return suspicion{Habit: h, verb: h.Call.Verb, resource: h.Call.ResourceName(), requests: h.Requests}
+}
+
+// Detect judges what a cluster's callers did, and prices each finding.
+func Detect(o *Observation) []model.Finding {
+	o.indexUsage()
+	var findings []model.Finding
+	for _, rule := range findingRules() {
+		for _, group := range groupSuspicions(rule.detect(o)) {
+			findings = append(findings, o.finding(rule, group))
+		}
+	}
+	RankFindings(findings)
+	return findings
+}
+
+// RankFindings puts the dearest first.
+func RankFindings(findings []model.Finding) {
+	slices.SortFunc(findings, func(a, b model.Finding) int {
+		return cmp.Or(cmp.Compare(b.Cost, a.Cost), cmp.Compare(b.Share, a.Share), cmp.Compare(b.SavingShare, a.SavingShare),
+			cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.User, b.User), cmp.Compare(a.Kind, b.Kind),
+			cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Evidence, b.Evidence))
+	})
+}
+
+// groupSuspicions joins what one fix would cure, such as one caller's reads of six ConfigMaps.
+// Each group has its largest habit first.
+func groupSuspicions(suspicions []suspicion) [][]suspicion {
+	type key struct {
+		user, impersonated, payer, verb, resource string
+		code                                      uint16
+	}
+	slices.SortFunc(suspicions, func(a, b suspicion) int {
+		return cmp.Or(cmp.Compare(b.requests, a.requests), cmp.Compare(a.evidence, b.evidence))
+	})
+	groups := map[key][]suspicion{}
+	for _, s := range suspicions {
+		// No tenant can change what the control plane does, and its pace follows theirs.
+		if s.Class.Kind != model.ControlPlaneCaller {
+			k := key{s.Caller.User, s.Caller.Impersonated, s.Payer, s.verb, s.resource, s.Code}
+			groups[k] = append(groups[k], s)
+		}
+	}
+	return slices.Collect(maps.Values(groups))
+}
+
+func (o *Observation) finding(rule findingRule, group []suspicion) model.Finding {
+	lead := group[0]
+	f := model.Finding{
+		Kind: rule.kind, Cluster: o.Cluster, Title: rule.title, Evidence: lead.evidence, Fix: lead.fix,
+		User: lead.Caller.User, Impersonated: lead.Caller.Impersonated, Component: lead.Class.Component, Client: lead.Class.Client,
+		Namespace: lead.Payer, Teams: o.teamsOf(lead.Habit),
+		Verb: strings.TrimPrefix(lead.verb, anything), Resource: strings.TrimPrefix(lead.resource, anything),
+		// Priority and Fairness never sees a request that failed to authenticate.
+		Noisy: rule.noisy && lead.Class.Kind != model.AnonymousCaller,
+	}
+	var avoidable float64
+	for _, s := range group {
+		f.Requests += s.requests
+		avoidable += float64(s.requests) * s.avoidable
+	}
+	if len(group) > 1 {
+		f.Evidence += fmt.Sprintf(" With %s more like it, that makes %s requests.", thousands(int64(len(group)-1)), thousands(f.Requests))
+	}
+	used := o.meanUse(lead).times(f.Requests)
+	f.Bytes = int64(used[bytesDriver])
+	o.Prices.price(&f, used, avoidable/float64(f.Requests))
+	return f
+}

@@ -1,0 +1,101 @@
+package advise
+
+import (
+	"slices"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// client-go renews a watch after 5 to 10 minutes. That is the pace of a well-behaved reader.
+const informerPeriod = 5 * model.Minute
+
+// Observation is all that findings know of one cluster during a window.
+type Observation struct {
+	Cluster string
+	Filter  model.HabitFilter
+	model.Habits
+	// Usage is the window's report by FindingDimensions. It must cover the callers that have habits.
+	Usage  []model.ReportRow
+	Prices FindingPrices
+
+	used  map[useKey]model.Quantities
+	teams map[payerKey][]string
+}
+
+// FindingDimensions is the grouping of Observation.Usage.
+func FindingDimensions() []model.Dimension {
+	return []model.Dimension{model.DimUser, model.DimComponent, model.DimVerb, model.DimResource, model.DimNamespace, model.DimTeam}
+}
+
+// HabitFilter returns the least that any rule needs to see in a window. The cluster's requests begin at
+// earliest, and the window holds some in the given number of clock minutes.
+func HabitFilter(window model.Interval, earliest model.Micros, minutes int64) model.HabitFilter {
+	filter := model.HabitFilter{
+		Window: window,
+		// The floors grow with the window, so that a day's findings are not every passing burst.
+		Repeats: max(30, minutes/2), Lists: max(3, minutes/120), Restarts: max(10, minutes/10),
+		ShortWatch: shortWatch, Clients: controlPlaneClients(),
+	}
+	planLoadSteps(&filter, earliest)
+	return filter
+}
+
+// anything stands for every verb or resource. A path has the empty resource.
+const anything = "*"
+
+type (
+	useKey   struct{ user, component, verb, resource string }
+	payerKey struct{ user, component, namespace string }
+)
+
+func (o *Observation) indexUsage() {
+	o.used, o.teams = map[useKey]model.Quantities{}, map[payerKey][]string{}
+	for _, row := range o.Usage {
+		user, component, verb, resource, namespace, team := row.Values[0], row.Values[1], row.Values[2], row.Values[3], row.Values[4], row.Values[5]
+		for _, key := range []useKey{{user, component, verb, resource}, {user, component, anything, resource}, {user, component, anything, anything}} {
+			sum := o.used[key]
+			sum.Add(row.Quantities)
+			o.used[key] = sum
+		}
+		if payer := (payerKey{user, component, namespace}); !slices.Contains(o.teams[payer], team) {
+			o.teams[payer] = append(o.teams[payer], team)
+		}
+	}
+}
+
+func (o *Observation) teamsOf(h *model.Habit) []string {
+	return slices.Sorted(slices.Values(o.teams[payerKey{h.Caller.User, h.Class.Component, h.Payer}]))
+}
+
+// meanUse is what one of a suspicion's requests uses: the mean of the caller's with that verb and resource.
+func (o *Observation) meanUse(s suspicion) driverUse {
+	total := o.used[useKey{s.Caller.User, s.Class.Component, s.verb, s.resource}]
+	// A failure stores nothing, and its answer is a few hundred bytes.
+	if total.Requests == 0 || s.Code != 0 {
+		return driverUse{requestsDriver: 1}
+	}
+	use := useOf(total)
+	for i, requests := 0, use[requestsDriver]; i < len(use); i++ {
+		use[i] /= requests
+	}
+	return use
+}
+
+// activeTime is how long a habit was kept up, leaving out the minutes in which it paused.
+func activeTime(h *model.Habit) model.Micros {
+	return max(min(h.Last-h.First, model.Micros(h.Minutes)*model.Minute), model.Second)
+}
+
+// sustained tells a habit from a burst, such as a start-up or the first retries of a backoff.
+func sustained(h *model.Habit) bool { return activeTime(h) >= 90*model.Second }
+
+// perMinute is the rate of some of a habit's requests while it was kept up.
+func perMinute(h *model.Habit, requests int64) float64 {
+	return float64(requests) * float64(model.Minute) / float64(activeTime(h))
+}
+
+// beyondOneEvery is the part of some requests that would go if each replica sent one in every period.
+func beyondOneEvery(period model.Micros, h *model.Habit, requests int64) float64 {
+	kept := float64(h.Replicas) * float64(h.Last-h.First) / float64(period)
+	return max(0, 1-kept/float64(requests))
+}

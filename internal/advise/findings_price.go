@@ -1,0 +1,109 @@
+package advise
+
+import (
+	"github.com/shopspring/decimal"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// Positions in model.Drivers.
+const (
+	requestsDriver = 0
+	bytesDriver    = 1
+)
+
+// driverUse is an estimated amount of each driver, in the driver's unit.
+type driverUse [model.DriverCount]float64
+
+func useOf(q model.Quantities) (use driverUse) {
+	for i, amount := range q.ByDriver() {
+		use[i] = float64(amount)
+	}
+	use[requestsDriver] /= model.OneRequest
+	return use
+}
+
+func (u driverUse) times(requests int64) driverUse {
+	for i := range u {
+		u[i] *= float64(requests)
+	}
+	return u
+}
+
+// FindingPrices turns use during a window into money for a month that goes on like that window.
+type FindingPrices struct {
+	// pools is what each driver costs in such a month, and total what the window used of it.
+	pools [model.DriverCount]decimal.Decimal
+	total driverUse
+	// whole is the month's cost. It is 1 if there is no bill, so that the pools still give shares.
+	whole    decimal.Decimal
+	currency model.Currency
+	priced   bool
+}
+
+// PriceWindow prices a window of a month, in which the cluster used total over the time observed.
+// A bill that is not nil takes the place of the month's bill or rates.
+func PriceWindow(config *model.Config, month *model.PricedMonth, bill *model.Money, total model.Quantities, observed model.Micros) FindingPrices {
+	p := FindingPrices{total: useOf(total), whole: decimal.NewFromInt(1), currency: month.Currency}
+	windows := float64(month.Period.To-month.Period.From) / float64(max(observed, model.Minute))
+	monthly := func(i int) decimal.Decimal { return decimal.NewFromFloat(p.total[i] * windows) }
+	if bill == nil && month.Pricing == model.RateCard {
+		p.priced, p.whole = true, decimal.Zero
+		for i, driver := range model.Drivers() {
+			p.pools[i] = month.UnitPrice(driver).Mul(monthly(i))
+			p.whole = p.whole.Add(p.pools[i])
+		}
+		return p
+	}
+	if bill == nil && month.Pricing == model.SplitBill {
+		bill = &month.Bill
+	}
+	if bill != nil && *bill > 0 {
+		p.priced, p.whole = true, p.currency.Decimal(*bill)
+	}
+	weights := usedWeights(config, month)
+	sum := decimal.Sum(decimal.Zero, weights[:]...)
+	for i, driver := range model.Drivers() {
+		if sum.IsPositive() {
+			p.pools[i] = p.whole.Mul(weights[i]).Div(sum)
+		}
+		if most, capped := config.MaxUnitPrice[driver]; capped && p.priced {
+			p.pools[i] = decimal.Min(p.pools[i], most.Mul(monthly(i)))
+		}
+	}
+	return p
+}
+
+// usedWeights leaves out the pools that had no usage, as billing does.
+func usedWeights(config *model.Config, month *model.PricedMonth) (weights [model.DriverCount]decimal.Decimal) {
+	for i, driver := range model.Drivers() {
+		for _, line := range month.Lines {
+			if line.Driver == driver && line.Quantity.IsPositive() {
+				weights[i] = config.Weight(driver)
+				break
+			}
+		}
+	}
+	return weights
+}
+
+func (p *FindingPrices) price(f *model.Finding, used driverUse, avoidable float64) {
+	cost := decimal.Zero
+	for i, pool := range p.pools {
+		if p.total[i] > 0 {
+			cost = cost.Add(pool.Mul(decimal.NewFromFloat(min(1, used[i]/p.total[i]))))
+		}
+	}
+	if p.whole.IsPositive() {
+		f.Share = cost.Div(p.whole).InexactFloat64()
+		f.SavingShare = f.Share * avoidable
+	}
+	if f.Priced = p.priced; f.Priced {
+		f.Cost, f.Saving = p.round(cost), p.round(cost.Mul(decimal.NewFromFloat(avoidable)))
+	}
+}
+
+func (p *FindingPrices) round(amount decimal.Decimal) model.Money {
+	minor := amount.Shift(p.currency.Decimals()).Round(0)
+	return model.Money(decimal.Min(minor, decimal.NewFromInt(int64(model.MaxMoney))).IntPart())
+}

@@ -1,0 +1,53 @@
+package model
+
+// FindingKind names a wasteful or suspect way to use the API.
+type FindingKind string
+
+// DefaultFindingsWindow is how much of the newest data findings look at. A day holds the nightly jobs.
+const DefaultFindingsWindow = Day
+
+// FindingsQuery asks for findings.
+type FindingsQuery struct {
+	// Cluster is empty for all.
+	Cluster string
+	// Period bounds the requests to look at. A bound that is zero is open.
+	Period Interval
+	// Window, unless zero, keeps only that much of each cluster's newest data in the period.
+	Window Micros
+	// Bill, if set, is each cluster's monthly bill, in place of the configured one.
+	Bill *Money
+}
+
+// Finding is one thing that one caller should change.
+type Finding struct {
+	Kind    FindingKind
+	Cluster string
+	// User is the authenticated name, and Impersonated is whom it acted as.
+	User, Impersonated string
+	Component, Client  string
+	// Namespace is the one charged, and Teams are those that pay for the caller there.
+	Namespace string
+	Teams     []string
+	// Verb and Resource are empty if the finding is about all that the caller does.
+	Verb, Resource       string
+	Title, Evidence, Fix string
+	// Noisy marks load that a FlowSchema can contain.
+	Noisy bool
+	// Requests and Bytes were observed in the window.
+	Requests, Bytes int64
+	// Cost is for a month at the window's rate, and Saving is the part of it that the fix should remove.
+	Cost, Saving Money
+	// Share and SavingShare are the same as parts of the cluster's bill, from 0 to 1. They need no bill.
+	Share, SavingShare float64
+	// Priced is false if the cluster has neither a bill nor rates.
+	Priced bool
+}
+
+// Findings answers a FindingsQuery.
+type Findings struct {
+	// Rows are sorted by cost, then by share, highest first.
+	Rows     []Finding
+	Currency Currency
+	// Windows says what was looked at. It is empty if there were no requests.
+	Windows []Extent
+}

@@ -1,0 +1,113 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kubetoll/kubetoll/attribute"
+	"github.com/kubetoll/kubetoll/internal/advise"
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// A longer list of names would near ClickHouse's limit on the size of a query. It is then applied after reading.
+const maxNamesInQuery = 1000
+
+// Findings looks for wasteful and suspect callers, and prices what they do.
+func (p *Pipeline) Findings(ctx context.Context, query model.FindingsQuery) (model.Findings, error) {
+	findings := model.Findings{Currency: p.Config().Currency}
+	clusters, err := p.Clusters(ctx)
+	if err != nil {
+		return findings, err
+	}
+	period := model.Interval{From: query.Period.From, To: cmp.Or(query.Period.To, model.LatestTime)}
+	for _, cluster := range clusters {
+		if query.Cluster != "" && cluster != query.Cluster {
+			continue
+		}
+		held, err := p.store.RequestExtent(ctx, cluster, model.Interval{To: period.To})
+		if err != nil {
+			return findings, err
+		}
+		if held.To <= period.From {
+			continue
+		}
+		window := model.Interval{From: max(held.From, period.From), To: held.To}
+		if query.Window > 0 {
+			window.From = max(window.From, window.To-query.Window)
+		}
+		observation, err := p.observe(ctx, cluster, window, held.From, query.Bill)
+		if err != nil {
+			return findings, err
+		}
+		findings.Rows = append(findings.Rows, advise.Detect(observation)...)
+		findings.Windows = append(findings.Windows, model.Extent{Cluster: cluster, Interval: window})
+	}
+	advise.RankFindings(findings.Rows)
+	return findings, nil
+}
+
+func (p *Pipeline) observe(ctx context.Context, cluster string, window model.Interval, earliest model.Micros, bill *model.Money) (*advise.Observation, error) {
+	// Usage is kept by the quarter-hour, so rates are taken over whole ones.
+	quarters := model.Interval{From: window.From.Floor(model.Quarter), To: (window.To + model.Quarter - 1).Floor(model.Quarter)}
+	minutes, err := p.store.RequestsByMinute(ctx, cluster, quarters)
+	if err != nil {
+		return nil, err
+	}
+	within := int64(0)
+	for _, minute := range minutes {
+		if minute.At+model.Minute > window.From && minute.At < window.To {
+			within++
+		}
+	}
+	o := &advise.Observation{Cluster: cluster, Filter: advise.HabitFilter(window, earliest, within)}
+	var whole model.Report
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		o.Habits, err = p.store.Habits(groupCtx, cluster, o.Filter)
+		return err
+	})
+	group.Go(func() (err error) {
+		whole, err = p.Report(groupCtx, model.ReportQuery{Period: quarters, Filter: model.Filter{model.DimCluster: {cluster}}})
+		return err
+	})
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	if len(whole.Months) > 0 && len(minutes) > 0 {
+		// A window may span months. The newest has the prices that will go on.
+		month := slices.MaxFunc(whole.Months, func(a, b model.ReportMonth) int { return cmp.Compare(a.Month, b.Month) })
+		// Minutes without requests were not observed, and the first and last only in part.
+		observed := min(model.Micros(len(minutes))*model.Minute, max(window.To, minutes[len(minutes)-1].At)-min(window.From, minutes[0].At+model.Minute))
+		o.Prices = advise.PriceWindow(p.Config(), &month.PricedMonth, bill, whole.Total.Quantities, observed)
+	}
+	users := p.classifyHabits(&o.Habits)
+	if len(users) == 0 {
+		return o, nil
+	}
+	filter := model.Filter{model.DimCluster: {cluster}}
+	if len(users) <= maxNamesInQuery {
+		filter[model.DimUser] = users
+	}
+	usage, err := p.Report(ctx, model.ReportQuery{Period: quarters, By: advise.FindingDimensions(), Filter: filter})
+	o.Usage = usage.Rows
+	return o, err
+}
+
+// classifyHabits says who is behind each habit and who pays. It returns the users outside the control plane.
+func (p *Pipeline) classifyHabits(habits *model.Habits) []string {
+	rules, users := p.Config().Rules(), map[string]bool{}
+	habits.Each(func(h *model.Habit) {
+		h.Class = attribute.Classify(rules, h.Caller)
+		sample := model.Request{Caller: h.Caller, Call: h.Call, Namespace: h.Namespace, Name: h.Name, FieldSelector: h.FieldSelector}
+		// What is split over all namespaces is the platform's to fix.
+		h.Payer = cmp.Or(attribute.ChargedNamespace(rules, &sample), model.Platform)
+		if h.Class.Kind != model.ControlPlaneCaller {
+			users[h.Caller.User] = true
+		}
+	})
+	return slices.Sorted(maps.Keys(users))
+}
