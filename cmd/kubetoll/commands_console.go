@@ -5,6 +5,6 @@ import (
 	"github.com/spf13/pflag"
 )
 
-func consoleCommands(*app) []*cobra.Command { return nil }
+func consoleCommands(a *app) []*cobra.Command { return []*cobra.Command{newFindingsCommand(a)} }
 
 func consoleRoles(*app, *pflag.FlagSet) []role { return nil }

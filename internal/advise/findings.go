@@ -110,8 +110,8 @@ func (o *Observation) finding(rule findingRule, group []suspicion) model.Finding
 		User: lead.Caller.User, Impersonated: lead.Caller.Impersonated, Component: lead.Class.Component, Client: lead.Class.Client,
 		Namespace: lead.Payer, Teams: o.teamsOf(lead.Habit),
 		Verb: strings.TrimPrefix(lead.verb, anything), Resource: strings.TrimPrefix(lead.resource, anything),
-		// Priority and Fairness never sees a request that failed to authenticate.
-		Noisy: rule.noisy && lead.Class.Kind != model.AnonymousCaller,
+		// Priority and Fairness never sees a request that failed to authenticate, and our schemas match only resources.
+		Noisy: rule.noisy && lead.Class.Kind != model.AnonymousCaller && lead.resource != "",
 	}
 	var avoidable float64
 	for _, s := range group {

@@ -75,7 +75,7 @@ func FlowControl(findings []model.Finding) ([]byte, error) {
 	for _, f := range findings {
 		// Priority and Fairness sees the user after impersonation. To it, "*" means everyone.
 		user := cmp.Or(f.Impersonated, f.User)
-		if !f.Noisy || user == "*" || f.Verb != "" && f.Resource == "" {
+		if !f.Noisy || user == "*" {
 			continue
 		}
 		if byUser[user] == nil {
