@@ -11,9 +11,12 @@ import (
 )
 
 // Each expression names its packed column once, so that ClickHouse works on the column's dictionary.
+// None counts in braces, which the driver would take for a query parameter.
 const (
-	impersonatedOf = `extract(caller, '^(?:[^\\x00]*\\x00){3}([^\\x00]*)')`
-	collectionOf   = `extract(call, '^[^\\x00]*\\x00((?:[^\\x00]*\\x00){3})')`
+	packedField    = `[^\\x00]*\\x00`
+	threeFields    = packedField + packedField + packedField
+	impersonatedOf = `extract(caller, '^` + threeFields + `([^\\x00]*)')`
+	collectionOf   = `extract(call, '^` + packedField + `(` + threeFields + `)')`
 	traitsOf       = `toUInt16OrZero(extract(call, '(\\d+)$'))`
 	limitOf        = `toUInt32OrZero(extract(call, '(\\d+)\\x00\\d+$'))`
 )

@@ -23,7 +23,10 @@ func detectListPolling(o *Observation) (found []suspicion) {
 			continue
 		}
 		each := c.Requests / c.Replicas
-		if (each < pollingLists || perMinute(&c.Habit, each) < pollingListsPerMinute) && !onTimer(c) {
+		fast := each >= pollingLists && perMinute(&c.Habit, each) >= pollingListsPerMinute
+		// Someone who keeps an eye on a rollout with kubectl is no program to fix.
+		byHand := c.Class.Kind == model.PersonCaller && c.Class.Client == "kubectl"
+		if !fast && (byHand || !onTimer(c)) {
 			continue
 		}
 		s := suspectLists(c)
