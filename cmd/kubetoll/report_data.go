@@ -11,6 +11,7 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/kubetoll/kubetoll/internal/export"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -79,10 +80,7 @@ func csvText(w io.Writer, text string) string {
 	if strings.IndexFunc(text, isUnprintable) >= 0 && terminalWidth(w) > 0 {
 		text = printable(text)
 	}
-	if trimmed := strings.TrimLeft(text, " \t\r\n"); trimmed != "" && strings.ContainsRune("=+-@", rune(trimmed[0])) {
-		return "'" + text
-	}
-	return text
+	return export.CSVText(text)
 }
 
 // monthJSON describes one cluster's month behind a report.

@@ -68,8 +68,7 @@ func Open(ctx context.Context, source Source, scope Scope) (*Book, error) {
 		return nil, err
 	}
 	b.ledgers = slices.DeleteFunc(b.ledgers, func(l *ledger) bool {
-		empty := len(l.activity.Quarters) == 0 && l.Posted == nil
-		return empty && (scope.OnlyActive || len(l.priced.Lines) == 0)
+		return l.empty() && (scope.OnlyActive || len(l.priced.Lines) == 0)
 	})
 	if b.together && len(b.ledgers) > 0 {
 		bill, pricing := notionalBill, model.Unpriced

@@ -210,19 +210,5 @@ func Price(ctx context.Context, source Source, terms Terms) (model.PricedMonth, 
 	return l.priced, err
 }
 
-// PriceAndOwn is Price, and also says who owned each payer's usage when.
-func PriceAndOwn(ctx context.Context, source Source, terms Terms) (model.PricedMonth, []model.Ownership, error) {
-	l, err := readLedger(ctx, source, terms, terms.Period, true)
-	if err != nil {
-		return model.PricedMonth{}, nil, err
-	}
-	ownerships := make([]model.Ownership, len(l.stretches))
-	for i, s := range l.stretches {
-		ownerships[i] = model.Ownership{Payer: s.Payer, From: s.From}
-		for _, part := range s.holding.accounts {
-			ownerships[i].Shares = append(ownerships[i].Shares, model.TeamShare{Team: part.team, CostCenter: part.costCenter, Share: part.width()})
-		}
-	}
-	err = l.price()
-	return l.priced, ownerships, err
-}
+// empty reports whether the month has neither a request nor a statement.
+func (l *ledger) empty() bool { return len(l.activity.Quarters) == 0 && l.Posted == nil }

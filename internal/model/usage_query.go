@@ -67,3 +67,22 @@ func IsBucket(name string) bool {
 	}
 	return false
 }
+
+// ChargesStamp says what the stored lines of a cluster's month were priced from.
+type ChargesStamp struct {
+	Cluster string
+	Month   Month
+	// Inputs is a digest. It is zero for a month that no longer exists.
+	Inputs uint64
+}
+
+// Charges are what the SQL views show of a cluster's month.
+type Charges struct {
+	ChargesStamp
+	// PricedAt orders the versions of a month.
+	PricedAt   Micros
+	Currency   Currency
+	Closed     bool
+	Lines      []Line
+	Ownerships []Ownership
+}

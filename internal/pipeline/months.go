@@ -32,9 +32,9 @@ type almanac struct {
 }
 
 // readAlmanac reads the little that decides which months there are. Without statements, all months count as open.
-func (p *Pipeline) readAlmanac(ctx context.Context, withStatements bool) (*almanac, error) {
+func (p *Pipeline) readAlmanac(ctx context.Context, config *model.Config, withStatements bool) (*almanac, error) {
 	a := &almanac{
-		config: p.Config(), now: model.MicrosOf(p.now()),
+		config: config, now: model.MicrosOf(p.now()),
 		days: map[string][]model.UsageDay{}, closed: map[clusterMonth]*model.Statement{},
 	}
 	var err error

@@ -16,7 +16,7 @@ func (p *Pipeline) Report(ctx context.Context, query model.ReportQuery) (model.R
 			return model.Report{}, fmt.Errorf("a report cannot filter by %s: give a period", dimension)
 		}
 	}
-	a, err := p.readAlmanac(ctx, query.Bill == nil)
+	a, err := p.readAlmanac(ctx, p.Config(), query.Bill == nil)
 	if err != nil {
 		return model.Report{}, err
 	}
