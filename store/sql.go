@@ -17,6 +17,8 @@ func (s *Store) Select(ctx context.Context, query string, result model.ResultWri
 	defer func() {
 		if hasErrorCode(err, readOnlyCode) {
 			err = errors.New("only queries that read are allowed: no writes, no SETTINGS, and no table functions that reach outside")
+		} else if exception, ok := errors.AsType[*clickhouse.Exception](err); ok {
+			err = errors.New(exception.Message)
 		}
 	}()
 	// Ending the query first keeps Close from reading a huge result that nobody wants.

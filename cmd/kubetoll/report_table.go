@@ -13,6 +13,8 @@ import (
 const (
 	wideBar, narrowBar = 20, 10
 	wideTerminal       = 120
+	// noShare marks a row whose share is not shown.
+	noShare = -1
 )
 
 // tableColumn is a column of a report's table, and how to fill it.
@@ -52,7 +54,7 @@ func (a *app) printReportTable(report *model.Report, config *model.Config, top i
 		table.add(cells(row)...)
 	}
 	total := report.Total
-	total.Values = []string{"Total"}
+	total.Values, total.Share = []string{"Total"}, noShare
 	table.total = cells(total)
 	return table.write(a.stdout)
 }
@@ -95,8 +97,10 @@ func tableRows(report *model.Report, top int) []model.ReportRow {
 	rest := model.ReportRow{Values: []string{fmt.Sprintf("… %d more", len(rows)-top)}}
 	for _, row := range rows[top:] {
 		rest.Add(row.Quantities)
-		rest.Cost, rest.Share = rest.Cost+row.Cost, rest.Share+row.Share
-		rest.Forecast, rest.Previous = rest.Forecast+row.Forecast, rest.Previous+row.Previous
+		rest.Cost, rest.Forecast, rest.Previous = rest.Cost+row.Cost, rest.Forecast+row.Forecast, rest.Previous+row.Previous
+		if !slices.Contains(row.Values, model.Unmetered) {
+			rest.Share += row.Share
+		}
 	}
 	return append(rows[:top], rest)
 }
@@ -139,24 +143,38 @@ func tableColumns(report *model.Report, rows []model.ReportRow, barWidth int) []
 		figure("last month", func(row *model.ReportRow) string { return moneyText(currency, row.Previous) })
 		figure("change", func(row *model.ReportRow) string { return changeText(currency, row.Forecast-row.Previous) })
 	}
-	figure("share", func(row *model.ReportRow) string { return percentText(row.Share) })
+	return append(columns, shareColumns(report, rows, barWidth)...)
+}
 
-	// Early in a month the hours without data would dwarf every caller, so they get no bar.
-	hasBar := func(row *model.ReportRow) bool {
-		return !slices.Contains(row.Values, model.Unmetered) && row.Share > 0
+// shareColumns leave out (unmetered), which early in a month would dwarf every caller.
+func shareColumns(report *model.Report, rows []model.ReportRow, barWidth int) []tableColumn {
+	unmetered := func(row *model.ReportRow) bool { return slices.Contains(row.Values, model.Unmetered) }
+	var whole, longest float64
+	for i := range report.Rows {
+		if !unmetered(&report.Rows[i]) {
+			whole += report.Rows[i].Share
+		}
 	}
-	var longest float64
 	for i := range rows {
-		if hasBar(&rows[i]) {
+		if !unmetered(&rows[i]) {
 			longest = max(longest, rows[i].Share)
 		}
 	}
-	return append(columns, tableColumn{gridColumn{whole: true}, func(row *model.ReportRow) string {
-		if !hasBar(row) || row.Share > longest {
-			return ""
-		}
-		return shareBar(row.Share/longest, barWidth)
-	}})
+	blank := func(row *model.ReportRow) bool { return unmetered(row) || row.Share == noShare || longest == 0 }
+	return []tableColumn{
+		{gridColumn{title: "share", figure: true}, func(row *model.ReportRow) string {
+			if blank(row) {
+				return ""
+			}
+			return percentText(row.Share / whole)
+		}},
+		{gridColumn{whole: true}, func(row *model.ReportRow) string {
+			if blank(row) {
+				return ""
+			}
+			return shareBar(row.Share/longest, barWidth)
+		}},
+	}
 }
 
 func driverQuantityText(driver model.Driver, quantities model.Quantities) string {

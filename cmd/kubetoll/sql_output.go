@@ -108,6 +108,7 @@ func (r *resultPrinter) finish(failure error) error {
 	switch {
 	case failure != nil && !full:
 	case r.format == "table":
+		r.alignDecimals()
 		if failure = r.table.write(r.app.stdout); full {
 			r.app.warnf("a table shows the first %d rows: --format tsv, csv or json prints all", maxTableRows)
 		}
@@ -121,6 +122,24 @@ func (r *resultPrinter) finish(failure error) error {
 		return err
 	}
 	return failure
+}
+
+// alignDecimals gives the numbers in each column of the table the same number of decimals.
+func (r *resultPrinter) alignDecimals() {
+	for i, column := range r.columns {
+		if !strings.Contains(column.Type, "Decimal") || !r.table.columns[i].figure {
+			continue
+		}
+		numbers, places := map[int]decimal.Decimal{}, int32(0)
+		for at, row := range r.table.rows {
+			if number, err := decimal.NewFromString(row[i]); err == nil {
+				numbers[at], places = number, max(places, -number.Exponent())
+			}
+		}
+		for at, number := range numbers {
+			r.table.rows[at][i] = number.StringFixed(places)
+		}
+	}
 }
 
 // tsvText escapes as ClickHouse's TabSeparated format reads, and leaves nothing that a terminal would act on.

@@ -7,13 +7,18 @@ import (
 	"hash/fnv"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/kubetoll/kubetoll/internal/billing"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
-// maxChargeLines bounds the memory of one insert of priced months.
-const maxChargeLines = 100_000
+const (
+	// maxChargeLines bounds the memory of one insert of priced months.
+	maxChargeLines = 100_000
+	// chargesRestFactor keeps background pricing to a fiftieth of the time.
+	chargesRestFactor = 50
+)
 
 // RefreshCharges brings the `charges` view up to date with usage, statements and the stored configuration.
 // It prices only the months for which one of those has changed.
@@ -49,7 +54,7 @@ func (p *Pipeline) RefreshCharges(ctx context.Context) error {
 		if stored[key] == inputs {
 			continue
 		}
-		charges, err := p.charges(ctx, a, key)
+		charges, err := p.priceCharges(ctx, a, key)
 		if err != nil {
 			return err
 		}
@@ -65,7 +70,20 @@ func (p *Pipeline) RefreshCharges(ctx context.Context) error {
 	return p.store.ReplaceCharges(ctx, pending)
 }
 
-func (p *Pipeline) charges(ctx context.Context, a *almanac, key clusterMonth) (model.Charges, error) {
+// chargesPace spaces out refreshes in the background, since each one reads all of a running month.
+type chargesPace struct{ next time.Time }
+
+func (c *chargesPace) refresh(ctx context.Context, p *Pipeline) error {
+	began := p.now()
+	if began.Before(c.next) {
+		return nil
+	}
+	err := p.RefreshCharges(ctx)
+	c.next = began.Add(max(revisitAfter, chargesRestFactor*p.now().Sub(began)))
+	return err
+}
+
+func (p *Pipeline) priceCharges(ctx context.Context, a *almanac, key clusterMonth) (model.Charges, error) {
 	terms, err := p.terms(ctx, a, key)
 	if err != nil {
 		return model.Charges{}, err

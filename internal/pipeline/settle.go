@@ -40,7 +40,7 @@ func (p *Pipeline) Settle(ctx context.Context, clusters ...string) (err error) {
 		}
 		replaced = append(replaced, done.replaced...)
 	}
-	if err := p.refreshCharges(ctx); err != nil || len(replaced) == 0 {
+	if err := p.RefreshCharges(ctx); err != nil || len(replaced) == 0 {
 		return err
 	}
 	return p.dropReplaced(ctx, replaced)
@@ -93,6 +93,7 @@ type keeper struct {
 	visits    map[string]visit
 	replaced  []model.RunID
 	cleanedAt time.Time
+	charges   chargesPace
 }
 
 type visit struct {
@@ -121,7 +122,7 @@ func (k *keeper) pass(ctx context.Context) error {
 		k.visits[cluster] = visit{at: k.now(), facts: facts, waiting: done.waiting > 0 || err != nil}
 	}
 	if visited {
-		failures = append(failures, k.refreshCharges(ctx))
+		failures = append(failures, k.charges.refresh(ctx, k.Pipeline))
 	}
 	if k.now().Sub(k.cleanedAt) >= cleanUpEvery {
 		failures = append(failures, k.dropReplaced(ctx, k.replaced))
