@@ -75,8 +75,8 @@ func (s *Store) Scrapes(ctx context.Context, cluster string, interval model.Inte
 }
 
 // Vitals returns the interval's scrapes of every component by time, with their readings and histograms.
-// A step above zero thins them to each process's first scrape and its last in each step.
-func (s *Store) Vitals(ctx context.Context, cluster string, interval model.Interval, step model.Micros) ([]model.Scrape, error) {
+// Before wholeFrom they are thinned to each process's first scrape and its last in each step.
+func (s *Store) Vitals(ctx context.Context, cluster string, interval model.Interval, step, wholeFrom model.Micros) ([]model.Scrape, error) {
 	var (
 		histograms    string
 		signals, keys []string
@@ -96,9 +96,7 @@ func (s *Store) Vitals(ctx context.Context, cluster string, interval model.Inter
 			return err
 		},
 	}
-	if step > 0 {
-		query.thin(cluster, interval, step)
-	}
+	query.thin(cluster, interval, step, wholeFrom)
 	return s.readScrapes(ctx, query, cluster, interval)
 }
 
@@ -119,9 +117,7 @@ func (s *Store) PeakObjects(ctx context.Context, cluster string, interval model.
 			return err
 		},
 	}
-	if step > 0 {
-		query.thin(cluster, interval, step)
-	}
+	query.thin(cluster, interval, step, interval.To)
 	_, err := s.readScrapes(ctx, query, cluster, interval)
 	return peaks, err
 }
@@ -133,13 +129,13 @@ type scrapeQuery struct {
 	unpack             func(*model.Scrape) error
 }
 
-func (q *scrapeQuery) thin(cluster string, interval model.Interval, step model.Micros) {
-	q.condition += ` AND (component, instance, at) IN (
+func (q *scrapeQuery) thin(cluster string, interval model.Interval, step, wholeFrom model.Micros) {
+	q.condition += ` AND (at >= ? OR (component, instance, at) IN (
 		SELECT component, instance, arrayJoin(arrayPushBack(groupArray(last), min(first))) FROM (
 			SELECT component, instance, process_start, min(at) AS first, max(at) AS last FROM scrapes
 			WHERE cluster = ? AND at >= ? AND at < ? GROUP BY component, instance, process_start, intDiv(at - 1, ?))
-		GROUP BY component, instance, process_start)`
-	q.args = append(q.args, cluster, int64(interval.From), int64(interval.To), int64(step))
+		GROUP BY component, instance, process_start))`
+	q.args = append(q.args, int64(wholeFrom), cluster, int64(interval.From), int64(interval.To), int64(step))
 }
 
 func (s *Store) readScrapes(ctx context.Context, query scrapeQuery, cluster string, interval model.Interval) ([]model.Scrape, error) {

@@ -76,7 +76,6 @@ func (c Coverage) Warnings() []string {
 
 // AuditCounters is the first and last reading of one apiserver process's audit counters within one hour.
 type AuditCounters struct {
-	Instance     string
 	ProcessStart Micros
 	First, Last  AuditCount
 }

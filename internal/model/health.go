@@ -136,3 +136,12 @@ type CallerLoad struct {
 	// Heaviest is the verb and resource that took most of that time, such as "list pods".
 	Heaviest string `json:"heaviest"`
 }
+
+// GateState is whether new workloads should wait.
+type GateState struct {
+	Closed bool `json:"closed"`
+	// Stale is set if the gate is open for want of fresh scrapes.
+	Stale bool `json:"stale"`
+	// Reasons say why it is closed.
+	Reasons []string `json:"reasons,omitempty"`
+}

@@ -1,0 +1,237 @@
+package pipeline
+
+import (
+	"context"
+	"log/slog"
+	"reflect"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/kubetoll/kubetoll/ingest/inventory"
+	"github.com/kubetoll/kubetoll/ingest/metrics"
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+const (
+	leastScrapeTimeout = 10 * time.Second
+	// maxUnstoredScrapes carries three replicas through an hour's outage of the store.
+	maxUnstoredScrapes = 720
+	countObjectsEvery  = model.Hour
+	repeatWarningAfter = time.Hour
+
+	// In scrape intervals: the least time between two lists of the namespaces, and that time without a watch.
+	labelsRest, labelsPoll = 4, 20
+)
+
+// CollectOptions are Collect's settings.
+type CollectOptions struct {
+	Interval time.Duration
+	// Observe is told the outcome of each round of scrapes.
+	Observe func(cluster string, component model.Component, scraped, failed int)
+}
+
+// Collect scrapes each configured cluster, and follows its namespaces and object counts, until ctx ends.
+// Any number of processes may run it: while one stores a component's scrapes, the others stand by.
+func (p *Pipeline) Collect(ctx context.Context, options CollectOptions) {
+	running := map[string]*collector{}
+	everyTick(ctx, options.Interval, func() {
+		clusters := p.Config().Clusters
+		for name, c := range running {
+			if !reflect.DeepEqual(c.settings, accessOf(clusters[name])) {
+				c.stop()
+				delete(running, name)
+			}
+		}
+		for name, settings := range clusters {
+			if running[name] == nil {
+				running[name] = p.startCollector(ctx, name, accessOf(settings), options)
+			}
+		}
+	})
+	for _, c := range running {
+		c.stop()
+	}
+}
+
+func accessOf(cluster model.Cluster) model.Cluster {
+	return model.Cluster{Kubeconfig: cluster.Kubeconfig, APIServers: cluster.APIServers, Scrape: cluster.Scrape}
+}
+
+// collector gathers one cluster's evidence.
+type collector struct {
+	*Pipeline
+	CollectOptions
+	cluster  string
+	settings model.Cluster
+	stop     func()
+
+	// leading is set while no other process scrapes the apiserver.
+	leading  atomic.Bool
+	warnedAt sync.Map
+}
+
+func (p *Pipeline) startCollector(ctx context.Context, cluster string, settings model.Cluster, options CollectOptions) *collector {
+	ctx, cancel := context.WithCancel(ctx)
+	var tasks sync.WaitGroup
+	c := &collector{Pipeline: p, CollectOptions: options, cluster: cluster, settings: settings, stop: func() { cancel(); tasks.Wait() }}
+	for _, component := range model.Components() {
+		if settings.Scrapes(component) {
+			tasks.Go(func() { c.scrape(ctx, component) })
+		}
+	}
+	if settings.Scrapes(model.APIServer) {
+		tasks.Go(func() { c.followLabels(ctx) })
+		if !settings.Scrape.SkipObjectCounts {
+			tasks.Go(func() { c.countObjects(ctx) })
+		}
+	}
+	return c
+}
+
+// warn logs a trouble once an hour for each place, since most last until someone acts.
+func (c *collector) warn(ctx context.Context, message string, trouble model.Reject) {
+	key := [2]string{message, trouble.Place}
+	if last, warned := c.warnedAt.Load(key); ctx.Err() != nil || warned && c.now().Sub(last.(time.Time)) < repeatWarningAfter {
+		return
+	}
+	c.warnedAt.Store(key, c.now())
+	c.log.LogAttrs(ctx, slog.LevelWarn, message, slog.String("cluster", c.cluster), slog.String("at", trouble.Place), slog.String("error", trouble.Reason))
+}
+
+func (c *collector) scrape(ctx context.Context, component model.Component) {
+	var (
+		scraper  *metrics.Scraper
+		ownLast  model.Micros
+		unstored []model.Scrape
+	)
+	failed := "could not scrape the " + string(component)
+	everyTick(ctx, c.Interval, func() {
+		leading := !c.scrapedByAnother(ctx, component, ownLast)
+		if component == model.APIServer {
+			c.leading.Store(leading)
+		}
+		if !leading {
+			return
+		}
+		if scraper == nil {
+			made, err := metrics.NewScraper(c.settings, component)
+			if err != nil {
+				c.Observe(c.cluster, component, 0, 1)
+				c.warn(ctx, failed, model.Reject{Place: "credentials", Reason: err.Error()})
+				return
+			}
+			scraper = made
+		}
+		roundCtx, cancel := context.WithTimeout(ctx, max(leastScrapeTimeout, c.Interval*2/3))
+		round := scraper.Scrape(roundCtx)
+		cancel()
+		c.Observe(c.cluster, component, len(round.Scrapes), len(round.Failures))
+		for _, failure := range round.Failures {
+			c.warn(ctx, failed, failure)
+		}
+		for _, warning := range round.Warnings {
+			c.warn(ctx, "a scrape is incomplete", warning)
+		}
+		for _, scrape := range round.Scrapes {
+			ownLast = max(ownLast, scrape.At)
+		}
+		if len(round.Scrapes) == 0 {
+			// Its credentials may have been replaced.
+			scraper = nil
+		}
+		unstored = append(unstored[max(0, len(unstored)-maxUnstoredScrapes):], round.Scrapes...)
+		if len(unstored) > 0 && c.keep(ctx, model.Batch{Scrapes: unstored}) {
+			unstored = nil
+		}
+	})
+}
+
+// scrapedByAnother reports whether the store has a recent scrape that is later than this process's last.
+// Of two processes that both scrape, the earlier one finds that, so they settle without a lock.
+func (c *collector) scrapedByAnother(ctx context.Context, component model.Component, ownLast model.Micros) bool {
+	ctx, cancel := context.WithTimeout(ctx, leastScrapeTimeout)
+	defer cancel()
+	now, interval := model.MicrosOf(c.now()), model.Micros(c.Interval.Microseconds())
+	recent := model.Interval{From: max(ownLast+1, now-interval-model.Micros(leastScrapeTimeout.Microseconds())), To: now + model.Minute}
+	later, err := c.store.ScrapedSpan(ctx, c.cluster, component, recent)
+	if err != nil {
+		// Whoever was scraping carries on.
+		return ownLast < now-3*interval
+	}
+	return later.To != 0
+}
+
+func (c *collector) keep(ctx context.Context, batch model.Batch) (stored bool) {
+	writeCtx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	batch.Cluster = c.cluster
+	err := c.Write(writeCtx, batch)
+	if err != nil {
+		c.warn(ctx, "could not store evidence", model.Reject{Place: "the store", Reason: err.Error()})
+	}
+	return err == nil
+}
+
+// whileLeading calls work again and again while this process leads, resting in between as long as work says.
+func (c *collector) whileLeading(ctx context.Context, failed string, work func(*inventory.Reader) (rest int, err error)) {
+	for wait := min(c.Interval, time.Second); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(wait):
+		}
+		if wait = c.Interval; !c.leading.Load() {
+			continue
+		}
+		rest := labelsPoll
+		reader, err := inventory.NewReader(c.settings)
+		if err == nil {
+			rest, err = work(reader)
+		}
+		if err != nil {
+			c.warn(ctx, failed, model.Reject{Place: "the apiserver", Reason: err.Error()})
+		}
+		wait = time.Duration(rest) * c.Interval
+	}
+}
+
+func (c *collector) followLabels(ctx context.Context) {
+	c.whileLeading(ctx, "could not follow the namespaces' labels", func(reader *inventory.Reader) (int, error) {
+		listed := c.now()
+		namespaces, version, err := reader.Namespaces(ctx)
+		if err != nil {
+			return labelsRest, err
+		}
+		if !c.keep(ctx, model.Batch{Inventories: []model.Inventory{{At: model.MicrosOf(listed), Namespaces: namespaces}}}) {
+			return labelsRest, nil
+		}
+		if err := reader.AwaitChange(ctx, version); err != nil {
+			return labelsPoll, err
+		}
+		return max(0, labelsRest-int(c.now().Sub(listed)/c.Interval)), nil
+	})
+}
+
+func (c *collector) countObjects(ctx context.Context) {
+	const failed = "could not count objects"
+	var triedAt model.Micros
+	c.whileLeading(ctx, failed, func(reader *inventory.Reader) (int, error) {
+		now := model.MicrosOf(c.now())
+		if now < triedAt+countObjectsEvery {
+			return labelsRest, nil
+		}
+		last, err := c.store.LatestInventory(ctx, c.cluster, model.Interval{From: now - countObjectsEvery, To: now + model.Minute})
+		if last != nil {
+			triedAt = last.At
+		}
+		if err != nil || last != nil {
+			return labelsRest, err
+		}
+		counts, err := reader.Counts(ctx, func(trouble model.Reject) { c.warn(ctx, failed, trouble) })
+		if err == nil && (len(counts) == 0 || c.keep(ctx, model.Batch{Inventories: []model.Inventory{{At: now, Counts: counts}}})) {
+			triedAt = now
+		}
+		return labelsPoll, err
+	})
+}

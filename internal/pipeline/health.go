@@ -1,0 +1,111 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/kubetoll/kubetoll/internal/advise"
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+const (
+	// maxObserved bounds the scrapes that one answer holds in memory.
+	maxObserved = 62 * model.Day
+
+	breachesWithCallers = 50
+	callersPerBreach    = 5
+)
+
+// ObservedClusters lists the clusters that have requests or scrapes, by name.
+func (p *Pipeline) ObservedClusters(ctx context.Context) ([]string, error) {
+	withFacts, err := p.Clusters(ctx)
+	if err != nil {
+		return nil, err
+	}
+	scraped, err := p.store.ScrapedClusters(ctx)
+	return slices.Compact(slices.Sorted(slices.Values(append(withFacts, scraped...)))), err
+}
+
+// Health evaluates a cluster at the period's last scrape, and throughout the period. A period without
+// a start is the day up to that scrape, and one without an end is open.
+func (p *Pipeline) Health(ctx context.Context, cluster string, period model.Interval) (model.Health, error) {
+	settings := &p.Config().Health
+	scraped, err := p.scrapedPart(ctx, cluster, period, model.Day)
+	if err != nil {
+		return model.Health{}, err
+	}
+	vitals, err := p.vitals(ctx, cluster, scraped, advise.HealthStep(settings, scraped))
+	if err != nil {
+		return model.Health{}, err
+	}
+	health := vitals.Health(settings, scraped)
+	health.Cluster = cluster
+	for i := range health.Breaches[:min(len(health.Breaches), breachesWithCallers)] {
+		breach := &health.Breaches[i]
+		during := model.Interval{From: model.MicrosOf(breach.From), To: model.MicrosOf(breach.To)}
+		// Of a long breach, the hour around its worst moment tells most.
+		during.From = max(during.From, min(model.MicrosOf(breach.WorstAt)-model.Hour/2, during.To-model.Hour))
+		during.To = min(during.To, during.From+model.Hour)
+		if breach.Callers, err = p.store.HeaviestCallers(ctx, cluster, during, callersPerBreach); err != nil {
+			return model.Health{}, err
+		}
+	}
+	return health, nil
+}
+
+// scrapedPart narrows a period to its scrapes, or to zero. Without a start, it has the usual length.
+func (p *Pipeline) scrapedPart(ctx context.Context, cluster string, period model.Interval, usual model.Micros) (model.Interval, error) {
+	scraped, err := p.store.ScrapedSpan(ctx, cluster, "", model.Interval{From: period.From, To: cmp.Or(period.To, model.LatestTime)})
+	if period.From != 0 {
+		usual = maxObserved
+	}
+	scraped.From = max(scraped.From, scraped.To-usual)
+	return scraped, err
+}
+
+// vitals reads the scrapes of a period and of the longest window before it. They are thinned to one a
+// step, except in the last window, which gives the current state.
+func (p *Pipeline) vitals(ctx context.Context, cluster string, period model.Interval, step model.Micros) (*advise.Vitals, error) {
+	if period.To == 0 {
+		return advise.NewVitals(nil), nil
+	}
+	wholeFrom := period.From
+	if step >= model.Minute {
+		wholeFrom = period.To
+	}
+	window := p.Config().Health.WindowLength()
+	reach := model.Interval{From: period.From - 2*model.Hour, To: period.To}
+	scrapes, err := p.store.Vitals(ctx, cluster, reach, max(step, model.Minute), wholeFrom-window-window/2)
+	return advise.NewVitals(scrapes), err
+}
+
+// FollowGate tells set the gate's state at once and then each interval, until ctx ends. While the
+// store cannot be read, the gate is open.
+func (p *Pipeline) FollowGate(ctx context.Context, cluster string, interval time.Duration, set func(model.GateState)) {
+	var gate advise.Gate
+	everyTick(ctx, interval, func() {
+		now := model.MicrosOf(p.now())
+		readCtx, cancel := context.WithTimeout(ctx, 10*time.Second)
+		defer cancel()
+		vitals, err := p.vitals(readCtx, cluster, model.Interval{From: now, To: now + 1}, 0)
+		if err != nil && ctx.Err() == nil {
+			p.log.Warn("could not read the scrapes, so the gate is open", "cluster", cluster, "error", err)
+		}
+		set(gate.Observe(vitals, p.Config(), now))
+	})
+}
+
+// everyTick calls work at once and then each interval, until ctx ends.
+func everyTick(ctx context.Context, interval time.Duration, work func()) {
+	ticks := time.NewTicker(interval)
+	defer ticks.Stop()
+	for ctx.Err() == nil {
+		work()
+		select {
+		case <-ctx.Done():
+		case <-ticks.C:
+		}
+	}
+}

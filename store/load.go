@@ -1,0 +1,107 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// answeredCalls selects a cluster's requests in an interval, apart from watches and connections, whose
+// duration is the client's choice.
+const answeredCalls = `SELECT user, received, duration, code,
+		splitByChar('\0', call)[1] AS verb, splitByChar('\0', call)[4] AS resource,
+		splitByChar('\0', call)[5] AS subresource, splitByChar('\0', call)[6] AS path,
+		verb IN ('create', 'update', 'patch', 'delete', 'deletecollection') AND code BETWEEN 200 AND 299
+			AND NOT endsWith(resource, 'reviews') AND subresource != 'token' AS is_write
+	FROM request_rows
+	WHERE cluster = ? AND lane != 1 AND received >= ? AND received < ?
+		AND verb != 'watch' AND subresource NOT IN ('exec', 'attach', 'log', 'portforward', 'proxy')`
+
+// HeaviestCallers returns the users whose requests in the interval took the apiserver longest, heaviest first.
+func (s *Store) HeaviestCallers(ctx context.Context, cluster string, interval model.Interval, limit int) ([]model.CallerLoad, error) {
+	var next model.CallerLoad
+	callers := []model.CallerLoad{}
+	err := s.eachRow(ctx, []any{&next.User, &next.Requests, &next.Writes, &next.BusySeconds, &next.Percent, &next.Heaviest},
+		func() error { callers = append(callers, next); return nil },
+		`SELECT user, sum(requests) AS all_requests, sum(writes), sum(busy) / 1e6 AS seconds,
+			100 * seconds / greatest(sum(seconds) OVER (), 1e-6), argMax(what, (busy, requests, what))
+		FROM (
+			SELECT user, concat(verb, ' ', resource, if(subresource = '', '', '/'), subresource, path) AS what,
+				count() AS requests, countIf(is_write) AS writes, sum(duration) AS busy
+			FROM (`+answeredCalls+`) GROUP BY user, what)
+		GROUP BY user ORDER BY seconds DESC, all_requests DESC, user LIMIT ?`,
+		cluster, int64(interval.From), int64(interval.To), limit)
+	if err != nil {
+		return nil, fmt.Errorf("find the heaviest callers: %w", err)
+	}
+	return callers, nil
+}
+
+// LoggedPeaks returns what the audit log shows of a cluster's size: its kubelets, and its rates in the
+// interval's busiest minutes. It is empty if the interval has no requests.
+func (s *Store) LoggedPeaks(ctx context.Context, cluster string, interval model.Interval) (map[model.SizeInput]float64, error) {
+	var requests, schedulings, writes float64
+	var nodes uint64
+	err := s.conn.QueryRow(ctx, `SELECT max(requests) / 60, max(schedulings) / 60, max(writes) / 60, max(nodes) FROM (
+			SELECT count() AS requests, countIf(is_write AND subresource = 'binding') AS schedulings, countIf(is_write) AS writes,
+				uniqExactIf(user, startsWith(user, 'system:node:')) AS nodes
+			FROM (`+answeredCalls+`) GROUP BY intDiv(received, 60000000))`,
+		cluster, int64(interval.From), int64(interval.To)).Scan(&requests, &schedulings, &writes, &nodes)
+	if err != nil {
+		return nil, fmt.Errorf("find the peak rates: %w", err)
+	}
+	peaks := map[model.SizeInput]float64{}
+	if requests > 0 {
+		peaks[model.RequestRate], peaks[model.SchedulingRate], peaks[model.WriteRate] = requests, schedulings, writes
+	}
+	if nodes > 0 {
+		peaks[model.Nodes] = float64(nodes)
+	}
+	return peaks, nil
+}
+
+// HeldByHour counts the requests that a cluster's usage accounts for, in each UTC hour that has any.
+func (s *Store) HeldByHour(ctx context.Context, cluster string) (map[model.Micros]int64, error) {
+	var (
+		hour       time.Time
+		millionths int64
+		held       = map[model.Micros]int64{}
+	)
+	err := s.eachRow(ctx, []any{&hour, &millionths}, func() error {
+		held[model.MicrosOf(hour)] = (millionths + model.OneRequest/2) / model.OneRequest
+		return nil
+	}, `SELECT toStartOfHour(quarter) AS hour, sum(request_millionths) AS millionths FROM current_payer_usage
+		WHERE cluster = ? AND namespace != ? GROUP BY hour HAVING millionths > 0`, cluster, model.Unlogged)
+	if err != nil {
+		return nil, fmt.Errorf("count the requests held: %w", err)
+	}
+	return held, nil
+}
+
+// AuditCounters returns the audit counters of each apiserver process in each hour, by process and time.
+// A process is known by its start, since scrapes that came by different routes may name it differently.
+func (s *Store) AuditCounters(ctx context.Context, cluster string, interval model.Interval) ([]model.AuditCounters, error) {
+	var (
+		next        model.AuditCounters
+		first, last []float64
+		counters    []model.AuditCounters
+	)
+	into := []any{(*int64)(&next.ProcessStart), (*int64)(&next.First.At), (*int64)(&next.Last.At), &first, &last}
+	err := s.eachRow(ctx, into, func() error {
+		next.First.Events, next.First.Requests, next.First.Errors = first[0], first[1], first[2]
+		next.Last.Events, next.Last.Requests, next.Last.Errors = last[0], last[1], last[2]
+		counters = append(counters, next)
+		return nil
+	}, `WITH arrayMap(wanted -> arraySum((value, signal) -> if(signal = wanted, value, 0), readings, signals), [?, ?, ?]) AS counts
+		SELECT process_start, min(at) AS first, max(at), argMin(counts, at), argMax(counts, at) FROM scrapes
+		WHERE cluster = ? AND component = 'apiserver' AND at >= ? AND at < ? AND has(signals, ?)
+		GROUP BY process_start, intDiv(at, 3600000000) ORDER BY process_start, first`,
+		string(model.AuditEvents), string(model.AuditedRequests), string(model.AuditErrors),
+		cluster, int64(interval.From), int64(interval.To), string(model.AuditEvents))
+	if err != nil {
+		return nil, fmt.Errorf("read the audit counters: %w", err)
+	}
+	return counters, nil
+}
