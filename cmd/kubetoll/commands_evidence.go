@@ -5,8 +5,10 @@ import (
 	"github.com/spf13/pflag"
 )
 
-func evidenceCommands(*app) []*cobra.Command { return nil }
+func evidenceCommands(a *app) []*cobra.Command {
+	return []*cobra.Command{newHealthCommand(a), newSizeCommand(a), newGateCommand(a)}
+}
 
-func evidenceReceiverRoles(*app, *pflag.FlagSet) []role { return nil }
+func evidenceReceiverRoles(a *app, flags *pflag.FlagSet) []role { return []role{otlpRole(a, flags)} }
 
-func evidenceStoreRoles(*app, *pflag.FlagSet) []role { return nil }
+func evidenceStoreRoles(_ *app, flags *pflag.FlagSet) []role { return []role{scrapeRole(flags)} }

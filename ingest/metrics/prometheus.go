@@ -23,8 +23,6 @@ type Prometheus struct {
 	Header http.Header
 	// Selector narrows every query, as in cluster="prod".
 	Selector string
-	// Progress, if set, is told how much of the period is done.
-	Progress func(done, total model.Micros)
 }
 
 // target is one of Prometheus's scrape targets.
@@ -53,9 +51,6 @@ func (p Prometheus) Backfill(ctx context.Context, period model.Interval, emit fu
 				if err := sequence.add(scrape.place, scrape.Scrape); err != nil {
 					return err
 				}
-			}
-			if p.Progress != nil {
-				p.Progress(step.To-period.From, period.To-period.From)
 			}
 		}
 	}

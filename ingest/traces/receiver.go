@@ -34,8 +34,10 @@ const (
 // ReceiverOptions are a receiver's dependencies.
 type ReceiverOptions struct {
 	Sink model.Sink
-	// ClusterOf returns the cluster that a bearer token belongs to.
-	ClusterOf func(token string) (cluster string, known bool)
+	// ClusterOf returns the cluster that a bearer token belongs to, or "".
+	ClusterOf func(token string) (string, error)
+	// RequireCertificate refuses a sender that showed no valid client certificate, whatever its token.
+	RequireCertificate bool
 	// Observe is told each export's HTTP status, and how many spans were kept.
 	Observe func(cluster string, status, spans int)
 	Log     *slog.Logger
@@ -71,20 +73,18 @@ type outcome struct {
 
 func (r *receiver) export(w http.ResponseWriter, request *http.Request, read func(*http.Request) ([]model.Span, error)) (result outcome) {
 	var spans []model.Span
-	scheme, token, _ := strings.Cut(request.Header.Get("Authorization"), " ")
-	cluster, known := r.ClusterOf(token)
+	cluster, refusal := r.authenticate(request)
 	defer func() { r.Observe(cluster, result.status, len(spans)) }()
-	if !known || !strings.EqualFold(scheme, "Bearer") {
-		cluster = ""
-		return outcome{http.StatusUnauthorized, "a cluster's bearer token is needed"}
+	// A writer without deadlines is a test's.
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(exportTimeout))
+	if cluster == "" {
+		return refusal
 	}
 	waitCtx, cancel := context.WithTimeout(request.Context(), exportTimeout/2)
 	defer cancel()
 	if r.inFlight.Acquire(waitCtx, 1) != nil {
 		return outcome{http.StatusServiceUnavailable, "too many exports at once"}
 	}
-	// A writer without deadlines is a test's.
-	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(exportTimeout))
 	found, err := read(request)
 	r.inFlight.Release(1)
 	if err != nil {
@@ -101,6 +101,20 @@ func (r *receiver) export(w http.ResponseWriter, request *http.Request, read fun
 	}
 	spans = found
 	return outcome{status: http.StatusOK}
+}
+
+func (r *receiver) authenticate(request *http.Request) (cluster string, refusal outcome) {
+	if r.RequireCertificate && (request.TLS == nil || len(request.TLS.VerifiedChains) == 0) {
+		return "", outcome{http.StatusUnauthorized, "a client certificate is needed"}
+	}
+	if scheme, token, _ := strings.Cut(request.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		var err error
+		if cluster, err = r.ClusterOf(token); err != nil {
+			r.Log.Error("could not read the tokens", "error", err)
+			return "", outcome{http.StatusServiceUnavailable, "the tokens cannot be read"}
+		}
+	}
+	return cluster, outcome{http.StatusUnauthorized, "a cluster's bearer token is needed"}
 }
 
 var errMediaType = errors.New("send application/x-protobuf or application/json, plain or in gzip")

@@ -167,7 +167,8 @@ func newTeamParts(usage map[string]model.Quantities) *teamParts {
 
 func (t *teamParts) divide(amount model.Measure, drivers []model.Driver) {
 	for _, driver := range drivers {
-		d := slices.Index(model.Drivers(), driver)
+		all := model.Drivers()
+		d := slices.Index(all[:], driver)
 		if total := t.total.ByDriver()[d]; total > 0 {
 			for team, parts := range t.parts {
 				parts[amount.Unit] += amount.Value * float64(t.usage[team].ByDriver()[d]) / float64(total)

@@ -23,7 +23,9 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func oneOf[T any](t *rapid.T, label string, values ...T) T { return rapid.SampledFrom(values).Draw(t, label) }
+func oneOf[T any](t *rapid.T, label string, values ...T) T {
+	return rapid.SampledFrom(values).Draw(t, label)
+}
 
 // world is two clusters over two months, one of which has a change of clocks in most of the zones drawn.
 type world struct {
@@ -37,7 +39,9 @@ func drawTime(t *rapid.T) model.Micros {
 }
 
 func drawUsage(t *rapid.T) model.Usage {
-	amount := func(label string, most int64) int64 { return rapid.Int64Range(0, oneOf(t, "limit", 0, 3, most)).Draw(t, label) }
+	amount := func(label string, most int64) int64 {
+		return rapid.Int64Range(0, oneOf(t, "limit", 0, 3, most)).Draw(t, label)
+	}
 	u := model.Usage{
 		Quarter: drawTime(t), User: oneOf(t, "user", "ann", "bot", ""), Verb: oneOf(t, "verb", "get", "create"),
 		Payer:    model.Payer{Namespace: oneOf(t, "namespace", "web", "pay-1", "pay-2", "db", model.Platform, model.Unassigned)},

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"path"
 	"slices"
 	"time"
 )
@@ -173,6 +174,11 @@ func (s GateSettings) Check() error {
 		return &KeyError{"apiserver_error_percent", "must be above 0"}
 	case *s.MinScore < 0 || *s.MinScore > 100:
 		return &KeyError{"min_score", "must be between 0 and 100"}
+	}
+	for i, pattern := range s.ExemptNamespaces {
+		if _, err := path.Match(pattern, ""); err != nil {
+			return &KeyError{fmt.Sprintf("exempt_namespaces[%d]", i), "expected a namespace, in which * stands for any text"}
+		}
 	}
 	for key, length := range map[string]time.Duration{
 		"leader_change_hold": s.LeaderChangeHold, "close_after": s.CloseAfter, "reopen_after": s.ReopenAfter, "stale_after": s.StaleAfter,

@@ -1,0 +1,181 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/pflag"
+
+	"github.com/kubetoll/kubetoll/ingest/metrics"
+	"github.com/kubetoll/kubetoll/ingest/traces"
+	"github.com/kubetoll/kubetoll/internal/credentials"
+	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/pipeline"
+)
+
+const maxEvidenceWarnings = 20
+
+// evidenceImport brings in what tells the sizes of responses: metrics and traces.
+type evidenceImport struct {
+	metrics, traces []string
+	prometheus      prometheusFlags
+}
+
+type prometheusFlags struct{ url, selector, from, to, tokenFile, caFile string }
+
+func (e *evidenceImport) register(flags *pflag.FlagSet) {
+	flags.StringArrayVar(&e.metrics, "metrics", nil, "`folder` of /metrics scrapes, each named by its UTC time; a subfolder for each replica")
+	flags.StringArrayVar(&e.traces, "traces", nil, "`file` or folder of the apiserver's OTLP trace exports")
+	flags.StringVar(&e.prometheus.url, "prometheus", "", "`URL` of a Prometheus to read the control plane's metrics from")
+	flags.StringVar(&e.prometheus.selector, "prometheus-selector", "", "label `matchers` that pick this cluster, such as 'cluster=\"prod\"'")
+	flags.StringVar(&e.prometheus.from, "prometheus-from", "", "first `time` to read (default: that of the logs, or an hour before the last)")
+	flags.StringVar(&e.prometheus.to, "prometheus-to", "", "last `time` to read (default: that of the logs, or now)")
+	flags.StringVar(&e.prometheus.tokenFile, "prometheus-token-file", "", "`file` of a bearer token for Prometheus")
+	flags.StringVar(&e.prometheus.caFile, "prometheus-ca", "", "`file` of the authority of Prometheus's certificate")
+}
+
+func (e *evidenceImport) given() bool {
+	return len(e.metrics)+len(e.traces) > 0 || e.prometheus.url != ""
+}
+
+// check finds mistakes before any log is read.
+func (e *evidenceImport) check() error {
+	for flag, paths := range map[string][]string{"--metrics": e.metrics, "--traces": e.traces} {
+		for _, path := range paths {
+			if _, err := os.Stat(path); err != nil {
+				return fmt.Errorf("%s: %w", flag, err)
+			}
+		}
+	}
+	if e.prometheus == (prometheusFlags{}) {
+		return nil
+	}
+	if parsed, err := url.Parse(e.prometheus.url); err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+		return usageErrorf("--prometheus: give a URL such as http://prometheus:9090")
+	}
+	_, err := e.prometheus.period(model.Interval{}, time.UTC)
+	return err
+}
+
+// run stores the evidence. logged is the time of the requests just imported, or zero.
+func (e *evidenceImport) run(ctx context.Context, a *app, p *pipeline.Pipeline, cluster string, logged model.Interval) error {
+	warnings := 0
+	warn := func(warning model.Reject) {
+		if warnings++; warnings <= maxEvidenceWarnings {
+			a.warnf("%s: %s", warning.Place, warning.Reason)
+		}
+	}
+	var failures []error
+	for _, dir := range e.metrics {
+		failures = append(failures, a.importScrapes(ctx, p, cluster, dir, func(emit func(model.Scrape) error) error {
+			return metrics.ReadDir(dir, emit, warn)
+		}))
+	}
+	if e.prometheus.url != "" {
+		failures = append(failures, e.prometheus.backfill(ctx, a, p, cluster, logged, warn))
+	}
+	for _, path := range e.traces {
+		failures = append(failures, a.importSpans(ctx, p, cluster, path, warn))
+	}
+	if warnings > maxEvidenceWarnings {
+		a.warnf("%d more warnings about metrics and traces are not shown", warnings-maxEvidenceWarnings)
+	}
+	return errors.Join(failures...)
+}
+
+func (a *app) importScrapes(ctx context.Context, p *pipeline.Pipeline, cluster, source string, read func(func(model.Scrape) error) error) error {
+	bar := a.newProgressBar("Reading scrapes", -1)
+	counts, err := p.ImportScrapes(ctx, cluster, func(emit func(model.Scrape) error) error {
+		// A bar that cannot be drawn is no reason to stop.
+		defer func() { _ = bar.Finish() }()
+		return read(func(scrape model.Scrape) error {
+			_ = bar.Add(1)
+			return emit(scrape)
+		})
+	})
+	if err != nil {
+		return fmt.Errorf("import metrics from %s: %w", source, err)
+	}
+	var parts []string
+	for _, component := range model.Components() {
+		if counts[component] > 0 {
+			parts = append(parts, counted(int64(counts[component]), string(component)+" scrape", ""))
+		}
+	}
+	if len(parts) == 0 {
+		a.warnf("%s: no scrape could be used", source)
+		return nil
+	}
+	_, err = fmt.Fprintf(a.stdout, "Imported %s from %s.\n", english.OxfordWordSeries(parts, "and"), printable(source))
+	return err
+}
+
+func (a *app) importSpans(ctx context.Context, p *pipeline.Pipeline, cluster, path string, warn func(model.Reject)) error {
+	bar, total := a.newProgressBar("Reading spans", -1), 0
+	err := traces.ReadFile(path, func(spans []model.Span) error {
+		total += len(spans)
+		_ = bar.Add(len(spans)) // A bar that cannot be drawn is no reason to stop.
+		return p.Write(ctx, model.Batch{Cluster: cluster, Spans: spans})
+	}, warn)
+	_ = bar.Finish()
+	if err != nil {
+		return fmt.Errorf("import traces from %s: %w", path, err)
+	}
+	_, err = fmt.Fprintf(a.stdout, "Imported the sizes of %s from %s.\n", counted(int64(total), "response", ""), printable(path))
+	return err
+}
+
+func (f *prometheusFlags) period(logged model.Interval, zone *time.Location) (model.Interval, error) {
+	from, fromErr := parseBound("--prometheus-from", f.from, zone)
+	to, toErr := parseBound("--prometheus-to", f.to, zone)
+	if err := cmp.Or(fromErr, toErr); err != nil {
+		return model.Interval{}, err
+	}
+	now := model.MicrosOf(time.Now())
+	if logged.To != 0 {
+		from, to = cmp.Or(from, logged.From-model.ScrapeMargin), cmp.Or(to, logged.To+model.ScrapeMargin)
+	}
+	to = cmp.Or(to, now)
+	if from = cmp.Or(from, to-model.Hour); from >= to {
+		return model.Interval{}, usageErrorf("--prometheus-from must be before --prometheus-to, and before now")
+	}
+	return model.Interval{From: from, To: min(to, now)}, nil
+}
+
+func (f *prometheusFlags) backfill(ctx context.Context, a *app, p *pipeline.Pipeline, cluster string, logged model.Interval, warn func(model.Reject)) error {
+	zone, err := p.Config().Location()
+	if err != nil {
+		return err
+	}
+	period, err := f.period(logged, zone)
+	if err != nil {
+		return err
+	}
+	server := metrics.Prometheus{URL: f.url, Selector: f.selector, Header: http.Header{}}
+	if f.tokenFile != "" {
+		token, err := os.ReadFile(f.tokenFile)
+		if err != nil {
+			return fmt.Errorf("--prometheus-token-file: %w", err)
+		}
+		server.Header.Set("Authorization", "Bearer "+strings.TrimSpace(string(token)))
+	}
+	if f.caFile != "" {
+		authorities, err := credentials.LoadPool(f.caFile)
+		if err != nil {
+			return fmt.Errorf("--prometheus-ca: %w", err)
+		}
+		server.Client = &http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: authorities}}}
+	}
+	return a.importScrapes(ctx, p, cluster, "Prometheus, "+describePeriod(period, zone), func(emit func(model.Scrape) error) error {
+		return server.Backfill(ctx, period, emit, warn)
+	})
+}
