@@ -37,7 +37,20 @@ func (s *Store) Requests(cluster string) *RequestReader {
 
 // Calls visits the requests received in the interval that are neither watches nor weak.
 func (r *RequestReader) Calls(ctx context.Context, interval model.Interval, visit func(*model.Request)) error {
-	return r.read(ctx, "request_facts FINAL WHERE cluster = @cluster AND lane = 0 AND "+receivedIn, interval, visit)
+	// Copies arrive side by side, and choosing among them here costs a third of what FINAL does.
+	var best model.Request
+	err := r.read(ctx, "request_facts WHERE cluster = @cluster AND lane = 0 AND "+receivedIn, interval, func(next *model.Request) {
+		if best.Caller != nil && (best.Received != next.Received || best.ID != next.ID || best.Caller.User != next.Caller.User) {
+			visit(&best)
+		} else if best.Caller != nil && best.Rank() >= next.Rank() {
+			return
+		}
+		best = *next
+	})
+	if err == nil && best.Caller != nil {
+		visit(&best)
+	}
+	return err
 }
 
 // Watches visits the watches that were received or completed in the interval and are not weak.

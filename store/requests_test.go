@@ -111,6 +111,23 @@ func TestTheBestCopyWinsInAnyOrder(t *testing.T) {
 	}
 }
 
+func TestCopiesOfACallCountOnceBeforeAnyMerge(t *testing.T) {
+	whole, other := plainRequest("reused", "alice", "get", noon), plainRequest("reused", "bob", "get", noon)
+	cut, later := whole, plainRequest("reused", "alice", "get", noon+1)
+	cut.Flaws = model.Truncated
+	eachProtocol(t, func(t *testing.T, s *Store) {
+		mustExec(t, s, "SYSTEM STOP MERGES request_facts")
+		writeRequests(t, s, cut, later, whole, other, cut, later)
+		if got := textOf(t, s, "SELECT toString((count(), countIf(truncated))) FROM requests"); got != "(3,0)" {
+			t.Errorf("one part shows (requests, truncated) = %s", got)
+		}
+		writeRequests(t, s, other, cut)
+		if diff := cmp.Diff([]model.Request{whole, other, later}, collect(t, s.Requests("prod").Calls, noon)); diff != "" {
+			t.Error(diff)
+		}
+	})
+}
+
 // The rule for weak copies is written twice in SQL. Both must agree with its plain statement.
 func TestWeakCopiesAreHiddenByBetterOnes(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))

@@ -6,12 +6,16 @@ import (
 	"slices"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
-// maxRunsPerDelete keeps a statement under ClickHouse's limit on query size.
-const maxRunsPerDelete = 5000
+const (
+	// maxRunsPerDelete keeps a statement under ClickHouse's limit on query size.
+	maxRunsPerDelete = 5000
+	maxDeletesAtOnce = 12
+)
 
 // DropReplacedRuns deletes the usage of runs that no view shows. A run that shows nowhere may be
 // one that another process has yet to publish, so it goes only if it is in replaced or began before abandoned.
@@ -47,14 +51,17 @@ func (s *Store) dropHiddenRuns(ctx context.Context, index string, isDead func(mo
 		return err
 	}
 	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"mutations_sync": 1}))
+	// A mutation spends most of its time waiting to be scheduled.
+	var deletes errgroup.Group
+	deletes.SetLimit(maxDeletesAtOnce)
 	for partition, runs := range dead {
 		for chunk := range slices.Chunk(runs, maxRunsPerDelete) {
 			for _, table := range tables {
-				if err := s.conn.Exec(ctx, "ALTER TABLE "+table+" DELETE IN PARTITION ID ? WHERE run IN ?", partition, chunk); err != nil {
-					return err
-				}
+				deletes.Go(func() error {
+					return s.conn.Exec(ctx, "ALTER TABLE "+table+" DELETE IN PARTITION ID ? WHERE run IN ?", partition, chunk)
+				})
 			}
 		}
 	}
-	return nil
+	return deletes.Wait()
 }

@@ -75,6 +75,8 @@ func parseDSN(dsn string) (*clickhouse.Options, error) {
 	}
 	// An insert that returns is on disk.
 	options.Settings["async_insert"] = 0
+	// Dropping copies within an insert would treble its cost, and reading drops them anyway.
+	options.Settings["optimize_on_insert"] = 0
 	// One import may span years.
 	options.Settings["max_partitions_per_insert_block"] = 0
 	// Copies of a request share a partition.

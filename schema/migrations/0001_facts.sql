@@ -34,7 +34,9 @@ ENGINE = ReplacingMergeTree(rank)
 PARTITION BY toDate(toDateTime(intDiv(received, 1000000), 'UTC'))
 PRIMARY KEY (cluster, lane, received)
 ORDER BY (cluster, lane, received, id, id_text, user)
-SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;
+-- Parts hardly overlap in time, so reading gains little from merges, and each costs more than the insert.
+SETTINGS fsync_after_insert = 1, fsync_part_directory = 1,
+    merge_selector_base = 20, max_bytes_to_merge_at_max_space_in_pool = 536870912;
 
 -- One row per request, still packed. A weak copy shows only if no copy with its ID and user
 -- within an hour is strong, ranks higher, or ranks the same and came earlier.
