@@ -6,7 +6,9 @@ import (
 )
 
 func financeCommands(a *app) []*cobra.Command {
-	return []*cobra.Command{newCloseCommand(a), newStatementsCommand(a), newAdjustCommand(a), newExportCommand(a)}
+	return []*cobra.Command{
+		newCloseCommand(a), newStatementsCommand(a), newAdjustCommand(a), newExportCommand(a), newBackupCommand(a), newRestoreCommand(a),
+	}
 }
 
 func financeRoles(_ *app, flags *pflag.FlagSet) []role { return []role{monthEndRole(flags)} }

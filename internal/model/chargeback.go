@@ -2,10 +2,14 @@ package model
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 )
+
+// ErrNothingBilled means that a month has no statement, no requests and no bill.
+var ErrNothingBilled = errors.New("there are no requests and no bill")
 
 // Chargeback is a month's statements, by cluster, rolled up. They share a currency, and are all closed or all provisional.
 type Chargeback struct {

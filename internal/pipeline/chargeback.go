@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,9 +9,6 @@ import (
 	"github.com/kubetoll/kubetoll/internal/closing"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
-
-// ErrNothingBilled means that a month has no statement, no requests and no bill.
-var ErrNothingBilled = errors.New("there are no requests and no bill")
 
 // Chargeback returns a month's statements for one cluster, or for all. Once any cluster is closed it
 // leaves out the open ones, so that a final export never changes with them.
@@ -100,7 +96,7 @@ func (p *Pipeline) billedIn(ctx context.Context, month model.Month, only string,
 	case len(all) > 0:
 		return all, nil
 	case only != "":
-		return nil, fmt.Errorf("%w for cluster %q in %s", ErrNothingBilled, only, month)
+		return nil, fmt.Errorf("%w for cluster %q in %s", model.ErrNothingBilled, only, month)
 	}
-	return nil, fmt.Errorf("%w for %s", ErrNothingBilled, month)
+	return nil, fmt.Errorf("%w for %s", model.ErrNothingBilled, month)
 }

@@ -77,7 +77,10 @@ func (p *Pipeline) Close(ctx context.Context, request CloseRequest) (result Clos
 			result.Before = append(result.Before, b.Cluster)
 		}
 	}
-	return result, nil
+	if request.DryRun {
+		return result, nil
+	}
+	return result, p.RefreshCharges(ctx)
 }
 
 // closer carries out one CloseRequest under one configuration.

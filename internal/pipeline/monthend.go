@@ -66,7 +66,7 @@ func (k *bookkeeper) closeDue(ctx context.Context) error {
 			}
 		case err == nil && len(result.Before) == 0:
 			k.log.Info("closed a month", "cluster", key.cluster, "month", key.month, "total", result.Currency().Format(result.Total()))
-		case !errors.Is(err, ErrNothingBilled):
+		case !errors.Is(err, model.ErrNothingBilled):
 			failures = append(failures, err)
 		}
 	}

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/kubetoll/kubetoll/internal/atomicfile"
+	"github.com/kubetoll/kubetoll/internal/backup"
+	"github.com/kubetoll/kubetoll/internal/pipeline"
+)
+
+func newBackupCommand(a *app) *cobra.Command {
+	var out string
+	command := &cobra.Command{
+		Use:     "backup FILE",
+		GroupID: operateGroup,
+		Short:   "Write the whole store to one file",
+		Long: `Write every table to one file, or to standard output for -. It is safe while serve runs.
+The file restores into the embedded store or into a ClickHouse server.
+Certificates, tokens and the spool are files of their own, and are not included.`,
+		Example: `  kubetoll backup kubetoll.backup
+  kubetoll backup - | aws s3 cp - s3://backups/kubetoll.backup`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	command.Flags().StringVar(&out, "out", "", "`file` to write, in place of the argument")
+	command.RunE = func(command *cobra.Command, args []string) error {
+		paths := slices.DeleteFunc(append(args, out), func(path string) bool { return path == "" })
+		if len(paths) != 1 || paths[0] == "-" && terminalWidth(a.stdout) > 0 {
+			return usageErrorf("name one file to write the backup to")
+		}
+		return a.withPipeline(command.Context(), openMode{}, func(p *pipeline.Pipeline) (err error) {
+			var manifest backup.Manifest
+			write := func(w io.Writer) (err error) {
+				manifest, err = p.Backup(command.Context(), w, version(), a.countProgress("Backing up rows"))
+				return err
+			}
+			if paths[0] == "-" {
+				return write(a.stdout)
+			}
+			if err := atomicfile.Write(paths[0], 0o600, write); err != nil {
+				return err
+			}
+			// The file may be standard output by another name.
+			_, err = fmt.Fprintf(a.stderr, "Backed up %s rows to %s.\n", humanize.Comma(manifest.Rows()), printable(paths[0]))
+			return err
+		})
+	}
+	return command
+}
+
+func newRestoreCommand(a *app) *cobra.Command {
+	var check bool
+	command := &cobra.Command{
+		Use:     "restore FILE",
+		GroupID: operateGroup,
+		Short:   "Load a backup into an empty store",
+		Long: `Check a backup, then load it into an empty store. A damaged file, a backup from a newer
+release and a store that holds data are refused, and nothing is changed.
+If a restore is interrupted, run it again.`,
+		Example: `  kubetoll restore kubetoll.backup --data /var/lib/kubetoll
+  kubetoll restore kubetoll.backup --clickhouse clickhouse://kubetoll:password@db:9000/kubetoll
+  kubetoll restore kubetoll.backup --check`,
+		Args: cobra.ExactArgs(1),
+	}
+	command.Flags().BoolVar(&check, "check", false, "only check the file")
+	command.RunE = func(command *cobra.Command, args []string) error {
+		if args[0] == "-" {
+			return usageErrorf("restore reads its file twice, so it cannot take standard input")
+		}
+		ctx := command.Context()
+		file, err := pipeline.OpenBackup(ctx, args[0], a.countProgress("Checking rows"))
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		outcome := "The backup is whole:"
+		if !check {
+			outcome = "Restored"
+			err = a.withPipeline(ctx, openMode{}, func(p *pipeline.Pipeline) error { return p.Restore(ctx, file, a.countProgress("Restoring rows")) })
+		}
+		if err != nil {
+			return err
+		}
+		_, err = fmt.Fprintf(a.stdout, "%s %s rows, as of %s (kubetoll %s, schema version %d).\n", outcome,
+			humanize.Comma(file.Rows()), file.Created.Format("2006-01-02 15:04 UTC"), printable(file.Release), file.SchemaVersion)
+		return err
+	}
+	return command
+}
