@@ -50,7 +50,7 @@ func (v *Vitals) valueOf(objective model.Objective, at, length model.Micros) obj
 		attempts := w.rise(model.ScheduleAttempts)
 		return objectiveValue{known: attempts.known, value: 100 * (attempts.byKey["error"] + attempts.byKey["unschedulable"]) / attempts.total}
 	case model.ControllerP99:
-		return w.p99(model.ReconcileLatency)
+		return w.reconcileP99()
 	case model.ControllerQueueDepth:
 		return w.highest(model.QueueDepth)
 	case model.ControllerErrorLoops:
@@ -65,6 +65,20 @@ func (w scrapeWindow) p99(signal model.Signal) objectiveValue {
 		return objectiveValue{}
 	}
 	return objectiveValue{known: true, value: quantile(0.99, observed)}
+}
+
+// reconcileP99 looks past the last bucket, which ends at 10 s and so could never show a breach of 30 s.
+// There it gives the least that the slowest reconciles can have taken on average.
+func (w scrapeWindow) reconcileP99() objectiveValue {
+	p99, observed := w.p99(model.ReconcileLatency), w.histogramRise(model.ReconcileLatency)
+	if observed == nil || len(observed.Bounds) == 0 || observed.AtMost[len(observed.AtMost)-1] >= 0.99*observed.Count {
+		return p99
+	}
+	beyond, below := observed.Sum, 0.0
+	for i, bound := range observed.Bounds {
+		beyond, below = beyond-bound*(observed.AtMost[i]-below), observed.AtMost[i]
+	}
+	return objectiveValue{true, max(p99.value, beyond/(observed.Count-below)), "mean beyond the last bucket"}
 }
 
 // highest is a gauge's highest latest reading, with its key as the detail.

@@ -21,6 +21,8 @@ type ControlPlaneOptions struct {
 	APIServers int
 	// Flags are added to each apiserver's.
 	Flags []string
+	// Env is added to each component's environment.
+	Env []string
 	// AuditPolicy is a policy file. With it, each apiserver writes an AuditLog.
 	AuditPolicy string
 	// AuditWebhook is the kubeconfig of an audit webhook, which gets a batch each second. It needs AuditPolicy.
@@ -41,7 +43,10 @@ type Cluster struct {
 	Scheduler, ControllerManager *Component
 	// CA has signed the certificate of every component.
 	CA *CA
+	// EtcdURL serves etcd's clients and its /metrics, over plain HTTP.
+	EtcdURL string
 
+	env    []string
 	tokens map[string]string
 	http   *http.Client
 }
@@ -63,12 +68,12 @@ type Component struct {
 func ControlPlane(t T, options ControlPlaneOptions) *Cluster {
 	t.Helper()
 	dir := t.TempDir()
-	c := &Cluster{CA: NewCA(t), tokens: map[string]string{}}
+	c := &Cluster{CA: NewCA(t), EtcdURL: startEtcd(t, dir), env: options.Env, tokens: map[string]string{}}
 	c.http = &http.Client{Transport: &http.Transport{TLSClientConfig: c.CA.ClientConfig(), DisableCompression: true}}
 	t.Cleanup(c.http.CloseIdleConnections)
 	signer := c.CA.Issue(t, "service accounts")
 	flags := []string{
-		"--etcd-servers=" + startEtcd(t, dir), "--token-auth-file=" + c.writeTokens(t, dir, options),
+		"--etcd-servers=" + c.EtcdURL, "--token-auth-file=" + c.writeTokens(t, dir, options),
 		"--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", "--authorization-mode=Node,RBAC",
 		"--service-cluster-ip-range=10.96.0.0/16", "--service-account-issuer=https://kubernetes.default.svc",
 		"--service-account-key-file=" + signer.CertFile, "--service-account-signing-key-file=" + signer.KeyFile,
@@ -157,7 +162,9 @@ func (c *Cluster) start(t T, name, ready string, flags []string) *Component {
 // Start starts a component again, at its address, after its Process was killed or stopped.
 func (c *Component) Start(t T) {
 	t.Helper()
-	c.Process = StartProcess(t, exec.Command(c.command[0], c.command[1:]...))
+	command := exec.Command(c.command[0], c.command[1:]...)
+	command.Env = append(command.Environ(), c.cluster.env...)
+	c.Process = StartProcess(t, command)
 	c.Process.WaitUntil(t, filepath.Base(c.command[0])+" to be ready", func() error {
 		return c.cluster.ClientAt(c.URL, c.cluster.tokens[Admin]).Try(http.MethodGet, c.ready, "").Err
 	})
