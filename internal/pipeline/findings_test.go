@@ -1,0 +1,187 @@
+package pipeline
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/shopspring/decimal"
+
+	"github.com/kubetoll/kubetoll/attribute"
+	"github.com/kubetoll/kubetoll/ingest/logfile"
+	"github.com/kubetoll/kubetoll/internal/advise"
+	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/recordings"
+)
+
+func rigWith(t *testing.T, requests []model.Request) *rig {
+	t.Helper()
+	r := newRig(t, model.LatestTime)
+	r.write(requests)
+	r.settle()
+	return r
+}
+
+func (r *rig) findings(query model.FindingsQuery) []model.Finding {
+	r.t.Helper()
+	found, err := r.Findings(r.t.Context(), query)
+	r.must(err)
+	return found.Rows
+}
+
+// verdicts lists "component kind" for each finding, once.
+func verdicts(findings []model.Finding) (lines []string) {
+	for _, f := range findings {
+		lines = append(lines, f.Component+" "+string(f.Kind))
+	}
+	slices.Sort(lines)
+	return slices.Compact(lines)
+}
+
+func TestWellBehavedCallersRaiseNothing(t *testing.T) {
+	for seed, length := range []model.Micros{4 * model.Minute, 25 * model.Minute, 2 * model.Hour} {
+		w := newWorkload(uint64(seed), length)
+		w.wellBehaved()
+		for _, f := range rigWith(t, w.requests).findings(model.FindingsQuery{}) {
+			t.Errorf("in %d minutes, %s is accused of %s: %s", length/model.Minute, f.User, f.Kind, f.Evidence)
+		}
+	}
+}
+
+func TestEachKindOfFindingIsFoundAmongWellBehavedCallers(t *testing.T) {
+	w := newWorkload(7, 20*model.Minute)
+	w.wellBehaved()
+	tenant := func(name string) string { return accountOf("web", name) }
+	w.every(5*model.Second, scripted(tenant("fast-poller"), "list", "pods", "web"))
+	w.every(97*model.Second, scripted(tenant("slow-poller"), "list", "pods", "web", paged))
+	w.every(6*model.Minute, scripted(tenant("backup"), "list", "secrets", ""))
+	w.every(model.Second, scripted(tenant("reloader"), "get", "configmaps", "web/flags"))
+	for _, code := range []uint16{403, 404, 409, 429} {
+		w.every(3*model.Second, scripted(tenant(fmt.Sprint("loop-", code)), "update", "secrets", "web/tls", failing(code)))
+	}
+	w.every(4*model.Second, scripted("", "list", "nodes", "", failing(401)))
+	w.every(11*model.Second, scripted(tenant("flapper"), "watch", "pods", "web", lasting(10*model.Second)))
+	w.every(2*model.Second, scripted(tenant("stamper"), "patch", "deployments.apps/status", "web/cart"))
+	w.every(model.Second/4, scripted(tenant("script"), "list", "pods", "web", usingAgent("OpenAPI-Generator/31.0.0/python")))
+	w.at(0, scripted(tenant("legacy"), "get", "cronjobs.batch", "web/report", func(r *model.Request) { r.Call.Traits, r.Call.RemovedIn = model.Deprecated, "1.25" }))
+	w.at(0, scripted(tenant("impostor"), "get", "nodes", "/node-1", usingAgent("kubelet/v1.34.3")))
+	w.between(0, w.length, 10*model.Second, scripted(tenant("grower"), "create", "events", "web"))
+	w.between(17*model.Minute, w.length, model.Second/5, scripted(tenant("grower"), "create", "events", "web"))
+	want := []string{
+		"(anonymous) error-loop", "backup cluster-wide-list", "fast-poller list-polling", "flapper watch-restarts", "grower load-jump",
+		"impostor forged-user-agent", "legacy deprecated-api", "loop-403 error-loop", "loop-404 error-loop", "loop-409 error-loop",
+		"loop-429 error-loop", "reloader hot-get", "script json-client", "script list-polling", "slow-poller list-polling", "stamper write-churn",
+	}
+	for i := range 5 {
+		// A CronJob's pod lands on another node each time, and starts up to a second late.
+		for run := range 4 {
+			w.at(model.Micros(run)*5*model.Minute+w.upTo(model.Second), scripted(tenant(fmt.Sprint("cron-", i)), "list", "services", "web", onNode(run)))
+		}
+		want = append(want, fmt.Sprintf("cron-%d thundering-herd", i))
+	}
+	slices.Sort(want)
+
+	r := rigWith(t, w.requests)
+	r.write(w.requests[len(w.requests)/2:])
+	found := r.findings(model.FindingsQuery{Bill: new(model.Money(100_000))})
+	if diff := cmp.Diff(want, verdicts(found)); diff != "" {
+		t.Errorf("findings (-want +got):\n%s", diff)
+	}
+	for _, kind := range advise.FindingKinds() {
+		if !slices.ContainsFunc(found, func(f model.Finding) bool { return f.Kind == kind }) {
+			t.Errorf("this test has no caller for %s", kind)
+		}
+	}
+	for i, f := range found {
+		if f.Evidence == "" || f.Fix == "" || f.Saving > f.Cost || f.Share <= 0 || i > 0 && f.Cost > found[i-1].Cost {
+			t.Errorf("finding %d is incomplete or out of order: %+v", i, f)
+		}
+		if f.Component == "reloader" && f.Requests != 1200 {
+			t.Errorf("the reloader's finding counts %d requests after a replay, want 1200", f.Requests)
+		}
+	}
+}
+
+func TestFindingsCostWhatTheirCallerIsBilled(t *testing.T) {
+	w := newWorkload(1, model.Hour)
+	w.every(model.Second, scripted(accountOf("web", "reloader"), "get", "configmaps", "web/flags"))
+	w.every(2*model.Second, scripted(accountOf("db", "operator"), "get", "leases.coordination.k8s.io", "db/lock"))
+	r, bill := rigWith(t, w.requests), model.Money(90_000)
+	report, err := r.Report(t.Context(), model.ReportQuery{Bill: &bill, Filter: model.Filter{model.DimComponent: {"reloader"}}})
+	r.must(err)
+	billed := float64(report.Total.Cost)
+
+	configure := func(cluster model.Cluster) {
+		r.config.Store(&model.Config{
+			Clusters: map[string]model.Cluster{"prod": cluster},
+			Owners:   model.Owners{Rules: []model.OwnerRule{{Namespace: "web", Team: "storefront"}}},
+		})
+	}
+	for name, c := range map[string]struct {
+		cluster model.Cluster
+		bill    *model.Money
+		want    float64
+	}{
+		"no bill":    {want: 0},
+		"given":      {bill: &bill, want: billed},
+		"configured": {cluster: model.Cluster{Bill: model.Bill{PerMonth: new(decimal.NewFromInt(900))}}, want: billed},
+		// One request a second for the 31 days of March, at a hundredth of a cent each.
+		"rates": {cluster: model.Cluster{Rates: model.PerDriver{model.RequestsDriver: decimal.New(1, -4)}}, want: 31 * 86400 / 100},
+	} {
+		configure(c.cluster)
+		found := r.findings(model.FindingsQuery{Bill: c.bill})
+		if len(found) != 1 || math.Abs(float64(found[0].Cost)-c.want) > c.want/50 || found[0].Priced != (c.want > 0) ||
+			found[0].Share == 0 || !slices.Equal(found[0].Teams, []string{"storefront"}) {
+			t.Errorf("%s: got %+v, want one finding of storefront's that costs %.0f", name, found, c.want)
+		}
+	}
+}
+
+func TestFindingsLookAtTheNewestDataOfTheirPeriod(t *testing.T) {
+	w := newWorkload(1, 3*model.Day)
+	w.between(0, 30*model.Minute, model.Second, scripted(accountOf("web", "fixed"), "get", "configmaps", "web/flags"))
+	w.between(2*model.Day, 2*model.Day+30*model.Minute, model.Second, scripted(accountOf("web", "current"), "get", "configmaps", "web/flags"))
+	r := rigWith(t, w.requests)
+	for want, query := range map[string]model.FindingsQuery{
+		"[current hot-get]":               {Window: model.Day},
+		"[fixed hot-get]":                 {Window: model.Day, Period: model.Interval{To: workloadStart + model.Day}},
+		"[current hot-get fixed hot-get]": {Cluster: "prod"},
+		"[]":                              {Period: model.Interval{From: workloadStart + 3*model.Day}},
+	} {
+		if got := fmt.Sprint(verdicts(r.findings(query))); got != want {
+			t.Errorf("%+v finds %s, want %s", query, got, want)
+		}
+	}
+}
+
+func TestFindingsOnRecordingsNameThePlantedOffenders(t *testing.T) {
+	for _, name := range []string{"mixed", "operators"} {
+		requests, err := logfile.ReadFile(recordings.Path(name, "audit.log.gz"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		r := rigWith(t, requests)
+		var expected struct{ Offenders []string }
+		content, err := os.ReadFile(recordings.Path(name, "expected.json"))
+		r.must(err)
+		r.must(json.Unmarshal(content, &expected))
+		accused := map[string]bool{}
+		for _, f := range r.findings(model.FindingsQuery{}) {
+			accused[f.User] = true
+			// The tenants of the other recordings all poll, though only some were planted for it.
+			if name == "operators" && !slices.Contains(expected.Offenders, f.User) ||
+				attribute.Classify(model.Rules{}, &model.Caller{User: f.User}).Kind == model.ControlPlaneCaller {
+				t.Errorf("%s: %s is accused of %s: %s", name, f.User, f.Kind, f.Evidence)
+			}
+		}
+		for _, offender := range expected.Offenders {
+			if !accused[offender] {
+				t.Errorf("%s: %s was missed", name, offender)
+			}
+		}
+	}
+}
