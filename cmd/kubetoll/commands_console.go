@@ -5,6 +5,8 @@ import (
 	"github.com/spf13/pflag"
 )
 
-func consoleCommands(a *app) []*cobra.Command { return []*cobra.Command{newFindingsCommand(a)} }
+func consoleCommands(a *app) []*cobra.Command {
+	return []*cobra.Command{newFindingsCommand(a), newConsoleCommand(a)}
+}
 
-func consoleRoles(*app, *pflag.FlagSet) []role { return nil }
+func consoleRoles(a *app, flags *pflag.FlagSet) []role { return []role{consoleRole(a, flags)} }

@@ -1,0 +1,144 @@
+package console
+
+import (
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/kubetoll/kubetoll/internal/credentials"
+)
+
+// The cookie holds the token itself. So every replica can check it, and revoking the token ends the session.
+const (
+	tokenCookie = "kubetoll_token"
+	themeCookie = "kubetoll_theme"
+	sessionLife = 7 * 24 * time.Hour
+	themeLife   = 365 * 24 * time.Hour
+)
+
+// signedIn checks the token, reads the visit's scope, and sends what show answers.
+func (c *console) signedIn(s section, show show) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		frame := c.frame(r)
+		grant, err := c.grantOf(tokenOf(r))
+		if errors.Is(err, credentials.ErrUnknownToken) {
+			c.askForToken(w, r, r.URL.RequestURI(), "")
+			return
+		}
+		var reply answer
+		if err == nil {
+			v := &visit{ctx: r.Context(), query: r.URL.Query(), Path: r.URL.Path, Admin: grant.Role == credentials.Admin}
+			if !v.Admin {
+				v.OwnTeam = grant.Name
+			}
+			reply, err = c.answer(v, s, show)
+			frame.enter(v, s, c.sections())
+		}
+		if err != nil {
+			reply = c.failure(r, err)
+		}
+		c.send(w, frame, reply)
+	}
+}
+
+func (c *console) answer(v *visit, s section, show show) (answer, error) {
+	if s.adminOnly && !v.Admin {
+		return nil, problem{http.StatusForbidden, "This page is about whole clusters, so it needs an admin's token."}
+	}
+	if err := c.readScope(v); err != nil {
+		return nil, err
+	}
+	return show(v)
+}
+
+func tokenOf(r *http.Request) string {
+	if token, ok := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer "); ok {
+		return token
+	}
+	if cookie, err := r.Cookie(tokenCookie); err == nil {
+		return cookie.Value
+	}
+	return ""
+}
+
+// grantOf accepts an admin's or a team's token. A cluster's token only sends events.
+func (c *console) grantOf(token string) (credentials.Grant, error) {
+	if token == "" {
+		return credentials.Grant{}, credentials.ErrUnknownToken
+	}
+	grant, err := c.Verify(token)
+	if err == nil && grant.Role != credentials.Admin && (grant.Role != credentials.Team || grant.Name == "") {
+		return credentials.Grant{}, credentials.ErrUnknownToken
+	}
+	return grant, err
+}
+
+type loginView struct{ Next, Refusal string }
+
+func (c *console) askForToken(w http.ResponseWriter, r *http.Request, next, refusal string) {
+	w.Header().Set("WWW-Authenticate", `Bearer realm="kubetoll"`)
+	c.send(w, c.frame(r), page{status: http.StatusUnauthorized, template: "login", title: "Sign in", view: loginView{next, refusal}})
+}
+
+func (c *console) showLogin(w http.ResponseWriter, r *http.Request) {
+	if token := r.URL.Query().Get("token"); token != "" && c.TokenInLink {
+		c.startSession(w, r, token, "/")
+		return
+	}
+	c.send(w, c.frame(r), page{template: "login", title: "Sign in", view: loginView{Next: "/"}})
+}
+
+func (c *console) login(w http.ResponseWriter, r *http.Request) {
+	c.startSession(w, r, strings.TrimSpace(r.PostFormValue("token")), localPath(r.PostFormValue("next")))
+}
+
+func (c *console) startSession(w http.ResponseWriter, r *http.Request, token, next string) {
+	switch _, err := c.grantOf(token); {
+	case errors.Is(err, credentials.ErrUnknownToken):
+		c.Log.Warn("the console refused a sign-in", "from", r.RemoteAddr)
+		c.askForToken(w, r, next, "That is no admin or team token, or it has expired or been revoked.")
+	case err != nil:
+		c.send(w, c.frame(r), c.failure(r, err))
+	default:
+		setCookie(w, r, tokenCookie, token, sessionLife)
+		http.Redirect(w, r, next, http.StatusSeeOther)
+	}
+}
+
+func (c *console) logout(w http.ResponseWriter, r *http.Request) {
+	setCookie(w, r, tokenCookie, "", -time.Second)
+	http.Redirect(w, r, "/login", http.StatusSeeOther)
+}
+
+func (c *console) switchTheme(w http.ResponseWriter, r *http.Request) {
+	setCookie(w, r, themeCookie, knownTheme(r.PostFormValue("theme")), themeLife)
+	http.Redirect(w, r, localPath(r.PostFormValue("next")), http.StatusSeeOther)
+}
+
+// knownTheme is empty to follow the system.
+func knownTheme(theme string) string {
+	if theme == "light" || theme == "dark" {
+		return theme
+	}
+	return ""
+}
+
+func setCookie(w http.ResponseWriter, r *http.Request, name, value string, life time.Duration) {
+	http.SetCookie(w, &http.Cookie{
+		Name: name, Value: value, Path: "/", MaxAge: int(life.Seconds()), HttpOnly: true,
+		// Lax lets a shared link open signed in. Every GET only reads.
+		SameSite: http.SameSiteLaxMode,
+		Secure:   r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https",
+	})
+}
+
+// localPath keeps a redirect on this host.
+func localPath(target string) string {
+	parsed, err := url.Parse(target)
+	if err != nil || parsed.Host != "" || !strings.HasPrefix(target, "/") || strings.HasPrefix(target, "//") || strings.Contains(target, `\`) {
+		return "/"
+	}
+	return target
+}

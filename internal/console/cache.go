@@ -1,0 +1,111 @@
+package console
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+)
+
+const (
+	queryTimeout = 2 * time.Minute
+	maxCached    = 64
+	// Viewers must not starve ingestion of the store.
+	maxQueries = 6
+)
+
+// lifetime says how long an answer is used as it is, and how long it is still shown while a new one is fetched.
+type lifetime struct{ fresh, usable time.Duration }
+
+var (
+	briefly   = lifetime{fresh: 10 * time.Second, usable: 10 * time.Second}
+	forAWhile = lifetime{fresh: 15 * time.Second, usable: 2 * time.Minute}
+	forLong   = lifetime{fresh: time.Minute, usable: 15 * time.Minute}
+)
+
+// cache shares the source's answers between viewers. Its key is the whole query, which includes any team filter.
+type cache struct {
+	now     func() time.Time
+	flights singleflight.Group
+	slots   chan struct{}
+
+	mu      sync.Mutex
+	entries map[string]cacheEntry
+}
+
+type cacheEntry struct {
+	value any
+	made  time.Time
+}
+
+func newCache(now func() time.Time) *cache {
+	return &cache{now: now, slots: make(chan struct{}, maxQueries), entries: map[string]cacheEntry{}}
+}
+
+// cached calls fetch, or reuses its answer to the same query. Callers must not modify the answer.
+func cached[Query, Answer any](ctx context.Context, c *cache, life lifetime, query Query, fetch func(context.Context, Query) (Answer, error)) (answer Answer, err error) {
+	encoded, err := json.Marshal(query)
+	if err != nil {
+		return answer, err
+	}
+	key := fmt.Sprintf("%T %s", answer, encoded)
+	c.mu.Lock()
+	entry, found := c.entries[key]
+	c.mu.Unlock()
+	age := c.now().Sub(entry.made)
+	if found && age < life.fresh {
+		return entry.value.(Answer), nil
+	}
+	flight := c.flights.DoChan(key, func() (any, error) {
+		return c.fill(ctx, key, func(ctx context.Context) (any, error) { return fetch(ctx, query) })
+	})
+	if found && age < life.usable {
+		return entry.value.(Answer), nil
+	}
+	select {
+	case <-ctx.Done():
+		return answer, ctx.Err()
+	case result := <-flight:
+		if result.Err != nil {
+			return answer, result.Err
+		}
+		return result.Val.(Answer), nil
+	}
+}
+
+// fill outlives the viewer who asked first, since others may be waiting for the same answer.
+func (c *cache) fill(ctx context.Context, key string, fetch func(context.Context) (any, error)) (value any, err error) {
+	// Off the handler's goroutine, a panic would take the webhook down with it.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v", cause)
+		}
+	}()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), queryTimeout)
+	defer cancel()
+	select {
+	case c.slots <- struct{}{}:
+		defer func() { <-c.slots }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if value, err = fetch(ctx); err != nil {
+		return nil, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.entries[key] = cacheEntry{value, c.now()}
+	if len(c.entries) > maxCached {
+		oldest := key
+		for other, entry := range c.entries {
+			if entry.made.Before(c.entries[oldest].made) {
+				oldest = other
+			}
+		}
+		delete(c.entries, oldest)
+	}
+	return value, nil
+}

@@ -1,0 +1,134 @@
+// Package console serves the web pages. They are rendered on the server, and load nothing from other hosts.
+package console
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/kubetoll/kubetoll/internal/credentials"
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// Source is all that the console reads. No method takes SQL.
+type Source interface {
+	Config() *model.Config
+	Holdings(ctx context.Context, cluster string) (model.Holdings, error)
+	Report(ctx context.Context, query model.ReportQuery) (model.Report, error)
+	Requests(ctx context.Context, query model.RequestQuery) (model.RequestPage, error)
+	Findings(ctx context.Context, query model.FindingsQuery) (model.Findings, error)
+	Health(ctx context.Context, cluster string, period model.Interval) (model.Health, error)
+	Size(ctx context.Context, cluster string, period model.Interval, plan model.SizePlan) (model.Size, error)
+	Chargeback(ctx context.Context, month model.Month, cluster string) (model.Chargeback, error)
+	ClusterStatus(ctx context.Context, cluster string) (model.ClusterStatus, error)
+	Coverage(ctx context.Context, cluster string, period model.Interval) (model.Coverage, error)
+	Queues(ctx context.Context) ([]model.Progress, error)
+	Rejects(ctx context.Context, cluster string, limit int) ([]model.StoredReject, error)
+	RejectCounts(ctx context.Context) ([]model.RejectCount, error)
+}
+
+// Options are a console's settings.
+type Options struct {
+	// Verify returns what a token allows, or credentials.ErrUnknownToken.
+	Verify func(token string) (credentials.Grant, error)
+	// TokenInLink lets /login?token= sign in. Links are logged and passed on, so it suits only a throwaway token.
+	TokenInLink bool
+	// Bill, if set, takes the place of the configured bill.
+	Bill *model.Money
+	Log  *slog.Logger
+}
+
+type console struct {
+	Options
+	source    Source
+	templates templates
+	cache     *cache
+}
+
+// New returns the console's handler.
+func New(source Source, options Options) http.Handler {
+	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
+	c := &console{Options: options, source: source, templates: parseTemplates(), cache: newCache(time.Now)}
+	mux := http.NewServeMux()
+	for _, s := range c.sections() {
+		for pattern, show := range s.routes {
+			mux.Handle("GET "+pattern, c.signedIn(s, show))
+		}
+	}
+	mux.HandleFunc("GET /login", c.showLogin)
+	mux.HandleFunc("POST /login", c.login)
+	mux.HandleFunc("POST /logout", c.logout)
+	mux.HandleFunc("POST /theme", c.switchTheme)
+	mux.HandleFunc("GET /assets/{name}", serveAsset)
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusOK) })
+	mux.Handle("GET /", c.signedIn(section{}, func(*visit) (answer, error) {
+		return nil, problem{http.StatusNotFound, "There is no such page."}
+	}))
+	return guard(mux)
+}
+
+// section is an entry of the navigation bar, with the routes under it.
+type section struct {
+	Name, Path string
+	// Key follows "g" in the keyboard shortcut.
+	Key string
+	// adminOnly sections are about whole clusters, and name any caller.
+	adminOnly bool
+	routes    map[string]show
+}
+
+// show answers a signed-in visit.
+type show func(*visit) (answer, error)
+
+func (c *console) sections() []section {
+	return []section{
+		{"Costs", "/", "c", false, map[string]show{"/{$}": c.costs, "/requests": c.requests, "/request": c.request}},
+		{"Findings", "/findings", "f", false, map[string]show{"/findings": c.findings, "/findings/flowcontrol.yaml": c.flowControl}},
+		{"Health", "/health", "h", true, map[string]show{"/health": c.health}},
+		{"Size", "/size", "z", false, map[string]show{"/size": c.size}},
+		{"Statements", "/statements", "s", false, map[string]show{"/statements": c.statements, "/statements/download": c.download}},
+		{"Pipeline", "/pipeline", "p", true, map[string]show{"/pipeline": c.pipeline}},
+	}
+}
+
+const (
+	maxFormBytes = 4 << 10
+	maxURLBytes  = 8 << 10
+)
+
+// guard sets the headers that every answer carries, and refuses forms from other sites.
+func guard(next http.Handler) http.Handler {
+	next = http.MaxBytesHandler(http.NewCrossOriginProtection().Handler(next), maxFormBytes)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		header := w.Header()
+		header.Set("Content-Security-Policy",
+			"default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'")
+		header.Set("X-Content-Type-Options", "nosniff")
+		header.Set("Referrer-Policy", "same-origin")
+		header.Set("Cache-Control", "no-store")
+		if len(r.RequestURI) > maxURLBytes {
+			http.Error(w, "The address is too long.", http.StatusRequestURITooLong)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// Serve answers on listener until ctx ends.
+func Serve(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {
+	server := &http.Server{
+		Handler: handler, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),
+		ReadTimeout: 30 * time.Second, WriteTimeout: queryTimeout + time.Minute, IdleTimeout: 2 * time.Minute,
+		MaxHeaderBytes: 64 << 10,
+	}
+	// Nothing here is written, so there is nothing to drain.
+	defer context.AfterFunc(ctx, func() { server.Close() })()
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}

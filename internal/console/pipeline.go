@@ -1,0 +1,90 @@
+package console
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+const (
+	// An apiserver holds a batch back for 30 s at most, and is never idle.
+	liveWithin   = 2 * model.Minute
+	shownRejects = 20
+)
+
+type pipelineView struct {
+	Clusters []clusterView
+	Queues   []model.Progress
+	Rejects  []model.StoredReject
+	Rejected int64
+}
+
+type clusterView struct {
+	model.ClusterStatus
+	Live          bool
+	Age, Coverage string
+	Warnings      []string
+	Chart         *chart
+}
+
+func (c *console) pipeline(v *visit) (_ answer, err error) {
+	var view pipelineView
+	for _, cluster := range v.clusters() {
+		shown, err := cached(v.ctx, c.cache, briefly, cluster, func(ctx context.Context, cluster string) (clusterView, error) {
+			return c.describeCluster(ctx, cluster, v.zone)
+		})
+		if err != nil {
+			return nil, err
+		}
+		view.Clusters = append(view.Clusters, shown)
+	}
+	if view.Queues, err = c.source.Queues(v.ctx); err != nil {
+		return nil, err
+	}
+	if view.Rejects, err = c.source.Rejects(v.ctx, v.Cluster, shownRejects); err != nil {
+		return nil, err
+	}
+	counts, err := c.source.RejectCounts(v.ctx)
+	for _, count := range counts {
+		if v.filter().Keeps(model.DimCluster, count.Cluster) {
+			view.Rejected += count.Unreadable + count.Expired
+		}
+	}
+	return page{template: "pipeline", title: "Pipeline", view: view}, err
+}
+
+func (c *console) describeCluster(ctx context.Context, cluster string, zone *time.Location) (view clusterView, err error) {
+	if view.ClusterStatus, err = c.source.ClusterStatus(ctx, cluster); err != nil || len(view.Arrivals) == 0 {
+		return view, err
+	}
+	if now := model.MicrosOf(time.Now()); now > view.To-liveWithin {
+		view.Live, view.Age = now-view.To < liveWithin, length(view.To, max(now, view.To))
+	}
+	view.Chart = arrivalsChart(view.Arrivals, zone)
+	coverage, err := c.source.Coverage(ctx, cluster, model.Interval{From: (view.To - model.Day).Floor(model.Hour)})
+	if held := coverage.Percent(); held != nil {
+		view.Coverage = fmt.Sprintf("%s of what the apiserver audited in the newest day", model.Measure{Value: *held, Unit: model.InPercent})
+	}
+	view.Warnings = coverage.Warnings()
+	return view, err
+}
+
+func arrivalsChart(arrivals []model.Moment, zone *time.Location) *chart {
+	c := &chart{Title: "Requests per minute, in the newest hour", Series: []chartSeries{{"requests", "c0"}}}
+	last := arrivals[len(arrivals)-1].At
+	for at := last - model.Hour + model.Minute; at <= last; at += model.Minute {
+		clock := at.Time().In(zone).Format("15:04")
+		column := chartColumn{Name: clock, Label: clock}
+		if i := slices.IndexFunc(arrivals, func(m model.Moment) bool { return m.At == at }); i >= 0 {
+			column.values = []float64{float64(arrivals[i].Requests)}
+		}
+		c.Columns = append(c.Columns, column)
+	}
+	whole := func(requests float64) string { return comma(int64(requests)) }
+	c.least = 4
+	c.layOut(whole, whole)
+	return c
+}
