@@ -23,19 +23,42 @@ func opensList(text []byte) bool {
 }
 
 // document reads the JSON value at the cursor, which spans lines or is larger than the window.
-// After damage it moves on to the next line, where reading starts afresh.
+// After damage it moves on to where a record may start.
 func (p *Parser) document(w *jsonscan.Window, s scope, oneLine bool) {
 	d := documentReader{Parser: p, w: w, oneLine: oneLine}
+	firstLine := w.Line()
 	err := d.value(s)
 	if err == nil {
 		return
 	}
-	if syntax := new(*jsonscan.SyntaxError); errors.As(err, syntax) {
-		err = errors.New("the JSON is malformed: expected " + (*syntax).Expected)
+	before := w.Data[bytes.LastIndexByte(w.Data[:w.At], '\n')+1 : w.At]
+	indent := indentOf(before)
+	var syntax *jsonscan.SyntaxError
+	if !errors.As(err, &syntax) {
+		p.file.damaged(err)
+	} else {
+		p.file.damaged(errors.New("the JSON is malformed: expected " + syntax.Expected))
+		if indent == len(before) && w.Line() > firstLine && w.Peek() == '{' {
+			return // Only a comma is missing.
+		}
 	}
-	p.file.damaged(err)
-	skipLine(w)
+	skipRecord(w, indent)
 }
+
+// skipRecord moves past the lines of an indented record, so that nothing in its bodies is taken for an event.
+func skipRecord(w *jsonscan.Window, indent int) {
+	for skipLine(w); w.At < len(w.Data); skipLine(w) {
+		if w.At++; len(w.Rest()) < minSharedBytes {
+			w.Fill()
+		}
+		line := w.Rest()
+		if at := indentOf(line); at <= indent && at < len(line) && bytes.IndexByte([]byte("\"}]\r\n"), line[at]) < 0 {
+			return
+		}
+	}
+}
+
+func indentOf(line []byte) int { return len(line) - len(bytes.TrimLeft(line, " \t")) }
 
 type documentReader struct {
 	*Parser

@@ -79,9 +79,9 @@ func (p *Parser) prefixedLine(text []byte, s scope) {
 
 // otherLog names the log that a line belongs to, if its start is well known.
 func otherLog(start []byte) string {
-	for range 3 { // A time and a node's name may come first.
+	for len(start) > 0 { // A time, a node's name or labels may come first.
 		switch {
-		case len(start) > 0 && bytes.IndexByte([]byte("IWEF"), start[0]) >= 0 && fits(start[1:], "dddd dd:dd:dd"),
+		case bytes.IndexByte([]byte("IWEF"), start[0]) >= 0 && fits(start[1:], "dddd dd:dd:dd"),
 			hasPrefix(start, "Trace["):
 			return "a component's own log (klog)"
 		case hasPrefix(start, "type=") && bytes.Contains(start, []byte(" msg=audit(")):
@@ -89,7 +89,11 @@ func otherLog(start []byte) string {
 		case hasPrefix(start, `time="`):
 			return "a component's own log"
 		}
-		_, start, _ = bytes.Cut(start, []byte(" "))
+		gap := bytes.IndexAny(start, " \t")
+		if gap < 0 {
+			break
+		}
+		start = start[gap+1:]
 	}
 	return ""
 }
