@@ -131,10 +131,11 @@ func (a *app) printReport(ctx context.Context, p *pipeline.Pipeline, options rep
 	if err != nil {
 		return err
 	}
-	notes, err := notesOn(ctx, p, query, report.Months)
+	notes, err := dataNotes(ctx, p, query, report.Months)
 	if err != nil {
 		return err
 	}
+	notes = append(billing.Notes(report.Months), notes...)
 	if len(report.Rows) == 0 {
 		notes = append(notes, explainEmpty(query))
 	}
@@ -150,9 +151,9 @@ func (a *app) printReport(ctx context.Context, p *pipeline.Pipeline, options rep
 	return err
 }
 
-// notesOn gathers what a reader of costs should know about the data behind them.
-func notesOn(ctx context.Context, p *pipeline.Pipeline, query model.ReportQuery, months []model.ReportMonth) ([]string, error) {
-	notes := billing.Notes(months)
+// dataNotes says where the stored usage falls short of what was asked for.
+func dataNotes(ctx context.Context, p *pipeline.Pipeline, query model.ReportQuery, months []model.ReportMonth) ([]string, error) {
+	var notes []string
 	if query.Period.From%model.Quarter != 0 || query.Period.To%model.Quarter != 0 {
 		notes = append(notes, "Usage is kept by the quarter-hour, so the period was widened to whole quarter-hours.")
 	}

@@ -35,10 +35,17 @@ func (a *app) printReportTable(report *model.Report, config *model.Config, top i
 	if _, err := fmt.Fprintf(a.stdout, "%s\n\n", printable(heading)); err != nil {
 		return err
 	}
-	rows, barWidth := tableRows(report, top), wideBar
+	barWidth := wideBar
 	if width := terminalWidth(a.stdout); width > 0 && width < wideTerminal {
 		barWidth = narrowBar
 	}
+	table := reportGrid(report, top, barWidth)
+	return table.write(a.stdout)
+}
+
+// reportGrid lays out a report's costliest rows. A barWidth of zero leaves out the bars.
+func reportGrid(report *model.Report, top, barWidth int) grid {
+	rows := tableRows(report, top)
 	columns := tableColumns(report, rows, barWidth)
 	var table grid
 	for _, column := range columns {
@@ -56,7 +63,7 @@ func (a *app) printReportTable(report *model.Report, config *model.Config, top i
 	total := report.Total
 	total.Values, total.Share = []string{"Total"}, noShare
 	table.total = cells(total)
-	return table.write(a.stdout)
+	return table
 }
 
 func describeClusters(months []model.ReportMonth) string {

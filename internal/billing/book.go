@@ -113,7 +113,7 @@ func span(a, b model.Interval) model.Interval {
 func (b *Book) months() []model.ReportMonth {
 	months := make([]model.ReportMonth, len(b.ledgers))
 	for i, l := range b.ledgers {
-		month := model.ReportMonth{PricedMonth: l.priced, Closed: l.Posted != nil, Drifted: l.drifted}
+		month := model.ReportMonth{PricedMonth: l.priced, Closed: l.Posted != nil, Drifted: l.drifted, Running: l.window.Contains(l.Now)}
 		if b.notional {
 			month.Lines = withoutCosts(month.Lines)
 		}

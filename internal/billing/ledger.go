@@ -35,6 +35,8 @@ type Terms struct {
 	Now    model.Micros
 	// Posted is set for a closed month. Its lines take the place of those that the usage would give.
 	Posted *model.PricedMonth
+	// Booked are the corrections and adjustments on a closed month's statement.
+	Booked []model.StatementLine
 }
 
 // account is whom a line charges.
@@ -86,8 +88,7 @@ type ledger struct {
 	priced model.PricedMonth
 	// prices are fine amounts for a millionth of a unit.
 	prices perDriver
-	// idle marks the pools whose unit price is held down by max_unit_price.
-	idle    [model.DriverCount]bool
+	// drifted is set if a closed month's usage no longer gives its posted lines.
 	drifted bool
 }
 
@@ -195,6 +196,7 @@ func (l *ledger) quantities(usage func(*holding) model.Quantities) map[account]*
 }
 
 func wholeMonth(h *holding) model.Quantities { return h.month }
+func inWindow(h *holding) model.Quantities   { return h.window }
 
 func sortedAccounts[V any](byAccount map[account]V) []account {
 	return slices.SortedFunc(maps.Keys(byAccount), account.compare)

@@ -2,6 +2,7 @@ package billing
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize/english"
@@ -12,6 +13,23 @@ import (
 // Notes says what a reader should know about the months behind some figures, a sentence or two for each matter.
 // The notes describe whole clusters.
 func Notes(months []model.ReportMonth) []string {
+	var evidence model.ByteEvidence
+	for i := range months {
+		evidence.Add(months[i].Evidence)
+	}
+	return append(monthNotes(months), evidenceNotes(evidence)...)
+}
+
+// ExplanationNotes is Notes for an explanation, whose subject has its own mix of evidence.
+func ExplanationNotes(e *model.Explanation) []string {
+	notes := append(monthNotes(e.Months), evidenceNotes(e.Evidence)...)
+	if e.Change != nil && slices.ContainsFunc(e.Months, func(m model.ReportMonth) bool { return m.Running }) {
+		notes = append(notes, "The period is not over, so part of the change is only that it is shorter so far.")
+	}
+	return notes
+}
+
+func monthNotes(months []model.ReportMonth) []string {
 	var notes []string
 	// Each note names the months that it is about, unless there is only one.
 	note := func(applies func(*model.ReportMonth) bool, text func(affected []model.ReportMonth) string) {
@@ -42,12 +60,7 @@ func Notes(months []model.ReportMonth) []string {
 	note(func(m *model.ReportMonth) bool { return m.Pricing == model.RateCard && m.HasBill }, describeRecovery)
 	note(func(m *model.ReportMonth) bool { return m.NoReads },
 		fixed("The log holds no get or list requests, so reads are not charged to those who made them. Turn on read logging at its source."))
-
-	var evidence model.ByteEvidence
-	for i := range months {
-		evidence.Add(months[i].Evidence)
-	}
-	return append(notes, evidenceNotes(evidence)...)
+	return notes
 }
 
 func evidenceNotes(evidence model.ByteEvidence) []string {

@@ -180,7 +180,7 @@ func dividePools(ledgers []*ledger, amount *big.Int, limitPrices bool) []draft {
 		}
 		for i, l := range ledgers {
 			l.prices[d].Set(price)
-			if l.idle[d] = excess.Sign() > 0 && used[i][d].Sign() > 0; l.idle[d] {
+			if excess.Sign() > 0 && used[i][d].Sign() > 0 {
 				unused := product(excess, &used[i][d])
 				drafts = append(drafts, draft{l, model.Line{
 					LineKey:  l.lineKey(l.bucketAccount(model.Idle), driver),

@@ -119,6 +119,8 @@ type ReportMonth struct {
 	Closed bool
 	// Drifted is set if a closed month's usage has changed since, which a later statement corrects.
 	Drifted bool
+	// Running is set if the part of the month that the report covers has begun and not ended.
+	Running bool
 	// Used spans the quarter-hours that hold requests, or is zero.
 	Used Interval
 	// FutureHours is how many of the unmetered hours are yet to come.

@@ -135,6 +135,7 @@ func (p *Pipeline) terms(ctx context.Context, a *almanac, key clusterMonth) (bil
 			return terms, err
 		}
 		terms.Config, terms.Posted = &statement.Config, postedMonth(&statement)
+		terms.Booked = slices.DeleteFunc(statement.Lines, func(line model.StatementLine) bool { return line.Kind == model.ChargeLine })
 	}
 	terms.Labels = ownerLabels(a.labels[key.cluster], terms.Config.Owners.Label)
 	return terms, nil

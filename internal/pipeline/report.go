@@ -29,14 +29,7 @@ func (p *Pipeline) Report(ctx context.Context, query model.ReportQuery) (model.R
 	if err != nil || !report.HasForecast {
 		return report, err
 	}
-	query.Month = query.Month.Add(-1)
-	scope, err := p.scope(ctx, a, query)
-	if err != nil {
-		return model.Report{}, err
-	}
-	// A month before the first request is nothing to compare with.
-	scope.OnlyActive = true
-	if book, err = billing.Open(ctx, p.store, scope); err != nil {
+	if book, err = p.openEarlierBook(ctx, a, query); err != nil {
 		return model.Report{}, err
 	}
 	previous, err := book.Report(ctx, query.By, query.Filter, false)
@@ -49,6 +42,27 @@ func (p *Pipeline) openBook(ctx context.Context, a *almanac, query model.ReportQ
 	if err != nil {
 		return nil, err
 	}
+	return billing.Open(ctx, p.store, scope)
+}
+
+// openEarlierBook opens the month before the query's, or the period of the same length before it.
+func (p *Pipeline) openEarlierBook(ctx context.Context, a *almanac, query model.ReportQuery) (*billing.Book, error) {
+	from, to := query.Period.From, query.Period.To
+	switch month := model.MonthOf(from, a.zone); {
+	case query.Month != "":
+		query.Month = query.Month.Add(-1)
+	case query.Period == month.Interval(a.zone):
+		query.Month = month.Add(-1)
+	default:
+		from = from.Floor(model.Quarter)
+		query.Period = model.Interval{From: max(from-(to-from), model.EarliestTime), To: from}
+	}
+	scope, err := p.scope(ctx, a, query)
+	if err != nil {
+		return nil, err
+	}
+	// A month without requests is nothing to compare with.
+	scope.OnlyActive = true
 	return billing.Open(ctx, p.store, scope)
 }
 

@@ -1,0 +1,118 @@
+package main
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+type explainedJSON struct {
+	Subject  model.Filter `json:"subject"`
+	From     time.Time    `json:"from"`
+	To       time.Time    `json:"to"`
+	Currency string       `json:"currency"`
+	Cost     string       `json:"cost"`
+	// Posted is Cost with the corrections and adjustments in Booked.
+	Posted   string             `json:"posted"`
+	Rows     []poolJSON         `json:"rows"`
+	Owners   []ownerJSON        `json:"owners"`
+	Evidence model.ByteEvidence `json:"evidence"`
+	Requests []topRequestJSON   `json:"requests"`
+	Booked   []bookedJSON       `json:"booked"`
+	Change   *changeJSON        `json:"change"`
+	Months   []monthJSON        `json:"months"`
+	Notes    []string           `json:"notes"`
+}
+
+type poolJSON struct {
+	Cluster      string          `json:"cluster"`
+	Month        model.Month     `json:"month"`
+	Driver       model.Driver    `json:"driver"`
+	Unit         string          `json:"unit"`
+	PoolQuantity json.Number     `json:"pool_quantity"`
+	PoolCost     string          `json:"pool_cost"`
+	UnitPrice    decimal.Decimal `json:"unit_price"`
+	Quantity     json.Number     `json:"quantity"`
+	Cost         string          `json:"cost"`
+}
+
+type ownerJSON struct {
+	Cluster   string      `json:"cluster"`
+	Namespace string      `json:"namespace"`
+	Team      string      `json:"team"`
+	Percent   json.Number `json:"percent"`
+	From      time.Time   `json:"from"`
+	To        time.Time   `json:"to"`
+	Reason    string      `json:"reason"`
+}
+
+type topRequestJSON struct {
+	User          string      `json:"user"`
+	Verb          string      `json:"verb"`
+	Resource      string      `json:"resource"`
+	Requests      json.Number `json:"requests"`
+	ResponseBytes int64       `json:"response_bytes"`
+	Cost          string      `json:"cost"`
+}
+
+type bookedJSON struct {
+	Cluster string         `json:"cluster"`
+	Month   model.Month    `json:"month"`
+	Kind    model.LineKind `json:"kind"`
+	Amends  model.Month    `json:"amends"`
+	Reason  string         `json:"reason"`
+	Cost    string         `json:"cost"`
+}
+
+type changeJSON struct {
+	From        time.Time `json:"from"`
+	To          time.Time `json:"to"`
+	Previous    string    `json:"previous"`
+	Total       string    `json:"total"`
+	OwnUsage    string    `json:"own_usage"`
+	OthersUsage string    `json:"others_usage"`
+	Bill        string    `json:"bill"`
+}
+
+// listOf converts each element. Its result is never nil, so JSON shows an empty list.
+func listOf[From, To any](elements []From, convert func(From) To) []To {
+	list := make([]To, len(elements))
+	for i, element := range elements {
+		list[i] = convert(element)
+	}
+	return list
+}
+
+func explanationJSON(e *model.Explanation, subject model.Filter, top int, notes []string) explainedJSON {
+	money, number := e.Currency.Format, func(d decimal.Decimal) json.Number { return json.Number(d.String()) }
+	rows := e.Rows
+	if top > 0 {
+		rows = rows[:min(top, len(rows))]
+	}
+	out := explainedJSON{
+		Subject: subject, From: e.Period.From.Time(), To: e.Period.To.Time(), Currency: e.Currency.Code(),
+		Cost: money(e.Total.Cost), Posted: money(e.Posted()), Evidence: e.Evidence, Months: monthsJSON(e.Months), Notes: append([]string{}, notes...),
+		Rows: listOf(e.Pools, func(p model.PoolShare) poolJSON {
+			return poolJSON{p.Cluster, p.Month, p.Driver, p.Driver.Unit(), number(p.PoolQuantity), money(p.PoolCost), p.UnitPrice, number(p.Quantity), money(p.Cost)}
+		}),
+		Owners: listOf(e.Owners, func(o model.OwnerMatch) ownerJSON {
+			return ownerJSON{o.Cluster, o.Namespace, o.Team, number(o.Percent), o.Period.From.Time(), o.Period.To.Time(), o.Reason}
+		}),
+		Requests: listOf(rows, func(r model.ReportRow) topRequestJSON {
+			return topRequestJSON{r.Values[0], r.Values[1], r.Values[2], number(decimal.New(r.Requests, -model.QuantityDecimals)), r.Bytes, money(r.Cost)}
+		}),
+		Booked: listOf(e.Booked, func(b model.Booking) bookedJSON {
+			return bookedJSON{b.Cluster, b.Month, b.Kind, b.Amends, b.Reason, money(b.Cost)}
+		}),
+	}
+	if c := e.Change; c != nil {
+		out.Change = &changeJSON{
+			c.Before.From.Time(), c.Before.To.Time(), money(c.Previous), money(e.Total.Cost - c.Previous),
+			money(c.OwnUsage), money(c.OthersUsage), money(c.Bill),
+		}
+	}
+	return out
+}

@@ -1,0 +1,165 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// explanationText prints an explanation as a few small tables.
+type explanationText struct {
+	*model.Explanation
+	out  io.Writer
+	zone *time.Location
+}
+
+func describeSubject(subject model.Filter) string {
+	var parts []string
+	for _, dimension := range append(subjectDimensions(), model.DimCluster) {
+		if names := subject[dimension]; len(names) > 0 {
+			parts = append(parts, string(dimension)+" "+strings.Join(names, " and "))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (e explanationText) write(subject model.Filter, top int) error {
+	heading := describeSubject(subject) + ", " + describePeriod(shownPeriod(e.Period, e.Months), e.zone)
+	if e.Priced {
+		heading += ": " + e.money(e.Total.Cost) + " " + e.Currency.Code()
+	}
+	fmt.Fprintln(e.out, printable(strings.ToUpper(heading[:1])+heading[1:]))
+	return errors.Join(
+		e.section("Who owns what", e.owners()),
+		e.section("Quantity × unit price, in each pool", e.pools()),
+		e.section("Also posted with these charges", e.booked()),
+		e.section("How response bytes are known", e.evidence()),
+		e.section("The requests that cost most", e.requests(top)),
+		e.section("The change from the period before", e.change()),
+	)
+}
+
+func (e explanationText) section(title string, table grid) error {
+	if len(table.rows) == 0 {
+		return nil
+	}
+	fmt.Fprintf(e.out, "\n%s\n", title)
+	return table.write(e.out)
+}
+
+func (e explanationText) money(amount model.Money) string {
+	if !e.Priced {
+		return "-"
+	}
+	return moneyText(e.Currency, amount)
+}
+
+// place names a row's cluster and month, as far as the explanation has several.
+func (e explanationText) place(cluster string, month model.Month) (prefix string) {
+	var clusters, months bool
+	for i := range e.Months {
+		clusters, months = clusters || e.Months[i].Cluster != cluster, months || month != "" && e.Months[i].Month != month
+	}
+	if clusters {
+		prefix += cluster + " "
+	}
+	if months {
+		prefix += string(month) + " "
+	}
+	return prefix
+}
+
+func (e explanationText) owners() grid {
+	table := grid{columns: []gridColumn{{title: "namespace"}, {title: "team"}, {title: "part", figure: true}, {title: "when", whole: true}, {title: "by"}}}
+	for _, owner := range e.Owners {
+		when := "throughout"
+		if owner.Period != e.Period {
+			when = describePeriod(owner.Period, e.zone)
+		}
+		table.add(e.place(owner.Cluster, "")+owner.Namespace, owner.Team, owner.Percent.Round(2).String()+"%", when, owner.Reason)
+	}
+	return table
+}
+
+func (e explanationText) pools() grid {
+	table := grid{columns: []gridColumn{
+		{title: "pool"}, {title: "amount", figure: true}, {title: "all usage", figure: true},
+		{title: "unit price", figure: true}, {title: "own usage", figure: true}, {title: "cost", figure: true},
+	}}
+	for _, pool := range e.Pools {
+		table.add(e.place(pool.Cluster, pool.Month)+string(pool.Driver), e.money(pool.PoolCost), quantityText(pool.Driver, pool.PoolQuantity.InexactFloat64()),
+			unitPriceText(pool.Driver, pool.UnitPrice), quantityText(pool.Driver, pool.Quantity.InexactFloat64()), e.money(pool.Cost))
+	}
+	table.total = []string{"Total", "", "", "", "", e.money(e.Total.Cost)}
+	return table
+}
+
+// unitPriceText writes a price to four figures, for an amount that keeps it readable.
+func unitPriceText(driver model.Driver, price decimal.Decimal) string {
+	unit := strings.TrimSuffix(driver.Unit(), "s")
+	switch {
+	case price.IsZero():
+		return "-"
+	case driver == model.BytesDriver:
+		price, unit = price.Shift(9), "GB"
+	case driver == model.StorageDriver:
+		price, unit = price.Shift(9), "GB·h"
+	case price.LessThan(decimal.New(1, -4)):
+		price, unit = price.Shift(6), "million"
+	}
+	wholeDigits := int32(price.NumDigits()) + price.Exponent()
+	return price.Round(max(0, 4-wholeDigits)).String() + "/" + unit
+}
+
+func (e explanationText) booked() grid {
+	table := grid{columns: []gridColumn{{title: "kind", whole: true}, {title: "reason"}, {title: "amount", figure: true}}}
+	for _, booking := range e.Booked {
+		kind := string(booking.Kind)
+		if booking.Amends != "" {
+			kind += " of " + string(booking.Amends)
+		}
+		table.add(e.place(booking.Cluster, booking.Month)+kind, booking.Reason, changeText(e.Currency, booking.Cost))
+	}
+	table.total = []string{"Posted in all", "", e.money(e.Posted())}
+	return table
+}
+
+func (e explanationText) evidence() grid {
+	table := grid{columns: []gridColumn{{title: "evidence"}, {title: "bytes", figure: true}, {title: "share", figure: true}, {title: "from", whole: true}}}
+	add := func(evidence model.Evidence, bytes int64, source string) {
+		if bytes > 0 {
+			table.add(string(evidence), quantityText(model.BytesDriver, float64(bytes)), percentText(float64(bytes)/float64(e.Evidence.Total())), source)
+		}
+	}
+	add(model.Measured, e.Evidence.Measured, "each response's trace span")
+	add(model.Calibrated, e.Evidence.Calibrated, "the totals in the apiserver's metrics")
+	add(model.Modelled, e.Evidence.Modelled, "object counts and typical sizes")
+	return table
+}
+
+func (e explanationText) requests(top int) grid {
+	if len(e.Rows) == 0 {
+		return grid{}
+	}
+	table := reportGrid(&e.Report, top, 0)
+	table.total = nil
+	return table
+}
+
+func (e explanationText) change() grid {
+	table := grid{columns: []gridColumn{{title: "cause", whole: true}, {title: "amount", figure: true}}}
+	if c := e.Change; c != nil {
+		table.add(describePeriod(c.Before, e.zone), e.money(c.Previous))
+		table.add("own usage", changeText(e.Currency, c.OwnUsage))
+		table.add("others' usage", changeText(e.Currency, c.OthersUsage))
+		table.add("the bill, or prices", changeText(e.Currency, c.Bill))
+		table.total = []string{describePeriod(e.Period, e.zone), e.money(e.Total.Cost)}
+	}
+	return table
+}

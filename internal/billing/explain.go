@@ -1,0 +1,180 @@
+package billing
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// Explain shows how the cost that a filter keeps came about. Its amount is that of a report with the same filter.
+func (b *Book) Explain(ctx context.Context, subject model.Filter) (model.Explanation, error) {
+	var explanation model.Explanation
+	byEvidence, err := b.Report(ctx, []model.Dimension{model.DimEvidence}, subject, false)
+	if err != nil {
+		return explanation, err
+	}
+	for _, row := range byEvidence.Rows {
+		switch model.Evidence(row.Values[0]) {
+		case model.Measured:
+			explanation.Evidence.Measured += row.Bytes
+		case model.Calibrated:
+			explanation.Evidence.Calibrated += row.Bytes
+		case model.Modelled:
+			explanation.Evidence.Modelled += row.Bytes
+		}
+	}
+	if explanation.Report, err = b.Report(ctx, []model.Dimension{model.DimUser, model.DimVerb, model.DimResource}, subject, false); err != nil {
+		return explanation, err
+	}
+	if explanation.Pools, err = b.pools(ctx, subject); err != nil {
+		return explanation, err
+	}
+	explanation.Pools = slices.DeleteFunc(explanation.Pools, func(pool model.PoolShare) bool { return pool.Quantity.IsZero() && pool.Cost == 0 })
+	q := newQuestion(nil, subject)
+	for _, l := range b.ledgers {
+		matches, err := l.ownerMatches(ctx, b.source, q)
+		if err != nil {
+			return explanation, err
+		}
+		explanation.Owners = append(explanation.Owners, matches...)
+		explanation.Booked = append(explanation.Booked, l.bookings(q)...)
+	}
+	explanation.Owners = joinMatches(explanation.Owners)
+	return explanation, nil
+}
+
+// bookings sums the corrections and adjustments that a question keeps. They belong to no caller and no day.
+func (l *ledger) bookings(q *question) []model.Booking {
+	if l.window != l.Period || len(q.usageFilter) > 0 {
+		return nil
+	}
+	var bookings []model.Booking
+	for _, line := range l.Booked {
+		if !q.keeps(accountOfLine(&line.Line)) {
+			continue
+		}
+		if last := len(bookings) - 1; last < 0 || bookings[last].Kind != line.Kind || bookings[last].Amends != line.Amends || bookings[last].Reason != line.Reason {
+			bookings = append(bookings, model.Booking{Cluster: l.Cluster, Month: l.Month, Amends: line.Amends, Kind: line.Kind, Reason: line.Reason})
+		}
+		bookings[len(bookings)-1].Cost += line.Cost
+	}
+	return bookings
+}
+
+// pools returns the subject's part of every pool, even of those that it does not draw on.
+func (b *Book) pools(ctx context.Context, subject model.Filter) ([]model.PoolShare, error) {
+	var pools []model.PoolShare
+	for _, l := range b.ledgers {
+		_, own, err := l.divide(ctx, b.source, newQuestion(nil, subject))
+		if err != nil {
+			return nil, err
+		}
+		first := len(pools)
+		poolOf := func(line *selectedLine) *model.PoolShare {
+			at := slices.IndexFunc(pools[first:], func(pool model.PoolShare) bool { return pool.Driver == line.Driver })
+			if at < 0 {
+				at = len(pools) - first
+				pools = append(pools, model.PoolShare{
+					Cluster: l.Cluster, Month: l.Month, Driver: line.Driver, UnitPrice: line.UnitPrice,
+					FixedPrice: l.priced.Pricing == model.RateCard || driverIndex(line.Driver) < 0,
+				})
+			}
+			return &pools[first+at]
+		}
+		for _, line := range l.selectLines(newQuestion(nil, nil), inWindow) {
+			pool := poolOf(&line)
+			pool.PoolQuantity, pool.PoolCost = pool.PoolQuantity.Add(line.Quantity), pool.PoolCost+line.Cost
+			pool.FixedPrice = pool.FixedPrice || line.Namespace == model.Idle
+		}
+		for _, line := range own {
+			pool := poolOf(&line)
+			pool.Quantity, pool.Cost = pool.Quantity.Add(line.Quantity), pool.Cost+line.Cost
+		}
+		// As unsigned, a bucket's index of -1 comes last.
+		slices.SortFunc(pools[first:], func(a, b model.PoolShare) int {
+			return cmp.Or(cmp.Compare(uint(driverIndex(a.Driver)), uint(driverIndex(b.Driver))), cmp.Compare(a.Driver, b.Driver))
+		})
+	}
+	if b.notional {
+		for i := range pools {
+			pools[i].UnitPrice, pools[i].PoolCost, pools[i].Cost = decimal.Zero, 0, 0
+		}
+	}
+	return pools, nil
+}
+
+// ownerMatches lists the rules and labels by which the usage that a question keeps reached its teams.
+func (l *ledger) ownerMatches(ctx context.Context, source Source, q *question) ([]model.OwnerMatch, error) {
+	cuts := model.UsageQuery{Period: l.window}
+	l.owners.cut(&cuts)
+	type ownedSpan struct {
+		holding *holding
+		period  model.Interval
+	}
+	spans := map[ownedSpan]bool{}
+	err := l.eachSum(ctx, source, q, func(h *holding, sum *model.UsageSum) {
+		period := l.window
+		for _, cut := range slices.Concat([]model.Micros{l.window.From}, cuts.Cuts, cuts.NamespaceCuts[h.namespace]) {
+			switch {
+			case cut > sum.From && l.owners.find(sum.Payer, cut) != h.owner:
+				period.To = min(period.To, cut)
+			case cut <= sum.From && l.owners.find(sum.Payer, cut-model.Quarter) != h.owner:
+				period.From = max(period.From, cut)
+			}
+		}
+		spans[ownedSpan{h, period}] = true
+	})
+	var matches []model.OwnerMatch
+	for owned := range spans {
+		h, shares := owned.holding, map[string]uint64{}
+		reason := h.owner.reason
+		if h.spread {
+			reason = "platform: " + string(l.Config.Platform)
+		}
+		for _, part := range h.accounts {
+			switch {
+			case h.spread && !q.byAccount:
+				shares["(all)"] += part.width()
+			case q.keeps(part.account):
+				shares[part.team] += part.width()
+			}
+		}
+		for _, team := range slices.Sorted(maps.Keys(shares)) {
+			matches = append(matches, model.OwnerMatch{
+				Cluster: l.Cluster, Namespace: h.namespace, Team: team, Period: owned.period, Reason: reason,
+				Percent: decimal.New(int64(shares[team]), -16).Round(4),
+			})
+		}
+	}
+	return matches, err
+}
+
+// joinMatches sorts matches, and joins those that run on from one month into the next.
+func joinMatches(matches []model.OwnerMatch) []model.OwnerMatch {
+	place := func(a, b model.OwnerMatch) int {
+		return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Namespace, b.Namespace))
+	}
+	owner := func(a, b model.OwnerMatch) int {
+		return cmp.Or(cmp.Compare(a.Team, b.Team), cmp.Compare(a.Reason, b.Reason), a.Percent.Cmp(b.Percent))
+	}
+	slices.SortFunc(matches, func(a, b model.OwnerMatch) int {
+		return cmp.Or(place(a, b), owner(a, b), cmp.Compare(a.Period.From, b.Period.From))
+	})
+	var joined []model.OwnerMatch
+	for _, match := range matches {
+		if last := len(joined) - 1; last >= 0 && place(joined[last], match) == 0 && owner(joined[last], match) == 0 && match.Period.From <= joined[last].Period.To {
+			joined[last].Period = span(joined[last].Period, match.Period)
+		} else {
+			joined = append(joined, match)
+		}
+	}
+	slices.SortStableFunc(joined, func(a, b model.OwnerMatch) int {
+		return cmp.Or(place(a, b), cmp.Compare(a.Period.From, b.Period.From))
+	})
+	return joined
+}

@@ -1,0 +1,67 @@
+package model
+
+import "github.com/shopspring/decimal"
+
+// Explanation shows how the cost of a team, namespace or user came about.
+type Explanation struct {
+	// Report holds the subject's costs by user, verb and resource. Its Total is the amount explained.
+	Report
+	Owners []OwnerMatch
+	Pools  []PoolShare
+	// Evidence is how the subject's own bytes are known.
+	Evidence ByteEvidence
+	// Booked are the subject's corrections and adjustments on the statements of the period's closed months.
+	Booked []Booking
+	// Change is nil if the period before has no priced usage.
+	Change *CostChange
+}
+
+// Posted is the amount explained, with what is booked beside it.
+func (e *Explanation) Posted() Money {
+	posted := e.Total.Cost
+	for _, booking := range e.Booked {
+		posted += booking.Cost
+	}
+	return posted
+}
+
+// Booking sums the lines that one statement books for one reason.
+type Booking struct {
+	Cluster       string
+	Month, Amends Month
+	Kind          LineKind
+	Reason        string
+	Cost          Money
+}
+
+// OwnerMatch says why a team pays for a namespace over some time.
+type OwnerMatch struct {
+	Cluster, Namespace, Team string
+	Period                   Interval
+	Percent                  decimal.Decimal
+	// Reason names the rule, label or policy.
+	Reason string
+}
+
+// PoolShare is the subject's part of one pool of one cluster's month.
+type PoolShare struct {
+	Cluster string
+	Month   Month
+	Driver  Driver
+	// PoolQuantity and PoolCost are everyone's, in the period.
+	PoolQuantity decimal.Decimal
+	PoolCost     Money
+	UnitPrice    decimal.Decimal
+	// FixedPrice is set if the price comes from a rate card or max_unit_price, and so not from others' usage.
+	FixedPrice bool
+	Quantity   decimal.Decimal
+	Cost       Money
+}
+
+// CostChange splits the change from the period before by its causes, which sum to it.
+type CostChange struct {
+	Before   Interval
+	Previous Money
+	// OwnUsage and OthersUsage are the effects of quantities. Bill is the effect of the pools' amounts or fixed prices.
+	OwnUsage, OthersUsage, Bill Money
+}
