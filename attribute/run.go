@@ -1,12 +1,13 @@
 // Package attribute turns observed requests into usage: who pays, how much was used, and why.
-// It does no I/O, and the same input always gives the same output.
+// It does no I/O, and the same input always gives the same output. docs/attribution.md has the method.
 package attribute
 
 import (
-	"slices"
-	"strings"
-
-	"github.com/kubetoll/kubetoll/attribute/internal/identity"
+	"github.com/kubetoll/kubetoll/attribute/internal/cause"
+	"github.com/kubetoll/kubetoll/attribute/internal/census"
+	"github.com/kubetoll/kubetoll/attribute/internal/kube"
+	"github.com/kubetoll/kubetoll/attribute/internal/meter"
+	"github.com/kubetoll/kubetoll/attribute/internal/sizes"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -25,96 +26,176 @@ type Input struct {
 
 // Run folds one slot's requests into usage. It keeps no pointer to a Request.
 type Run struct {
-	in    Input
-	spans map[[16]byte]int64
-	index map[model.Usage]int
-	rows  []model.Usage
+	slot      model.Interval
+	inventory *model.Inventory
+	earlier   []summary
+
+	actors     actors
+	operations operations
+	spans      spanIndex
+	groups     groups
+
+	meter   *meter.Meter
+	ledger  *sizes.Ledger
+	tally   *census.Tally
+	history *census.History
+	// slotHistory leaves out the earlier slots, on which the summary must not depend.
+	slotHistory *census.History
+	tracer      *cause.Tracer
+	// unnamed holds the creates of pods that await their name, which tells their cause.
+	unnamed map[*census.Stock][]unnamedPod
 }
 
 // NewRun starts a slot.
-func NewRun(in Input) *Run { return &Run{in: in, index: map[model.Usage]int{}} }
+func NewRun(in Input) *Run {
+	r := &Run{
+		slot: in.Slot, inventory: in.Inventory, earlier: readSummaries(in.Earlier),
+		meter: meter.New(in.Slot, in.Scrapes), tally: census.NewTally(in.Slot), tracer: cause.NewTracer(in.Slot),
+		unnamed: map[*census.Stock][]unnamedPod{},
+	}
+	r.ledger = sizes.NewLedger(in.Slot, r.meter)
+	r.actors, r.operations, r.groups = newActors(in.Rules, r.tracer), newOperations(r.tally), newGroups(r.ledger)
+	r.history, r.slotHistory = census.NewHistory(r.tally), census.NewHistory(r.tally)
+	for i, s := range r.earlier {
+		if s.To > in.Slot.From-cause.LookBack {
+			r.tracer.Recall(s.Interval, s.changes)
+		}
+		newestFirst := r.earlier[len(r.earlier)-1-i]
+		r.history.Extend(newestFirst.Interval, newestFirst.curves)
+	}
+	return r
+}
 
 // UseSpans replaces the spans to match against. Call it before the requests that they cover.
-func (r *Run) UseSpans(spans []model.Span) {
-	r.spans = make(map[[16]byte]int64, len(spans))
-	for _, span := range spans {
-		r.spans[span.ID] = span.WireBytes
-	}
-}
+func (r *Run) UseSpans(spans []model.Span) { r.spans.replace(spans) }
 
-// Add counts a request received in the slot. Give all but watches in time order, then the watches.
+// Add counts a request received in the slot. Give all but watches in time order, and then the watches.
 func (r *Run) Add(request *model.Request) {
-	used := model.Quantities{Requests: model.OneRequest}
-	id := identity.Of(r.in.Rules, request.Caller)
-	call := request.Call
-	stored := slices.Contains([]string{"create", "update", "patch", "delete", "deletecollection"}, call.Verb) &&
-		request.Code/100 == 2 && !call.Traits.Has(model.DryRun) &&
-		!strings.HasSuffix(call.Resource, "reviews") && call.Subresource != "token"
-	if stored {
-		used.Writes = 1
-		if call.Subresource == "binding" {
-			used.Schedulings = 1
-		}
-		if id.Controller {
-			used.Reconciles = 1
-		}
+	e := r.entryOf(request, request.Received)
+	if e.op.Answer == kube.Stream {
+		r.openWatch(&e)
+		return
 	}
-	r.charge(request, request.Received, used)
+	response := sizes.Response{Quarter: e.quarter, Ended: request.Ended, Took: request.Ended - request.Received, Measured: e.measured}
+	if e.op.Answer == kube.Collection {
+		response.Gained = r.tally.Gained(e.stock, request.Received)
+	}
+	response.Body = loggedBody(request, e.op)
+	r.follow(&e, r.countObject(&e))
+	g := r.groups.count(&e)
+	r.ledger.Record(g.shape, &response)
+	if g.payer == "" {
+		g.addMoment(model.Interval{From: request.Received, To: request.Received}, 1)
+	}
+	r.awaitName(&e, g)
 }
 
-// EndWatch counts the bytes of a completed watch whose WatchEnd lies in the slot.
+func (r *Run) openWatch(e *entry) {
+	e.phase = opening
+	if e.outcome == kube.Succeeded && e.selection == kube.OneObject && e.actor.PerNode && e.request.Namespace != "" {
+		// A kubelet watches what its pods mount.
+		r.tally.Record(e.stock, census.Touch{At: e.request.Received, Name: e.request.Name})
+	}
+	if g := r.groups.count(e); g.payer == "" {
+		during := model.Interval{From: e.request.Received, To: r.slot.To}
+		if e.request.Stage != model.ResponseStarted {
+			during.To = max(during.From, min(during.To, e.request.Ended))
+		}
+		g.addMoment(during, 1)
+	}
+}
+
+// EndWatch counts the bytes of a completed watch whose WatchEnd lies in the slot, whenever it was received.
+// Call it after the requests that are not watches, since a watch's size follows from the writes during it.
 func (r *Run) EndWatch(request *model.Request) {
-	r.charge(request, request.WatchEnd(), model.Quantities{})
+	during := model.Interval{From: request.Received, To: max(request.Received, request.WatchEnd())}
+	e := r.entryOf(request, during.To)
+	if e.op.Answer != kube.Stream {
+		return
+	}
+	e.phase = ending
+	response := sizes.Response{Quarter: e.quarter, Ended: during.To, Measured: e.measured}
+	if e.op.InitialEvents {
+		response.Gained = r.tally.Gained(e.stock, during.From)
+	}
+	if e.selection == kube.OneObject {
+		response.Events = r.tally.ObjectWrites(e.stock, request.Name, during)
+		response.SlotEvents = response.Events
+	} else {
+		share := 1.0
+		if e.selection == kube.OneNode {
+			share = r.actors.podShare(kube.SelectedValue(request.FieldSelector, "spec.nodeName"))
+		}
+		response.Events, response.SlotEvents = share*r.history.Writes(e.stock, during), share*r.slotHistory.Writes(e.stock, during)
+	}
+	g := r.groups.count(&e)
+	r.ledger.Record(g.shape, &response)
+	if g.payer == "" {
+		weight := response.Events + 1
+		if e.measured >= 0 {
+			weight = float64(e.measured) + 1
+		}
+		g.addMoment(during, weight)
+	}
 }
 
-func (r *Run) charge(request *model.Request, at model.Micros, used model.Quantities) {
-	id := identity.Of(r.in.Rules, request.Caller)
-	row := model.Usage{
-		Quarter: at.Floor(model.Quarter), Component: id.Component, User: request.Caller.User,
-		Client: identity.Client(request.Caller.UserAgent), Verb: request.Call.Verb, Resource: request.Call.ResourceName(),
-		TargetNamespace: request.Namespace, Cause: id.User, Evidence: model.Modelled,
+// Finish returns the slot's usage, and the summary that later slots take as Earlier. It ends the Run.
+func (r *Run) Finish() (usage []model.Usage, summary []byte) {
+	r.addUnlogged()
+	r.spans, r.groups.index, r.groups.shapes = spanIndex{}, nil, nil
+
+	// The summary rests on the slot alone, so that a change to one hour does not ripple through all later ones.
+	report := r.tally.Report(r.meter.Gauges, r.inventory)
+	known := r.knowledge(nil, report)
+	estimate := r.ledger.Estimate(known)
+	summary = r.writeSummary(report, estimate)
+	if len(r.earlier) > 0 {
+		known = r.knowledge(r.earlier, report)
+		estimate = r.ledger.Estimate(known)
 	}
-	if !request.IsWatch() || used.Requests == 0 {
-		used.Bytes = 3000
-		if request.Call.Verb == "list" || request.IsWatch() {
-			used.Bytes = 30000
-		}
-		if size, ok := r.spans[request.ID.UUID]; ok {
-			used.Bytes, row.Evidence = size, model.Measured
-		}
+	return r.usage(estimate, known.Census), summary
+}
+
+func (r *Run) knowledge(earlier []summary, own *census.Report) sizes.Knowledge {
+	known := sizes.Knowledge{Census: census.New(), Learned: sizes.Learned{}}
+	for _, s := range earlier {
+		report := census.ReadReport(s.Interval, s.report)
+		known.Census.Open(report)
+		known.Census.Close(report)
+		known.Learned.Read(s.lessons)
 	}
+	known.Census.Open(own)
+	known.Nodes = max(r.actors.kubelets, int(known.Census.Population(kube.Nodes).Total()))
+	return known
+}
+
+// addUnlogged makes groups of the load that the metrics show and the log does not.
+func (r *Run) addUnlogged() {
+	for _, gap := range r.ledger.Gaps() {
+		call := kube.CallOf(gap.Cell)
+		op := r.operations.of(&call)
+		e := entry{
+			request: &model.Request{Call: &call}, actor: r.actors.unlogged, op: op, stock: op.resource.Stocks[0],
+			namespaced: gap.Cell.Scope == kube.NamespaceScope, measured: -1,
+		}
+		r.ledger.Fill(gap, r.groups.shapeOf(r.groups.keyOf(&e), &e), func(quarter int, requests int64) {
+			e.quarter = quarter
+			r.groups.count(&e).unmeasured += requests - 1
+		})
+	}
+}
+
+// loggedBody is the JSON size of what the response holds, as far as a logged body shows it.
+func loggedBody(request *model.Request, op *operation) uint32 {
 	switch {
-	case id.Kind == model.TenantCaller:
-		row.Namespace = id.Home
-	case id.Kind != model.AnonymousCaller && request.Namespace != "":
-		row.Namespace = request.Namespace
-	case id.Serves():
-		row.Namespace = model.Platform
-	default:
-		row.Namespace = model.Unassigned
+	case request.ResponseBytes > 0:
+		return request.ResponseBytes
+	case request.RequestBytes == 0 || op.Answer != kube.Object || request.Code >= 300:
+		return 0
+	case op.Verb == "update":
+		return request.RequestBytes
+	case op.Verb == "create":
+		return op.CreatedBytes(request.RequestBytes)
 	}
-	if id.Kind == model.PersonCaller {
-		row.Subject, row.Groups = id.User, strings.Join(slices.Sorted(slices.Values(id.Groups)), "\n")
-	}
-	i, ok := r.index[row]
-	if !ok {
-		i = len(r.rows)
-		r.index[row], r.rows = i, append(r.rows, row)
-	}
-	r.rows[i].Add(used)
+	return 0
 }
-
-// Finish returns the slot's usage, and the summary that later slots take as Earlier.
-func (r *Run) Finish() (usage []model.Usage, summary []byte) { return r.rows, []byte{0} }
-
-// StorageInput is what the daily storage run needs.
-type StorageInput struct {
-	Day model.Interval
-	// Opening is the census that the last day with data closed on, or nil.
-	Opening []byte
-	// Hours holds the summaries of the day's slots, oldest first.
-	Hours []model.Summary
-}
-
-// Storage returns a day's byte-hours, and the census that the next day opens on.
-func Storage(in StorageInput) (usage []model.Usage, census []byte) { return nil, in.Opening }

@@ -51,29 +51,8 @@ func Of(rules model.Rules, caller *model.Caller) Identity {
 func matchesAny(patterns []string, user string, groups []string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		if glob, ok := strings.CutPrefix(pattern, "group:"); ok {
-			return slices.ContainsFunc(groups, func(group string) bool { return matches(glob, group) })
+			return slices.ContainsFunc(groups, func(group string) bool { return model.MatchGlob(glob, group) })
 		}
-		return matches(pattern, user)
+		return model.MatchGlob(pattern, user)
 	})
-}
-
-// matches knows * and ?. Unlike path.Match's, its * crosses a slash, as in an ARN or an OIDC name.
-func matches(glob, name string) bool {
-	pattern, text := []rune(glob), []rune(name)
-	p, t, star, resume := 0, 0, -1, 0
-	for t < len(text) {
-		switch {
-		case p < len(pattern) && pattern[p] == '*':
-			star, resume = p, t
-			p++
-		case p < len(pattern) && (pattern[p] == '?' || pattern[p] == text[t]):
-			p, t = p+1, t+1
-		case star >= 0:
-			resume++
-			p, t = star+1, resume
-		default:
-			return false
-		}
-	}
-	return strings.Trim(string(pattern[p:]), "*") == ""
 }

@@ -1,8 +1,7 @@
 package identity
 
 import (
-	"strings"
-
+	"github.com/kubetoll/kubetoll/attribute/internal/kube"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -35,6 +34,6 @@ func (i *Identity) housekeeping(request *model.Request) bool {
 }
 
 func (i *Identity) readsForAll(request *model.Request) bool {
-	return (request.Call.Verb == "list" || request.IsWatch()) && request.Code/100 == 2 &&
-		!i.PerNode && !strings.Contains(request.FieldSelector, "spec.nodeName=")
+	return (request.Call.Verb == "list" || request.IsWatch()) && !i.PerNode &&
+		kube.OutcomeOf(request.Code) == kube.Succeeded && kube.SelectionOf(request) != kube.OneNode
 }

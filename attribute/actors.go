@@ -1,0 +1,169 @@
+package attribute
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/kubetoll/kubetoll/attribute/internal/cause"
+	"github.com/kubetoll/kubetoll/attribute/internal/identity"
+	"github.com/kubetoll/kubetoll/attribute/internal/kube"
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+const (
+	// The caches by pointer start again at this size, since equal values may keep coming under new pointers.
+	maxCachedPointers = 100_000
+	// A caller chooses its user agent, so it must not be able to make rows without end.
+	maxClientsPerUser = 32
+	// other stands for the values beyond such a bound.
+	other = "(other)"
+	// A shared account that calls from this many nodes is an agent, not a controller's replicas.
+	agentNodes = 10
+)
+
+// actor is the callers that share their usage rows.
+type actor struct {
+	identity.Identity
+	actorKey
+	id      uint32
+	asCause cause.User
+	library kube.Client
+	// program is the same in every slot, and for all of a component's nodes.
+	program uint64
+	// pool stands for all the nodes' agents of a component in a large cluster.
+	pool *actor
+	// nodes holds some of the nodes that a shared account called from.
+	nodes []*node
+	// details counts the shapes that tell its objects or selectors apart.
+	details int
+}
+
+type actorKey struct {
+	authenticated, paying, client string
+	kind                          model.CallerKind
+	// groups are a person's, as in model.Payer.
+	groups string
+}
+
+type node struct {
+	podWrites int
+	kubelet   bool
+}
+
+type knownCaller struct {
+	actor *actor
+	node  *node
+}
+
+// actors resolves callers.
+type actors struct {
+	rules     model.Rules
+	tracer    *cause.Tracer
+	byPointer map[*model.Caller]knownCaller
+	byKey     map[actorKey]*actor
+	clients   map[string]int
+	nodes     map[string]*node
+	unlogged  *actor
+
+	kubelets, podWrites int
+}
+
+func newActors(rules model.Rules, tracer *cause.Tracer) actors {
+	a := actors{
+		rules: rules, tracer: tracer, byPointer: map[*model.Caller]knownCaller{}, byKey: map[actorKey]*actor{},
+		clients: map[string]int{}, nodes: map[string]*node{},
+	}
+	// As a tenant it pays for everything from its own bucket. The empty kind keeps a real user of that name apart.
+	a.unlogged = a.add(actorKey{authenticated: model.Unlogged, paying: model.Unlogged},
+		identity.Identity{Kind: model.TenantCaller, User: model.Unlogged, Component: model.Unlogged, Home: model.Unlogged}, "")
+	return a
+}
+
+func (a *actors) of(caller *model.Caller) (*actor, *node) {
+	known, ok := a.byPointer[caller]
+	if !ok {
+		if len(a.byPointer) >= maxCachedPointers {
+			clear(a.byPointer)
+		}
+		known = a.resolve(caller)
+		a.byPointer[caller] = known
+	}
+	return known.actor, known.node
+}
+
+func (a *actors) resolve(caller *model.Caller) knownCaller {
+	id := identity.Of(a.rules, caller)
+	key := actorKey{authenticated: caller.User, paying: id.User, client: identity.Client(caller.UserAgent), kind: id.Kind}
+	if id.Kind == model.PersonCaller {
+		key.groups = strings.Join(slices.Compact(slices.Sorted(slices.Values(id.Groups))), "\n")
+	}
+	if a.byKey[key] == nil {
+		if a.clients[id.User]++; a.clients[id.User] > maxClientsPerUser {
+			key.client = other
+		}
+	}
+	known := knownCaller{actor: a.add(key, id, caller.UserAgent)}
+	if id.PerNode && known.actor.pool == nil {
+		known.actor.pool = a.add(actorKey{paying: id.Component, client: key.client}, id, caller.UserAgent)
+	}
+	if id.Node != "" {
+		known.node = a.noteNode(known.actor, id.Node)
+	}
+	return known
+}
+
+func (a *actors) add(key actorKey, id identity.Identity, userAgent string) *actor {
+	if known := a.byKey[key]; known != nil {
+		return known
+	}
+	name := id.User
+	if id.PerNode {
+		name = id.Component
+	}
+	added := &actor{
+		Identity: id, actorKey: key, id: uint32(len(a.byKey)), asCause: a.tracer.User(id.User),
+		library: kube.ClientOf(userAgent), program: xxhash.Sum64String(name + "\x00" + key.client),
+	}
+	a.byKey[key] = added
+	return added
+}
+
+func (a *actors) noteNode(by *actor, name string) *node {
+	n := a.nodes[name]
+	if n == nil {
+		n = &node{}
+		a.nodes[name] = n
+	}
+	if by.Component == identity.Kubelet && by.PerNode && !n.kubelet {
+		n.kubelet = true
+		a.kubelets++
+	}
+	if by.Serves() && len(by.nodes) < agentNodes && !slices.Contains(by.nodes, n) {
+		by.nodes = append(by.nodes, n)
+	}
+	return n
+}
+
+// onEveryNode reports whether an account's tokens show it to be a DaemonSet's.
+func (a *actors) onEveryNode(account *actor) bool {
+	nodes := len(account.nodes)
+	return nodes >= agentNodes || nodes >= 2 && a.kubelets > 0 && 5*nodes >= 4*a.kubelets
+}
+
+func (a *actors) notePodWrite(on *node) {
+	if on != nil {
+		on.podWrites++
+		a.podWrites++
+	}
+}
+
+// podShare is a node's share of what happens to pods, going by the statuses that its kubelet reports.
+func (a *actors) podShare(name string) float64 {
+	writes := 0
+	if n := a.nodes[name]; n != nil {
+		writes = n.podWrites
+	}
+	return float64(writes+1) / float64(a.podWrites+max(1, len(a.nodes)))
+}

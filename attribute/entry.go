@@ -1,0 +1,77 @@
+package attribute
+
+import (
+	"github.com/kubetoll/kubetoll/attribute/internal/cause"
+	"github.com/kubetoll/kubetoll/attribute/internal/census"
+	"github.com/kubetoll/kubetoll/attribute/internal/identity"
+	"github.com/kubetoll/kubetoll/attribute/internal/kube"
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// phase tells a watch's two parts from other requests: it counts as a request when it opens, and as bytes when it ends.
+type phase uint8
+
+const (
+	whole phase = iota
+	opening
+	ending
+)
+
+// entry is a request with its parts looked up.
+type entry struct {
+	request    *model.Request
+	actor      *actor
+	node       *node
+	op         *operation
+	stock      *census.Stock
+	namespaced bool
+	outcome    kube.Outcome
+	selection  kube.Selection
+	phase      phase
+	quarter    int
+	// measured is the span's size, or -1.
+	measured int64
+	// cause is nobody if it is the caller itself.
+	cause cause.User
+}
+
+func (r *Run) entryOf(request *model.Request, at model.Micros) entry {
+	at = max(r.slot.From, min(at, r.slot.To-1))
+	e := entry{
+		request: request, op: r.operations.of(request.Call), outcome: kube.OutcomeOf(request.Code),
+		quarter: int(at/model.Quarter - r.slot.From/model.Quarter), measured: r.spans.size(request),
+	}
+	e.actor, e.node = r.actors.of(request.Caller)
+	e.stock = r.tally.Stock(e.op.resource, request.Namespace)
+	if e.op.Answer == kube.Collection || e.op.Answer == kube.Stream {
+		e.selection, e.namespaced = kube.SelectionOf(request), request.Namespace != ""
+	}
+	return e
+}
+
+func (e *entry) writes() bool { return e.outcome == kube.Succeeded && e.op.Effect != kube.None }
+
+// countObject tells the tally what a request shows of its object.
+func (r *Run) countObject(e *entry) census.Finding {
+	if !e.writes() && (e.outcome != kube.Succeeded || !e.op.Finds) {
+		return census.Finding{}
+	}
+	// Some providers' logs turn every success into 200.
+	creates := e.request.Code == 201 || e.op.Verb == "create"
+	touch := census.Touch{At: e.request.Received, Name: e.request.Name, Effect: e.op.Effect, Creates: creates}
+	stock := e.stock
+	switch {
+	case e.op.Stored == kube.Namespaces:
+		stock = e.op.resource.Stocks[0]
+	case touch.Effect == kube.RemoveAll && e.selection == kube.OneObject:
+		touch.Effect = kube.Remove
+	case touch.Effect == kube.RemoveAll && e.selection != kube.Everything:
+		touch.Effect = kube.Change
+	case e.op.Stored == kube.Pods && e.actor.Component == identity.Kubelet && e.writes():
+		r.actors.notePodWrite(e.node)
+		if touch.Effect == kube.Remove { // It only completes a delete that someone else began.
+			touch.Effect = kube.Change
+		}
+	}
+	return r.tally.Record(stock, touch)
+}

@@ -1,0 +1,208 @@
+package meter
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/kubetoll/kubetoll/attribute/internal/kube"
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// Meter holds what all replicas counted in each window. Window 0 lies before the first scrape and
+// the last window after the last one, so every instant has a window and those two are never covered.
+type Meter struct {
+	edges []model.Micros
+	// Covered tells the windows whose totals include every replica.
+	Covered []bool
+	// Cells holds the canonical cells that counted anything, in a fixed order.
+	Cells  []*Cell
+	cells  map[model.Cell]*Cell
+	events map[string][]Delta
+	// Gauges holds the known readings of each stored resource, by time.
+	Gauges map[string][]Gauge
+	// SizesEachDelivery is set from Kubernetes 1.36. Before it, an event is sized once for each encoding.
+	SizesEachDelivery bool
+}
+
+// Cell is one metric cell's totals in each window.
+type Cell struct {
+	model.Cell
+	Windows []Delta
+}
+
+// Delta is what counters gained in a window. It is fractional where scrapes and windows do not line up.
+type Delta struct{ Requests, Responses, Bytes float64 }
+
+// Gauge is how much of a resource was stored. Bytes is zero if unknown.
+type Gauge struct {
+	At             model.Micros
+	Objects, Bytes int64
+}
+
+// New reads the scrapes around a slot.
+func New(slot model.Interval, scrapes []model.Scrape) *Meter {
+	processes, readings := processesOf(slot, scrapes)
+	m := &Meter{
+		edges: edgesOf(processes, readings),
+		cells: map[model.Cell]*Cell{}, events: map[string][]Delta{}, Gauges: map[string][]Gauge{},
+	}
+	m.Covered = make([]bool, len(m.edges)+1)
+	for w := 1; w < len(m.edges); w++ {
+		window := m.Interval(w)
+		m.Covered[w] = window.To > slot.From && window.From < slot.To && covers(processes, window)
+	}
+	for _, p := range processes {
+		m.addProcess(p)
+	}
+	for _, r := range readings {
+		m.addGauges(r)
+		m.SizesEachDelivery = m.SizesEachDelivery || len(r.Version) >= len("1.36") && r.Version >= "1.36"
+	}
+	slices.SortFunc(m.Cells, func(a, b *Cell) int {
+		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Resource, b.Resource),
+			cmp.Compare(a.Subresource, b.Subresource), cmp.Compare(a.Verb, b.Verb), cmp.Compare(a.Scope, b.Scope))
+	})
+	return m
+}
+
+// Window returns the window that holds an instant.
+func (m *Meter) Window(at model.Micros) int {
+	w, _ := slices.BinarySearch(m.edges, at+1)
+	return w
+}
+
+// Interval returns a window's time.
+func (m *Meter) Interval(w int) model.Interval {
+	interval := model.Interval{From: 0, To: model.LatestTime}
+	if w > 0 {
+		interval.From = m.edges[w-1]
+	}
+	if w < len(m.edges) {
+		interval.To = m.edges[w]
+	}
+	return interval
+}
+
+// Cell returns a canonical cell's totals, or nil if it counted nothing.
+func (m *Meter) Cell(cell model.Cell) *Cell { return m.cells[cell] }
+
+// Events returns the number and bytes of a stored resource's sized watch events in each window, or nil.
+func (m *Meter) Events(resource string) []Delta { return m.events[resource] }
+
+func (m *Meter) addProcess(p *process) {
+	for i, after := range p.readings[1:] {
+		before := p.readings[i]
+		span := model.Interval{From: before.at, To: max(after.at, before.at+1)}
+		if !m.addCells(before.Cells, after.Cells, span) {
+			for w := m.Window(span.From); w <= m.Window(span.To-1); w++ {
+				m.Covered[w] = false
+			}
+		}
+		m.addEvents(before.Resources, after.Resources, span)
+	}
+}
+
+// addCells reports false if a counter fell, which means a restart that the start time did not show.
+func (m *Meter) addCells(before, after []model.CellTotals, span model.Interval) bool {
+	earlier := finder[model.CellTotals, model.Cell]{items: before, key: func(c *model.CellTotals) model.Cell { return c.Cell }}
+	for i := range after {
+		now := &after[i]
+		then := earlier.find(now.Cell)
+		delta := Delta{float64(now.Requests - then.Requests), float64(now.Responses - then.Responses), float64(now.Bytes - then.Bytes)}
+		if min(delta.Requests, delta.Responses, delta.Bytes) < 0 {
+			return false
+		}
+		if delta == (Delta{}) {
+			continue
+		}
+		if cell := m.cellOf(now.Cell); cell != nil {
+			m.spread(cell.Windows, delta, span)
+		}
+	}
+	return true
+}
+
+func (m *Meter) cellOf(labels model.Cell) *Cell {
+	cell, ok := m.cells[labels]
+	if ok {
+		return cell
+	}
+	if canonical, ok := kube.CanonicalCell(labels); ok {
+		if cell = m.cells[canonical]; cell == nil {
+			cell = &Cell{Cell: canonical, Windows: make([]Delta, len(m.Covered))}
+			m.cells[canonical], m.Cells = cell, append(m.Cells, cell)
+		}
+	}
+	m.cells[labels] = cell
+	return cell
+}
+
+func (m *Meter) addEvents(before, after []model.ResourceTotals, span model.Interval) {
+	key := func(r *model.ResourceTotals) [2]string { return [2]string{r.Group, r.Resource} }
+	earlier := finder[model.ResourceTotals, [2]string]{items: before, key: key}
+	for i := range after {
+		now := &after[i]
+		then := earlier.find(key(now))
+		// An unknown counter is one that has not begun.
+		events, bytes := now.SizedEvents-max(then.SizedEvents, 0), now.SizedEventBytes-max(then.SizedEventBytes, 0)
+		if events <= 0 || bytes <= 0 {
+			continue
+		}
+		resource := kube.StoredName(now.Group, now.Resource)
+		if m.events[resource] == nil {
+			m.events[resource] = make([]Delta, len(m.Covered))
+		}
+		m.spread(m.events[resource], Delta{Responses: float64(events), Bytes: float64(bytes)}, span)
+	}
+}
+
+func (m *Meter) addGauges(r *reading) {
+	for _, totals := range r.Resources {
+		if totals.Objects >= 0 {
+			resource := kube.StoredName(totals.Group, totals.Resource)
+			m.Gauges[resource] = append(m.Gauges[resource], Gauge{r.at, totals.Objects, max(totals.StoredBytes, 0)})
+		}
+	}
+}
+
+// spread adds a delta to the windows that its span overlaps, in proportion to time.
+func (m *Meter) spread(windows []Delta, delta Delta, span model.Interval) {
+	for w := m.Window(span.From); w < len(windows); w++ {
+		window := m.Interval(w)
+		share := float64(min(window.To, span.To)-max(window.From, span.From)) / float64(span.To-span.From)
+		if share <= 0 {
+			return
+		}
+		windows[w].Requests += share * delta.Requests
+		windows[w].Responses += share * delta.Responses
+		windows[w].Bytes += share * delta.Bytes
+	}
+}
+
+// finder looks up a scrape's series in the one before. They nearly always come in the same order,
+// so the index is built only when that fails.
+type finder[T any, K comparable] struct {
+	items []T
+	key   func(*T) K
+	next  int
+	index map[K]int
+}
+
+// find returns the zero value for a series that is new.
+func (f *finder[T, K]) find(key K) (item T) {
+	if f.next >= len(f.items) || f.key(&f.items[f.next]) != key {
+		if f.index == nil {
+			f.index = make(map[K]int, len(f.items))
+			for i := range f.items {
+				f.index[f.key(&f.items[i])] = i
+			}
+		}
+		i, ok := f.index[key]
+		if !ok {
+			return item
+		}
+		f.next = i
+	}
+	f.next++
+	return f.items[f.next-1]
+}

@@ -1,0 +1,131 @@
+package sizes
+
+import (
+	"math"
+
+	"github.com/kubetoll/kubetoll/attribute/internal/fit"
+)
+
+// block is one or more windows of a cell, taken together.
+type block struct {
+	counted, logged, measured float64
+	bytes, measuredBytes      float64
+	covered, whole            bool
+}
+
+func (b *block) mismatch() float64 { return b.counted - b.logged }
+
+func (b *block) add(other block) {
+	b.counted, b.logged, b.measured = b.counted+other.counted, b.logged+other.logged, b.measured+other.measured
+	b.bytes, b.measuredBytes = b.bytes+other.bytes, b.measuredBytes+other.measuredBytes
+	b.covered, b.whole = b.covered && other.covered, b.whole && other.whole
+}
+
+// blocksOf also returns the block of each of the samples' windows. A request near a scrape may be
+// counted on one side of it and logged on the other, so windows whose counts cancel are joined.
+func (l *Ledger) blocksOf(c *cell) (blocks []block, blockOf []int) {
+	var windows []block
+	for w, counted := range c.metered.Windows {
+		logged := c.windows[w]
+		b := block{
+			counted: counted.Responses, logged: float64(logged.sized), measured: float64(logged.measured),
+			bytes: counted.Bytes, measuredBytes: float64(logged.measuredBytes), covered: l.meter.Covered[w], whole: l.whole(w),
+		}
+		if w>>l.shift < len(windows) {
+			windows[w>>l.shift].add(b)
+		} else {
+			windows = append(windows, b)
+		}
+	}
+	const maxJoined = 3
+	joined := 0
+	for _, window := range windows {
+		if n := len(blocks); n > 0 && joined < maxJoined && blocks[n-1].covered && window.covered &&
+			math.Abs(blocks[n-1].mismatch()+window.mismatch()) < math.Abs(blocks[n-1].mismatch())-0.5 &&
+			(blocks[n-1].whole && window.whole || math.Abs(blocks[n-1].mismatch()+window.mismatch()) < 0.5) {
+			blocks[n-1].add(window)
+			joined++
+		} else {
+			blocks, joined = append(blocks, window), 1
+		}
+		blockOf = append(blockOf, len(blocks)-1)
+	}
+	return blocks, blockOf
+}
+
+// total is the bytes of the block's unmeasured requests. It is zero where the metric does not tell.
+func (b *block) total() fit.Total {
+	off := math.Abs(b.mismatch())
+	comparable := off <= 0.1*b.counted || b.whole && b.logged <= 1.25*b.counted+2
+	if !b.covered || !comparable || b.counted <= 0 || b.logged <= b.measured {
+		return fit.Total{}
+	}
+	all := b.bytes * b.logged / b.counted
+	bytes := all - b.measuredBytes
+	if bytes < 0 || bytes == 0 && b.measured > 0 {
+		return fit.Total{}
+	}
+	bytes = max(bytes, 1e-3) // Watches may all have been sent nothing.
+	return fit.Total{Bytes: bytes, Error: 0.01 + 2*off/b.counted*all/bytes}
+}
+
+// calibrate fits the shapes of one cell to its totals, and then scales each block to its own.
+func (e *estimator) calibrate(models []*shapeModel) {
+	blocks, blockOf := e.ledger.blocksOf(models[0].cell)
+	totals := make([]fit.Total, len(blocks))
+	for i := range blocks {
+		totals[i] = blocks[i].total()
+	}
+	terms := termsOf(models, blockOf)
+	factors := fit.Solve(terms, totals)
+
+	parts := make([][]fit.Part, len(blocks))
+	for i, term := range terms {
+		for _, s := range term.Samples {
+			if bytes := s.Bytes * factors[i]; totals[s.Window].Bytes > 0 {
+				parts[s.Window] = append(parts[s.Window], fit.Part{Amount: bytes, Give: term.Noise * term.Noise * math.Sqrt(bytes/s.Count)})
+			}
+		}
+	}
+	for b := range parts {
+		if len(parts[b]) > 0 {
+			fit.Tilt(parts[b], totals[b].Bytes)
+		}
+	}
+	for i, m := range models {
+		var bytes, count, ownShare float64
+		for j, s := range terms[i].Samples {
+			m.bytes[j] = s.Bytes * factors[i]
+			if total := totals[s.Window].Bytes; total > 0 {
+				m.bytes[j], parts[s.Window] = parts[s.Window][0].Amount, parts[s.Window][1:]
+				m.calibrated[j] = true
+				bytes, count, ownShare = bytes+m.bytes[j], count+s.Count, ownShare+m.bytes[j]*m.bytes[j]/total
+			}
+		}
+		if count == 0 {
+			continue
+		}
+		// A block at the slot's edge has no total of its own, but the fit holds there too.
+		for j, s := range terms[i].Samples {
+			m.calibrated[j] = m.calibrated[j] || blocks[s.Window].covered && !blocks[s.Window].whole
+		}
+		unexplained := 1 - ownShare/bytes
+		m.fitted = beliefIn(bytes/count, 0.005+0.3*m.variance*unexplained*unexplained)
+	}
+}
+
+// termsOf makes one family of a program's shapes in one namespace.
+func termsOf(models []*shapeModel, blockOf []int) []fit.Term {
+	terms, families := make([]fit.Term, len(models)), map[uint64]int{}
+	for i, m := range models {
+		key := m.Program ^ m.Stock.Key ^ uint64(m.Outcome)
+		if _, ok := families[key]; !ok {
+			families[key] = i
+		}
+		terms[i] = fit.Term{Variance: m.variance, Noise: m.noise(), Family: families[key], Samples: make([]fit.Sample, len(m.samples))}
+		for j, s := range m.samples {
+			terms[i].Samples[j] = fit.Sample{Window: blockOf[s.window], Count: float64(s.count), Bytes: max(m.bytes[j], 1e-3)}
+		}
+	}
+	return terms
+}

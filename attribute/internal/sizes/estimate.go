@@ -1,0 +1,318 @@
+package sizes
+
+import (
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/kubetoll/kubetoll/attribute/internal/census"
+	"github.com/kubetoll/kubetoll/attribute/internal/kube"
+)
+
+// Knowledge is what an estimate has besides the ledger.
+type Knowledge struct {
+	// Census is as of the slot's start.
+	Census *census.Census
+	// Learned is from earlier slots.
+	Learned Learned
+	Nodes   int
+}
+
+// Amount is some requests and their bytes.
+type Amount struct{ Requests, Bytes int64 }
+
+// Quarter is a shape's unmeasured requests in one quarter-hour.
+type Quarter struct {
+	Index                int
+	Calibrated, Modelled Amount
+}
+
+// Estimate is the size of every response that was not measured.
+type Estimate struct {
+	// Shapes is by Shape.ID.
+	Shapes [][]Quarter
+	// Sizes is by resource and then namespace.
+	Sizes   map[string]map[string]census.Size
+	lessons []lesson
+}
+
+// estimator works on one resource at a time, since no evidence crosses resources.
+type estimator struct {
+	Knowledge
+	ledger *Ledger
+	pace   pace
+	result *Estimate
+
+	catalog         *catalog
+	opening, writes float64
+	countVariance   float64
+	// eventBytes is the mean size of the objects written, by stock. The empty namespace's covers them all.
+	eventBytes map[*census.Stock]float64
+}
+
+// Estimate sizes the ledger's responses. It may be called again with other knowledge.
+func (l *Ledger) Estimate(known Knowledge) *Estimate {
+	l.compact(0)
+	result := &Estimate{Shapes: make([][]Quarter, len(l.shapes)), Sizes: map[string]map[string]census.Size{}}
+	byResource := map[string][]*Shape{}
+	for _, shape := range l.shapes {
+		byResource[shape.Op.Stored] = append(byResource[shape.Op.Stored], shape)
+	}
+	pace := paceOf(l.shapes)
+	for _, name := range slices.Sorted(maps.Keys(byResource)) {
+		e := estimator{Knowledge: known, ledger: l, pace: pace, result: result}
+		e.estimate(byResource[name])
+	}
+	return result
+}
+
+// estimate goes from the evidence on single objects to that on many, so that each step has the best sizes so far.
+func (e *estimator) estimate(shapes []*Shape) {
+	resource := shapes[0].Stock.Resource
+	e.catalog = newCatalog(resource, e.Census.Population(resource.Name))
+	e.countObjects()
+	var gets, writes, lists, watches, others []*shapeModel
+	for _, shape := range shapes {
+		m := e.newModel(shape)
+		switch {
+		case shape.Op.Verb == "get":
+			gets = append(gets, m)
+		case shape.Op.Verb == "list":
+			lists = append(lists, m)
+		case shape.Op.Answer == kube.Stream:
+			watches = append(watches, m)
+		case m.item != nil && shape.Op.Effect != kube.None && !shape.unlogged:
+			writes, e.writes = append(writes, m), e.writes+float64(m.all().count)
+		default:
+			others = append(others, m)
+		}
+	}
+	e.catalog.solve()
+	e.size(gets)
+	e.learnObjects(gets)
+
+	e.catalog.solve()
+	for _, m := range slices.Concat(writes, watches) {
+		e.expect(m)
+		m.bytes = make([]float64, len(m.samples))
+	}
+	e.learnFromEvents(writes, watches)
+
+	e.catalog.solve()
+	e.size(lists)
+	e.learnMeans(lists)
+
+	e.catalog.solve()
+	e.size(writes)
+	e.size(others)
+	e.sizeEvents(writes)
+	e.size(watches)
+	e.conclude(slices.Concat(gets, writes, lists, watches, others))
+}
+
+// countObjects judges how well the log knows the number of objects: those that were there before it
+// and that nobody touched are invisible, and the more old objects it met, the more it has missed.
+func (e *estimator) countObjects() {
+	population := e.catalog.population
+	e.opening, e.countVariance = population.Total(), 0.02
+	if !population.Anchored {
+		created := 0.0
+		for _, stock := range e.catalog.resource.Stocks {
+			created += float64(stock.Created)
+		}
+		e.countVariance += unknownCountVariance * (e.opening + 1) / (e.opening + created + 1)
+	}
+}
+
+// newModel also gives the catalog what the shape shows directly of its object.
+func (e *estimator) newModel(shape *Shape) *shapeModel {
+	m := &shapeModel{Shape: shape, profile: &e.catalog.profile}
+	if shape.Outcome != kube.Succeeded || shape.Op.Answer != kube.Object && shape.Selection != kube.OneObject {
+		return m
+	}
+	known := len(e.catalog.shelf(shape.Stock.Namespace).items)
+	m.item = e.catalog.item(shape.Stock, shape.Detail)
+	if len(e.catalog.shelf(shape.Stock.Namespace).items) > known {
+		m.item.evidence = e.Learned.belief(shape.Stock.KeyOf(shape.Detail))
+	}
+	if shape.Op.Answer == kube.Object && shape.bodies > 0 {
+		m.item.evidence = m.item.evidence.and(beliefIn(float64(shape.bodyBytes), 0.02))
+	}
+	if shape.Op.Answer == kube.Object {
+		m.item.evidence = m.item.evidence.and(m.objectEvidence(m.measuredMean()))
+	}
+	return m
+}
+
+// measuredMean is what spans say of the shape's mean size on the wire.
+func (m *shapeModel) measuredMean() belief {
+	if m.measured.count == 0 {
+		return belief{}
+	}
+	count := float64(m.measured.count)
+	return beliefIn(float64(m.measuredBytes)/count, 0.001+m.noise()*m.noise()/count)
+}
+
+// objectEvidence turns a size on the wire into one in JSON.
+func (m *shapeModel) objectEvidence(wire belief) belief {
+	if !wire.known() || m.Client.MetadataOnly && m.profile.Custom {
+		return belief{}
+	}
+	// A body that gzip could have produced may hide a much larger object.
+	_, variance := m.compression(wire.size() / m.profile.Gzip)
+	return wire.moved(-math.Log(m.Client.Encoding(m.profile)), 0.005+0.1*m.Client.Protobuf*(1-m.Client.Protobuf)+min(variance, 0.1))
+}
+
+// size sets the bytes of each sample: modelled first, and then calibrated where a cell has totals.
+func (e *estimator) size(models []*shapeModel) {
+	var cells []*cell
+	byCell := map[*cell][]*shapeModel{}
+	for _, m := range models {
+		e.expect(m)
+		e.correct(m)
+		m.bytes, m.calibrated = make([]float64, len(m.samples)), make([]bool, len(m.samples))
+		for i, s := range m.samples {
+			m.bytes[i] = m.wire(s)
+		}
+		if m.isSized() && len(m.samples) > 0 {
+			if byCell[m.cell] == nil {
+				cells = append(cells, m.cell)
+			}
+			byCell[m.cell] = append(byCell[m.cell], m)
+		}
+	}
+	for _, c := range cells {
+		e.calibrate(byCell[c])
+	}
+}
+
+// correct applies the evidence on the shape itself: logged bodies, timing, spans and earlier slots.
+func (e *estimator) correct(m *shapeModel) {
+	all := m.all()
+	json := max(m.json(all), 1)
+	body := beliefIn(json, m.variance)
+	switch {
+	case m.bodies > 0:
+		body = body.and(beliefIn(float64(m.bodyBytes), 0.002))
+	case m.Outcome == kube.Succeeded && (m.Op.Verb == "get" || m.Op.Verb == "list") && m.Op.Answer != kube.Fixed:
+		m.timed = e.pace.weigh(body, m.Shape, m.profile)
+		m.timed, body = m.timed.without(body), m.timed
+	}
+	m.factor = body.size() / json
+	_, gzipVariance := m.compression(body.size() * m.Client.Encoding(m.profile))
+	expected := max(m.wire(all)/float64(all.count), 1)
+	wire := beliefIn(expected, body.variance()+gzipVariance)
+	if m.Op.Answer != kube.Stream {
+		wire = wire.and(e.Learned.belief(m.Key))
+	}
+	if m.measured.count > 0 { // The measured requests may have come when there were more objects, or fewer.
+		then := max(m.wire(m.measured)/float64(m.measured.count), 1)
+		wire = wire.and(m.measuredMean().moved(math.Log(expected/then), 0))
+	}
+	if m.unlogged && m.isSized() {
+		if mean := meanSize(m.cell.metered); mean > 0 {
+			wire = beliefIn(mean, 2)
+		}
+	}
+	m.wireFactor, m.variance = wire.size()/expected, wire.variance()
+	if m.Op.Answer == kube.Fixed && m.Op.FixedBytes == 0 && m.Outcome == kube.Succeeded {
+		m.wireFactor = 0
+	}
+}
+
+// learnObjects gives the catalog what the GETs showed.
+func (e *estimator) learnObjects(gets []*shapeModel) {
+	for _, m := range gets {
+		if m.item == nil || m.unlogged {
+			continue
+		}
+		evidence := m.objectEvidence(m.fitted)
+		if !evidence.known() && m.timed.known() {
+			evidence = beliefIn(m.objectBytes*m.factor, m.timed.variance())
+		}
+		m.item.evidence = m.item.evidence.and(evidence)
+	}
+}
+
+// learnMeans gives the catalog what the lists of whole collections showed.
+func (e *estimator) learnMeans(lists []*shapeModel) {
+	for _, m := range lists {
+		all := m.all()
+		if m.Outcome != kube.Succeeded || m.unlogged || m.Selection != kube.Everything || m.objects(all) < 1 ||
+			m.Client.MetadataOnly && m.profile.Custom || m.Namespaced && m.Stock.Namespace == "" {
+			continue
+		}
+		var evidence belief
+		if wire := m.fitted.and(m.measuredMean()); wire.known() {
+			share, variance := m.compression(m.json(all) * m.factor * m.Client.Encoding(m.profile))
+			evidence = wire.moved(-math.Log(share*m.Client.Encoding(m.profile)), variance+0.03)
+		} else if m.bodies > 0 {
+			evidence = beliefIn(float64(m.bodyBytes), 0.01)
+		} else if m.timed.known() {
+			evidence = beliefIn(m.json(all)*m.factor, m.timed.variance())
+		}
+		evidence = evidence.moved(-math.Log(m.objects(all)), e.countVariance+0.3/float64(all.count))
+		if m.Namespaced {
+			s := e.catalog.shelf(m.Stock.Namespace)
+			s.mean = s.mean.and(evidence)
+		} else {
+			e.catalog.mean = e.catalog.mean.and(evidence)
+		}
+	}
+}
+
+// sizeEvents weighs each object by how often it was written, as a watch does.
+func (e *estimator) sizeEvents(writes []*shapeModel) {
+	e.eventBytes = map[*census.Stock]float64{}
+	counts := map[*census.Stock]float64{}
+	for _, m := range writes {
+		count := float64(m.all().count)
+		for _, stock := range slices.Compact([]*census.Stock{m.Stock, e.catalog.resource.Stocks[0]}) {
+			counts[stock] += count
+			e.eventBytes[stock] += (m.objectBytes*m.factor - e.eventBytes[stock]) * count / counts[stock]
+		}
+	}
+}
+
+func (e *estimator) conclude(models []*shapeModel) {
+	for _, m := range models {
+		e.result.Shapes[m.ID] = m.quarters()
+		e.result.learnShape(m)
+	}
+	sizes := map[string]census.Size{}
+	for _, s := range e.catalog.shelves {
+		if s.stock == nil {
+			continue
+		}
+		if certainty := e.catalog.certainty(s); certainty > 0.05 {
+			sizes[s.stock.Namespace] = census.Size{Bytes: s.size, Certainty: certainty}
+		}
+		e.result.learnItems(s, e.catalog)
+	}
+	e.result.Sizes[e.catalog.resource.Name] = sizes
+}
+
+// No response is taken to be larger than this, which keeps every sum far from overflow.
+const maxResponseBytes = 1 << 36
+
+func (m *shapeModel) quarters() (quarters []Quarter) {
+	carry := 0.0
+	for i, s := range m.samples {
+		index := slices.IndexFunc(quarters, func(q Quarter) bool { return q.Index == int(s.quarter) })
+		if index < 0 {
+			index, quarters = len(quarters), append(quarters, Quarter{Index: int(s.quarter)})
+		}
+		amount := &quarters[index].Modelled
+		if m.calibrated[i] {
+			amount = &quarters[index].Calibrated
+		}
+		bytes := 0.0
+		if m.bytes[i] > 0 {
+			bytes = min(m.bytes[i], maxResponseBytes*float64(s.count))
+		}
+		whole := max(0, math.Round(bytes+carry))
+		carry += bytes - whole
+		amount.Requests, amount.Bytes = amount.Requests+int64(s.count), amount.Bytes+int64(whole)
+	}
+	return quarters
+}

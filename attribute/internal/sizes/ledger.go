@@ -1,0 +1,228 @@
+// Package sizes estimates the bytes of the responses that no span measured.
+//
+// A Ledger folds requests into shapes: requests that should be about the same size. Estimate gives each
+// shape a size from what is known of its objects, and corrects it by the apiserver's totals.
+package sizes
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/kubetoll/kubetoll/attribute/internal/census"
+	"github.com/kubetoll/kubetoll/attribute/internal/kube"
+	"github.com/kubetoll/kubetoll/attribute/internal/meter"
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// When a ledger holds this many samples, it widens its windows.
+const maxSamples = 1_500_000
+
+// Query is what the requests of one shape have in common.
+type Query struct {
+	Op    *kube.Operation
+	Stock *census.Stock
+	// Namespaced tells a list of one namespace from one of all, where the stock's namespace is empty.
+	Namespaced bool
+	Selection  kube.Selection
+	Outcome    kube.Outcome
+	Client     kube.Client
+	// Detail is the objects' kube.Family or the selectors, or empty if they are not told apart.
+	Detail string
+	// Program is the same for one program in every slot, and Key for one shape.
+	Program, Key uint64
+}
+
+// Shape is the requests of one Query.
+type Shape struct {
+	Query
+	// ID counts the ledger's shapes from zero.
+	ID   int
+	cell *cell
+	// samples hold the requests that were not measured.
+	samples []sample
+	// measured sums up the others.
+	measured      sample
+	measuredBytes int64
+	bodies        int32
+	bodyBytes     float32
+	timing        timing
+	slotEvents    float64
+	// unlogged marks the requests that only the metrics counted.
+	unlogged bool
+}
+
+// sample is a shape's requests in one window.
+type sample struct {
+	window, quarter uint16
+	count           uint32
+	// gained and events are summed over the requests.
+	gained, events float32
+}
+
+func (s *sample) add(other sample) {
+	s.count, s.gained, s.events = s.count+other.count, s.gained+other.gained, s.events+other.events
+}
+
+// cell is what the log holds of one metric cell.
+type cell struct {
+	metered *meter.Cell
+	windows []logged
+}
+
+type logged struct {
+	// requests counts all that the request metric should, and sized those that the size metric should.
+	requests, sized, measured uint32
+	measuredBytes             int64
+}
+
+// Response is one request's end.
+type Response struct {
+	Quarter int
+	// Ended is when the metrics counted it.
+	Ended, Took model.Micros
+	// Gained is the objects in scope beyond those at the slot's start. Events is what a watch should have been sent.
+	Gained, Events float64
+	// SlotEvents is the part of Events that lies in the slot.
+	SlotEvents float64
+	// Measured is the span's size, or -1. Body is the object's length in JSON as logged, or zero.
+	Measured int64
+	Body     uint32
+}
+
+// Ledger is one slot's responses.
+type Ledger struct {
+	slot   model.Interval
+	meter  *meter.Meter
+	shapes []*Shape
+	cells  map[*meter.Cell]*cell
+	// active runs from the first logged request to the last.
+	active    model.Interval
+	responses int
+	samples   int
+	// A sample's window is the meter's, shifted right by this.
+	shift int
+	// window is that of the last response, which the next one usually shares.
+	window     int
+	windowTime model.Interval
+}
+
+// NewLedger starts a slot.
+func NewLedger(slot model.Interval, m *meter.Meter) *Ledger {
+	return &Ledger{slot: slot, meter: m, cells: map[*meter.Cell]*cell{}, active: model.Interval{From: slot.To, To: slot.From}}
+}
+
+// NewShape adds a shape.
+func (l *Ledger) NewShape(query Query) *Shape {
+	shape := &Shape{Query: query, ID: len(l.shapes)}
+	l.shapes = append(l.shapes, shape)
+	labels := query.Op.Cell
+	if labels.Verb == "LIST" || labels.Verb == "WATCH" {
+		labels.Scope = kube.ClusterScope
+		if query.Namespaced {
+			labels.Scope = kube.NamespaceScope
+		}
+	}
+	if metered := l.meter.Cell(labels); metered != nil {
+		shape.cell = l.cellOf(metered)
+	}
+	return shape
+}
+
+func (l *Ledger) cellOf(metered *meter.Cell) *cell {
+	c := l.cells[metered]
+	if c == nil {
+		c = &cell{metered: metered, windows: make([]logged, len(metered.Windows))}
+		l.cells[metered] = c
+	}
+	return c
+}
+
+// Record adds a response to its shape.
+func (l *Ledger) Record(shape *Shape, r *Response) {
+	if !l.windowTime.Contains(r.Ended) {
+		l.window = l.meter.Window(r.Ended)
+		l.windowTime = l.meter.Interval(l.window)
+	}
+	l.responses++
+	l.active = model.Interval{From: min(l.active.From, r.Ended), To: max(l.active.To, r.Ended)}
+	if shape.cell != nil {
+		shape.count(&shape.cell.windows[l.window], r.Measured)
+	}
+	if r.Body > 0 {
+		shape.bodies++
+		shape.bodyBytes += (float32(r.Body) - shape.bodyBytes) / float32(shape.bodies)
+	}
+	shape.timing.add(r.Took)
+	shape.slotEvents += r.SlotEvents
+	one := sample{quarter: uint16(r.Quarter), count: 1, gained: float32(r.Gained), events: float32(r.Events)}
+	if r.Measured >= 0 {
+		shape.measured.add(one)
+		shape.measuredBytes += r.Measured
+		return
+	}
+	l.addSample(shape, l.window, one)
+}
+
+func (s *Shape) count(window *logged, measured int64) {
+	// Admission refuses a write inside the handler, where the request metric counts it.
+	if s.Outcome != kube.Refused || !s.Op.Sized {
+		window.requests++
+	}
+	if s.isSized() {
+		window.sized++
+		if measured >= 0 {
+			window.measured++
+			window.measuredBytes += measured
+		}
+	}
+}
+
+func (s *Shape) isSized() bool { return s.cell != nil && s.Op.Sized && s.Outcome != kube.Refused }
+
+func (l *Ledger) addSample(shape *Shape, window int, s sample) {
+	// Windows matter only where the size metric or the watch events can speak for the shape.
+	if shape.isSized() || shape.cell != nil && shape.Op.Answer == kube.Object && shape.Op.Stored != kube.Leases {
+		s.window = uint16(window >> l.shift)
+	}
+	for i := len(shape.samples) - 1; i >= max(0, len(shape.samples)-2); i-- {
+		if last := &shape.samples[i]; last.window == s.window && last.quarter == s.quarter {
+			last.add(s)
+			return
+		}
+	}
+	shape.samples = append(shape.samples, s)
+	if l.samples++; l.samples >= maxSamples+4*len(l.shapes) {
+		for l.compact(0); l.samples > maxSamples/2+4*len(l.shapes) && l.shift < 16; l.shift++ {
+			l.compact(1)
+		}
+	}
+}
+
+// compact orders each shape's samples and merges those of one window, after shifting the windows.
+func (l *Ledger) compact(shift int) {
+	l.samples = 0
+	for _, shape := range l.shapes {
+		slices.SortStableFunc(shape.samples, func(a, b sample) int {
+			return cmp.Or(cmp.Compare(a.window>>shift, b.window>>shift), cmp.Compare(a.quarter, b.quarter))
+		})
+		merged := shape.samples[:0]
+		for _, s := range shape.samples {
+			s.window >>= shift
+			if n := len(merged); n > 0 && merged[n-1].window == s.window && merged[n-1].quarter == s.quarter {
+				merged[n-1].add(s)
+			} else {
+				merged = append(merged, s)
+			}
+		}
+		shape.samples = merged
+		l.samples += len(merged)
+	}
+}
+
+// total sums the shape's unmeasured requests.
+func (s *Shape) total() (sum sample) {
+	for _, one := range s.samples {
+		sum.add(one)
+	}
+	return sum
+}

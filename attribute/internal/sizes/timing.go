@@ -1,0 +1,107 @@
+package sizes
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/kubetoll/kubetoll/attribute/internal/kube"
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// timing follows how long a shape's quickest requests took. Load only ever adds to a request's time,
+// so the quick ones tell the work of reading and encoding, which grows with the size of the response.
+type timing struct {
+	count          uint32
+	inverseSquares float64
+}
+
+func (t *timing) add(took model.Micros) {
+	if took > 0 {
+		micros := float64(max(took, 100))
+		t.count, t.inverseSquares = t.count+1, t.inverseSquares+1/(micros*micros)
+	}
+}
+
+// quick is a soft minimum, near the lowest quartile, in microseconds.
+func (t *timing) quick() float64 { return math.Sqrt(float64(t.count) / t.inverseSquares) }
+
+// pace is how fast the cluster's apiservers answer.
+type pace struct {
+	// base is the microseconds that a small GET takes, or zero if unknown.
+	base float64
+}
+
+func paceOf(shapes []*Shape) pace {
+	var timings []*timing
+	weight := func(t *timing) float64 { return math.Sqrt(float64(min(t.count, 200))) }
+	total := 0.0
+	for _, shape := range shapes {
+		if shape.Op.Verb == "get" && shape.Op.Answer == kube.Object && !shape.Op.FromCache &&
+			shape.Outcome != kube.Refused && shape.timing.count >= 3 {
+			timings, total = append(timings, &shape.timing), total+weight(&shape.timing)
+		}
+	}
+	slices.SortFunc(timings, func(a, b *timing) int { return cmp.Compare(a.quick(), b.quick()) })
+	below := 0.0
+	for _, t := range timings {
+		// Most objects are small, so the quicker shapes show the time that does not depend on size.
+		if below += weight(t); below >= 0.3*total {
+			return pace{base: t.quick()}
+		}
+	}
+	return pace{}
+}
+
+// microsPerByte is what an apiserver spends on each byte of JSON, as measured on a quiet one.
+func (p pace) microsPerByte(op *kube.Operation, profile *kube.Profile, client kube.Client, bytes float64) float64 {
+	const typicalBase, streamedAbove = 2000, 128 << 10
+	rate := 0.035
+	switch {
+	case profile.Custom: // These go through maps.
+		rate = 0.06
+	case profile.Opaque && (bytes < streamedAbove || op.Answer == kube.Object):
+		rate = 0.014
+	case profile.Opaque:
+		rate = 0.03 + 0.005*client.Gzip
+	default:
+		rate *= 1 - 0.3*client.Protobuf
+	}
+	return rate * min(1.5, max(0.7, math.Sqrt(p.base/typicalBase)))
+}
+
+// weigh updates a belief in the JSON size of a shape's responses by how long they took.
+func (p pace) weigh(prior belief, shape *Shape, profile *kube.Profile) belief {
+	if p.base == 0 || shape.timing.count == 0 {
+		return prior
+	}
+	count, observed := float64(shape.timing.count), math.Log(shape.timing.quick())
+	// With few requests, all may have waited. A selector makes the apiserver read more than it sends.
+	delayed := 0.01 + 0.6/count
+	if shape.Op.Answer == kube.Collection && shape.Selection != kube.Everything && !shape.Namespaced {
+		delayed += 0.3
+	}
+	const steps, reach, delayScale = 40, 4.0, 1.5
+	var total, first, second float64
+	for step := range steps + 1 {
+		z := reach * (2*float64(step)/steps - 1)
+		logSize := prior.mean() + z*math.Sqrt(prior.variance())
+		size := math.Exp(logSize)
+		work := size * p.microsPerByte(shape.Op, profile, shape.Client, size)
+		share := work / (work + p.base)
+		variance := 0.004 + 0.06/count + 0.12*share*share
+		if shape.Op.Answer == kube.Collection || shape.Op.FromCache {
+			variance += 0.1 * (1 - share) * (1 - share)
+		}
+		late := observed - math.Log(work+p.base)
+		likelihood := (1-delayed)*math.Exp(-late*late/(2*variance))/math.Sqrt(2*math.Pi*variance) + 1e-6
+		if late > 0 {
+			likelihood += delayed * math.Exp(-late/delayScale) / delayScale
+		}
+		// The prior has heavier tails than a normal one: sizes far from the typical are common.
+		weight := likelihood * math.Pow(1+z*z/6, -3.5)
+		total, first, second = total+weight, first+weight*logSize, second+weight*logSize*logSize
+	}
+	mean := first / total
+	return normal(mean, min(prior.variance(), max(second/total-mean*mean, 0.02)))
+}

@@ -1,0 +1,87 @@
+package attribute
+
+import (
+	"fmt"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/kubetoll/kubetoll/attribute/internal/cause"
+	"github.com/kubetoll/kubetoll/attribute/internal/census"
+	"github.com/kubetoll/kubetoll/attribute/internal/kube"
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// Anyone can ask for a resource that does not exist, so the operations are bounded too.
+const maxOperations = 20_000
+
+// operation is the calls that attribution treats alike.
+type operation struct {
+	kube.Operation
+	id uint32
+	// key is the same in every slot.
+	key      uint64
+	resource *census.Resource
+	kind     cause.Kind
+	// label is shared by the operations that share their usage rows.
+	label *label
+}
+
+type label struct{ verb, resource string }
+
+// operations resolves calls.
+type operations struct {
+	tally     *census.Tally
+	byPointer map[*model.Call]*operation
+	byValue   map[kube.Operation]*operation
+	labels    map[label]*label
+}
+
+func newOperations(tally *census.Tally) operations {
+	return operations{
+		tally: tally, byPointer: map[*model.Call]*operation{},
+		byValue: map[kube.Operation]*operation{}, labels: map[label]*label{},
+	}
+}
+
+func (o *operations) of(call *model.Call) *operation {
+	op := o.byPointer[call]
+	if op == nil {
+		if len(o.byPointer) >= maxCachedPointers {
+			clear(o.byPointer)
+		}
+		op = o.resolve(kube.OperationOf(call))
+		o.byPointer[call] = op
+	}
+	return op
+}
+
+func (o *operations) resolve(value kube.Operation) *operation {
+	if o.byValue[value] == nil && len(o.byValue) >= maxOperations {
+		value = o.reduced(value)
+	}
+	if op := o.byValue[value]; op != nil {
+		return op
+	}
+	name := label{value.Verb, value.Resource}
+	if o.labels[name] == nil {
+		o.labels[name] = &name
+	}
+	op := &operation{
+		Operation: value, id: uint32(len(o.byValue)), resource: o.tally.Resource(value.Stored),
+		kind: cause.KindOf(value.Stored), label: o.labels[name],
+		key: xxhash.Sum64(fmt.Append(nil, value.Verb, " ", value.Resource, " ", value.FixedBytes, value.PageSize, value.Continued)),
+	}
+	o.byValue[value] = op
+	return op
+}
+
+// reduced keeps what decides the drivers, and the names only if they are known already.
+func (o *operations) reduced(value kube.Operation) kube.Operation {
+	value.PageSize = 0
+	if o.labels[label{value.Verb, value.Resource}] != nil || value.Binds && value.Stored == kube.Pods {
+		return value
+	}
+	return kube.Operation{
+		Verb: other, Resource: other, Stored: other, Answer: value.Answer, FixedBytes: value.FixedBytes, Effect: value.Effect,
+	}
+}
