@@ -5,11 +5,14 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+
 	"github.com/kubetoll/kubetoll/schema"
 )
 
+// Each server of a cluster keeps its own list, so one that was down or is new catches up by itself.
 const createMigrationsTable = `CREATE TABLE IF NOT EXISTS schema_migrations
-(version UInt32, name String, applied DateTime('UTC') DEFAULT now())
+(version UInt32, name String, layout String, applied DateTime('UTC') DEFAULT now())
 ENGINE = ReplacingMergeTree
 ORDER BY version
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1`
@@ -22,38 +25,56 @@ func (s *Store) migrate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	applied, err := s.appliedMigrations(ctx)
+	return s.eachServer(ctx, func(conn driver.Conn) error {
+		for {
+			// Asking anew before each step keeps a slow process from redoing steps that others have finished.
+			pending, err := s.pendingMigrations(ctx, conn, migrations)
+			if err != nil || len(pending) == 0 {
+				return err
+			}
+			if err := s.apply(ctx, conn, pending[0]); err != nil {
+				return fmt.Errorf("migration %04d_%s: %w", pending[0].Version, pending[0].Name, err)
+			}
+		}
+	})
+}
+
+func (s *Store) pendingMigrations(ctx context.Context, conn driver.Conn, migrations []schema.Migration) ([]schema.Migration, error) {
+	var applied []uint32
+	var layout string
+	err := conn.QueryRow(ctx, "SELECT groupUniqArray(version), any(layout) FROM schema_migrations").Scan(&applied, &layout)
 	if hasErrorCode(err, unknownTableCode) {
-		err = s.conn.Exec(ctx, createMigrationsTable)
+		err = conn.Exec(ctx, createMigrationsTable)
 	}
 	if err != nil {
-		return fmt.Errorf("read the schema version: %w", err)
+		return nil, fmt.Errorf("read the schema version: %w", err)
 	}
 	if known := migrations[len(migrations)-1].Version; len(applied) > 0 && slices.Max(applied) > known {
-		return fmt.Errorf("database %s has schema version %d, and this kubetoll knows up to %d: upgrade kubetoll; nothing was changed",
+		return nil, fmt.Errorf("database %s has schema version %d, and this kubetoll knows up to %d: upgrade kubetoll; nothing was changed",
 			s.database, slices.Max(applied), known)
 	}
-	for _, migration := range migrations {
-		if slices.Contains(applied, migration.Version) {
-			continue
-		}
-		if err := s.apply(ctx, migration); err != nil {
-			return fmt.Errorf("migration %04d_%s: %w", migration.Version, migration.Name, err)
-		}
+	if len(applied) > 0 && layout != s.layoutParameters() {
+		return nil, fmt.Errorf("database %s was made with the DSN parameters %q, not %q: to change that, back it up and restore it into a new database",
+			s.database, layout, s.layoutParameters())
 	}
-	return nil
+	return slices.DeleteFunc(slices.Clone(migrations), func(m schema.Migration) bool { return slices.Contains(applied, m.Version) }), nil
 }
 
-func (s *Store) appliedMigrations(ctx context.Context) (versions []uint32, err error) {
-	err = s.conn.QueryRow(ctx, "SELECT groupUniqArray(version) FROM schema_migrations").Scan(&versions)
-	return versions, err
+func (s *Store) layoutParameters() string {
+	if s.layout.Cluster == "" {
+		return ""
+	}
+	return fmt.Sprintf("cluster=%s&replicated=%t", s.layout.Cluster, s.layout.Replicated)
 }
 
-func (s *Store) apply(ctx context.Context, migration schema.Migration) error {
-	for _, statement := range migration.Statements {
-		if err := s.conn.Exec(ctx, statement); err != nil {
-			return err
+func (s *Store) apply(ctx context.Context, conn driver.Conn, migration schema.Migration) error {
+	for _, written := range migration.Statements {
+		for _, statement := range s.layout.Statements(written) {
+			if err := conn.Exec(ctx, statement); err != nil {
+				return err
+			}
 		}
 	}
-	return s.conn.Exec(ctx, "INSERT INTO schema_migrations (version, name) VALUES (?, ?)", migration.Version, migration.Name)
+	return conn.Exec(ctx, "INSERT INTO schema_migrations (version, name, layout) VALUES (?, ?, ?)",
+		migration.Version, migration.Name, s.layoutParameters())
 }

@@ -67,7 +67,7 @@ func (r *RequestReader) Weak(ctx context.Context, interval model.Interval, visit
 			PARTITION BY id, id_text, user ORDER BY intDiv(received, 1000000)
 			RANGE BETWEEN 3600 PRECEDING AND 3600 FOLLOWING) AS best
 		FROM request_facts FINAL
-		WHERE cluster = @cluster AND id IN (SELECT id FROM request_facts WHERE `+wanted+`)
+		WHERE cluster = @cluster AND id GLOBAL IN (SELECT id FROM request_facts WHERE `+wanted+`)
 		  AND received >= (SELECT min(received) FROM request_facts WHERE `+wanted+`) - 3601000000
 		  AND received < @to + 3601000000
 		) WHERE best = (0, rank, -received) AND `+wanted, interval, visit)

@@ -72,11 +72,11 @@ func TestAMigrationCutShortIsFinished(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	options, err := parseDSN(testbed.ClickHouse(t))
+	options, _, err := parseDSN(testbed.ClickHouse(t))
 	if err != nil {
 		t.Fatal(err)
 	}
-	conn, err := connect(t.Context(), options)
+	conn, err := connect(t.Context(), *options, options.Addr...)
 	if err != nil {
 		t.Fatal(err)
 	}

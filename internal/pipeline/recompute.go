@@ -50,7 +50,7 @@ func (p *Pipeline) recompute(ctx context.Context, cluster string, paced bool) (o
 		Pipeline: p, timeline: t, cluster: cluster, paced: paced,
 		requests: p.store.Requests(cluster), summaries: map[model.Slot][]byte{},
 	}
-	for _, step := range []func(context.Context) error{r.redoHours, r.redoDays, r.publish} {
+	for _, step := range []func(context.Context) error{p.store.CatchUp, r.redoHours, r.redoDays, r.publish} {
 		if err := step(ctx); err != nil {
 			return r.outcome, fmt.Errorf("recompute usage of cluster %s: %w", cluster, err)
 		}

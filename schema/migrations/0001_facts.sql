@@ -50,7 +50,7 @@ FROM (
         RANGE BETWEEN 3600 PRECEDING AND 3600 FOLLOWING) AS best
     FROM request_facts FINAL
     WHERE (SELECT count() FROM request_facts WHERE lane = 2) > 0
-      AND id IN (SELECT id FROM request_facts WHERE lane = 2)
+      AND id GLOBAL IN (SELECT id FROM request_facts WHERE lane = 2)
 )
 WHERE lane = 2 AND best = (0, rank, -received);
 
@@ -101,7 +101,8 @@ CREATE TABLE IF NOT EXISTS changes
 )
 ENGINE = AggregatingMergeTree
 ORDER BY (grain, cluster, start)
-SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;
+-- Two inserts may well be equal, and a replicated table would drop the second.
+SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, replicated_deduplication_window = 0;
 
 -- The configuration, as JSON. The newest row applies.
 CREATE TABLE IF NOT EXISTS configs

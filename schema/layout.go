@@ -1,0 +1,67 @@
+package schema
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Layout is how the tables spread over servers. The zero Layout is one server, or ClickHouse Cloud.
+type Layout struct {
+	// Cluster names an entry of ClickHouse's remote_servers.
+	Cluster string
+	// Replicated needs Keeper, and the macros {shard} and {replica}.
+	Replicated bool
+}
+
+// isSharded reports whether a table is split over the shards. The others are small, and stay whole.
+func (l Layout) isSharded(table string) bool {
+	return l.Cluster != "" && slices.Contains([]string{"request_facts", "span_facts"}, table)
+}
+
+// LocalTable names the table that holds each server's own rows of a table.
+func (l Layout) LocalTable(table string) string {
+	if l.isSharded(table) {
+		return table + "_local"
+	}
+	return table
+}
+
+// Statements turns one statement of a migration into those that each server runs.
+func (l Layout) Statements(statement string) []string {
+	created := regexp.MustCompile(`^CREATE TABLE IF NOT EXISTS (\w+)`).FindStringSubmatch(statement)
+	if l.Cluster == "" || created == nil {
+		return []string{statement}
+	}
+	table := created[1]
+	if l.Replicated {
+		statement = l.replicate(table, statement)
+	}
+	if !l.isSharded(table) {
+		return []string{statement}
+	}
+	local := l.LocalTable(table)
+	return []string{
+		strings.Replace(statement, table, local, 1),
+		// Copies of a request, and its span, meet on one shard.
+		fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s AS %s ENGINE = Distributed('%s', currentDatabase(), '%s', cityHash64(cluster, id))",
+			table, local, l.Cluster, local),
+	}
+}
+
+func (l Layout) replicate(table, statement string) string {
+	// A whole table has a copy on every server of every shard.
+	place := "'/kubetoll/{database}/" + table + "', '{shard}-{replica}'"
+	if l.isSharded(table) {
+		place = "'/kubetoll/{database}/" + table + "/{shard}', '{replica}'"
+	}
+	engine := regexp.MustCompile(`ENGINE = (\w*MergeTree)(?:\((\w+)\))?`).FindStringSubmatch(statement)
+	if engine == nil {
+		return statement
+	}
+	if engine[2] != "" {
+		place += ", " + engine[2]
+	}
+	return strings.Replace(statement, engine[0], "ENGINE = Replicated"+engine[1]+"("+place+")", 1)
+}
