@@ -32,7 +32,7 @@ func (s *Store) migrate(ctx context.Context) error {
 			if err != nil || len(pending) == 0 {
 				return err
 			}
-			if err := s.apply(ctx, conn, pending[0]); err != nil {
+			if err := s.applyOn(ctx, conn, pending[0]); err != nil {
 				return fmt.Errorf("migration %04d_%s: %w", pending[0].Version, pending[0].Name, err)
 			}
 		}
@@ -67,7 +67,12 @@ func (s *Store) layoutParameters() string {
 	return fmt.Sprintf("cluster=%s&replicated=%t", s.layout.Cluster, s.layout.Replicated)
 }
 
-func (s *Store) apply(ctx context.Context, conn driver.Conn, migration schema.Migration) error {
+// apply runs a migration on every server, whether or not it has run before.
+func (s *Store) apply(ctx context.Context, migration schema.Migration) error {
+	return s.eachServer(ctx, func(conn driver.Conn) error { return s.applyOn(ctx, conn, migration) })
+}
+
+func (s *Store) applyOn(ctx context.Context, conn driver.Conn, migration schema.Migration) error {
 	for _, written := range migration.Statements {
 		for _, statement := range s.layout.Statements(written) {
 			if err := conn.Exec(ctx, statement); err != nil {
