@@ -16,7 +16,8 @@ import (
 
 type importCommand struct {
 	*app
-	cluster string
+	cluster  string
+	evidence evidenceImport
 }
 
 func newImportCommand(a *app) *cobra.Command {
@@ -37,18 +38,22 @@ reports include the data.`,
 		RunE: c.run,
 	}
 	command.Flags().StringVar(&c.cluster, "cluster", "", "`name` of the cluster that the logs are from (default: the only one configured, or default)")
+	c.evidence.register(command.Flags())
 	return command
 }
 
 func (c *importCommand) run(command *cobra.Command, paths []string) error {
 	ctx := command.Context()
-	if len(paths) == 0 {
+	if len(paths) == 0 && !c.evidence.given() {
 		return usageErrorf("name a file or folder to import, or - for standard input")
 	}
 	if c.cluster != "" {
 		if err := model.CheckClusterName(c.cluster); err != nil {
 			return usageErrorf("--cluster: %v", err)
 		}
+	}
+	if err := c.evidence.check(); err != nil {
+		return err
 	}
 	sources, err := c.sources(paths)
 	if err != nil {
@@ -63,7 +68,7 @@ func (c *importCommand) run(command *cobra.Command, paths []string) error {
 			return err
 		}
 		// What was read counts even if something else failed.
-		var failure error
+		failure := c.evidence.run(ctx, c.app, p, c.cluster, imported.Period)
 		if err := p.Settle(ctx, c.cluster); err != nil {
 			return errors.Join(failure, err)
 		}
