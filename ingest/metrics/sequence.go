@@ -47,9 +47,10 @@ func (q *sequence) add(place string, scrape model.Scrape) error {
 	if scrape.ProcessStart != 0 {
 		q.instances[key].reportsStart = true
 	}
+	err := q.release(scrape.At - lookAround)
 	q.instances[key].lastSeen = scrape.At
 	q.waiting = append(q.waiting, placedScrape{place, scrape})
-	return q.release(scrape.At - lookAround)
+	return err
 }
 
 func (q *sequence) finish() error { return q.release(model.LatestTime) }

@@ -28,7 +28,7 @@ func knownSeries() map[string]adder {
 		"apiserver_watch_events_sizes_count": func(t *totals, s *sample) { addKnown(&t.watched(s).SizedEvents, s) },
 		"apiserver_watch_events_sizes_sum":   func(t *totals, s *sample) { addKnown(&t.watched(s).SizedEventBytes, s) },
 
-		"apiserver_storage_size_bytes":        addDatabaseSize,
+		"apiserver_storage_size_bytes":        gauge(addDatabaseSize),
 		"etcd_request_duration_seconds_count": addStorageWrites,
 
 		"apiserver_audit_event_total": sumOf(model.AuditEvents, ""),
@@ -38,10 +38,10 @@ func knownSeries() map[string]adder {
 		"etcd_mvcc_db_total_size_in_bytes":      addDatabaseSize,
 		"etcd_server_leader_changes_seen_total": sumOf(model.LeaderChanges, ""),
 
-		"scheduler_pending_pods":            sumOf(model.PendingPods, "queue"),
+		"scheduler_pending_pods":            gauge(sumOf(model.PendingPods, "queue")),
 		"scheduler_schedule_attempts_total": sumOf(model.ScheduleAttempts, "result"),
 
-		"workqueue_depth":         sumOf(model.QueueDepth, "name"),
+		"workqueue_depth":         gauge(sumOf(model.QueueDepth, "name")),
 		"workqueue_retries_total": sumOf(model.QueueRetries, "name"),
 	}
 	objects := func(r *model.ResourceTotals) *int64 { return &r.Objects }
@@ -52,6 +52,7 @@ func knownSeries() map[string]adder {
 	} {
 		known[name] = func(t *totals, s *sample) {
 			resource := t.stored(s)
+			t.mayBeNegative = true
 			// Two metrics count objects, and either may read -1.
 			*field(resource) = max(*field(resource), int64(s.value))
 			if s.value < 0 {
@@ -76,6 +77,14 @@ func knownSeries() map[string]adder {
 // sumOf adds samples to a signal, apart by the values of the label key.
 func sumOf(signal model.Signal, key string) adder {
 	return func(t *totals, s *sample) { t.readings[readingKey{signal, s.label(key)}] += s.value }
+}
+
+// gauge takes a negative value, which a gauge shows after a race or a failure, as zero.
+func gauge(add adder) adder {
+	return func(t *totals, s *sample) {
+		s.value = max(s.value, 0)
+		add(t, s)
+	}
 }
 
 func unless(label string, values []string, add adder) adder {

@@ -18,22 +18,24 @@ const (
 	// maxSeries is far above a cluster with a thousand custom resources.
 	maxSeries  = 200_000
 	maxBuckets = 200
-	// maxValue is an exabyte, which no counter reaches.
-	maxValue = 1e18
+	maxSum     = 1 << 62
 )
 
 // totals gathers the samples of one scrape.
 type totals struct {
 	known            map[string]adder
 	at, processStart model.Micros
-	started          bool
-	version          string
-	cells            map[model.Cell]*model.CellTotals
-	lastCell         *model.CellTotals
-	resources        map[resourceKey]*model.ResourceTotals
-	readings         map[readingKey]float64
-	histograms       map[model.Signal]*histogram
-	unknown          unknownGauges
+	// mayBeNegative is set by the adder of a gauge that can be.
+	mayBeNegative bool
+	sum           float64
+	started       bool
+	version       string
+	cells         map[model.Cell]*model.CellTotals
+	lastCell      *model.CellTotals
+	resources     map[resourceKey]*model.ResourceTotals
+	readings      map[readingKey]float64
+	histograms    map[model.Signal]*histogram
+	unknown       unknownGauges
 }
 
 type resourceKey struct{ group, resource string }
@@ -65,11 +67,12 @@ func (t *totals) add(add adder, s *sample) error {
 	if math.IsNaN(s.value) {
 		return nil
 	}
-	if s.value < -1 || s.value > maxValue {
+	t.at, t.mayBeNegative = max(t.at, s.at), false
+	add(t, s)
+	// The sum is bounded, so that no counter can overflow.
+	if t.sum += math.Abs(s.value); s.value < 0 && !t.mayBeNegative || t.sum > maxSum {
 		return fmt.Errorf("the value %g is out of range", s.value)
 	}
-	t.at = max(t.at, s.at)
-	add(t, s)
 	if len(t.cells)+len(t.resources)+len(t.readings) > maxSeries {
 		return fmt.Errorf("the scrape is over the limit of %d series", maxSeries)
 	}
