@@ -14,6 +14,7 @@ import (
 
 func newProbeCommand(a *app) *cobra.Command {
 	var addr string
+	var live bool
 	command := &cobra.Command{
 		Use:     "probe",
 		GroupID: operateGroup,
@@ -29,14 +30,19 @@ func newProbeCommand(a *app) *cobra.Command {
 			if host == "" || net.ParseIP(host).IsUnspecified() {
 				host = "127.0.0.1"
 			}
-			if err := probe(command.Context(), "http://"+net.JoinHostPort(host, port)+"/readyz"); err != nil {
-				return err
+			path, state := "/readyz", "ready"
+			if live {
+				path, state = "/healthz", "live"
 			}
-			_, err = fmt.Fprintln(a.stdout, "ready")
+			if err := probe(command.Context(), "http://"+net.JoinHostPort(host, port)+path); err != nil {
+				return fmt.Errorf("not %s: %w", state, err)
+			}
+			_, err = fmt.Fprintln(a.stdout, state)
 			return err
 		},
 	}
 	command.Flags().StringVar(&addr, "status-listen", "", "the `address` that the process was given under the same flag")
+	command.Flags().BoolVar(&live, "live", false, "ask /healthz, which the console's address answers too")
 	// This fails only for a flag that does not exist.
 	_ = command.MarkFlagRequired("status-listen")
 	return command
@@ -55,7 +61,7 @@ func probe(ctx context.Context, url string) error {
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
 		reason, _ := io.ReadAll(io.LimitReader(response.Body, 1024))
-		return fmt.Errorf("not ready (%s): %s", response.Status, strings.TrimSpace(string(reason)))
+		return fmt.Errorf("%s: %s", response.Status, strings.TrimSpace(string(reason)))
 	}
 	return nil
 }

@@ -5,18 +5,20 @@ import (
 	"crypto/rand"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"os"
 	"strings"
 	"sync"
 	"syscall"
+	"testing"
 
 	"github.com/kubetoll/kubetoll/internal/engine"
 )
 
 // ClickHouse returns the DSN, in the native protocol, of a new and empty database.
-// All tests of a process share one engine. A wrong password on this protocol aborts it.
+// All tests of a process share one engine.
 func ClickHouse(t T) string {
 	t.Helper()
 	server := sharedClickHouse(t)
@@ -67,6 +69,8 @@ type ClickHouseServer struct {
 
 	options engine.Options
 	engine  *engine.Engine
+	// door is the doorman's listener. Outside tests there is none, so that it adds nothing to a benchmark.
+	door net.Listener
 }
 
 // StartClickHouse starts an engine with no database of ours. config holds more
@@ -98,8 +102,12 @@ func ClickHouseCluster(t T, name string, shards int) []*ClickHouseServer {
 func newClickHouseServer(t T, dir, password string) *ClickHouseServer {
 	t.Helper()
 	ports := &engine.Server{HTTPPort: FreePort(t), NativePort: FreePort(t), Password: password}
+	addr := loopback(ports.NativePort)
+	if testing.Testing() {
+		addr = FreeAddr(t)
+	}
 	return &ClickHouseServer{
-		Addr: loopback(ports.NativePort), HTTPAddr: loopback(ports.HTTPPort), User: engine.User, Password: password,
+		Addr: addr, HTTPAddr: loopback(ports.HTTPPort), User: engine.User, Password: password,
 		options: engine.Options{Dir: dir, Library: Library(t), Server: ports},
 	}
 }
@@ -118,6 +126,11 @@ func (s *ClickHouseServer) Start(t T) {
 	var err error
 	s.engine, err = engine.Start(context.Background(), s.options)
 	must(t, err)
+	if native := loopback(s.options.Server.NativePort); s.Addr != native {
+		s.door, err = net.Listen("tcp", s.Addr)
+		must(t, err)
+		go acceptAll(s.door, doorman{s, native}.admit)
+	}
 }
 
 // Kill ends the engine with SIGKILL.
@@ -139,6 +152,9 @@ func (s *ClickHouseServer) PID(t T) int {
 
 func (s *ClickHouseServer) release(t T) {
 	t.Helper()
+	if s.door != nil {
+		_ = s.door.Close()
+	}
 	if s.engine != nil {
 		must(t, s.engine.Close())
 		s.engine = nil

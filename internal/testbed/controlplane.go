@@ -49,6 +49,8 @@ type Cluster struct {
 	env    []string
 	tokens map[string]string
 	http   *http.Client
+	// flags are those that every apiserver gets.
+	flags []string
 }
 
 // Component is one process of the control plane. Admin's token may read its /metrics.
@@ -87,6 +89,7 @@ func ControlPlane(t T, options ControlPlaneOptions) *Cluster {
 	if options.AuditWebhook != "" {
 		flags = append(flags, "--audit-webhook-config-file="+options.AuditWebhook, "--audit-webhook-batch-max-wait=1s")
 	}
+	c.flags = flags
 	for i := range max(1, options.APIServers) {
 		var log string
 		var audit []string
@@ -94,9 +97,7 @@ func ControlPlane(t T, options ControlPlaneOptions) *Cluster {
 			log = filepath.Join(dir, fmt.Sprintf("audit-%d.log", i))
 			audit = []string{"--audit-policy-file=" + options.AuditPolicy, "--audit-log-path=" + log, "--audit-log-maxsize=100000"}
 		}
-		server := c.start(t, "kube-apiserver", "/readyz", slices.Concat(flags, audit, options.Flags))
-		server.AuditLog = log
-		c.APIServers = append(c.APIServers, server)
+		c.AddAPIServer(t, append(audit, options.Flags...)...).AuditLog = log
 	}
 	if options.Scheduler {
 		c.Scheduler = c.start(t, "kube-scheduler", "/readyz", c.clientFlags(t, "system:kube-scheduler"))
@@ -110,6 +111,14 @@ func ControlPlane(t T, options ControlPlaneOptions) *Cluster {
 		c.simulateNode(t, nodeName(i))
 	}
 	return c
+}
+
+// AddAPIServer starts one more replica, with these flags in place of the options' Flags and AuditPolicy.
+func (c *Cluster) AddAPIServer(t T, flags ...string) *Component {
+	t.Helper()
+	server := c.start(t, "kube-apiserver", "/readyz", slices.Concat(c.flags, flags))
+	c.APIServers = append(c.APIServers, server)
+	return server
 }
 
 func startEtcd(t T, dir string) string {

@@ -82,16 +82,18 @@ func TLSFront(t T, ca *CA, target string) string {
 	listener, err := tls.Listen("tcp", "127.0.0.1:0", &tls.Config{Certificates: []tls.Certificate{ca.Issue(t, "front").Pair}})
 	must(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
-	go func() {
-		for {
-			client, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go relay(client, target)
-		}
-	}()
+	go acceptAll(listener, func(client net.Conn) { relay(client, target) })
 	return listener.Addr().String()
+}
+
+func acceptAll(listener net.Listener, serve func(net.Conn)) {
+	for {
+		client, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		go serve(client)
+	}
 }
 
 func relay(client net.Conn, target string) {
