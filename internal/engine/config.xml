@@ -1,7 +1,7 @@
 <!-- kubetoll writes this file at each start of the engine. Edits are lost. -->
 <clickhouse>
   <users_config>{{html .Self}}</users_config>
-  <macros><launch>{{.Launch}}</launch></macros>
+  <display_name>{{.Launch}}</display_name>
   <timezone>UTC</timezone>
 
   <max_server_memory_usage_to_ram_ratio>0.75</max_server_memory_usage_to_ram_ratio>

@@ -107,7 +107,7 @@ func (p endpoint) url(path string) *url.URL {
 func (p endpoint) answers(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, p.url("").String(), strings.NewReader("SELECT getMacro('launch')"))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, p.url("").String(), strings.NewReader("SELECT displayName()"))
 	if err != nil {
 		return false
 	}

@@ -165,11 +165,11 @@ func TestSuperviseRestartsAtTheSameAddress(t *testing.T) {
 	u := start(t, engine.Options{Dir: dir, Supervise: true})
 	u.fill(3)
 	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
-		launch := u.query("SELECT getMacro('launch')")
+		launch := u.query("SELECT displayName()")
 		if err := syscall.Kill(pid(t, dir), signal); err != nil {
 			t.Fatal(err)
 		}
-		u.eventually("SELECT count() FROM d.t WHERE getMacro('launch') != '"+launch+"'", "3")
+		u.eventually("SELECT count() FROM d.t WHERE displayName() != '"+launch+"'", "3")
 	}
 }
 

@@ -3,7 +3,6 @@ package testbed
 import (
 	"crypto/rand"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -113,36 +112,13 @@ func (b *Broker) Start(t T) {
 // Kill ends the broker with SIGKILL.
 func (b *Broker) Kill() { b.Process.Kill() }
 
-// java trades peak speed for a quick start.
 func (b *Broker) java(t T, args ...string) *exec.Cmd {
 	t.Helper()
-	if onPath("java") == "" {
-		t.Fatalf("test bed: Kafka needs Java 17 or later on the PATH")
-	}
-	return exec.Command("java", append([]string{
-		"-Xms128m", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData",
-		"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info",
-		"-cp", filepath.Join(b.jars, "*"),
-	}, args...)...)
+	return java(t, b.jars, append([]string{"-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info"}, args...)...)
 }
 
-// KafkaJars returns the folder of Kafka's jars, and fetches them with Maven if need be.
+// KafkaJars returns the folder of Kafka's jars, and fetches them if need be.
 func KafkaJars(t T) string {
 	t.Helper()
-	const pom = `<project>
-  <modelVersion>4.0.0</modelVersion>
-  <groupId>testbed</groupId><artifactId>kafka</artifactId><version>1</version>
-  <dependencies>
-    <dependency><groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId><version>` + kafkaVersion + `</version></dependency>
-    <dependency><groupId>org.slf4j</groupId><artifactId>slf4j-simple</artifactId><version>1.7.36</version></dependency>
-  </dependencies>
-</project>`
-	return fetched(t, "kafka-"+kafkaVersion, func(dir string) {
-		if onPath("mvn") == "" {
-			t.Fatalf("test bed: fetching Kafka needs Maven (mvn) on the PATH")
-		}
-		must(t, os.MkdirAll(dir, 0o755))
-		Output(t, exec.Command("mvn", "--quiet", "--batch-mode", "--file", WriteFile(t, filepath.Join(dir, "pom.xml"), pom),
-			"org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies", "-DoutputDirectory="+dir))
-	})
+	return mavenJars(t, "kafka-"+kafkaVersion, "org.apache.kafka:kafka_2.13:"+kafkaVersion, "org.slf4j:slf4j-simple:1.7.36")
 }
