@@ -8,7 +8,10 @@ import (
 
 // Caveats says what a statement's figures cannot know. Every team may read them, so they hold no amounts.
 func Caveats(statement *model.Statement) []string {
-	var notes []string
+	// Hours without data are an objection already.
+	losses := statement.Coverage
+	losses.SilentHours = 0
+	notes := losses.Warnings()
 	if statement.NoReads {
 		notes = append(notes, "The audit log holds no reads at all, so gets, lists and watches, and their bytes, are not billed.")
 	}

@@ -87,7 +87,7 @@ func focusColumns() []column[focusRow] {
 		textColumn("AllocatedResourceName", func(r *row) string { return r.ifTenant(r.Namespace) }),
 		textColumn("AllocatedTags", func(r *row) string { return r.ifTenant(tags(r.teamTags())) }),
 		numberColumn("BilledCost", cost),
-		textColumn("BillingAccountId", func(r *row) string { return cmp.Or(r.statement.Config.Finance.CreditAccount, defaultCreditAccount) }),
+		constantColumn[row]("BillingAccountId", "kubetoll"),
 		textColumn("BillingAccountName", (*row).issuer),
 		textColumn("BillingCurrency", func(r *row) string { return r.statement.Config.Currency.Code() }),
 		timeColumn("BillingPeriodEnd", func(r *row) model.Micros { return r.statement.Period.To }),

@@ -5,12 +5,17 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/xuri/excelize/v2"
+
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
+// proseWidth is in characters.
+const proseWidth = 120
+
 // addMethod explains the figures to a reader who has only the workbook.
 func (b *workbook) addMethod(c *model.Chargeback) {
-	b.addSheet("Method", 1, []float64{24, 120}, func(s *sheet) {
+	b.addSheet("Method", 1, []float64{24, proseWidth}, func(s *sheet) {
 		s.addHeader([]string{"Method", ""})
 		s.explain("Who pays", "Each request to the Kubernetes API is charged once. A team's own software pays for what it asks. "+
 			"Work that the control plane does for a namespace is charged to that namespace. Owner rules then map namespaces to teams.")
@@ -30,7 +35,11 @@ func (b *workbook) addMethod(c *model.Chargeback) {
 	})
 }
 
-func (s *sheet) explain(topic, text string) { s.add(styled(s.label, topic), styled(s.prose, text)) }
+// explain sets the row's height, since not every spreadsheet fits it to wrapped text.
+func (s *sheet) explain(topic, text string) {
+	const pointsPerLine = 16
+	s.addTall(min(float64(pointsPerLine*(1+len(text)/proseWidth)), excelize.MaxRowHeight), styled(s.label, topic), styled(s.prose, text))
+}
 
 func (s *sheet) explainStatement(statement *model.Statement) {
 	const layout = "2006-01-02 15:04 UTC"

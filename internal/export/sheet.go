@@ -25,28 +25,32 @@ type workbook struct {
 func newWorkbook(currency model.Currency) *workbook {
 	b := &workbook{file: excelize.NewFile(), currency: currency}
 	style := func(s excelize.Style) int {
+		if s.Font != nil {
+			s.Font.Family, s.Font.Size = "Calibri", cmp.Or(s.Font.Size, 11)
+		}
 		id, err := b.file.NewStyle(&s)
 		b.check(err)
 		return id
 	}
-	header := func(align string) int {
+	// The indent keeps a number clear of the text in the next column.
+	left, right := &excelize.Alignment{Horizontal: "left"}, &excelize.Alignment{Horizontal: "right", Indent: 1}
+	figure := func(format string) int { return style(excelize.Style{CustomNumFmt: &format, Alignment: right}) }
+	header := func(align *excelize.Alignment) int {
 		return style(excelize.Style{
-			Font: &excelize.Font{Bold: true, Color: "FFFFFF"}, Alignment: &excelize.Alignment{Horizontal: align},
+			Font: &excelize.Font{Bold: true, Color: "FFFFFF"}, Alignment: align,
 			Fill: excelize.Fill{Type: "pattern", Pattern: 1, Color: []string{accentColour}},
 		})
 	}
 	bold, rule := &excelize.Font{Bold: true}, []excelize.Border{{Type: "top", Style: 1, Color: "000000"}}
 	b.title = style(excelize.Style{Font: &excelize.Font{Bold: true, Size: 16, Color: accentColour}})
 	b.warning = style(excelize.Style{Font: &excelize.Font{Bold: true, Color: "C00000"}})
-	b.header, b.numberHeader = header("left"), header("right")
+	b.header, b.numberHeader = header(left), header(right)
 	b.label = style(excelize.Style{Font: bold, Alignment: &excelize.Alignment{Vertical: "top"}})
 	b.prose = style(excelize.Style{Alignment: &excelize.Alignment{Vertical: "top", WrapText: true}})
-	b.money = style(excelize.Style{CustomNumFmt: new(b.moneyFormat())})
-	b.percent = style(excelize.Style{CustomNumFmt: new("0.0%")})
-	b.quantity = style(excelize.Style{CustomNumFmt: new("#,##0.00")})
-	b.price = style(excelize.Style{CustomNumFmt: new("[>=0.0001]#,##0.000000;[=0]0;0.000E+00")})
+	b.money, b.percent, b.quantity = figure(b.moneyFormat()), figure("0.0%"), figure("#,##0.00")
+	b.price = figure("[>=0.0001]#,##0.000000;[=0]0;0.000E+00")
 	b.totalLabel = style(excelize.Style{Font: bold, Border: rule})
-	b.totalMoney = style(excelize.Style{Font: bold, Border: rule, CustomNumFmt: new(b.moneyFormat())})
+	b.totalMoney = style(excelize.Style{Font: bold, Border: rule, Alignment: right, CustomNumFmt: new(b.moneyFormat())})
 	return b
 }
 
@@ -92,9 +96,12 @@ func (b *workbook) cellName(column, row int) string {
 	return name
 }
 
-func (s *sheet) add(cells ...any) {
+func (s *sheet) add(cells ...any) { s.addTall(0, cells...) }
+
+// addTall adds a row of a height in points. Zero is the default.
+func (s *sheet) addTall(height float64, cells ...any) {
 	s.rows++
-	s.check(s.stream.SetRow(s.cellName(1, s.rows), cells))
+	s.check(s.stream.SetRow(s.cellName(1, s.rows), cells, excelize.RowOpts{Height: height}))
 }
 
 // addHeader adds the titles of some text columns, then of some number columns.

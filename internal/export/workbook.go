@@ -50,8 +50,8 @@ func (b *workbook) addSummary(c *model.Chargeback) {
 		heading, totals = "Namespace", c.Namespaces()
 	}
 	// The chart must be there before the sheet is streamed.
-	b.addChart(heading, len(totals))
-	b.addSheet(summarySheet, summaryHeaderRow, []float64{30, 14, 15, 15, 15, 15, 12, 3}, func(s *sheet) {
+	b.addChart(heading, totals)
+	b.addSheet(summarySheet, summaryHeaderRow, []float64{30, 15, 17, 15, 15, 17, 10, 3}, func(s *sheet) {
 		s.add(styled(s.title, title(c)))
 		if c.Closed() {
 			s.add(fmt.Sprintf("Closed. Amounts are in %s. The Method sheet says what they rest on.", s.currency.Code()))
@@ -77,8 +77,7 @@ func (b *workbook) addSummary(c *model.Chargeback) {
 }
 
 func (s *sheet) addClusters(c *model.Chargeback) {
-	titles := []string{"Charges", "Corrections", "Adjustments", "Total"}
-	s.addHeader([]string{"Cluster", "Status"}, titles...)
+	s.addHeader([]string{"Cluster", "Status"}, "Charges", "Corrections", "Adjustments", "Total")
 	for i := range c.Statements {
 		statement := &c.Statements[i]
 		status := statement.Status()
@@ -105,10 +104,13 @@ func (s *sheet) addClusters(c *model.Chargeback) {
 	}
 }
 
-func (b *workbook) addChart(heading string, rows int) {
+func (b *workbook) addChart(heading string, totals []model.Subtotal) {
+	rows := len(totals)
 	if rows == 0 {
 		return
 	}
+	// The axis leaves room for the longest bar's label.
+	axisEnd := 1.2 * b.currency.Decimal(max(totals[0].Total(), 1)).InexactFloat64()
 	name := fmt.Sprintf("%s totals, in %s", heading, b.currency.Code())
 	if rows > chartedRows {
 		name, rows = fmt.Sprintf("%s (the highest %d)", name, chartedRows), chartedRows
@@ -129,7 +131,7 @@ func (b *workbook) addChart(heading string, rows int) {
 		VaryColors: new(false),
 		GapWidth:   new(uint(50)),
 		XAxis:      excelize.ChartAxis{ReverseOrder: true, TickLabelSkip: 1, TickLabelPosition: excelize.ChartTickLabelLow, Font: excelize.Font{Color: "000000"}},
-		YAxis:      excelize.ChartAxis{None: true, NumFmt: format},
+		YAxis:      excelize.ChartAxis{None: true, NumFmt: format, Maximum: &axisEnd},
 		PlotArea:   excelize.ChartPlotArea{ShowVal: true, NumFmt: format},
 	}))
 }
@@ -138,7 +140,7 @@ func (b *workbook) addChart(heading string, rows int) {
 func (b *workbook) addLines(name string, lines []line) {
 	columns := lineColumns()
 	styles := map[string]int{"quantity": b.quantity, "unit_price": b.price, "cost": b.money}
-	wide := map[string]float64{"team": 24, "namespace": 26, "driver": 15, "quantity": 20, "unit_price": 15, "cost": 15, "reason": 30, "statement_id": 20}
+	wide := map[string]float64{"team": 24, "namespace": 26, "driver": 15, "quantity": 24, "unit_price": 17, "cost": 17, "reason": 30, "statement_id": 20}
 	widths := make([]float64, len(columns))
 	for i, c := range columns {
 		widths[i] = max(wide[c.name], 13)

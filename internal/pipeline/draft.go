@@ -27,7 +27,11 @@ func (p *Pipeline) draftMonth(ctx context.Context, books *closing.Books, month m
 		return nil, err
 	}
 	statement.Add(charges...)
+	if statement.Coverage, err = p.Coverage(ctx, books.Cluster, statement.Period); err != nil {
+		return nil, err
+	}
 	statement.Notes = closing.Caveats(statement)
+	statement.Coverage.Hours = nil
 	return statement, nil
 }
 
