@@ -10,16 +10,13 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 )
 
-const unknownDatabaseCode = 81
-
 // connect opens a pool over the given addresses, and creates the database if it is missing.
 func connect(ctx context.Context, options clickhouse.Options, addresses ...string) (driver.Conn, error) {
 	options.Addr = addresses
-	conn, err := dial(ctx, options)
-	if hasErrorCode(err, unknownDatabaseCode) {
-		if err = createDatabase(ctx, options); err == nil {
-			conn, err = dial(ctx, options)
-		}
+	var conn driver.Conn
+	err := ensureDatabase(ctx, options)
+	if err == nil {
+		conn, err = dial(ctx, options)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("connect to ClickHouse at %s: %w", strings.Join(addresses, ", "), err)
@@ -38,14 +35,18 @@ func dial(ctx context.Context, options clickhouse.Options) (driver.Conn, error) 
 	return conn, nil
 }
 
-func createDatabase(ctx context.Context, options clickhouse.Options) error {
+// ensureDatabase asks before it creates, so that a user without that right can use a database made for it.
+func ensureDatabase(ctx context.Context, options clickhouse.Options) error {
 	name := options.Auth.Database
 	options.Auth.Database = "system"
 	conn, err := dial(ctx, options)
 	if err != nil {
 		return err
 	}
-	err = conn.Exec(ctx, "CREATE DATABASE IF NOT EXISTS "+quoteIdentifier(name))
+	var exists uint8
+	if err = conn.QueryRow(ctx, "EXISTS DATABASE "+quoteIdentifier(name)).Scan(&exists); err == nil && exists == 0 {
+		err = conn.Exec(ctx, "CREATE DATABASE IF NOT EXISTS "+quoteIdentifier(name))
+	}
 	return errors.Join(err, conn.Close())
 }
 

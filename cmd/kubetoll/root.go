@@ -53,7 +53,7 @@ A flag can also be set in the environment: --data is KUBETOLL_DATA.`,
 		&cobra.Group{ID: operateGroup, Title: "Operate:"},
 	)
 	root.AddCommand(slices.Concat(
-		[]*cobra.Command{newRecomputeCommand(a), newVersionCommand(a)},
+		[]*cobra.Command{newDemoCommand(a), newRecomputeCommand(a), newVersionCommand(a)},
 		platformCommands(a), formatsCommands(a), transportCommands(a), evidenceCommands(a),
 		billingCommands(a), financeCommands(a), consoleCommands(a),
 	)...)

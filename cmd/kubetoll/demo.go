@@ -1,0 +1,109 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubetoll/kubetoll/ingest/logfile"
+	"github.com/kubetoll/kubetoll/ingest/metrics"
+	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/pipeline"
+	"github.com/kubetoll/kubetoll/internal/recordings"
+)
+
+const (
+	demoCluster = "demo"
+	demoBill    = "1873.20"
+	demoRows    = 12
+)
+
+func newDemoCommand(a *app) *cobra.Command {
+	var console string
+	command := &cobra.Command{
+		Use:     "demo",
+		GroupID: inspectGroup,
+		Short:   "Split a bill over a bundled recording of a real cluster",
+		Long: `Import four minutes of a real control plane's audit log and metrics into a scratch folder,
+and show who would pay what of a bill. Your own store is left alone.`,
+		Example: "  kubetoll demo\n  kubetoll demo --console",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			// A flag whose value is optional takes it only after "=".
+			if len(args) > 0 && console == "" {
+				return usageErrorf("demo takes no arguments; to read a log of your own, use import")
+			} else if len(args) > 0 {
+				console = args[0]
+			}
+			return a.runDemo(command.Context(), console)
+		},
+	}
+	command.Flags().StringVar(&console, "console", "", "then serve the web console at this `address`")
+	command.Flags().Lookup("console").NoOptDefVal = "127.0.0.1:8080"
+	return command
+}
+
+func (a *app) runDemo(ctx context.Context, console string) (err error) {
+	if a.data, err = os.MkdirTemp("", "kubetoll-demo-"); err != nil {
+		return err
+	}
+	// The engine deletes the folder when it stops, but may never have started.
+	defer os.RemoveAll(a.data)
+	a.clickhouse = ""
+	return a.withPipeline(ctx, openMode{scratch: true}, func(p *pipeline.Pipeline) error {
+		if err := importDemo(ctx, p); err != nil {
+			return err
+		}
+		fmt.Fprintf(a.stdout, "Four minutes of a real Kubernetes control plane, and a bill of %s to split.\n\n", demoBill)
+		err := a.printReport(ctx, p, reportOptions{
+			periodFlags: periodFlags{bill: demoBill}, by: []model.Dimension{model.DimNamespace, model.DimComponent}, top: demoRows,
+		})
+		if err != nil {
+			return err
+		}
+		if console == "" {
+			fmt.Fprint(a.stdout, `
+Next:
+  kubetoll demo --console         explore this in a browser
+  kubetoll import audit.log       read a log of your own
+  kubetoll webhook-config --help  connect a cluster
+`)
+			return nil
+		}
+		bill, err := p.Config().Currency.Parse(demoBill)
+		if err != nil {
+			return err
+		}
+		return a.serveDemoConsole(ctx, console, p, &bill)
+	})
+}
+
+func importDemo(ctx context.Context, p *pipeline.Pipeline) error {
+	files, err := recordings.Demo()
+	if err != nil {
+		return err
+	}
+	log, err := files.Open("audit.log.gz")
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	if _, err := p.ImportLogs(ctx, demoCluster, []logfile.Source{logfile.ReaderSource("audit.log.gz", log)}, nil); err != nil {
+		return err
+	}
+	scrapes, err := fs.Sub(files, "metrics")
+	if err != nil {
+		return err
+	}
+	_, err = p.ImportScrapes(ctx, demoCluster, func(emit func(model.Scrape) error) error {
+		// The warnings are about gauges that the apiserver had not yet measured.
+		return metrics.ReadFS(scrapes, emit, func(model.Reject) {})
+	})
+	if err != nil {
+		return err
+	}
+	return p.Settle(ctx)
+}
