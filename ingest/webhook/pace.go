@@ -48,7 +48,7 @@ func (b *pacedBody) Read(p []byte) (n int, err error) {
 		b.err = refuse(http.StatusRequestTimeout, "the body came slower than %d KiB in %s", chunkBytes>>10, chunkTimeout)
 		return n, b.err // the deadline stays, so that the server does not wait for the rest either
 	case err != nil && !errors.Is(err, io.EOF):
-		b.err = refuse(http.StatusBadRequest, "the connection broke after %d bytes", b.received)
+		b.err = refuse(http.StatusRequestTimeout, "the connection broke after %d bytes", b.received)
 	default:
 		b.err = err
 	}
