@@ -96,7 +96,9 @@ func (c *Consumer) Run(ctx context.Context, next record.Writer) error {
 	defer leave(group)
 	for ctx.Err() == nil {
 		generation, err := group.Next(ctx)
-		if err != nil {
+		if errors.Is(err, kafka.RebalanceInProgress) || errors.Is(err, kafka.GroupLoadInProgress) {
+			continue
+		} else if err != nil {
 			c.warn(ctx, "cannot join the consumer group", err)
 			continue
 		}

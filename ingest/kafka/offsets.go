@@ -35,9 +35,21 @@ func (t *Topic) Ping(ctx context.Context) error {
 
 // Positions returns where a group stands, by partition.
 func (t *Topic) Positions(ctx context.Context, group string) ([]Position, error) {
+	for {
+		positions, err := t.positions(ctx, group)
+		// A new cluster chooses a group's coordinator when it is first asked for.
+		choosing := errors.Is(err, kafka.GroupCoordinatorNotAvailable) || errors.Is(err, kafka.NotCoordinatorForGroup) ||
+			errors.Is(err, kafka.GroupLoadInProgress)
+		if !choosing || !pause(ctx, retryAfter) {
+			return positions, t.describe(err)
+		}
+	}
+}
+
+func (t *Topic) positions(ctx context.Context, group string) ([]Position, error) {
 	positions, err := t.allBounds(ctx)
 	if err != nil {
-		return nil, t.describe(err)
+		return nil, err
 	}
 	ids := make([]int, len(positions))
 	for i, p := range positions {
@@ -45,7 +57,7 @@ func (t *Topic) Positions(ctx context.Context, group string) ([]Position, error)
 	}
 	response, err := t.client.OffsetFetch(ctx, &kafka.OffsetFetchRequest{GroupID: group, Topics: map[string][]int{t.options.Topic: ids}})
 	if err != nil {
-		return nil, t.describe(err)
+		return nil, err
 	}
 	err = response.Error
 	for _, p := range response.Topics[t.options.Topic] {
@@ -53,7 +65,7 @@ func (t *Topic) Positions(ctx context.Context, group string) ([]Position, error)
 			positions[i].Committed, err = p.CommittedOffset, cmp.Or(err, p.Error)
 		}
 	}
-	return positions, t.describe(err)
+	return positions, err
 }
 
 func (t *Topic) allBounds(ctx context.Context) ([]Position, error) {

@@ -95,7 +95,9 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	answer := answer{status: http.StatusOK, Requests: p.requests, Rejected: p.rejects}
 	if err != nil {
 		refused, ok := errors.AsType[*refusal](err)
-		if !ok {
+		if !ok && r.Context().Err() != nil {
+			refused = &refusal{status: http.StatusRequestTimeout, message: "the sender has left"}
+		} else if !ok {
 			refused = &refusal{status: http.StatusBadRequest, message: err.Error()}
 		}
 		answer.status, answer.Error = refused.status, refused.message

@@ -34,8 +34,6 @@ func (b *bodyReader) parseWith(parser *logfile.Parser, p *post, body io.Reader, 
 		return p.body.err
 	case errors.Is(err, logfile.ErrTooLarge), errors.Is(err, audit.ErrTooLarge):
 		return refuse(http.StatusRequestEntityTooLarge, "%v", err)
-	case errors.Is(err, logfile.ErrNotAuditLog) && isFirehose(p.request):
-		return nil // a log group has other streams too, and Firehose would send them again for hours
 	}
 	return err
 }

@@ -47,7 +47,7 @@ func Hidden(policyFile []byte) ([]string, error) {
 		mayWatch := len(r.NonResourceURLs) == 0 && (len(r.Verbs) == 0 || slices.Contains(r.Verbs, "watch"))
 		switch {
 		case r.Level == "None":
-			hidden = append(hidden, fmt.Sprintf("Rule %d does not log %s.", i+1, requests))
+			hidden = append(hidden, fmt.Sprintf("Rule %d leaves out %s.", i+1, requests))
 		case noEnd:
 			hidden = append(hidden, fmt.Sprintf("Rule %d omits ResponseComplete, and so all but the start of long requests, for %s.", i+1, requests))
 		case noStart && (mayWatch || scope == ""):

@@ -116,20 +116,20 @@ func runFaults(t *testing.T, plan faultPlan) {
 		}
 		abandoned, sender.dropped = abandoned+len(sender.dropped), nil
 		r.drain()
-		r.requireExactly(traffic.ids(sent))
+		r.requireExactly(traffic.keys(sent))
 	}
 	if difference := cmp.Diff(undisturbedBill(t, traffic, sent), settledBill(r.cli)); difference != "" {
 		t.Fatalf("the bill differs from that of an undisturbed run:\n%.4000s", difference)
 	}
 	t.Logf("seed %d: %d requests, each stored once, and the same bill; %d faults, %d replays, %d failed posts, %d batches given up and sent later",
-		*faultSeed, len(traffic.ids(sent)), plan.faults, plan.rounds-1, sender.resent.Load(), abandoned)
+		*faultSeed, len(traffic.keys(sent)), plan.faults, plan.rounds-1, sender.resent.Load(), abandoned)
 	for _, name := range slices.Sorted(maps.Keys(injected)) {
 		t.Logf("%4d × %s", injected[name], name)
 	}
 }
 
 func undisturbedBill(t *testing.T, traffic *faultTraffic, batches int) string {
-	cli, addr := onServer(testbed.Kubetoll(t), testbed.ClickHouse(t)), testbed.FreeAddr(t)
+	cli, addr := onServer(testbed.Kubetoll(t), testbed.ClickHouseHTTP(t)), testbed.FreeAddr(t)
 	hook, serve := newAuditHook(t, cli, "prod", addr), startListening(t, cli, "serve", addr, "--flush-interval", "1s")
 	for batch := range batches {
 		hook.post(traffic.batch(batch)).must(t, http.StatusOK)
@@ -176,9 +176,10 @@ type faultReceiver struct {
 
 func startFaultRig(t *testing.T) *faultRig {
 	r := &faultRig{t: t, dice: rand.New(rand.NewPCG(*faultSeed, 0)), clickhouse: testbed.StartClickHouse(t, "")}
-	r.toKafka, r.toClickHouse = startFaultProxy(t, testbed.FreeAddr(t)), startFaultProxy(t, r.clickhouse.Addr)
+	// Over HTTP, since the test bed's engine does not survive a native handshake that is cut.
+	r.toKafka, r.toClickHouse = startFaultProxy(t, testbed.FreeAddr(t)), startFaultProxy(t, r.clickhouse.HTTPAddr)
 	r.broker = testbed.Kafka(t, testbed.KafkaOptions{Addr: r.toKafka.target, Advertise: r.toKafka.addr})
-	r.cli = onServer(testbed.Kubetoll(t), strings.Replace(r.clickhouse.DSN("faults"), r.clickhouse.Addr, r.toClickHouse.addr, 1))
+	r.cli = onServer(testbed.Kubetoll(t), strings.Replace(r.clickhouse.HTTPDSN("faults"), r.clickhouse.HTTPAddr, r.toClickHouse.addr, 1))
 	r.cli.Run("recompute") // makes the tables
 	r.topic = openTopic(t, r.toKafka.addr, "kubetoll")
 	for range 2 {
@@ -258,11 +259,11 @@ func (r *faultRig) drain() {
 
 func (r *faultRig) requireExactly(acknowledged map[string]bool) {
 	total, extra := len(acknowledged), 0
-	for id := range strings.FieldsSeq(r.clickhouse.Query(r.t, "SELECT audit_id FROM faults.requests")) {
-		if !acknowledged[id] {
+	for key := range strings.FieldsSeq(r.clickhouse.Query(r.t, "SELECT concat(audit_id, '@', toUnixTimestamp64Micro(received_at)) FROM faults.requests")) {
+		if !acknowledged[key] {
 			extra++
 		}
-		delete(acknowledged, id)
+		delete(acknowledged, key)
 	}
 	if len(acknowledged)+extra > 0 {
 		r.t.Fatalf("seed %d, %s: of %d acknowledged requests, %d are lost, and %d rows are copies or unknown", *faultSeed, r.group, total, len(acknowledged), extra)

@@ -82,18 +82,19 @@ func (f *faultTraffic) batch(number int) []byte {
 	return auditList(events...)
 }
 
-// ids returns the requests of the first batches.
-func (f *faultTraffic) ids(batches int) map[string]bool {
-	ids := map[string]bool{}
+// keys returns the requests of the first batches, as audit ID and time: a client in the recording reuses an ID.
+func (f *faultTraffic) keys(batches int) map[string]bool {
+	keys := map[string]bool{}
 	for n := range batches * f.batchSize {
-		ids[f.event(n).id] = true
+		event := f.event(n)
+		keys[fmt.Sprint(event.id, "@", event.received.UnixMicro())] = true
 	}
-	return ids
+	return keys
 }
 
 // batchesFor is how many batches hold at least so many requests. A watch has two events.
 func (f *faultTraffic) batchesFor(requests int) int {
-	perPlay := len(f.ids(len(f.events) / f.batchSize))
+	perPlay := len(f.keys(len(f.events) / f.batchSize))
 	return requests*len(f.events)/perPlay/f.batchSize + 1
 }
 

@@ -3,6 +3,7 @@ package e2e
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -52,6 +53,10 @@ type livePath struct {
 
 func startLivePath(t *testing.T, broker *testbed.Broker, topic string) *livePath {
 	p, addr := &livePath{cli: onTopic(t, broker, topic)}, testbed.FreeAddr(t)
+	// An engine of its own, since a worker that is killed during a native handshake takes the engine along.
+	clickhouse := testbed.StartClickHouse(t, "")
+	clickhouse.Query(t, "CREATE DATABASE live")
+	onServer(p.cli, clickhouse.DSN("live"))
 	p.hook = newAuditHook(t, p.cli, "prod", addr)
 	startListening(t, p.cli, "receive", addr)
 	var workers []*testbed.Process
@@ -305,7 +310,7 @@ func batchWithSecrets() []byte {
 }
 
 func onTopic(t *testing.T, broker *testbed.Broker, topic string) *testbed.CLI {
-	cli := onServer(testbed.Kubetoll(t), testbed.ClickHouse(t))
+	cli := onServer(testbed.Kubetoll(t), testbed.ClickHouseHTTP(t))
 	cli.Env = append(cli.Env, "KUBETOLL_KAFKA="+broker.Addr, "KUBETOLL_TOPIC="+topic, "KUBETOLL_GROUP="+topic)
 	return cli
 }
@@ -337,7 +342,9 @@ func produceRecords(t *testing.T, topic *kafka.Topic, records ...record.Record) 
 }
 
 func hasCaughtUp(t *testing.T, topic *kafka.Topic, group string) error {
-	positions, err := topic.Positions(t.Context(), group)
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	defer cancel()
+	positions, err := topic.Positions(ctx, group)
 	for _, position := range positions {
 		if position.Lag() > 0 {
 			return fmt.Errorf("group %s is behind: %+v", group, position)
