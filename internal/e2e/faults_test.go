@@ -176,10 +176,9 @@ type faultReceiver struct {
 
 func startFaultRig(t *testing.T) *faultRig {
 	r := &faultRig{t: t, dice: rand.New(rand.NewPCG(*faultSeed, 0)), clickhouse: testbed.StartClickHouse(t, "")}
-	// Over HTTP, since the test bed's engine does not survive a native handshake that is cut.
-	r.toKafka, r.toClickHouse = startFaultProxy(t, testbed.FreeAddr(t)), startFaultProxy(t, r.clickhouse.HTTPAddr)
+	r.toKafka, r.toClickHouse = startFaultProxy(t, testbed.FreeAddr(t)), startFaultProxy(t, r.clickhouse.Addr)
 	r.broker = testbed.Kafka(t, testbed.KafkaOptions{Addr: r.toKafka.target, Advertise: r.toKafka.addr})
-	r.cli = onServer(testbed.Kubetoll(t), strings.Replace(r.clickhouse.HTTPDSN("faults"), r.clickhouse.HTTPAddr, r.toClickHouse.addr, 1))
+	r.cli = onServer(testbed.Kubetoll(t), strings.Replace(r.clickhouse.DSN("faults"), r.clickhouse.Addr, r.toClickHouse.addr, 1))
 	r.cli.Run("recompute") // makes the tables
 	r.topic = openTopic(t, r.toKafka.addr, "kubetoll")
 	for range 2 {

@@ -53,10 +53,6 @@ type livePath struct {
 
 func startLivePath(t *testing.T, broker *testbed.Broker, topic string) *livePath {
 	p, addr := &livePath{cli: onTopic(t, broker, topic)}, testbed.FreeAddr(t)
-	// An engine of its own, since a worker that is killed during a native handshake takes the engine along.
-	clickhouse := testbed.StartClickHouse(t, "")
-	clickhouse.Query(t, "CREATE DATABASE live")
-	onServer(p.cli, clickhouse.DSN("live"))
 	p.hook = newAuditHook(t, p.cli, "prod", addr)
 	startListening(t, p.cli, "receive", addr)
 	var workers []*testbed.Process
@@ -310,7 +306,7 @@ func batchWithSecrets() []byte {
 }
 
 func onTopic(t *testing.T, broker *testbed.Broker, topic string) *testbed.CLI {
-	cli := onServer(testbed.Kubetoll(t), testbed.ClickHouseHTTP(t))
+	cli := onServer(testbed.Kubetoll(t), testbed.ClickHouse(t))
 	cli.Env = append(cli.Env, "KUBETOLL_KAFKA="+broker.Addr, "KUBETOLL_TOPIC="+topic, "KUBETOLL_GROUP="+topic)
 	return cli
 }
