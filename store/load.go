@@ -10,7 +10,7 @@ import (
 
 // answeredCalls selects a cluster's requests in an interval, apart from watches and connections, whose
 // duration is the client's choice.
-const answeredCalls = `SELECT user, received, duration, code,
+const answeredCalls = `SELECT user, received, duration, code, namespace, name, splitByChar('\0', call)[2] AS api_group,
 		splitByChar('\0', call)[1] AS verb, splitByChar('\0', call)[4] AS resource,
 		splitByChar('\0', call)[5] AS subresource, splitByChar('\0', call)[6] AS path,
 		verb IN ('create', 'update', 'patch', 'delete', 'deletecollection') AND code BETWEEN 200 AND 299
@@ -60,6 +60,28 @@ func (s *Store) LoggedPeaks(ctx context.Context, cluster string, interval model.
 		peaks[model.Nodes] = float64(nodes)
 	}
 	return peaks, nil
+}
+
+// LoggedObjects counts, by resource, the objects that the interval's requests found and did not delete.
+// Objects that nobody touched are missing from it.
+func (s *Store) LoggedObjects(ctx context.Context, cluster string, interval model.Interval) (map[string]int64, error) {
+	var (
+		group, resource string
+		count           int64
+		objects         = map[string]int64{}
+	)
+	err := s.eachRow(ctx, []any{&group, &resource, &count}, func() error {
+		objects[model.GroupResource(group, resource)] = count
+		return nil
+	}, `SELECT api_group, resource, toInt64(count()) FROM (
+			SELECT api_group, resource FROM (`+answeredCalls+`)
+			WHERE name != '' AND code BETWEEN 200 AND 299 AND verb != 'list'
+			GROUP BY api_group, resource, namespace, name HAVING countIf(verb = 'delete') = 0)
+		GROUP BY api_group, resource`, cluster, int64(interval.From), int64(interval.To))
+	if err != nil {
+		return nil, fmt.Errorf("count the objects in the log: %w", err)
+	}
+	return objects, nil
 }
 
 // HeldByHour counts the requests that a cluster's usage accounts for, in each UTC hour that has any.

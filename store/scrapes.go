@@ -101,7 +101,7 @@ func (s *Store) Vitals(ctx context.Context, cluster string, interval model.Inter
 }
 
 // PeakObjects returns the highest count of each resource that the interval's apiserver scrapes show.
-// It looks at one scrape a step, and leaves out resources whose count was never known.
+// It looks at one scrape a step, and leaves out resources whose count was unknown, or zero and then unknown.
 func (s *Store) PeakObjects(ctx context.Context, cluster string, interval model.Interval, step model.Micros) (map[string]int64, error) {
 	var packed packedSeries
 	peaks := map[string]int64{}
@@ -112,6 +112,8 @@ func (s *Store) PeakObjects(ctx context.Context, cluster string, interval model.
 			for _, resource := range resources {
 				if name := model.GroupResource(resource.Group, resource.Resource); resource.Objects >= 0 {
 					peaks[name] = max(peaks[name], resource.Objects)
+				} else if peaks[name] == 0 {
+					delete(peaks, name)
 				}
 			}
 			return err

@@ -36,7 +36,7 @@ func (v *Vitals) Health(settings *model.HealthSettings, period model.Interval) m
 		return health
 	}
 	health.At = end.Time()
-	open := map[model.ObjectiveID]int{}
+	log := breachLog{open: map[model.ObjectiveID]int{}, wasMet: map[model.ObjectiveID]bool{}}
 	for previous := period.From; previous < end; {
 		at := min(previous.Floor(step)+step, end)
 		components, score := v.assess(settings, at, model.Components())
@@ -45,35 +45,47 @@ func (v *Vitals) Health(settings *model.HealthSettings, period model.Interval) m
 		}
 		for _, component := range components {
 			for _, result := range component.Objectives {
-				health.Breaches = trackBreach(health.Breaches, open, result, model.Interval{From: previous, To: at})
+				// Trouble began after the objective was last met. If that is not known, it lies somewhere in the window.
+				began := previous
+				if !log.wasMet[result.ID] {
+					began = max(period.From, at-settings.WindowLength())
+				}
+				log.add(result, model.Interval{From: began, To: at})
 			}
 		}
 		previous = at
 	}
-	for _, i := range open {
-		health.Breaches[i].Ongoing = true
+	for _, i := range log.open {
+		log.breaches[i].Ongoing = true
 	}
+	health.Breaches = append(health.Breaches, log.breaches...)
 	slices.SortStableFunc(health.Breaches, func(a, b model.Breach) int { return cmp.Or(b.To.Compare(a.To), b.From.Compare(a.From)) })
 	health.History = lowestPoints(health.History)
 	return health
 }
 
-// trackBreach opens, extends or closes an objective's breach. open holds the index of each that is open.
-func trackBreach(breaches []model.Breach, open map[model.ObjectiveID]int, result model.ObjectiveResult, step model.Interval) []model.Breach {
-	if result.Status != model.StatusBreached {
-		delete(open, result.ID)
-		return breaches
+// breachLog turns a run of results into breaches.
+type breachLog struct {
+	breaches []model.Breach
+	// open holds the index of each breach that still lasts.
+	open   map[model.ObjectiveID]int
+	wasMet map[model.ObjectiveID]bool
+}
+
+func (l *breachLog) add(result model.ObjectiveResult, during model.Interval) {
+	if l.wasMet[result.ID] = result.Status == model.StatusOK; result.Status != model.StatusBreached {
+		delete(l.open, result.ID)
+		return
 	}
-	if _, isOpen := open[result.ID]; !isOpen {
-		open[result.ID] = len(breaches)
-		breaches = append(breaches, model.Breach{Objective: result.Objective, From: step.From.Time(), Callers: []model.CallerLoad{}})
+	if _, isOpen := l.open[result.ID]; !isOpen {
+		l.open[result.ID] = len(l.breaches)
+		l.breaches = append(l.breaches, model.Breach{Objective: result.Objective, From: during.From.Time(), Callers: []model.CallerLoad{}})
 	}
-	breach := &breaches[open[result.ID]]
-	breach.To = step.To.Time()
+	breach := &l.breaches[l.open[result.ID]]
+	breach.To = during.To.Time()
 	if result.Observed.Value > breach.Worst.Value {
 		breach.Worst, breach.WorstAt = *result.Observed, breach.To
 	}
-	return breaches
 }
 
 // lowestPoints thins a history, and keeps each dip.

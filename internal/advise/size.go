@@ -56,7 +56,7 @@ func sizeRules(in map[model.SizeInput]float64) []componentRules {
 
 // SizeEvidence is what was observed of a cluster. The zero value stands for a cluster that is only planned.
 type SizeEvidence struct {
-	// Figures may hold several for an input. The first counts.
+	// Figures may hold several for an input. The highest counts, since any source may have missed the peak.
 	Figures []model.SizeFigure
 	// PeakUse and Undersized come from Vitals.
 	PeakUse    map[model.Component]ResourceUse
@@ -131,8 +131,10 @@ func sizeInputs(observed []model.SizeFigure, planned map[model.SizeInput]float64
 	var counted, countedAsObserved float64
 	for _, input := range model.SizeInputs() {
 		figure := model.SizeFigure{Input: input, Amount: model.Measure{Unit: input.Unit()}, Source: model.FromNowhere}
-		if at := slices.IndexFunc(observed, func(f model.SizeFigure) bool { return f.Input == input }); at >= 0 {
-			figure = observed[at]
+		for _, found := range observed {
+			if found.Input == input && (figure.Source == model.FromNowhere || found.Amount.Value > figure.Amount.Value) {
+				figure = found
+			}
 		}
 		asObserved := figure.Amount.Value
 		if value, set := planned[input]; set {

@@ -44,7 +44,7 @@ func (i SizeInput) Unit() MeasureUnit {
 // SizeSource is where an input came from.
 type SizeSource string
 
-// The sources of an input, best first.
+// The sources of an input.
 const (
 	FromPlan      SizeSource = "planned"
 	FromMetrics   SizeSource = "metrics"

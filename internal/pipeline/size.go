@@ -90,7 +90,12 @@ func (p *Pipeline) addLoggedEvidence(ctx context.Context, cluster string, logged
 	if err != nil {
 		return err
 	}
-	evidence.Figures = append(evidence.Figures, advise.SizeFigures(peaks, model.FromAuditLog)...)
+	objects, err := p.store.LoggedObjects(ctx, cluster, busiestHour)
+	if err != nil {
+		return err
+	}
+	evidence.Figures = slices.Concat(evidence.Figures,
+		advise.SizeFigures(peaks, model.FromAuditLog), advise.CountFigures(objects, model.FromAuditLog))
 	report, err := p.Report(ctx, model.ReportQuery{
 		Period: logged, By: []model.Dimension{model.DimTeam}, Filter: model.Filter{model.DimCluster: {cluster}},
 	})

@@ -23,6 +23,8 @@ type ControlPlaneOptions struct {
 	Flags []string
 	// Env is added to each component's environment.
 	Env []string
+	// Fsync makes etcd sync its log, which is slower but fills its disk metrics.
+	Fsync bool
 	// AuditPolicy is a policy file. With it, each apiserver writes an AuditLog.
 	AuditPolicy string
 	// AuditWebhook is the kubeconfig of an audit webhook, which gets a batch each second. It needs AuditPolicy.
@@ -70,7 +72,7 @@ type Component struct {
 func ControlPlane(t T, options ControlPlaneOptions) *Cluster {
 	t.Helper()
 	dir := t.TempDir()
-	c := &Cluster{CA: NewCA(t), EtcdURL: startEtcd(t, dir), env: options.Env, tokens: map[string]string{}}
+	c := &Cluster{CA: NewCA(t), EtcdURL: startEtcd(t, dir, options.Fsync), env: options.Env, tokens: map[string]string{}}
 	c.http = &http.Client{Transport: &http.Transport{TLSClientConfig: c.CA.ClientConfig(), DisableCompression: true}}
 	t.Cleanup(c.http.CloseIdleConnections)
 	signer := c.CA.Issue(t, "service accounts")
@@ -121,11 +123,11 @@ func (c *Cluster) AddAPIServer(t T, flags ...string) *Component {
 	return server
 }
 
-func startEtcd(t T, dir string) string {
+func startEtcd(t T, dir string, fsync bool) string {
 	t.Helper()
 	addr, peer := FreeAddr(t), "http://"+FreeAddr(t)
 	url := "http://" + addr
-	StartProcess(t, exec.Command(Tool(t, "etcd"), "--data-dir", filepath.Join(dir, "etcd"), "--unsafe-no-fsync",
+	StartProcess(t, exec.Command(Tool(t, "etcd"), "--data-dir", filepath.Join(dir, "etcd"), fmt.Sprint("--unsafe-no-fsync=", !fsync),
 		"--listen-client-urls", url, "--advertise-client-urls", url,
 		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer)).WaitForPort(t, addr)
 	return url

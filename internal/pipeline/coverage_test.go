@@ -1,0 +1,45 @@
+package pipeline
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/kubetoll/kubetoll/ingest/logfile"
+	"github.com/kubetoll/kubetoll/ingest/metrics"
+	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/recordings"
+)
+
+func TestCoverageOfARecordingIsWholeOnlyWithItsLog(t *testing.T) {
+	r := newRig(t, model.LatestTime-model.Day)
+	var hour model.Micros
+	_, err := r.ImportScrapes(t.Context(), "prod", func(emit func(model.Scrape) error) error {
+		return metrics.ReadDir(recordings.Path("mixed", "metrics"), func(scrape model.Scrape) error {
+			hour = scrape.At.Floor(model.Hour)
+			return emit(scrape)
+		}, func(model.Reject) {})
+	})
+	r.must(err)
+	coverage := func() model.Coverage {
+		r.settle()
+		coverage, err := r.Coverage(t.Context(), "prod", model.Interval{})
+		r.must(err)
+		return coverage
+	}
+	if got := coverage(); got.Expected < 1000 || got.Missing != got.Expected || got.SilentHours != 1 {
+		t.Errorf("without the log: %+v", got)
+	}
+
+	sources, err := logfile.PathSources(recordings.Path("mixed", "audit.log.gz"))
+	r.must(err)
+	_, err = r.ImportLogs(t.Context(), "prod", sources, nil)
+	r.must(err)
+	if got := coverage(); len(got.Warnings()) > 0 || *got.Percent() != 100 || got.Expected < got.Held*8/10 {
+		t.Errorf("with the log: %+v", got)
+	}
+
+	r.write(steadyRequests(hour+2*model.Hour, 3, model.Second))
+	if got := coverage(); got.ComparedHours != 1 || !slices.Equal([]bool{false, true, false}, []bool{got.Hours[0].Silent(), got.Hours[1].Silent(), got.Hours[2].Silent()}) {
+		t.Errorf("with an hour left out: %+v", got)
+	}
+}
