@@ -18,6 +18,9 @@ type importCommand struct {
 	*app
 	cluster  string
 	evidence evidenceImport
+
+	follow           bool
+	to, positionFile string
 }
 
 func newImportCommand(a *app) *cobra.Command {
@@ -37,8 +40,12 @@ reports include the data.`,
   kubetoll import --follow --to webhook.kubeconfig /var/log/kubernetes/audit.log`,
 		RunE: c.run,
 	}
-	command.Flags().StringVar(&c.cluster, "cluster", "", "`name` of the cluster that the logs are from (default: the only one configured, or default)")
-	c.evidence.register(command.Flags())
+	flags := command.Flags()
+	flags.StringVar(&c.cluster, "cluster", "", "`name` of the cluster that the logs are from (default: the only one configured, or default)")
+	flags.BoolVar(&c.follow, "follow", false, "keep reading each log as it grows and rotates, and resume after a restart")
+	flags.StringVar(&c.to, "to", "", "with --follow, send to the receiver in this `kubeconfig` from webhook-config, and use no store")
+	flags.StringVar(&c.positionFile, "position-file", "", "with --follow, the `file` that remembers what has been delivered (default: in the data folder)")
+	c.evidence.register(flags)
 	return command
 }
 
@@ -51,6 +58,11 @@ func (c *importCommand) run(command *cobra.Command, paths []string) error {
 		if err := model.CheckClusterName(c.cluster); err != nil {
 			return usageErrorf("--cluster: %v", err)
 		}
+	}
+	if c.follow {
+		return c.runFollow(ctx, paths)
+	} else if c.to != "" || c.positionFile != "" {
+		return usageErrorf("--to and --position-file need --follow")
 	}
 	if err := c.evidence.check(); err != nil {
 		return err

@@ -23,13 +23,14 @@ type partialLine struct {
 	line int
 }
 
-// firstLine is where the earliest waiting piece stood, or zero.
-func (p *pieces) firstLine() int {
-	out, err := p.streams[0].line, p.streams[1].line
-	if out == 0 || err == 0 {
-		return out + err
+// firstLine is where the earliest event that waits for more pieces began, or zero.
+func (p *pieces) firstLine() (first int) {
+	for _, waiting := range p.streams {
+		if hasPrefix(waiting.text, "{") && (first == 0 || waiting.line < first) {
+			first = waiting.line
+		}
 	}
-	return min(out, err)
+	return first
 }
 
 // criLine reads a line of the form `TIME stdout F TEXT`, and reports false for any other.

@@ -18,6 +18,8 @@ import (
 )
 
 const (
+	gzipMagic, zstdMagic = "\x1f\x8b", "\x28\xb5\x2f\xfd"
+
 	// maxLayers bounds how deep compression, archives and encodings nest.
 	maxLayers = 8
 	// headBytes is how much of a stream decides what it is.
@@ -65,12 +67,12 @@ func (p *Parser) unpackInto(source io.Reader, name string, depth int, read func(
 	inner := func(source io.Reader) error { return p.unpackInto(source, name, depth+1, read) }
 
 	switch {
-	case hasPrefix(head, "\x1f\x8b"):
+	case hasPrefix(head, gzipMagic):
 		if err := l.gzip.Reset(in); err != nil {
 			return damage(err)
 		}
 		return inner(&l.gzip)
-	case hasPrefix(head, "\x28\xb5\x2f\xfd"), len(head) > 4 && head[0]>>4 == 5 && hasPrefix(head[1:], "\x2a\x4d\x18"):
+	case hasPrefix(head, zstdMagic), len(head) > 4 && head[0]>>4 == 5 && hasPrefix(head[1:], "\x2a\x4d\x18"):
 		return p.unzstd(in, head, inner)
 	case hasPrefix(head, "BZh") && len(head) > 4 && hasPrefix(head[4:], "1AY&SY"):
 		return inner(bzip2.NewReader(in))

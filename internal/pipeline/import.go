@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -42,6 +43,22 @@ func (p *Pipeline) ImportLogs(ctx context.Context, cluster string, sources []log
 	sink, discarded := rejectNoter{Sink: p}, p.Discarded()
 	summary, err := logfile.Import(ctx, sources, logfile.ImportOptions{Cluster: cluster, Sink: &sink, Progress: progress})
 	return Imported{Summary: summary, FirstRejects: sink.first, Discarded: p.Discarded() - discarded}, err
+}
+
+// FollowLogs stores the logs' requests as they are written, and keeps usage fresh, until ctx ends.
+// It sets the options' Destination.
+func (p *Pipeline) FollowLogs(ctx context.Context, paths []string, options logfile.FollowOptions) (logfile.Summary, error) {
+	ctx, stop := context.WithCancel(ctx)
+	var refreshing sync.WaitGroup
+	refreshing.Go(func() { p.KeepFresh(ctx) })
+	options.Destination = func(ctx context.Context, _ []byte, facts model.Batch) error { return p.Write(ctx, facts) }
+	summary, err := logfile.Follow(ctx, paths, options)
+	stop()
+	refreshing.Wait()
+	if summary.Counted > 0 {
+		err = errors.Join(err, p.Settle(context.WithoutCancel(ctx), options.Cluster))
+	}
+	return summary, err
 }
 
 // LoggedRequests counts a cluster's settled requests in the quarter-hours that period touches.

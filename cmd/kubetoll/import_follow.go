@@ -1,0 +1,87 @@
+package main
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/kubetoll/kubetoll/ingest/logfile"
+	"github.com/kubetoll/kubetoll/internal/pipeline"
+)
+
+func (c *importCommand) runFollow(ctx context.Context, paths []string) error {
+	if err := c.checkFollow(paths); err != nil {
+		return err
+	}
+	if c.to != "" {
+		receiver, err := logfile.NewReceiver(c.to)
+		if err != nil {
+			return fmt.Errorf("--to: %w", err)
+		}
+		return c.followInto(receiver.URL(), paths, func(options logfile.FollowOptions) (logfile.Summary, error) {
+			options.Destination = receiver.Deliver
+			return logfile.Follow(ctx, paths, options)
+		})
+	}
+	return c.withPipeline(ctx, openMode{saveConfig: true, supervise: true}, func(p *pipeline.Pipeline) error {
+		if err := c.chooseCluster(p); err != nil {
+			return err
+		}
+		return c.followInto("the cluster "+c.cluster, paths, func(options logfile.FollowOptions) (logfile.Summary, error) {
+			return p.FollowLogs(ctx, paths, options)
+		})
+	})
+}
+
+func (c *importCommand) checkFollow(paths []string) error {
+	switch {
+	case c.evidence.given():
+		return usageErrorf("--follow reads only logs: import metrics and traces apart, or let serve collect them")
+	case c.to != "" && c.cluster != "":
+		return usageErrorf("--to names the cluster itself, so leave out --cluster")
+	case strings.Contains(c.to, "://"):
+		return usageErrorf("--to takes the file webhook.kubeconfig, which holds the URL, the token and the certificate authority; webhook-config writes it")
+	}
+	for _, path := range paths {
+		if info, err := os.Stat(path); path == "-" || err == nil && !info.Mode().IsRegular() {
+			return usageErrorf("--follow takes the log file itself, and finds its rotated files beside it; %s is no file", path)
+		}
+	}
+	return nil
+}
+
+func (c *importCommand) followInto(destination string, paths []string, follow func(logfile.FollowOptions) (logfile.Summary, error)) error {
+	positionFile, err := c.positionFileFor(destination, paths)
+	if err != nil {
+		return err
+	}
+	c.log.Info("following", "logs", strings.Join(paths, " "), "into", destination, "positions", positionFile)
+	summary, err := follow(logfile.FollowOptions{Cluster: c.cluster, PositionFile: positionFile, Log: c.log})
+	c.log.Info("stopped following", "events", summary.Events, "unreadable", summary.Rejected)
+	return err
+}
+
+// positionFileFor gives each pair of logs and destination a file of its own, so that a new destination gets all of the logs.
+func (c *importCommand) positionFileFor(destination string, paths []string) (string, error) {
+	if c.positionFile != "" {
+		return c.positionFile, nil
+	}
+	dir, err := c.dataDir()
+	if err != nil {
+		return "", err
+	}
+	identity := slices.Clone(paths)
+	for i := range identity {
+		if identity[i], err = filepath.Abs(identity[i]); err != nil {
+			return "", err
+		}
+	}
+	slices.Sort(identity)
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", append(identity, destination, c.clickhouse)))
+	dir = filepath.Join(dir, "follow")
+	return filepath.Join(dir, fmt.Sprintf("%x.json", sum[:8])), os.MkdirAll(dir, 0o700)
+}
