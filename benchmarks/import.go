@@ -1,0 +1,108 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/kubetoll/kubetoll/benchmarks/internal/fleet"
+	"github.com/kubetoll/kubetoll/internal/testbed"
+)
+
+const importRounds = 2
+
+// importSuite times a 5 GB log from the page cache to an empty store. Each contestant gets its best round.
+func importSuite(b *bench) {
+	requests, path := b.sized(2_500_000), filepath.Join(b.TempDir(), "audit.log")
+	file, err := os.Create(path)
+	b.must(err)
+	events, err := b.generator(fleet.Large()).WriteLog(file, requests, monthStart().Add(10*time.Minute), busyPeriod(requests))
+	b.must(errors.Join(err, file.Sync(), file.Close()))
+
+	var peak float64
+	importOn := func(b *bench, cores string) float64 {
+		cli := testbed.Kubetoll(b)
+		command := exec.Command("taskset", "--cpu-list", cores, cli.Path, "import", path)
+		command.Env = cli.Env
+		used := b.measure(command)
+		b.expectRequests(cli, requests)
+		peak = max(peak, used.peakMB)
+		return used.wall
+	}
+	contestants := []struct {
+		name string
+		run  func(*bench) float64
+	}{
+		{"kubetoll import, two cores", func(b *bench) float64 { return importOn(b, "0,1") }},
+		{"kubetoll import, one core", func(b *bench) float64 { return importOn(b, "0") }},
+		{"ClickHouse reading the log, two cores", func(b *bench) float64 { return b.readByClickHouse(path, requests) }},
+		{"finding the line ends, one core", func(b *bench) float64 { return b.countLines(path, events) }},
+	}
+	best := []float64{math.Inf(1), math.Inf(1), math.Inf(1), math.Inf(1)}
+	for range importRounds {
+		for i, contestant := range contestants {
+			b.apart(func(b *bench) { best[i] = min(best[i], contestant.run(b)) })
+		}
+	}
+	for i, contestant := range contestants {
+		show(contestant.name, "%6.1f s, %8.0f events/s, %5.2f × the first's time", best[i], float64(events)/best[i], best[i]/best[0])
+	}
+	info, err := os.Stat(path)
+	b.must(err)
+	show("import's own memory", "%.0f MB on a log of %.1f GB", peak, float64(info.Size())/1e9)
+}
+
+func (b *bench) readByClickHouse(path string, requests int) float64 {
+	e := b.startEngine()
+	e.ask(b.peerSQL("events.sql"))
+	began := time.Now()
+	e.ask(strings.Replace(b.peerSQL("read_log.sql"), "$LOG", path, 1))
+	took := time.Since(began).Seconds()
+	if stored := b.number(e.ask("SELECT count() FROM events FINAL WHERE toYear(received) = 2025")); stored != float64(requests) {
+		b.Fatalf("ClickHouse stored %.0f of %d requests", stored, requests)
+	}
+	return took
+}
+
+func (b *bench) countLines(path string, want int) float64 {
+	began := time.Now()
+	file, err := os.Open(path)
+	b.must(err)
+	defer file.Close()
+	lines, buffer := 0, make([]byte, 256<<10)
+	for {
+		n, err := file.Read(buffer)
+		if lines += bytes.Count(buffer[:n], []byte{'\n'}); errors.Is(err, io.EOF) {
+			break
+		}
+		b.must(err)
+	}
+	if lines != want {
+		b.Fatalf("found %d of %d lines", lines, want)
+	}
+	return time.Since(began).Seconds()
+}
+
+// importGenerated pipes a made-up log into `import`, so that it need not fit on the disk.
+func (b *bench) importGenerated(cli *testbed.CLI, shape fleet.Shape, requests int, start time.Time, period time.Duration) cost {
+	generator := b.generator(shape)
+	reader, writer, err := os.Pipe()
+	b.must(err)
+	defer reader.Close()
+	written := make(chan error, 1)
+	go func() {
+		_, err := generator.WriteLog(writer, requests, start, period)
+		written <- errors.Join(err, writer.Close())
+	}()
+	command := cli.Command("import", "--cluster", cluster, "-")
+	command.Stdin = reader
+	used := b.measure(command)
+	b.must(<-written)
+	return used
+}

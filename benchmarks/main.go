@@ -1,0 +1,54 @@
+// Command benchmarks measures kubetoll beside its peers, on real processes. It needs Linux and a
+// quiet machine. docs/benchmarks.md explains each figure.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/kubetoll/kubetoll/internal/testbed"
+)
+
+type suite struct {
+	name string
+	run  func(*bench)
+}
+
+func suites() []suite {
+	return []suite{
+		{"decode", decodeSuite}, {"webhook", webhookSuite}, {"import", importSuite},
+		{"live", liveSuite}, {"scale", scaleSuite}, {"month", monthSuite},
+	}
+}
+
+func main() {
+	var names []string
+	for _, s := range suites() {
+		names = append(names, s.name)
+	}
+	size := flag.Float64("size", 1, "share of the full amount of data; published figures use 1")
+	flag.Usage = func() {
+		fmt.Fprintf(os.Stderr, "Usage: go run ./benchmarks [-size SHARE] [%s]...\n", strings.Join(names, "|"))
+		flag.PrintDefaults()
+	}
+	flag.Parse()
+	for _, name := range flag.Args() {
+		if !slices.Contains(names, name) {
+			flag.Usage()
+			os.Exit(2)
+		}
+	}
+	for _, s := range suites() {
+		if flag.NArg() > 0 && !slices.Contains(flag.Args(), s.name) {
+			continue
+		}
+		fmt.Printf("\n## %s\n\n", s.name)
+		if err := testbed.Run(func(t testbed.T) { s.run(&bench{T: t, size: *size}) }); err != nil {
+			log.Fatalf("%s: %v", s.name, err)
+		}
+	}
+}

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/kubetoll/kubetoll/benchmarks/internal/fleet"
+	"github.com/kubetoll/kubetoll/internal/testbed"
+)
+
+const month = "2025-03"
+
+// monthConfig bills the month to ninety teams, of which one changes hands half way.
+func monthConfig() string {
+	config := "clusters: {fleet: {bill: {per_month: \"18732.10\"}}}\nowners:\n  rules:\n" +
+		"    - {namespace: \"*-1?\", team: interim, until: 2025-03-15}\n"
+	for team := 10; team < 100; team++ {
+		config += fmt.Sprintf("    - {namespace: \"*%d\", team: team-%[1]d}\n", team)
+	}
+	return config
+}
+
+// monthSuite fills a store with a month of 100 million requests, and times what people then ask of it.
+func monthSuite(b *bench) {
+	requests, e := b.sized(100_000_000), b.startEngine()
+	cli := e.kubetoll()
+	cli.Run("recompute", "--config", cli.File("kubetoll.yaml", monthConfig()))
+	e.startCounting()
+	// Watches begin minutes before they are logged, and must begin in the month.
+	used := b.importGenerated(cli, ownPolicy(fleet.Large()), requests, monthStart().Add(10*time.Minute), 31*24*time.Hour-10*time.Minute)
+	cpu := used.cpu + e.cpuWhenIdle()
+	b.expectRequests(cli, requests)
+	show("import", "%.0f requests/CPU-s with the engine; own memory %.0f MB", float64(requests)/cpu, used.peakMB)
+	stored := func(condition string) float64 {
+		return b.number(e.ask("SELECT sum(bytes_on_disk) FROM system.parts WHERE active AND database = currentDatabase() AND "+condition)) / float64(requests)
+	}
+	show("stored", "%.1f bytes a request, of which facts %.1f", stored("true"), stored("table = 'request_facts'"))
+
+	for _, command := range []string{
+		"report --month " + month + " --by team",
+		"report --month " + month + " --by namespace,driver",
+		"report --month " + month + " --by user",
+		"close " + month,
+	} {
+		show(command, "%.2f s", b.measure(cli.Command(strings.Fields(command)...)).wall)
+	}
+	b.timeConsole(cli)
+}
+
+// timeConsole asks for each page once, of a console that has just started.
+func (b *bench) timeConsole(cli *testbed.CLI) {
+	token := strings.TrimSpace(cli.Run("token", "create", "--admin"))
+	const team = "&team=team-42"
+	const component = team + "&namespace=web-42&component=app-1"
+	for _, page := range []string{
+		"/?", "/?" + team, "/?" + team + "&namespace=web-42", "/?" + component, "/requests?" + component + "&verb=get&resource=configmaps",
+		"/findings?", "/health?", "/size?", "/statements?", "/pipeline?",
+	} {
+		b.apart(func(b *bench) {
+			addr := testbed.FreeAddr(b)
+			testbed.StartProcess(b, cli.Command("console", "--console", addr)).WaitForPort(b, addr)
+			began := time.Now()
+			_, err := fetch(http.DefaultClient, "http://"+addr+page+"&month="+month, token)
+			b.must(err)
+			show("console "+strings.TrimSuffix(strings.Replace(page, "?&", "?", 1), "?"), "%.2f s", time.Since(began).Seconds())
+		})
+	}
+}
