@@ -78,5 +78,5 @@ jobs:
           docker run --rm --network none --read-only --tmpfs /tmp kubetoll demo
       - name: Start the compose stack
         run: |
-          printf 'CLICKHOUSE_PASSWORD=%s\nCONSOLE_TOKEN=%s\n' "$(openssl rand -hex 24)" "$(openssl rand -hex 24)" > .env
+          echo "CLICKHOUSE_PASSWORD=$(openssl rand -hex 24)" > .env
           docker compose up --build --wait

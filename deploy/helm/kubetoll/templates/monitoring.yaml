@@ -1,0 +1,37 @@
+{{- if .Values.serviceMonitor.enabled }}
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+metadata:
+  name: {{ include "kubetoll.name" . }}
+  namespace: {{ .Release.Namespace }}
+  labels:
+    {{- include "kubetoll.labels" . | nindent 4 }}
+    {{- with .Values.serviceMonitor.labels }}{{ toYaml . | nindent 4 }}{{ end }}
+spec:
+  # The alert rules look for job="kubetoll".
+  jobLabel: app.kubernetes.io/name
+  selector:
+    matchLabels:
+      {{- include "kubetoll.selector" . | nindent 6 }}
+      app.kubernetes.io/component: metrics
+  endpoints:
+    - port: status
+      interval: {{ .Values.serviceMonitor.interval }}
+{{- end }}
+{{- if .Values.prometheusRule.enabled }}
+{{- $groups := (.Files.Get "files/kubetoll.rules.yaml" | fromYaml).groups }}
+{{- if .Values.prometheusRule.controlPlane }}
+{{- $groups = concat $groups (.Files.Get "files/control-plane.rules.yaml" | fromYaml).groups }}
+{{- end }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: {{ include "kubetoll.name" . }}
+  namespace: {{ .Release.Namespace }}
+  labels:
+    {{- include "kubetoll.labels" . | nindent 4 }}
+    {{- with .Values.prometheusRule.labels }}{{ toYaml . | nindent 4 }}{{ end }}
+spec:
+  groups: {{- toYaml $groups | nindent 4 }}
+{{- end }}
