@@ -15,7 +15,7 @@ archives:
     wrap_in_directory: true
     files:
       - LICENSE
-      - README.md
+      - README*
       - docs
       - deploy/apiserver
       - deploy/grafana
