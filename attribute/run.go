@@ -114,6 +114,10 @@ func (r *Run) EndWatch(request *model.Request) {
 		return
 	}
 	e.phase = ending
+	if e.op.InitialEvents && e.outcome == kube.Succeeded && e.selection != kube.OneObject && during.To-during.From < model.Second/2 {
+		// An apiserver that cannot stream a list says so in the body, with status 200, and the client lists instead.
+		e.outcome = kube.Failed
+	}
 	response := sizes.Response{Quarter: e.quarter, Ended: during.To, Measured: e.measured}
 	if e.op.InitialEvents {
 		response.Gained = r.tally.Gained(e.stock, during.From)

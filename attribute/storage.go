@@ -85,7 +85,7 @@ func (stored storedBytes) add(objects *census.Census, report *census.Report) {
 // storedSizes returns the size in etcd of an object of each holding, and of one that is in none.
 func storedSizes(population *census.Population, means map[*census.Holding]float64, profile kube.Profile) (sizes []float64, typical float64) {
 	// A namespace with no evidence of its own is taken to be like the others.
-	logSum, weight := math.Log(profile.Bytes), 1.0
+	logSum, weight := math.Log(cmp.Or(population.StoredSize/profile.Protobuf, profile.Bytes)), 1.0
 	for _, holding := range population.Holdings {
 		if size := holding.Size; size.Bytes > 0 {
 			logSum, weight = logSum+size.Certainty*math.Log(size.Bytes), weight+size.Certainty

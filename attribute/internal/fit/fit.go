@@ -1,7 +1,7 @@
 // Package fit finds how large each kind of request was from the totals of windows that mix them.
 //
 // Each term has an expected size that is off by an unknown factor. The factors are log-normal about 1,
-// and terms of one family share a part of theirs. Solve finds the most probable factors by
+// and terms of one family share a part of theirs. Fit finds the most probable factors by
 // Gauss-Newton steps, each solved by conjugate gradients. Factors are positive by construction, and
 // the work is in proportion to the number of samples.
 package fit
@@ -23,6 +23,8 @@ type Term struct {
 	Noise float64
 	// Family is an index, below the number of terms.
 	Family int
+	// Settled is set by Fit: the variance that is left, or infinity if no window has a total.
+	Settled float64
 }
 
 // Total is what was measured in a window, and its relative error.
@@ -49,8 +51,33 @@ type solver struct {
 	scratch           []float64
 }
 
-// Solve returns each term's factor. A window with no positive total is ignored.
-func Solve(terms []Term, totals []Total) []float64 {
+// Fit corrects the samples' bytes by their terms' factors, and then makes each window add up to its total.
+// A window with no positive total takes part in neither step, but its samples get the factors too.
+func Fit(terms []Term, totals []Total) {
+	parts := make([][]Part, len(totals))
+	for i, factor := range solve(terms, totals) {
+		term := &terms[i]
+		for j := range term.Samples {
+			s := &term.Samples[j]
+			if s.Bytes *= factor; totals[s.Window].Bytes > 0 {
+				give := (term.Noise*term.Noise + 0.001) * math.Sqrt(s.Bytes/s.Count)
+				parts[s.Window] = append(parts[s.Window], Part{Amount: s.Bytes, Give: give})
+			}
+		}
+	}
+	for w := range parts {
+		Tilt(parts[w], totals[w].Bytes)
+	}
+	for _, term := range terms {
+		for j := range term.Samples {
+			if s := &term.Samples[j]; totals[s.Window].Bytes > 0 {
+				s.Bytes, parts[s.Window] = parts[s.Window][0].Amount, parts[s.Window][1:]
+			}
+		}
+	}
+}
+
+func solve(terms []Term, totals []Total) []float64 {
 	s := solver{
 		terms: terms, totals: totals, factors: make([]float64, len(terms)), scales: make([][3]float64, len(terms)),
 		modelled: make([]float64, len(totals)), weights: make([]float64, len(totals)), scratch: make([]float64, len(totals)),
@@ -78,7 +105,37 @@ func Solve(terms []Term, totals []Total) []float64 {
 		}
 	}
 	s.linearise(unknowns)
+	s.settle()
 	return s.factors
+}
+
+// settle estimates how well the totals pin each term down, without inverting a matrix. A term is
+// known if it makes up most of its windows, or if its share varies over more windows than there are terms.
+func (s *solver) settle() {
+	windows := 0.0
+	for _, weight := range s.weights {
+		if weight > 0 {
+			windows++
+		}
+	}
+	spare := max(0, 1-float64(len(s.terms))/windows)
+	for i := range s.terms {
+		term := &s.terms[i]
+		var bytes, ownBytes, weights, first, second float64
+		for _, sample := range term.Samples {
+			if weight := s.weights[sample.Window]; weight > 0 {
+				own := sample.Bytes * s.factors[i]
+				share := own / s.modelled[sample.Window]
+				bytes, ownBytes = bytes+own, ownBytes+own*share
+				weights, first, second = weights+weight, first+weight*share, second+weight*share*share
+			}
+		}
+		term.Settled = math.Inf(1)
+		if bytes > 0 {
+			unexplained := 1 - ownBytes/bytes
+			term.Settled = min(0.3*term.Variance*unexplained*unexplained, 2/(spare*max(0, second-first*first/weights)))
+		}
+	}
 }
 
 func (s *solver) logFactor(i int, unknowns []float64) float64 {

@@ -8,6 +8,9 @@ type Part struct{ Amount, Give float64 }
 // Tilt scales each part by exp(λ × Give), with the one λ that makes them add up to total.
 // So the parts that are least certain take most of the difference. Amounts, gives and total must be positive.
 func Tilt(parts []Part, total float64) {
+	if len(parts) == 0 {
+		return
+	}
 	lambda := 0.0
 	for range 30 {
 		var sum, slope, most float64

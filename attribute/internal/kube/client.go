@@ -43,9 +43,11 @@ func (c Client) Encoding(p *Profile) float64 { return 1 - c.Protobuf*(1-p.Protob
 
 // Compression is the share of a body that reaches the wire, and the variance of its logarithm.
 func (c Client) Compression(p *Profile, body float64) (share, variance float64) {
-	if body <= gzipThreshold || c.Gzip == 0 {
+	if body <= gzipThreshold/3 || c.Gzip == 0 {
 		return 1, 0
 	}
-	logShare := math.Log(p.Gzip)
-	return math.Exp(c.Gzip * logShare), 0.15 + max(c.Gzip*(1-c.Gzip), 0.05)*logShare*logShare
+	// The body's size is an estimate, so near the threshold it may lie on either side.
+	cubed := body / gzipThreshold * body / gzipThreshold * body / gzipThreshold
+	chance, logShare := c.Gzip*cubed*cubed/(1+cubed*cubed), math.Log(p.Gzip)
+	return math.Exp(chance * logShare), chance * (0.15 + (1.05-chance)*logShare*logShare)
 }

@@ -28,6 +28,8 @@ type Meter struct {
 type Cell struct {
 	model.Cell
 	Windows []Delta
+	// Buckets counts the responses of up to 1 kB, 10 kB and so on, in and around the slot. It may be all zero.
+	Buckets [8]float64
 }
 
 // Delta is what counters gained in a window. It is fractional where scrapes and windows do not line up.
@@ -53,6 +55,7 @@ func New(slot model.Interval, scrapes []model.Scrape) *Meter {
 	}
 	for _, p := range processes {
 		m.addProcess(p)
+		m.addBuckets(p, slot)
 	}
 	for _, r := range readings {
 		m.addGauges(r)
@@ -104,7 +107,7 @@ func (m *Meter) addProcess(p *process) {
 
 // addCells reports false if a counter fell, which means a restart that the start time did not show.
 func (m *Meter) addCells(before, after []model.CellTotals, span model.Interval) bool {
-	earlier := finder[model.CellTotals, model.Cell]{items: before, key: func(c *model.CellTotals) model.Cell { return c.Cell }}
+	earlier := cellFinder(before)
 	for i := range after {
 		now := &after[i]
 		then := earlier.find(now.Cell)
@@ -120,6 +123,40 @@ func (m *Meter) addCells(before, after []model.CellTotals, span model.Interval) 
 		}
 	}
 	return true
+}
+
+// addBuckets compares the two scrapes with buckets that best frame the slot. Many scrapes are kept without them.
+func (m *Meter) addBuckets(p *process, slot model.Interval) {
+	var before, after *reading
+	for _, r := range p.readings {
+		if len(r.Cells) > 0 && !slices.ContainsFunc(r.Cells, func(c model.CellTotals) bool { return c.AtMost != [7]int64{} }) {
+			continue
+		}
+		if before == nil || r.at <= slot.From {
+			before = r
+		} else if after == nil || after.at < slot.To {
+			after = r
+		}
+	}
+	if after == nil {
+		return
+	}
+	earlier := cellFinder(before.Cells)
+	for i := range after.Cells {
+		now, below := &after.Cells[i], int64(0)
+		then, cell := earlier.find(now.Cell), m.cells[now.Cell]
+		for b := 0; cell != nil && b < len(cell.Buckets); b++ {
+			atMost := now.Responses - then.Responses
+			if b < len(now.AtMost) {
+				atMost = now.AtMost[b] - then.AtMost[b]
+			}
+			cell.Buckets[b], below = cell.Buckets[b]+float64(max(0, atMost-below)), atMost
+		}
+	}
+}
+
+func cellFinder(cells []model.CellTotals) finder[model.CellTotals, model.Cell] {
+	return finder[model.CellTotals, model.Cell]{items: cells, key: func(c *model.CellTotals) model.Cell { return c.Cell }}
 }
 
 func (m *Meter) cellOf(labels model.Cell) *Cell {

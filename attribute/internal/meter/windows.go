@@ -11,6 +11,8 @@ import (
 const (
 	// Replicas scraped this close together are taken as scraped at once.
 	simultaneous = model.Second
+	// Where they are not, as with Prometheus, counters are interpolated. Windows of this many rounds dilute the error.
+	staggeredRounds = 4
 	// How far before a slot its scrapes begin.
 	scrapeMargin = 2 * model.Minute
 )
@@ -65,6 +67,7 @@ func processesOf(slot model.Interval, scrapes []model.Scrape) (processes []*proc
 func edgesOf(processes []*process, readings []*reading) []model.Micros {
 	var starts []model.Micros
 	var seen []string
+	staggered := 0
 	for _, r := range readings {
 		if len(starts) == 0 || slices.Contains(seen, r.process.instance) {
 			starts, seen = append(starts, r.at), seen[:0]
@@ -73,6 +76,8 @@ func edgesOf(processes []*process, readings []*reading) []model.Micros {
 		r.round = len(starts) - 1
 		if r.at-starts[r.round] <= simultaneous {
 			r.at = starts[r.round]
+		} else {
+			staggered++
 		}
 	}
 	missed := make([]bool, len(starts))
@@ -92,7 +97,20 @@ func edgesOf(processes []*process, readings []*reading) []model.Micros {
 	if len(edges) < 2 { // Behind a load balancer, every round misses a replica.
 		edges = starts
 	}
+	if staggered > len(starts)/2 && len(edges) > 6*staggeredRounds {
+		edges = everyFewRounds(edges)
+	}
 	return slices.Compact(edges)
+}
+
+// everyFewRounds keeps the first two edges and the last two, where coverage begins and ends.
+func everyFewRounds(edges []model.Micros) (kept []model.Micros) {
+	for i, edge := range edges {
+		if i < 2 || i >= len(edges)-2 || i%staggeredRounds == 0 {
+			kept = append(kept, edge)
+		}
+	}
+	return kept
 }
 
 // covers reports whether the counters of every replica are known throughout a window.

@@ -66,7 +66,7 @@ func (b *block) total() fit.Total {
 		return fit.Total{}
 	}
 	bytes = max(bytes, 1e-3) // Watches may all have been sent nothing.
-	return fit.Total{Bytes: bytes, Error: 0.01 + 2*off/b.counted*all/bytes}
+	return fit.Total{Bytes: bytes, Error: 0.003 + 2*off/b.counted*all/bytes}
 }
 
 // calibrate fits the shapes of one cell to its totals, and then scales each block to its own.
@@ -76,46 +76,34 @@ func (e *estimator) calibrate(models []*shapeModel) {
 	for i := range blocks {
 		totals[i] = blocks[i].total()
 	}
-	terms := termsOf(models, blockOf)
-	factors := fit.Solve(terms, totals)
-
-	parts := make([][]fit.Part, len(blocks))
-	for i, term := range terms {
-		for _, s := range term.Samples {
-			if bytes := s.Bytes * factors[i]; totals[s.Window].Bytes > 0 {
-				parts[s.Window] = append(parts[s.Window], fit.Part{Amount: bytes, Give: term.Noise * term.Noise * math.Sqrt(bytes/s.Count)})
-			}
-		}
-	}
-	for b := range parts {
-		if len(parts[b]) > 0 {
-			fit.Tilt(parts[b], totals[b].Bytes)
-		}
-	}
+	terms := termsOf(models, blockOf, (*shapeModel).wire)
+	fit.Fit(terms, totals)
 	for i, m := range models {
-		var bytes, count, ownShare float64
+		m.fitted = fittedMean(&terms[i], totals, 0.005)
 		for j, s := range terms[i].Samples {
-			m.bytes[j] = s.Bytes * factors[i]
-			if total := totals[s.Window].Bytes; total > 0 {
-				m.bytes[j], parts[s.Window] = parts[s.Window][0].Amount, parts[s.Window][1:]
-				m.calibrated[j] = true
-				bytes, count, ownShare = bytes+m.bytes[j], count+s.Count, ownShare+m.bytes[j]*m.bytes[j]/total
-			}
+			// A block at the slot's edge has no total of its own, but the fit holds there too.
+			atEdge := blocks[s.Window].covered && !blocks[s.Window].whole && m.fitted.known()
+			m.bytes[j], m.calibrated[j] = s.Bytes, totals[s.Window].Bytes > 0 || atEdge
 		}
-		if count == 0 {
-			continue
-		}
-		// A block at the slot's edge has no total of its own, but the fit holds there too.
-		for j, s := range terms[i].Samples {
-			m.calibrated[j] = m.calibrated[j] || blocks[s.Window].covered && !blocks[s.Window].whole
-		}
-		unexplained := 1 - ownShare/bytes
-		m.fitted = beliefIn(bytes/count, 0.005+0.3*m.variance*unexplained*unexplained)
 	}
 }
 
+// fittedMean is a fitted term's mean size.
+func fittedMean(term *fit.Term, totals []fit.Total, leastVariance float64) belief {
+	var bytes, count float64
+	for _, s := range term.Samples {
+		if totals[s.Window].Bytes > 0 {
+			bytes, count = bytes+s.Bytes, count+s.Count
+		}
+	}
+	if bytes == 0 {
+		return belief{}
+	}
+	return beliefIn(bytes/count, leastVariance+term.Settled)
+}
+
 // termsOf makes one family of a program's shapes in one namespace.
-func termsOf(models []*shapeModel, blockOf []int) []fit.Term {
+func termsOf(models []*shapeModel, blockOf []int, expected func(*shapeModel, sample) float64) []fit.Term {
 	terms, families := make([]fit.Term, len(models)), map[uint64]int{}
 	for i, m := range models {
 		key := m.Program ^ m.Stock.Key ^ uint64(m.Outcome)
@@ -124,7 +112,7 @@ func termsOf(models []*shapeModel, blockOf []int) []fit.Term {
 		}
 		terms[i] = fit.Term{Variance: m.variance, Noise: m.noise(), Family: families[key], Samples: make([]fit.Sample, len(m.samples))}
 		for j, s := range m.samples {
-			terms[i].Samples[j] = fit.Sample{Window: blockOf[s.window], Count: float64(s.count), Bytes: max(m.bytes[j], 1e-3)}
+			terms[i].Samples[j] = fit.Sample{Window: blockOf[s.window], Count: float64(s.count), Bytes: max(expected(m, s), 1e-3)}
 		}
 	}
 	return terms

@@ -42,6 +42,8 @@ type item struct {
 	// offset is how its name suggests that it differs from the typical, as a logarithm.
 	offset   float64
 	evidence belief
+	// written is set if it changed during the slot.
+	written bool
 	// size and variance are as of the last solve.
 	size, variance float64
 }
@@ -105,7 +107,10 @@ func (c *catalog) item(stock *census.Stock, family string) *item {
 // solve sets every size from the evidence so far.
 func (c *catalog) solve() {
 	betweenItems, betweenShelves := 0.45*c.spread(), 0.3*c.spread()
-	typical := beliefIn(c.profile.Bytes, 0.25*c.spread()+0.05)
+	if c.profile.Custom { // They differ more from one definition to the next than within one.
+		betweenItems, betweenShelves = 0.25*c.spread(), 0.1*c.spread()
+	}
+	typical := beliefIn(c.profile.Bytes, c.spread()-betweenItems-betweenShelves+0.05)
 	for _, s := range c.shelves {
 		s.evidence = belief{}
 		for _, it := range s.items {

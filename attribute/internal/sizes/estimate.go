@@ -88,18 +88,20 @@ func (e *estimator) estimate(shapes []*Shape) {
 		}
 	}
 	e.catalog.solve()
+	e.learnFromTiming(gets)
+	e.catalog.solve()
 	e.size(gets)
 	e.learnObjects(gets)
 
 	e.catalog.solve()
 	for _, m := range slices.Concat(writes, watches) {
 		e.expect(m)
-		m.bytes = make([]float64, len(m.samples))
 	}
 	e.learnFromEvents(writes, watches)
 
 	e.catalog.solve()
 	e.size(lists)
+	e.findMetadataReaders(lists, watches)
 	e.learnMeans(lists)
 
 	e.catalog.solve()
@@ -127,6 +129,7 @@ func (e *estimator) countObjects() {
 // newModel also gives the catalog what the shape shows directly of its object.
 func (e *estimator) newModel(shape *Shape) *shapeModel {
 	m := &shapeModel{Shape: shape, profile: &e.catalog.profile}
+	m.metadataOnly = shape.Client.MetadataOnly && m.profile.Custom && shape.Op.Effect == kube.None
 	if shape.Outcome != kube.Succeeded || shape.Op.Answer != kube.Object && shape.Selection != kube.OneObject {
 		return m
 	}
@@ -135,6 +138,7 @@ func (e *estimator) newModel(shape *Shape) *shapeModel {
 	if len(e.catalog.shelf(shape.Stock.Namespace).items) > known {
 		m.item.evidence = e.Learned.belief(shape.Stock.KeyOf(shape.Detail))
 	}
+	m.item.written = m.item.written || shape.Op.Effect != kube.None && shape.Op.Verb != "create"
 	if shape.Op.Answer == kube.Object && shape.bodies > 0 {
 		m.item.evidence = m.item.evidence.and(beliefIn(float64(shape.bodyBytes), 0.02))
 	}
@@ -155,7 +159,7 @@ func (m *shapeModel) measuredMean() belief {
 
 // objectEvidence turns a size on the wire into one in JSON.
 func (m *shapeModel) objectEvidence(wire belief) belief {
-	if !wire.known() || m.Client.MetadataOnly && m.profile.Custom {
+	if !wire.known() || m.metadataOnly {
 		return belief{}
 	}
 	// A body that gzip could have produced may hide a much larger object.
@@ -182,6 +186,7 @@ func (e *estimator) size(models []*shapeModel) {
 		}
 	}
 	for _, c := range cells {
+		e.matchBuckets(byCell[c])
 		e.calibrate(byCell[c])
 	}
 }
@@ -194,8 +199,10 @@ func (e *estimator) correct(m *shapeModel) {
 	switch {
 	case m.bodies > 0:
 		body = body.and(beliefIn(float64(m.bodyBytes), 0.002))
+	case m.watched.known():
+		body = body.and(m.watched)
 	case m.Outcome == kube.Succeeded && (m.Op.Verb == "get" || m.Op.Verb == "list") && m.Op.Answer != kube.Fixed:
-		m.timed = e.pace.weigh(body, m.Shape, m.profile)
+		m.timed = e.pace.weigh(body, &m.timing, m.Shape, m.profile)
 		m.timed, body = m.timed.without(body), m.timed
 	}
 	m.factor = body.size() / json
@@ -220,6 +227,32 @@ func (e *estimator) correct(m *shapeModel) {
 	}
 }
 
+// learnFromTiming takes a program's GETs in a namespace together, since each object's own may be too few to tell.
+func (e *estimator) learnFromTiming(gets []*shapeModel) {
+	families := map[uint64][]*shapeModel{}
+	for _, m := range gets {
+		if m.item != nil && m.Detail != "" && !m.item.evidence.known() {
+			families[m.Program^m.Stock.Key] = append(families[m.Program^m.Stock.Key], m)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(families)) {
+		family := families[key]
+		var took timing
+		var logSize, variance float64
+		for _, m := range family {
+			took.join(m.timing)
+			logSize, variance = logSize+math.Log(m.item.size)/float64(len(family)), variance+m.item.variance/float64(len(family))
+		}
+		prior := normal(logSize, variance)
+		posterior := e.pace.weigh(prior, &took, family[0].Shape, &e.catalog.profile)
+		if gained := posterior.without(prior); len(family) > 1 && gained.known() {
+			for _, m := range family {
+				m.item.evidence = m.item.evidence.and(normal(posterior.mean(), gained.variance()+0.3))
+			}
+		}
+	}
+}
+
 // learnObjects gives the catalog what the GETs showed.
 func (e *estimator) learnObjects(gets []*shapeModel) {
 	for _, m := range gets {
@@ -234,12 +267,30 @@ func (e *estimator) learnObjects(gets []*shapeModel) {
 	}
 }
 
+// findMetadataReaders marks the informers whose lists were far too small to have held whole objects.
+// Their watches are as small, which for a custom resource no metric would show.
+func (e *estimator) findMetadataReaders(lists, watches []*shapeModel) {
+	readers := map[uint64]bool{}
+	for _, m := range lists {
+		all, wire := m.all(), m.fitted.and(m.measuredMean())
+		if objects := m.objects(all); wire.known() && m.Outcome == kube.Succeeded && m.Selection == kube.Everything && objects >= 1 {
+			each := wire.size() / objects
+			share, _ := m.compression(m.json(all))
+			m.metadataOnly = m.metadataOnly || each < 2*kube.MetadataBytes*m.Client.Encoding(m.profile) && each < share*m.objectBytes/5
+			readers[m.Program] = readers[m.Program] || m.metadataOnly
+		}
+	}
+	for _, m := range watches {
+		m.metadataOnly = m.metadataOnly || readers[m.Program]
+	}
+}
+
 // learnMeans gives the catalog what the lists of whole collections showed.
 func (e *estimator) learnMeans(lists []*shapeModel) {
 	for _, m := range lists {
 		all := m.all()
 		if m.Outcome != kube.Succeeded || m.unlogged || m.Selection != kube.Everything || m.objects(all) < 1 ||
-			m.Client.MetadataOnly && m.profile.Custom || m.Namespaced && m.Stock.Namespace == "" {
+			m.metadataOnly || m.Namespaced && m.Stock.Namespace == "" {
 			continue
 		}
 		var evidence belief

@@ -1,6 +1,8 @@
 package sizes
 
 import (
+	"math"
+
 	"github.com/kubetoll/kubetoll/attribute/internal/fit"
 	"github.com/kubetoll/kubetoll/attribute/internal/kube"
 )
@@ -12,7 +14,10 @@ func (e *estimator) learnFromEvents(writes, watches []*shapeModel) {
 	if events == nil || len(writes) == 0 {
 		return
 	}
-	scale, metadata := e.eventMix(watches)
+	mix := e.eventMix(watches)
+	if mix.scale == 0 {
+		return
+	}
 	blockOf := make([]int, (len(events)-1)>>e.ledger.shift+1)
 	for i := range blockOf {
 		blockOf[i] = i
@@ -22,39 +27,39 @@ func (e *estimator) learnFromEvents(writes, watches []*shapeModel) {
 		counted[w>>e.ledger.shift] += delta.Responses
 		totals[w>>e.ledger.shift].Bytes += delta.Bytes
 	}
-	terms := termsOf(writes, blockOf)
-	for i, m := range writes {
+	terms := termsOf(writes, blockOf, func(m *shapeModel, s sample) float64 { return m.objectBytes * float64(s.count) })
+	for i := range terms {
 		terms[i].Noise = max(terms[i].Noise, 0.15)
-		for j := range terms[i].Samples {
-			s := &terms[i].Samples[j]
-			s.Bytes = s.Count * m.objectBytes
+		for _, s := range terms[i].Samples {
 			written[s.Window] += s.Count
 		}
 	}
 	for b := range totals {
-		mean := (totals[b].Bytes/max(counted[b], 1) - metadata - watchEventFrameBytes) / scale
-		// Fewer events than writes means that some writes changed nothing, or that nobody watched them.
+		if counted[b] < written[b]/2 { // The writes changed nothing, or nobody watched them.
+			totals[b] = fit.Total{}
+			continue
+		}
+		// Dividing by the events counted gives too little, since bookmarks are among them. Dividing by those
+		// expected gives too much, since the log does not show every encoding. The truth lies between.
+		events := math.Sqrt(counted[b] * min(counted[b], max(1, written[b])*mix.perWrite))
+		mean := (totals[b].Bytes/max(events, 1) - mix.metadata - watchEventFrameBytes) / mix.scale
 		totals[b] = fit.Total{Bytes: mean * written[b], Error: 0.1 + max(0, 1-counted[b]/max(written[b], 1))}
 	}
-	factors := fit.Solve(terms, totals)
+	fit.Fit(terms, totals)
 	for i, m := range writes {
-		var bytes, ownShare float64
-		for _, s := range terms[i].Samples {
-			if total := totals[s.Window].Bytes; total > 0 {
-				own := s.Bytes * factors[i]
-				bytes, ownShare = bytes+own, ownShare+own*min(1, own/total)
-			}
-		}
-		if bytes > 0 {
-			unexplained := 1 - ownShare/bytes
-			m.item.evidence = m.item.evidence.and(beliefIn(m.objectBytes*factors[i], 0.03+0.2*m.variance*unexplained*unexplained))
-		}
+		m.watched = fittedMean(&terms[i], totals, 0.03)
+		m.item.evidence = m.item.evidence.and(m.watched)
 	}
 }
 
-// eventMix tells how a sized event relates to its object: scale × the size in JSON + metadata.
-// That depends on the encodings that watchers ask for.
-func (e *estimator) eventMix(watches []*shapeModel) (scale, metadata float64) {
+// eventMix tells how sized events relate to writes. That depends on the encodings that watchers ask for.
+type eventMix struct {
+	// The mean event is scale × the object's size in JSON + metadata.
+	scale, metadata float64
+	perWrite        float64
+}
+
+func (e *estimator) eventMix(watches []*shapeModel) eventMix {
 	profile := &e.catalog.profile
 	var json, protobuf, partial float64
 	for _, m := range watches {
@@ -65,7 +70,7 @@ func (e *estimator) eventMix(watches []*shapeModel) (scale, metadata float64) {
 		if m.Selection == kube.Most || m.Selection == kube.Some {
 			deliveries *= m.share
 		}
-		if m.Client.MetadataOnly && profile.Custom {
+		if m.metadataOnly {
 			partial += deliveries
 		} else {
 			json, protobuf = json+deliveries*(1-m.Client.Protobuf), protobuf+deliveries*m.Client.Protobuf
@@ -75,16 +80,16 @@ func (e *estimator) eventMix(watches []*shapeModel) (scale, metadata float64) {
 		json, protobuf = json+protobuf, 0
 	}
 	if !e.ledger.meter.SizesEachDelivery {
-		json, protobuf = min(json, e.writes), min(protobuf, e.writes)
+		json, protobuf, partial = min(json, e.writes), min(protobuf, e.writes), min(partial, e.writes)
 	}
 	all := json + protobuf + partial
 	switch {
 	case json+protobuf > 0.1*all:
-		return (json + protobuf*profile.Protobuf) / all, partial / all * kube.MetadataBytes
+		return eventMix{(json + protobuf*profile.Protobuf) / all, partial / all * kube.MetadataBytes, max(1, all/e.writes)}
 	case all > 0: // Only metadata was sent, which no object's size can be read from.
-		return 1, maxObjectBytes
+		return eventMix{}
 	case profile.Custom: // No watch has ended yet. Assume the operator's and the garbage collector's.
-		return 0.5, kube.MetadataBytes / 2
+		return eventMix{0.5, kube.MetadataBytes / 2, math.Inf(1)}
 	}
-	return (1 + profile.Protobuf) / 2, 0
+	return eventMix{(1 + profile.Protobuf) / 2, 0, math.Inf(1)}
 }

@@ -152,7 +152,7 @@ func (l *Ledger) Record(shape *Shape, r *Response) {
 		shape.bodies++
 		shape.bodyBytes += (float32(r.Body) - shape.bodyBytes) / float32(shape.bodies)
 	}
-	shape.timing.add(r.Took)
+	shape.timing.add(r.Took, r.Gained)
 	shape.slotEvents += r.SlotEvents
 	one := sample{quarter: uint16(r.Quarter), count: 1, gained: float32(r.Gained), events: float32(r.Events)}
 	if r.Measured >= 0 {

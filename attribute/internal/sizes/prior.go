@@ -32,6 +32,10 @@ type shapeModel struct {
 	variance           float64
 	// fitted is what the apiserver's totals said of the mean size on the wire, and timed what timing said of that in JSON.
 	fitted, timed belief
+	// watched is what watch events said of the size in JSON of the objects written.
+	watched belief
+	// metadataOnly is set if the client asks for objects without their contents.
+	metadataOnly bool
 	// bytes and calibrated are by sample.
 	bytes      []float64
 	calibrated []bool
@@ -102,7 +106,7 @@ func (m *shapeModel) all() sample {
 func (m *shapeModel) noise() float64 {
 	switch {
 	case m.unlogged:
-		return 1
+		return 0.35
 	case m.Outcome != kube.Succeeded:
 		return 0.05
 	case m.Op.Answer == kube.Stream:
@@ -113,6 +117,8 @@ func (m *shapeModel) noise() float64 {
 		return 0.1
 	case m.Op.Answer == kube.Object && m.Detail == "":
 		return m.profile.Spread
+	case m.Op.Answer == kube.Object && m.item != nil && !m.item.written:
+		return 0.01
 	}
 	return 0.08
 }
@@ -136,7 +142,7 @@ func (e *estimator) expect(m *shapeModel) {
 	default:
 		e.expectMany(m)
 	}
-	if m.Client.MetadataOnly && c.profile.Custom && m.Op.Effect == kube.None {
+	if m.metadataOnly {
 		m.objectBytes, m.eventBytes, m.variance = kube.MetadataBytes, kube.MetadataBytes, 0.5
 	}
 	m.variance += 0.01 + 0.15*m.Client.Protobuf*(1-m.Client.Protobuf)

@@ -12,19 +12,24 @@ import (
 // timing follows how long a shape's quickest requests took. Load only ever adds to a request's time,
 // so the quick ones tell the work of reading and encoding, which grows with the size of the response.
 type timing struct {
-	count          uint32
-	inverseSquares float64
+	count                  uint32
+	weight, inverseSquares float64
 }
 
-func (t *timing) add(took model.Micros) {
+// add weighs a list by the objects gained, so that those of a collection still empty do not stand for all.
+func (t *timing) add(took model.Micros, gained float64) {
 	if took > 0 {
-		micros := float64(max(took, 100))
-		t.count, t.inverseSquares = t.count+1, t.inverseSquares+1/(micros*micros)
+		micros, weight := float64(max(took, 100)), 1+max(0, gained)
+		t.join(timing{1, weight, weight / (micros * micros)})
 	}
 }
 
+func (t *timing) join(other timing) {
+	t.count, t.weight, t.inverseSquares = t.count+other.count, t.weight+other.weight, t.inverseSquares+other.inverseSquares
+}
+
 // quick is a soft minimum, near the lowest quartile, in microseconds.
-func (t *timing) quick() float64 { return math.Sqrt(float64(t.count) / t.inverseSquares) }
+func (t *timing) quick() float64 { return math.Sqrt(t.weight / t.inverseSquares) }
 
 // pace is how fast the cluster's apiservers answer.
 type pace struct {
@@ -71,13 +76,13 @@ func (p pace) microsPerByte(op *kube.Operation, profile *kube.Profile, client ku
 }
 
 // weigh updates a belief in the JSON size of a shape's responses by how long they took.
-func (p pace) weigh(prior belief, shape *Shape, profile *kube.Profile) belief {
-	if p.base == 0 || shape.timing.count == 0 {
+func (p pace) weigh(prior belief, took *timing, shape *Shape, profile *kube.Profile) belief {
+	if p.base == 0 || took.count == 0 {
 		return prior
 	}
-	count, observed := float64(shape.timing.count), math.Log(shape.timing.quick())
+	count, observed := float64(took.count), math.Log(took.quick())
 	// With few requests, all may have waited. A selector makes the apiserver read more than it sends.
-	delayed := 0.01 + 0.6/count
+	delayed := 0.004 + 0.65*math.Pow(0.8, count-1)
 	if shape.Op.Answer == kube.Collection && shape.Selection != kube.Everything && !shape.Namespaced {
 		delayed += 0.3
 	}
@@ -103,5 +108,8 @@ func (p pace) weigh(prior belief, shape *Shape, profile *kube.Profile) belief {
 		total, first, second = total+weight, first+weight*logSize, second+weight*logSize*logSize
 	}
 	mean := first / total
-	return normal(mean, min(prior.variance(), max(second/total-mean*mean, 0.02)))
+	// A belief that had to move far has learned something, even if it is now torn between two sizes.
+	shift := mean - prior.mean()
+	widest := prior.variance() / (1 + min(1, shift*shift/prior.variance()))
+	return normal(mean, min(widest, max(second/total-mean*mean, 0.02)))
 }

@@ -75,11 +75,13 @@ func (l *Ledger) missing(c *cell, whole []bool) (missing float64, weights []floa
 		}
 		missing, logged, weights[w] = missing+c.excess(w), logged+float64(c.windows[w].requests), max(0, c.excess(w))
 		window, alone := l.meter.Interval(w), !whole[w-1] && !whole[w+1]
+		// The window's inner edge may have cancelled some of what came over the outer one.
+		most := weights[w] + 0.4*float64(c.windows[w].requests)
 		if !whole[w-1] {
-			doubt += min(weights[w], c.strays(w, w-1, window.From-l.slot.From, alone))
+			doubt += min(most, c.strays(w, w-1, window.From-l.slot.From, alone))
 		}
 		if !whole[w+1] {
-			doubt += min(weights[w], c.strays(w, w+1, l.slot.To-window.To, alone))
+			doubt += min(most, c.strays(w, w+1, l.slot.To-window.To, alone))
 		}
 	}
 	if missing <= doubt+2+0.01*logged {
