@@ -1,6 +1,7 @@
 package spool
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -56,6 +57,21 @@ func Inspect(dir string) (Backlog, error) {
 		backlog.paths = append(backlog.paths, filepath.Join(dir, entry.Name()))
 	}
 	return backlog, nil
+}
+
+// Await returns what is left of the present backlog once it is drained, or ctx has ended.
+func Await(ctx context.Context, dir string) (Backlog, error) {
+	for began := time.Now(); ; {
+		backlog, err := Inspect(dir)
+		if err != nil || backlog.Bytes == 0 || backlog.Oldest.After(began) {
+			return Backlog{}, err
+		}
+		select {
+		case <-ctx.Done():
+			return backlog, nil
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
 }
 
 // createSegment returns a new, empty and locked segment, whose name is on disk.
