@@ -31,7 +31,7 @@ clean: ## Delete what was built
 	rm -rf bin dist
 
 bin/fetch:
-	@echo "Compiling. The first time takes a minute or two." >&2
+	@test -x $@ || echo "Compiling. The first time takes a minute or two." >&2
 	@go build -o $@ ./internal/testbed/fetch
 
 fetch-engine:

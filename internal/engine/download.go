@@ -14,24 +14,31 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
-// download fetches the archive into dir through the user's npm, which knows
-// their registry, proxy and credentials. It pins the registry's checksum if r has none.
-func (r *release) download(ctx context.Context, dir string, progress progress) (string, error) {
+// fetch writes the library to target. It goes through the user's npm, which knows
+// their registry, proxy and credentials, and lets that work in dir.
+func (r release) fetch(ctx context.Context, dir, target string, progress progress) error {
 	if _, err := exec.LookPath("npm"); err != nil {
-		return "", errors.New("npm is not on the PATH")
+		return errors.New("npm is not on the PATH")
 	}
 	progress.say(fmt.Sprintf("Fetching the ClickHouse engine, once: %s, about %s.", r.spec(), humanize.Bytes(uint64(r.archiveSize))))
 	if r.integrity == "" {
 		var err error
 		if r.integrity, err = npm(ctx, dir, "view", r.spec(), "dist.integrity"); err != nil {
-			return "", err
+			return err
 		}
 		if !strings.HasPrefix(r.integrity, "sha512-") {
-			return "", errors.New("the registry gives no SHA-512 checksum for it")
+			return errors.New("the registry gives no SHA-512 checksum for it")
 		}
 	}
+	archive, err := r.download(ctx, dir, progress)
+	if err != nil {
+		return err
+	}
+	return r.unpack(ctx, archive, target, progress)
+}
 
-	// npm reports no progress, but its cache file grows as the download does.
+func (r release) download(ctx context.Context, dir string, progress progress) (string, error) {
+	// The archive is by far the largest file in npm's cache, and grows as the download does.
 	bar := progress.bar("downloading", r.archiveSize)
 	defer bar.Close()
 	watching, stop := context.WithCancel(ctx)
@@ -39,13 +46,16 @@ func (r *release) download(ctx context.Context, dir string, progress progress) (
 	go func() {
 		defer close(stopped)
 		for sleep(watching, 100*time.Millisecond) == nil {
-			_ = bar.Set64(min(largestFile(dir), r.archiveSize-1))
+			_, size := largestFile(dir)
+			_ = bar.Set64(min(size, r.archiveSize-1))
 		}
 	}()
-	_, err := npm(ctx, dir, "pack", r.spec())
+	// `npm pack` would also unpack all of it, only to list its files.
+	_, err := npm(ctx, dir, "cache", "add", r.spec())
 	stop()
 	<-stopped
-	return filepath.Join(dir, r.archiveName()), err
+	archive, _ := largestFile(dir)
+	return archive, err
 }
 
 // archiveName is the file that `npm pack` writes.
@@ -66,22 +76,19 @@ func npm(ctx context.Context, dir string, args ...string) (string, error) {
 	return strings.TrimSpace(string(output)), nil
 }
 
-func largestFile(dir string) (size int64) {
-	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+func largestFile(dir string) (largest string, size int64) {
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil {
-			if info, err := entry.Info(); err == nil {
-				size = max(size, info.Size())
+			if info, err := entry.Info(); err == nil && !info.IsDir() && info.Size() > size {
+				largest, size = path, info.Size()
 			}
 		}
 		return nil // files come and go while npm works
 	})
-	return size
+	return largest, size
 }
 
-func (r release) explainFailedDownload(ctx context.Context, cause error) error {
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
+func (r release) withRemedies(cause error) error {
 	return fmt.Errorf(`cannot fetch the embedded ClickHouse engine: %w
 Do one of these:
   - Install npm, check that it reaches its registry, and try again.

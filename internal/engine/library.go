@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -110,15 +111,16 @@ func (s Source) install(ctx context.Context, r release, target string, replace b
 	}
 	defer os.RemoveAll(scratch)
 
-	archive := s.Library
-	if archive == "" {
-		if archive, err = r.download(ctx, scratch, progress); err != nil {
-			return r.explainFailedDownload(ctx, err)
-		}
-	}
 	draft := filepath.Join(scratch, libraryName)
-	if err := r.unpack(ctx, archive, draft, progress); err != nil {
-		return fmt.Errorf("%s: %w", archive, err)
+	if s.Library != "" {
+		if err = r.unpack(ctx, s.Library, draft, progress); err != nil {
+			err = fmt.Errorf("%s: %w", s.Library, err)
+		}
+	} else if err = r.fetch(ctx, scratch, draft, progress); err != nil {
+		err = r.withRemedies(err)
+	}
+	if err != nil {
+		return cmp.Or(context.Cause(ctx), err)
 	}
 	return os.Rename(draft, target)
 }

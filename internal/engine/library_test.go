@@ -55,7 +55,7 @@ func TestADownloadMustMatchItsChecksum(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := release{name: "@chdb/lib-test", integrity: c.pinned, archiveSize: 100}
-			scriptedNPM(t, `if [ "$1" = view ]; then echo `+c.registry+`; else cp "`+archive+`" `+r.archiveName()+`; fi`)
+			scriptedNPM(t, `if [ "$1" = view ]; then echo `+c.registry+`; else cp "`+archive+`" .; fi`)
 			target := filepath.Join(t.TempDir(), libraryName)
 			err := Source{}.install(t.Context(), r, target, false)
 			content, _ := os.ReadFile(target)

@@ -25,6 +25,6 @@ func (p progress) bar(label string, bytes int64) *progressbar.ProgressBar {
 		return progressbar.DefaultBytesSilent(bytes)
 	}
 	return progressbar.NewOptions64(bytes, progressbar.OptionSetWriter(p.out), progressbar.OptionSetDescription(label),
-		progressbar.OptionShowBytes(true), progressbar.OptionShowCount(), progressbar.OptionSetWidth(20),
+		progressbar.OptionShowBytes(true), progressbar.OptionShowCount(), progressbar.OptionSetWidth(20), progressbar.OptionSetPredictTime(false),
 		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
 }

@@ -56,7 +56,7 @@ func (r release) verify(archive io.Reader, progress progress) error {
 	case "":
 		progress.say(fmt.Sprintf("No checksum is pinned for this platform. Compare the archive's,\n  %s\nwith: npm view %s dist.integrity", found, r.spec()))
 	default:
-		return fmt.Errorf("damaged, or not %s: its checksum is\n  %s\ninstead of\n  %s", r.spec(), found, r.integrity)
+		return fmt.Errorf("the archive is damaged, or is not %s: its checksum is\n  %s\ninstead of\n  %s", r.spec(), found, r.integrity)
 	}
 	return nil
 }
