@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	maxLineBytes   = 1 << 20
+	maxLineBytes   = 64 << 10
 	maxScrapeBytes = 512 << 20
 )
 
@@ -42,7 +42,7 @@ func readText(text io.Reader, into *totals) error {
 		case limited.N == 0:
 			return fmt.Errorf("the scrape is over the limit of %d MiB", maxScrapeBytes>>20)
 		case errors.Is(err, bufio.ErrBufferFull):
-			return fmt.Errorf("line %d is over the limit of %d MiB", number, maxLineBytes>>20)
+			return fmt.Errorf("line %d is over the limit of %d KiB", number, maxLineBytes>>10)
 		case err == io.EOF && (len(line) == 0 || into.canSpare(line)):
 			// Shell substitution drops the last line feed. Nothing is lost if the line is of no use.
 			return nil

@@ -110,7 +110,7 @@ func TestBadTextIsRefusedWithItsLine(t *testing.T) {
 		"apiserver_request_total +Inf\n":                        "out of range",
 		"apiserver_request_total -1\n":                          "out of range",
 		"<html>\nForbidden\n":                                   "no metrics of an apiserver",
-		"apiserver_request_total " + strings.Repeat("1", 2<<20): "over the limit of 1 MiB",
+		"apiserver_request_total " + strings.Repeat("1", 2<<20): "over the limit of 64 KiB",
 	} {
 		if _, _, err := parse(strings.NewReader(text), ""); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.50q gave %v, want %q", text, err, want)
