@@ -102,6 +102,20 @@ func (s *Store) HeldByHour(ctx context.Context, cluster string) (map[model.Micro
 	return held, nil
 }
 
+// LoggedSpan returns the time from a cluster's first request to just after its last, given the hours that hold them.
+func (s *Store) LoggedSpan(ctx context.Context, cluster string, firstHour, lastHour model.Micros) (model.Interval, error) {
+	var first, last int64
+	err := s.conn.QueryRow(ctx, `SELECT minIf(received, received < ?), max(received) FROM request_facts
+		WHERE cluster = ? AND (received >= ? AND received < ? OR received >= ? AND received < ?)`,
+		int64(firstHour+model.Hour), cluster, int64(firstHour), int64(firstHour+model.Hour), int64(lastHour), int64(lastHour+model.Hour),
+	).Scan(&first, &last)
+	if err != nil {
+		return model.Interval{}, fmt.Errorf("find the first and last requests: %w", err)
+	}
+	// A sealed month has usage but no requests.
+	return model.Interval{From: max(firstHour, model.Micros(first)), To: max(lastHour, model.Micros(last)) + 1}, nil
+}
+
 // AuditCounters returns the audit counters of each apiserver process in each hour, by process and time.
 // A process is known by its start, since scrapes that came by different routes may name it differently.
 func (s *Store) AuditCounters(ctx context.Context, cluster string, interval model.Interval) ([]model.AuditCounters, error) {

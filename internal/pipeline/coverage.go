@@ -3,6 +3,8 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/kubetoll/kubetoll/internal/advise"
 	"github.com/kubetoll/kubetoll/internal/model"
@@ -19,8 +21,12 @@ func (p *Pipeline) Coverage(ctx context.Context, cluster string, period model.In
 	if err != nil {
 		return model.Coverage{}, err
 	}
-	settled := model.MicrosOf(p.now()) - inFlight
-	counters, err := p.store.AuditCounters(ctx, cluster, model.Interval{From: period.From - model.Hour, To: min(period.To+model.Hour, settled)})
+	due, err := p.comparableTime(ctx, cluster, held)
+	if err != nil {
+		return model.Coverage{}, err
+	}
+	counters, err := p.store.AuditCounters(ctx, cluster,
+		model.Interval{From: max(due.From, period.From-model.Hour), To: min(due.To, period.To+model.Hour)})
 	if err != nil {
 		return model.Coverage{}, err
 	}
@@ -41,4 +47,24 @@ func (p *Pipeline) Coverage(ctx context.Context, cluster string, period model.In
 	coverage := advise.Coverage(hours, held, counters)
 	coverage.Cluster = cluster
 	return coverage, nil
+}
+
+// comparableTime is when requests should be held: from the first that is, until those still on their way.
+func (p *Pipeline) comparableTime(ctx context.Context, cluster string, held map[model.Micros]int64) (model.Interval, error) {
+	settled := model.Interval{To: model.MicrosOf(p.now()) - inFlight}
+	hours := slices.Collect(maps.Keys(held))
+	if len(hours) == 0 {
+		return settled, nil
+	}
+	logged, err := p.store.LoggedSpan(ctx, cluster, slices.Min(hours), slices.Max(hours))
+	if err != nil {
+		return settled, err
+	}
+	settled.From = logged.From
+	// Imported scrapes reach a little past their log. If they go on for longer, requests have stopped arriving.
+	later, err := p.store.ScrapedSpan(ctx, cluster, model.APIServer, model.Interval{From: logged.To + inFlight, To: model.LatestTime})
+	if later.To == 0 {
+		settled.To = min(settled.To, logged.To)
+	}
+	return settled, err
 }

@@ -43,3 +43,27 @@ func TestCoverageOfARecordingIsWholeOnlyWithItsLog(t *testing.T) {
 		t.Errorf("with an hour left out: %+v", got)
 	}
 }
+
+func TestScrapesJustPastALogAreNoLossButLaterOnesAre(t *testing.T) {
+	const start = 1741953600*model.Second + 10*model.Minute
+	r := newRig(t, start+model.Day)
+	r.write(steadyRequests(start, 601, model.Second))
+	missingUpTo := func(end model.Micros) int64 {
+		batch := model.Batch{Cluster: "prod"}
+		for at := start - model.ScrapeMargin; at <= end; at += model.Minute {
+			requests := float64((at - start + model.Hour) / model.Second)
+			batch.Scrapes = append(batch.Scrapes, model.Scrape{
+				Component: model.APIServer, Instance: "a", At: at, ProcessStart: start - model.Hour,
+				Readings: []model.Reading{{Signal: model.AuditEvents, Value: requests}, {Signal: model.AuditedRequests, Value: requests}},
+			})
+		}
+		r.must(r.Write(t.Context(), batch))
+		r.settle()
+		coverage, err := r.Coverage(t.Context(), "prod", model.Interval{})
+		r.must(err)
+		return coverage.Missing
+	}
+	if near, far := missingUpTo(start+12*model.Minute), missingUpTo(start+30*model.Minute); near != 0 || far != 1199 {
+		t.Errorf("%d and %d requests are missing, want 0 and 1199", near, far)
+	}
+}
