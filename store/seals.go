@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
 	"github.com/kubetoll/kubetoll/internal/model"
 )
@@ -48,7 +49,8 @@ func (s *Store) DropFacts(ctx context.Context, cluster string, hours model.Inter
 	} {
 		inside := fmt.Sprintf("cluster = ? AND %[1]s >= %[3]d AND %[1]s < %[4]d AND %[2]s < %[4]d",
 			facts.start, facts.end, hours.From+facts.lookOn, hours.To-facts.lookBack)
-		if err := s.deleteRows(ctx, facts.table, inside, cluster); err != nil {
+		err := s.eachHolder(ctx, facts.table, func(conn driver.Conn, table string) error { return deleteRows(ctx, conn, table, inside, cluster) })
+		if err != nil {
 			return fmt.Errorf("drop sealed facts from %s: %w", facts.table, err)
 		}
 	}
@@ -56,13 +58,13 @@ func (s *Store) DropFacts(ctx context.Context, cluster string, hours model.Inter
 }
 
 // deleteRows rewrites only the partitions that hold a match.
-func (s *Store) deleteRows(ctx context.Context, table, condition string, args ...any) error {
+func deleteRows(ctx context.Context, conn driver.Conn, table, condition string, args ...any) error {
 	var partitions []string
-	if err := s.conn.QueryRow(ctx, "SELECT groupUniqArray(_partition_id) FROM "+table+" WHERE "+condition, args...).Scan(&partitions); err != nil {
+	if err := conn.QueryRow(ctx, "SELECT groupUniqArray(_partition_id) FROM "+table+" WHERE "+condition, args...).Scan(&partitions); err != nil {
 		return err
 	}
 	for _, partition := range partitions {
-		if err := s.conn.Exec(ctx, "ALTER TABLE "+table+" DELETE IN PARTITION ID ? WHERE "+condition, append([]any{partition}, args...)...); err != nil {
+		if err := conn.Exec(ctx, "ALTER TABLE "+table+" DELETE IN PARTITION ID ? WHERE "+condition, append([]any{partition}, args...)...); err != nil {
 			return err
 		}
 	}

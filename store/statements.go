@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 
-	"github.com/ClickHouse/clickhouse-go/v2"
-
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -117,34 +115,3 @@ func (p ledgerPlace) cast(ctx context.Context, v vote) (votes []vote, err error)
 }
 
 func (ledgerPlace) yield(ctx context.Context, attempt int) error { return pause(ctx, attempt) }
-
-// cell is a column of one row.
-func cell[Value any](name string, value Value) column { return column{name, []Value{value}} }
-
-// The errors by which a replica says that it is behind, or busy with another quorum insert.
-const (
-	previousQuorumPendingCode = 286
-	replicaNotInQuorumCode    = 289
-	maxQuorumAttempts         = 20
-)
-
-// inOrder runs a statement so that each read sees every insert that was completed before it. One server
-// does so anyway and ignores these settings. Replicated tables need all three, and ClickHouse Cloud the last.
-func inOrder(ctx context.Context, run func(context.Context) error) error {
-	ordered := clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{
-		"insert_quorum": "auto", "insert_quorum_parallel": 0, "select_sequential_consistency": 1,
-	}))
-	for attempt := 0; ; attempt++ {
-		err := run(ordered)
-		if attempt == maxQuorumAttempts || !hasErrorCode(err, previousQuorumPendingCode) && !hasErrorCode(err, replicaNotInQuorumCode) {
-			return err
-		}
-		if err := pause(ctx, attempt); err != nil {
-			return err
-		}
-	}
-}
-
-func (s *Store) insertInOrder(ctx context.Context, table string, columns ...column) error {
-	return inOrder(ctx, func(ctx context.Context) error { return s.insert(ctx, table, columns...) })
-}

@@ -12,16 +12,6 @@ import (
 	"github.com/kubetoll/kubetoll/internal/testbed"
 )
 
-func openLedgerStore(t *testing.T, dsn string) *Store {
-	t.Helper()
-	s, err := Open(t.Context(), dsn)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { s.Close() })
-	return s
-}
-
 func sampleStatement(closedAt model.Micros) model.Statement {
 	return model.Statement{
 		Cluster: "prod", Position: 1, ClosedAt: closedAt, Total: -1234, Forced: []string{"gaps"},
@@ -37,48 +27,46 @@ func sampleStatement(closedAt model.Micros) model.Statement {
 }
 
 func TestOneOfManyRivalStatementsIsStored(t *testing.T) {
-	for protocol, dsn := range map[string]string{"native": testbed.ClickHouse(t), "http": testbed.ClickHouseHTTP(t)} {
-		t.Run(protocol, func(t *testing.T) {
-			s, ctx := openLedgerStore(t, dsn), t.Context()
-			var rivals errgroup.Group
-			winners := make(chan model.Statement, 4)
-			for i := range cap(winners) {
-				rivals.Go(func() error {
-					statement := sampleStatement(model.Micros(i + 1))
-					won, err := s.PutForward(ctx, &statement)
-					if won {
-						winners <- statement
-					}
-					return err
-				})
-			}
-			if err := rivals.Wait(); err != nil || len(winners) != 1 {
-				t.Fatalf("%d winners, error %v", len(winners), err)
-			}
-			want := <-winners
-			stored, err := s.Statements(ctx, "prod")
-			if err != nil || len(stored) != 1 {
-				t.Fatalf("%d statements, error %v", len(stored), err)
-			}
-			if err := s.LoadLines(ctx, &stored[0]); err != nil {
-				t.Fatal(err)
-			}
-			if diff := cmp.Diff(want, stored[0]); diff != "" {
-				t.Error(diff)
-			}
+	eachProtocol(t, func(t *testing.T, s *Store) {
+		ctx := t.Context()
+		var rivals errgroup.Group
+		winners := make(chan model.Statement, 4)
+		for i := range cap(winners) {
+			rivals.Go(func() error {
+				statement := sampleStatement(model.Micros(i + 1))
+				won, err := s.PutForward(ctx, &statement)
+				if won {
+					winners <- statement
+				}
+				return err
+			})
+		}
+		if err := rivals.Wait(); err != nil || len(winners) != 1 {
+			t.Fatalf("%d winners, error %v", len(winners), err)
+		}
+		want := <-winners
+		stored, err := s.Statements(ctx, "prod")
+		if err != nil || len(stored) != 1 {
+			t.Fatalf("%d statements, error %v", len(stored), err)
+		}
+		if err := s.LoadLines(ctx, &stored[0]); err != nil {
+			t.Fatal(err)
+		}
+		if diff := cmp.Diff(want, stored[0]); diff != "" {
+			t.Error(diff)
+		}
 
-			var shown []string
-			err = s.conn.QueryRow(ctx, `SELECT groupArray(concatWithSeparator('|', statement_id, team, toString(quantity),
+		var shown []string
+		err = s.conn.QueryRow(ctx, `SELECT groupArray(concatWithSeparator('|', statement_id, team, toString(quantity),
 				toString(unit_price), toString(cost), currency, amends, toString(forced))) FROM statements`).Scan(&shown)
-			if diff := cmp.Diff([]string{"2025-03-prod|支付 \"'\\\n|-1.5|0.000000000000000000000007|-1.234|KWD|2025-02|true"}, shown); diff != "" {
-				t.Error(diff, err)
-			}
-		})
-	}
+		if diff := cmp.Diff([]string{"2025-03-prod|支付 \"'\\\n|-1.5|0.000000000000000000000007|-1.234|KWD|2025-02|true"}, shown); diff != "" {
+			t.Error(diff, err)
+		}
+	})
 }
 
 func TestClosedMonthsFollowAmendmentsAndSeals(t *testing.T) {
-	s, ctx := openLedgerStore(t, testbed.ClickHouse(t)), t.Context()
+	s, ctx := openStore(t, testbed.ClickHouse(t)), t.Context()
 	statement := sampleStatement(30)
 	want := model.ClosedMonth{Cluster: "prod", Month: "2025-03", Period: statement.Period, ClosedAt: 30, Rules: model.Rules{Shared: []string{"a*"}, Proxies: []string{}}}
 	expect := func(err error) {
@@ -98,7 +86,7 @@ func TestClosedMonthsFollowAmendmentsAndSeals(t *testing.T) {
 }
 
 func TestAnAlteredStatementIsRefused(t *testing.T) {
-	s, ctx := openLedgerStore(t, testbed.ClickHouse(t)), t.Context()
+	s, ctx := openStore(t, testbed.ClickHouse(t)), t.Context()
 	statement := sampleStatement(1)
 	if _, err := s.PutForward(ctx, &statement); err != nil {
 		t.Fatal(err)

@@ -110,7 +110,7 @@ func (b *workbook) addChart(heading string, totals []model.Subtotal) {
 		return
 	}
 	// The axis leaves room for the longest bar's label.
-	axisEnd := 1.2 * b.currency.Decimal(max(totals[0].Total(), 1)).InexactFloat64()
+	axisEnd := func(total model.Money) *float64 { return new(1.25 * b.currency.Decimal(total).InexactFloat64()) }
 	name := fmt.Sprintf("%s totals, in %s", heading, b.currency.Code())
 	if rows > chartedRows {
 		name, rows = fmt.Sprintf("%s (the highest %d)", name, chartedRows), chartedRows
@@ -131,7 +131,7 @@ func (b *workbook) addChart(heading string, totals []model.Subtotal) {
 		VaryColors: new(false),
 		GapWidth:   new(uint(50)),
 		XAxis:      excelize.ChartAxis{ReverseOrder: true, TickLabelSkip: 1, TickLabelPosition: excelize.ChartTickLabelLow, Font: excelize.Font{Color: "000000"}},
-		YAxis:      excelize.ChartAxis{None: true, NumFmt: format, Maximum: &axisEnd},
+		YAxis:      excelize.ChartAxis{None: true, Minimum: axisEnd(min(totals[rows-1].Total(), 0)), Maximum: axisEnd(max(totals[0].Total(), 1))},
 		PlotArea:   excelize.ChartPlotArea{ShowVal: true, NumFmt: format},
 	}))
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubetoll/kubetoll/internal/closing"
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/store"
 )
 
 // CloseRequest asks for a month's statements.
@@ -44,6 +45,8 @@ func (r *Refusal) Error() string {
 
 // Close freezes a month's statement for each cluster that has none. It checks all clusters before it closes any.
 func (p *Pipeline) Close(ctx context.Context, request CloseRequest) (result Closing, err error) {
+	// Usage that lagged behind its mark would never be corrected.
+	ctx = store.Latest(ctx)
 	c := closer{Pipeline: p, CloseRequest: request, config: p.Config()}
 	all, err := c.admit(ctx)
 	if err != nil {

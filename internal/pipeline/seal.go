@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/store"
 )
 
 // SealDue seals the closed months whose retention has ended, drops their facts, and returns them.
@@ -40,7 +41,7 @@ func (p *Pipeline) seal(ctx context.Context, month model.ClosedMonth) error {
 	if err := p.store.Seal(ctx, month, model.Barred); err != nil {
 		return err
 	}
-	if err := p.Settle(ctx, month.Cluster); err != nil {
+	if err := p.Settle(store.Latest(ctx), month.Cluster); err != nil {
 		return err
 	}
 	return p.store.Seal(ctx, month, model.Sealed)

@@ -21,19 +21,6 @@ func (p *Pipeline) ClosedMonths(ctx context.Context) ([]model.ClosedMonth, error
 	return p.store.ClosedMonths(ctx)
 }
 
-// Posted returns a cluster's statement for a month, with its lines, or nil if the month is open.
-func (p *Pipeline) Posted(ctx context.Context, cluster string, month model.Month) (*model.Statement, error) {
-	statements, err := p.store.Statements(ctx, cluster)
-	if err != nil {
-		return nil, err
-	}
-	statement := (&closing.Books{Statements: statements}).Find(month)
-	if statement == nil {
-		return nil, nil
-	}
-	return statement, p.store.LoadLines(ctx, statement)
-}
-
 func (p *Pipeline) readBooks(ctx context.Context, cluster string) (books *closing.Books, err error) {
 	books = &closing.Books{Cluster: cluster}
 	if books.Statements, err = p.store.Statements(ctx, cluster); err != nil {

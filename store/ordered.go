@@ -1,0 +1,43 @@
+package store
+
+import (
+	"context"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+)
+
+// cell is a column of one row.
+func cell[Value any](name string, value Value) column { return column{name, []Value{value}} }
+
+// The errors by which a replica says that it is behind, or busy with another quorum insert.
+const (
+	previousQuorumPendingCode = 286
+	replicaNotInQuorumCode    = 289
+	maxQuorumAttempts         = 20
+)
+
+// inOrder runs a statement so that each read sees every insert that was completed before it. One server
+// does so anyway and ignores these settings. Replicated tables need all three, and ClickHouse Cloud the last.
+func inOrder(ctx context.Context, run func(context.Context) error) error {
+	ordered := clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{
+		"insert_quorum": "auto", "insert_quorum_parallel": 0, "select_sequential_consistency": 1,
+	}))
+	for attempt := 0; ; attempt++ {
+		err := run(ordered)
+		if attempt == maxQuorumAttempts || !hasErrorCode(err, previousQuorumPendingCode) && !hasErrorCode(err, replicaNotInQuorumCode) {
+			return err
+		}
+		if err := pause(ctx, attempt); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *Store) insertInOrder(ctx context.Context, table string, columns ...column) error {
+	return inOrder(ctx, func(ctx context.Context) error { return s.insert(ctx, table, columns...) })
+}
+
+// Latest returns a context whose reads, on ClickHouse Cloud, wait for what other replicas have written.
+func Latest(ctx context.Context) context.Context {
+	return clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"select_sequential_consistency": 1}))
+}
