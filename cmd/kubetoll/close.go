@@ -18,6 +18,7 @@ func newCloseCommand(a *app) *cobra.Command {
 	var (
 		request pipeline.CloseRequest
 		amend   []string
+		spool   spoolFlag
 	)
 	command := &cobra.Command{
 		Use:     "close YYYY-MM",
@@ -42,6 +43,7 @@ Closing also seals the months that were closed over finance.seal_after_days ago.
 	flags.BoolVar(&request.Force, "force", false, "close despite hours without data or an undrained queue")
 	flags.BoolVar(&request.DryRun, "dry-run", false, "show the statement, and record nothing")
 	flags.StringSliceVar(&amend, "amend", nil, "closed `months` to rebill under today's configuration; alone, it leaves the booking to the next close")
+	spool.register(flags)
 	format := addChoice(command, "format", "how to print", "table", "json")
 
 	command.RunE = func(command *cobra.Command, args []string) (err error) {
@@ -51,6 +53,9 @@ Closing also seals the months that were closed over finance.seal_after_days ago.
 		return a.withPipeline(command.Context(), openMode{saveConfig: !request.DryRun}, func(p *pipeline.Pipeline) error {
 			if request.Month == "" {
 				return a.amend(command.Context(), p, request, format.value)
+			}
+			if request.Backlog, err = spool.undrained(command.Context(), a); err != nil {
+				return err
 			}
 			return a.closeMonth(command.Context(), p, request, format.value)
 		})

@@ -18,6 +18,8 @@ type CloseRequest struct {
 	Cluster string
 	// Amend names closed months to put under today's configuration first.
 	Amend []model.Month
+	// Backlog describes undrained queues that the store does not know of.
+	Backlog []string
 	// Force overrides objections. DryRun records nothing, and lists the objections as Forced.
 	Force, DryRun bool
 }
@@ -90,8 +92,7 @@ func (p *Pipeline) Close(ctx context.Context, request CloseRequest) (result Clos
 type closer struct {
 	*Pipeline
 	CloseRequest
-	config    *model.Config
-	undrained []string
+	config *model.Config
 }
 
 // admit makes the refusals that need no pricing, and settles the usage of the clusters that it returns.
@@ -108,9 +109,11 @@ func (c *closer) admit(ctx context.Context) ([]billed, error) {
 		return nil, err
 	}
 	// The queues are asked first: what they have delivered by now is then in the settled usage.
-	if c.undrained, err = c.Undrained(ctx, period); err != nil {
+	undrained, err := c.Undrained(ctx, period)
+	if err != nil {
 		return nil, err
 	}
+	c.Backlog = append(undrained, c.Backlog...)
 	all, err := c.billedIn(ctx, c.Month, c.Cluster, c.config)
 	if err != nil {
 		return nil, err
@@ -151,7 +154,7 @@ func (c *closer) draft(ctx context.Context, books *closing.Books) (*model.Statem
 	if err != nil {
 		return nil, err
 	}
-	statement.Forced = closing.Objections(statement, c.undrained)
+	statement.Forced = closing.Objections(statement, c.Backlog)
 	return statement, c.addPending(ctx, books, statement)
 }
 
