@@ -109,10 +109,10 @@ func TestFinanceCommandsNameWhatIsWrongAndWriteNothing(t *testing.T) {
 	days := cli.File("days.yaml", "finance: {seal_after_days: -1}")
 	const adjust = "adjust --from a --to b --reason r --amount "
 	for line, want := range map[string]string{
-		"close":                                   "2 name the month",
-		"close 2025-13":                           `2 "2025-13" is not a month`,
-		"close 2025-03 --amend 2025-03":           "2 only earlier months",
-		"close 2025-03":                           "1 add --force",
+		"close":                         "2 name the month",
+		"close 2025-13":                 `2 "2025-13" is not a month`,
+		"close 2025-03 --amend 2025-03": "2 only earlier months",
+		"close 2025-03":                 "1 add --force",
 		"close 2025-03 --force --config " + split: "1 100",
 		"close 2025-03 --force --config " + days:  "1 finance.seal_after_days",
 		"close --amend 2025-03":                   "1 2025-03 is not closed",

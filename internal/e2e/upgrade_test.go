@@ -74,7 +74,7 @@ func checkSavedStore(t *testing.T, cli *testbed.CLI, fixture string) {
 		}
 	}
 	// New facts make it read the saved evidence and summaries. Closing reads the saved statements and the waiting transfer.
-	cli.Run("import", cli.File("late.json", strings.ReplaceAll(string(auditBatch("late", 5)), "2025-03-04", "2025-04-04")))
+	cli.Run("import", cli.File("late.json", strings.ReplaceAll(string(auditBatch("late", 5)), "2025-03-04T05:06", "2025-04-04T05:30")))
 	cli.Run("close", "2025-05", "--force")
 	requireAnswer(t, cli, "SELECT kind, sum(cost) FROM statements WHERE month = '2025-05' GROUP BY kind ORDER BY kind", "adjustment\t0\ncharge\t1873.2\ncorrection\t0")
 	requireAnswer(t, cli, "SELECT evidence, sum(response_bytes) FROM usage_hourly WHERE user = 'bob' AND toMonth(hour) = 4 GROUP BY ALL", "measured\t4000")
