@@ -18,7 +18,9 @@ const (
 func detectClusterWideLists(o *Observation) (found []suspicion) {
 	for i := range o.Collections {
 		c := &o.Collections[i]
-		if !o.listsWithoutWatching(c) || !scansCluster(&c.Habit) || c.Requests < 2*c.Replicas && c.Minutes < o.Filter.Lists {
+		// Replicas that start together each list once, and some policies log their watches only when those end.
+		startingUp := c.Last-c.First < model.Minute && c.Requests < pollingLists*c.Replicas
+		if !o.listsWithoutWatching(c) || !scansCluster(&c.Habit) || startingUp {
 			continue
 		}
 		unpaged, unfiltered := 2*c.Unpaged > c.Requests, c.LabelSelector == "" && c.FieldSelector == ""

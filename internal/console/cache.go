@@ -28,7 +28,6 @@ var (
 
 // cache shares the source's answers between viewers. Its key is the whole query, which includes any team filter.
 type cache struct {
-	now     func() time.Time
 	flights singleflight.Group
 	slots   chan struct{}
 
@@ -41,8 +40,8 @@ type cacheEntry struct {
 	made  time.Time
 }
 
-func newCache(now func() time.Time) *cache {
-	return &cache{now: now, slots: make(chan struct{}, maxQueries), entries: map[string]cacheEntry{}}
+func newCache() *cache {
+	return &cache{slots: make(chan struct{}, maxQueries), entries: map[string]cacheEntry{}}
 }
 
 // cached calls fetch, or reuses its answer to the same query. Callers must not modify the answer.
@@ -55,7 +54,7 @@ func cached[Query, Answer any](ctx context.Context, c *cache, life lifetime, que
 	c.mu.Lock()
 	entry, found := c.entries[key]
 	c.mu.Unlock()
-	age := c.now().Sub(entry.made)
+	age := time.Since(entry.made)
 	if found && age < life.fresh {
 		return entry.value.(Answer), nil
 	}
@@ -97,7 +96,7 @@ func (c *cache) fill(ctx context.Context, key string, fetch func(context.Context
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.entries[key] = cacheEntry{value, c.now()}
+	c.entries[key] = cacheEntry{value, time.Now()}
 	if len(c.entries) > maxCached {
 		oldest := key
 		for other, entry := range c.entries {

@@ -52,7 +52,7 @@ type console struct {
 // New returns the console's handler.
 func New(source Source, options Options) http.Handler {
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
-	c := &console{Options: options, source: source, templates: parseTemplates(), cache: newCache(time.Now)}
+	c := &console{Options: options, source: source, templates: parseTemplates(), cache: newCache()}
 	mux := http.NewServeMux()
 	for _, s := range c.sections() {
 		for pattern, show := range s.routes {

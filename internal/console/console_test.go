@@ -1,0 +1,155 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/kubetoll/kubetoll/internal/credentials"
+	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/pipeline"
+	"github.com/kubetoll/kubetoll/internal/testbed"
+	"github.com/kubetoll/kubetoll/store"
+)
+
+func verifyAdmin(token string) (credentials.Grant, error) {
+	if token != "secret" {
+		return credentials.Grant{}, credentials.ErrUnknownToken
+	}
+	return credentials.Grant{Role: credentials.Admin}, nil
+}
+
+func call(handler http.Handler, method, target, form string, headers ...string) *httptest.ResponseRecorder {
+	request, recorder := httptest.NewRequest(method, target, strings.NewReader(form)), httptest.NewRecorder()
+	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	for _, header := range headers {
+		name, value, _ := strings.Cut(header, ": ")
+		request.Header.Set(name, value)
+	}
+	handler.ServeHTTP(recorder, request)
+	return recorder
+}
+
+func TestSigningIn(t *testing.T) {
+	handler := New(nil, Options{Verify: verifyAdmin})
+	for next, want := range map[string]string{
+		"/findings?kind=hot-get": "/findings?kind=hot-get", "https://example.com/": "/", "//example.com": "/", `/\example.com`: "/", "/\t/example.com": "/",
+	} {
+		answer := call(handler, http.MethodPost, "/login", "token=secret&next="+url.QueryEscape(next))
+		if got := answer.Header().Get("Location"); got != want {
+			t.Errorf("signing in for %q leads to %q, want %q", next, got, want)
+		}
+	}
+	cookie := call(handler, http.MethodPost, "/login", "token=secret", "X-Forwarded-Proto: https").Header().Get("Set-Cookie")
+	if !strings.Contains(cookie, "HttpOnly; Secure; SameSite=Lax") {
+		t.Errorf("the cookie behind a TLS proxy is %q", cookie)
+	}
+	for name, answer := range map[string]*httptest.ResponseRecorder{
+		"a wrong token":         call(handler, http.MethodPost, "/login", "token=guess"),
+		"another site's form":   call(handler, http.MethodPost, "/login", "token=secret", "Sec-Fetch-Site: cross-site"),
+		"a token in a link":     call(handler, http.MethodGet, "/login?token=secret", ""),
+		"a form over the limit": call(handler, http.MethodPost, "/login", "token=secret&next="+strings.Repeat("x", maxFormBytes)),
+	} {
+		if cookie := answer.Header().Get("Set-Cookie"); cookie != "" {
+			t.Errorf("%s signs in: %s", name, cookie)
+		}
+	}
+	demo := New(nil, Options{Verify: verifyAdmin, TokenInLink: true})
+	if call(demo, http.MethodGet, "/login?token=secret", "").Header().Get("Set-Cookie") == "" {
+		t.Error("the demo's link does not sign in")
+	}
+}
+
+func TestEveryPageOfAnEmptyStoreSaysWhatToDo(t *testing.T) {
+	s, err := store.Open(t.Context(), testbed.ClickHouse(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	p, err := pipeline.New(t.Context(), s, pipeline.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	handler := New(p, Options{Verify: verifyAdmin})
+	for _, section := range new(console).sections() {
+		answer := call(handler, http.MethodGet, section.Path, "", "Authorization: Bearer secret")
+		if answer.Code != http.StatusOK || !strings.Contains(answer.Body.String(), "kubetoll import") {
+			t.Errorf("%s answers %d:\n%s", section.Path, answer.Code, answer.Body)
+		}
+	}
+	if err := s.Close(); err != nil {
+		t.Fatal(err)
+	}
+	if answer := call(handler, http.MethodGet, "/?cluster=prod", "", "Authorization: Bearer secret"); answer.Code != http.StatusServiceUnavailable {
+		t.Errorf("without its store, the console answers %d", answer.Code)
+	}
+}
+
+func TestTheCacheShowsAnOldAnswerWhileItFetchesANewOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, life := newCache(), lifetime{fresh: time.Minute, usable: time.Hour}
+		var fetches atomic.Int64
+		expect := func(after time.Duration, query string, want int64) {
+			t.Helper()
+			time.Sleep(after)
+			got, _ := cached(t.Context(), c, life, query, func(_ context.Context, query string) (int64, error) {
+				if query == "failing" {
+					return -fetches.Add(1), errors.New("no store")
+				}
+				return fetches.Add(1), nil
+			})
+			if synctest.Wait(); got != want {
+				t.Errorf("%q after %s is answer %d, want %d", query, after, got, want)
+			}
+		}
+		expect(0, "a", 1)
+		expect(time.Second, "a", 1)
+		expect(time.Minute, "a", 1)
+		expect(0, "a", 2)
+		expect(2*time.Hour, "a", 3)
+		expect(0, "failing", 0)
+		expect(0, "failing", 0)
+		expect(0, "b", 6)
+	})
+}
+
+func TestChartsStayInTheirPlot(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		c := chart{Series: make([]chartSeries, 3)}
+		for _, values := range rapid.SliceOfN(rapid.SliceOfN(rapid.Int64Range(0, 1e12), 3, 3), 1, 100).Draw(t, "columns") {
+			c.Columns = append(c.Columns, chartColumn{values: []float64{float64(values[0]), float64(values[1]), float64(values[2])}})
+		}
+		c.layOut(percent, percent)
+		if len(c.Ticks) < 2 || len(c.Ticks) > 6 {
+			t.Fatalf("%d ticks", len(c.Ticks))
+		}
+		for _, column := range c.Columns {
+			bottom := 1.0
+			if len(column.Segments) > 0 {
+				bottom = column.Segments[0].Y
+			}
+			if bottom < -1e-6 || column.BarLeft < 0 || column.BarLeft+column.BarWidth > 1 {
+				t.Fatalf("a column leaves the plot: %+v", column)
+			}
+		}
+	})
+}
+
+func TestMoneyIsWrittenExactly(t *testing.T) {
+	for want, got := range map[string]string{
+		"$1,873.20": money("", 187320), "−€0.05": money("EUR", -5), "¥1,200": money("JPY", 1200), "1.234\u00a0KWD": money("KWD", 1234),
+		"$10,000,000,000,000.00": money("USD", model.MaxMoney),
+	} {
+		if got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
