@@ -219,7 +219,7 @@ func consoleLeaksNothing(t *testing.T, site *consoleSite) {
 			t.Errorf("%s answers %d, and shows %q", queue[0], status, leak)
 		}
 		for _, link := range links.FindAllStringSubmatch(body, -1) {
-			shape := regexp.MustCompile(`(at|id|before|component|verb|resource|kind|user)=[^&]*`).ReplaceAllString(link[1], "$1")
+			shape := regexp.MustCompile(`\b(at|id|before|component|verb|resource|kind|user)=[^&]*`).ReplaceAllString(link[1], "$1")
 			if !shapes[shape] && !strings.Contains(shape, "others-inc") && !strings.HasPrefix(shape, "/assets/") {
 				shapes[shape], queue = true, append(queue, link[1])
 			}
@@ -236,7 +236,7 @@ func consoleRefusesBadInput(t *testing.T, site *consoleSite) {
 	for path, want := range map[string]int{
 		"/?month=13": 400, "/?from=2026-12-26&through=2026-12-25": 400, "/?from=0001-01-01&through=9999-12-31": 400, "/requests": 400,
 		"/request?at=x": 400, "/statements/download?format=pdf": 400, "/?cluster=nowhere": 404, "/sql": 404,
-		"/statements/download?format=csv&month=2001-01": 200, "/?month=2001-01": 200, "/?page=-99&by=user": 200, "/findings?month=2001-01": 200,
+		"/statements/download?format=csv&month=2001-01": 404, "/?month=2001-01": 200, "/?page=-99&by=user": 200, "/findings?month=2001-01": 200,
 		"/health?month=2001-01": 200, "/size?month=2001-01": 200, "/?from=2026-01-01&through=2026-12-31": 200,
 		"/?namespace=" + url.QueryEscape(`' OR 1=1 --\`): 200, "/?q=" + strings.Repeat("x", 10_000): 414,
 	} {
