@@ -32,7 +32,7 @@ func (e *event) dropped() bool { return string(e.stage) == "RequestReceived" }
 // scan reads one event. After an error it keeps what came before.
 func (e *event) scan(c *jsonscan.Cursor) {
 	*e = event{}
-	for more := c.Object(); more; more = c.NextMember() {
+	for more := e.scanUsual(c); more; more = c.NextMember() {
 		switch string(c.Key()) {
 		case "auditID":
 			e.id = c.Text()
@@ -46,8 +46,7 @@ func (e *event) scan(c *jsonscan.Cursor) {
 		case "verb":
 			e.verb = c.Text()
 		case "user":
-			e.user.scan(c)
-			e.hasUser = c.Err == nil || len(e.user.name) > 0
+			e.scanUser(c)
 		case "impersonatedUser":
 			e.impersonated.scan(c)
 		case "userAgent":
@@ -75,8 +74,13 @@ func (e *event) scan(c *jsonscan.Cursor) {
 	}
 }
 
+func (e *event) scanUser(c *jsonscan.Cursor) {
+	e.user.scan(c)
+	e.hasUser = c.Err == nil || len(e.user.name) > 0
+}
+
 func (id *identity) scan(c *jsonscan.Cursor) {
-	for more := c.Object(); more; more = c.NextMember() {
+	for more := id.scanUsual(c); more; more = c.NextMember() {
 		switch string(c.Key()) {
 		case "username":
 			id.name = c.Text()
@@ -106,7 +110,7 @@ func (id *identity) scanExtra(c *jsonscan.Cursor) {
 }
 
 func (t *target) scan(c *jsonscan.Cursor) {
-	for more := c.Object(); more; more = c.NextMember() {
+	for more := t.scanUsual(c); more; more = c.NextMember() {
 		switch string(c.Key()) {
 		case "resource":
 			t.resource = c.Text()
@@ -131,6 +135,10 @@ func (t *target) scan(c *jsonscan.Cursor) {
 }
 
 func (e *event) scanStatus(c *jsonscan.Cursor) {
+	if c.Expect(`{"metadata":{},"code":200}`) {
+		e.code = 200
+		return
+	}
 	for more := c.Object(); more; more = c.NextMember() {
 		if string(c.Key()) != "code" {
 			c.Skip()
@@ -141,7 +149,7 @@ func (e *event) scanStatus(c *jsonscan.Cursor) {
 }
 
 func (e *event) scanAnnotations(c *jsonscan.Cursor) {
-	for more := c.Object(); more; more = c.NextMember() {
+	for more := scanUsualAnnotations(c); more; more = c.NextMember() {
 		switch string(c.Key()) {
 		case "k8s.io/deprecated", `k8s.io\/deprecated`, "k8s_io_deprecated":
 			e.deprecated = string(c.TextOrSkip()) == "true"

@@ -6,10 +6,8 @@ package jsonscan
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"math/bits"
 )
 
 // MaxDepth is the deepest nesting accepted. It is the apiserver's own limit, plus room for wrappers.
@@ -122,6 +120,15 @@ func (c *Cursor) Key() []byte {
 	return key
 }
 
+// Expect passes literal if the text goes on with it. It is the fast way through a layout that is known.
+func (c *Cursor) Expect(literal string) bool {
+	if rest := c.Data[c.At:]; len(rest) < len(literal) || string(rest[:len(literal)]) != literal {
+		return false
+	}
+	c.At += len(literal)
+	return true
+}
+
 // Text reads a string and returns what stands between its quotes, still escaped. Null gives nil.
 func (c *Cursor) Text() []byte {
 	if c.Peek() != '"' {
@@ -150,19 +157,7 @@ func (c *Cursor) TextOrSkip() []byte {
 
 // closingQuote finds the end of the string whose text starts at start, or returns -1.
 func closingQuote(data []byte, start int) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	at := start
-	// Most strings are too short to repay a call of IndexByte.
-	for stop := min(start+24, len(data)-7); at < stop; at += 8 {
-		word := binary.LittleEndian.Uint64(data[at:]) ^ ones*'"'
-		if found := (word - ones) &^ word & highs; found != 0 {
-			at += bits.TrailingZeros64(found) / 8
-			if data[at-1] != '\\' {
-				return at
-			}
-			break
-		}
-	}
 	for {
 		distance := bytes.IndexByte(data[at:], '"')
 		if distance < 0 {
