@@ -11,6 +11,8 @@ import (
 	"os"
 
 	"github.com/klauspost/compress/gzip"
+
+	"github.com/kubetoll/kubetoll/internal/atomicfile"
 )
 
 // unpack checks the archive's checksum, if r has one, and writes the library in it to target.
@@ -41,7 +43,10 @@ func (r release) unpack(ctx context.Context, archive, target string, progress pr
 		if entry.Name == "package/"+libraryName {
 			bar := progress.bar("unpacking", entry.Size)
 			defer bar.Close()
-			return writeDurably(target, io.TeeReader(entries, bar))
+			return atomicfile.Write(target, 0o755, func(library io.Writer) error {
+				_, err := io.Copy(io.MultiWriter(library, bar), entries)
+				return err
+			})
 		}
 	}
 }
@@ -59,15 +64,4 @@ func (r release) verify(archive io.Reader, progress progress) error {
 		return fmt.Errorf("the archive is damaged, or is not %s: its checksum is\n  %s\ninstead of\n  %s", r.spec(), found, r.integrity)
 	}
 	return nil
-}
-
-func writeDurably(path string, content io.Reader) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o755)
-	if err != nil {
-		return err
-	}
-	if _, err = io.Copy(file, content); err == nil {
-		err = file.Sync()
-	}
-	return errors.Join(err, file.Close())
 }
