@@ -12,7 +12,7 @@ apiVersion: v1
 kind: Secret
 metadata:
   name: {{ $name }}
-  namespace: {{ .Release.Namespace }}
+  namespace: {{ quote .Release.Namespace }}
   labels: {{- include "kubetoll.labels" . | nindent 4 }}
 type: kubernetes.io/tls
 data: {{- toYaml $tls | nindent 2 }}
@@ -21,7 +21,7 @@ apiVersion: v1
 kind: Service
 metadata:
   name: {{ $name }}
-  namespace: {{ .Release.Namespace }}
+  namespace: {{ quote .Release.Namespace }}
   labels: {{- include "kubetoll.labels" . | nindent 4 }}
 spec:
   selector:

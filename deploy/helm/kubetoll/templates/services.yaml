@@ -4,7 +4,7 @@ apiVersion: v1
 kind: Service
 metadata:
   name: {{ $name }}
-  namespace: {{ .Release.Namespace }}
+  namespace: {{ quote .Release.Namespace }}
   labels: {{- include "kubetoll.labels" . | nindent 4 }}
   annotations: {{- toYaml .Values.service.annotations | nindent 4 }}
 spec:
@@ -30,7 +30,7 @@ apiVersion: v1
 kind: Service
 metadata:
   name: {{ $name }}-metrics
-  namespace: {{ .Release.Namespace }}
+  namespace: {{ quote .Release.Namespace }}
   labels:
     {{- include "kubetoll.labels" . | nindent 4 }}
     app.kubernetes.io/component: metrics
@@ -46,7 +46,7 @@ apiVersion: v1
 kind: Service
 metadata:
   name: {{ $name }}-console
-  namespace: {{ .Release.Namespace }}
+  namespace: {{ quote .Release.Namespace }}
   labels: {{- include "kubetoll.labels" . | nindent 4 }}
 spec:
   selector:

@@ -11,7 +11,7 @@ apiVersion: apps/v1
 kind: {{ if $settings.storage }}StatefulSet{{ else }}Deployment{{ end }}
 metadata:
   name: {{ $name }}-{{ $component }}
-  namespace: {{ $.Release.Namespace }}
+  namespace: {{ quote $.Release.Namespace }}
   labels: {{- include "kubetoll.labels" $ | nindent 4 }}
 spec:
   replicas: {{ $replicas }}
@@ -38,7 +38,7 @@ apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
   name: {{ $name }}-{{ $component }}
-  namespace: {{ $.Release.Namespace }}
+  namespace: {{ quote $.Release.Namespace }}
   labels: {{- include "kubetoll.labels" $ | nindent 4 }}
 spec:
   maxUnavailable: 1
