@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -212,5 +214,28 @@ func TestLiveCommandsRefuseWrongUsage(t *testing.T) {
 		if result := cli.Attempt(strings.Fields(line)...); result.ExitCode != 2 || !strings.Contains(result.Stderr, want) {
 			t.Errorf("%s: want exit 2 and %q, got %+v", line, want, result)
 		}
+	}
+}
+
+func TestServeReachesClickHouseOverTLS(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux takes its authorities from SSL_CERT_FILE")
+	}
+	for scheme, plain := range map[string]string{"clickhouse": testbed.ClickHouse(t), "https": testbed.ClickHouseHTTP(t)} {
+		dsn, err := url.Parse(plain)
+		if err != nil {
+			t.Fatal(err)
+		}
+		ca, addr := testbed.NewCA(t), testbed.FreeAddr(t)
+		dsn.Scheme, dsn.Host, dsn.RawQuery = scheme, testbed.TLSFront(t, ca, dsn.Host), "secure=true"
+		cli := onServer(testbed.Kubetoll(t), dsn.String())
+		if result := cli.Attempt("serve", "--listen", addr); result.ExitCode != 1 || !strings.Contains(result.Stderr, "unknown authority") {
+			t.Errorf("%s: a server of an unknown authority gave %+v", scheme, result)
+		}
+		cli.Env = append(cli.Env, "SSL_CERT_FILE="+ca.CertFile)
+		startListening(t, cli, "serve", addr)
+		newAuditHook(t, cli, "prod", addr).post(auditBatch("alice", 2)).must(t, http.StatusOK)
+		awaitBilled(t, cli, map[string]float64{"alice": 2})
 	}
 }
