@@ -28,7 +28,7 @@ const (
 	postsGrace = 7 * time.Second
 	flushGrace = 5 * time.Second
 
-	maxConnections = 4096
+	maxConnections = 8192
 )
 
 // receiver is the half of a daemon that acknowledges posts.

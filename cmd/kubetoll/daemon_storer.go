@@ -92,11 +92,12 @@ func (s *storer) ready(ctx context.Context) error {
 
 // run waits for a server that cannot be reached, since the webhook can go on without it meanwhile.
 func (s *storer) run(ctx context.Context) error {
-	const attemptsPerWarning = 30
+	const attemptsPerWarning, embeddedRetries = 30, 2
 	a := s.daemon.app
 	for attempt := 0; ; attempt++ {
 		err := a.withPipeline(ctx, openMode{saveConfig: true, supervise: true}, func(p *pipeline.Pipeline) error { return s.runOn(ctx, p) })
-		if s.pipeline != nil || !isUnreachable(err) {
+		// An embedded engine may have been dying just then. It will not come by itself later.
+		if s.pipeline != nil || !isUnreachable(err) || a.clickhouse == "" && attempt == embeddedRetries {
 			return err
 		}
 		if attempt%attemptsPerWarning == 0 {
@@ -106,9 +107,6 @@ func (s *storer) run(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		case <-time.After(reconnectAfter):
-		}
-		if a.clickhouse == "" && attempt > 2 {
-			return err // an embedded engine will not come by itself
 		}
 	}
 }

@@ -112,6 +112,9 @@ func (c *webhookConfig) checkFlags(hook *auditsetup.Webhook) (hosts []string, er
 	if hook.Receiver, err = auditsetup.ParseReceiverURL(c.url); err != nil {
 		return nil, fmt.Errorf("--url: %w", err)
 	}
+	if c.ca == "" && c.app.getenv("KUBETOLL_TLS_CERT") != "" {
+		return nil, errors.New("KUBETOLL_TLS_CERT gives the receiver a certificate of your own, so name its authority with --ca")
+	}
 	hosts = []string{hook.Receiver.Hostname()}
 	if c.tracingEndpoint == "" {
 		return hosts, nil

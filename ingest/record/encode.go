@@ -32,15 +32,16 @@ func NewEncoder() *Encoder {
 	return &Encoder{zstd: compressor, scratch: sync.Pool{New: func() any { return new(sectionWriter) }}}
 }
 
-// Encode makes records of a batch's requests, spans and rejects. A fact too large for a record becomes a reject.
+// Encode makes records of a batch's requests, spans and rejects. A request that no record can hold
+// becomes a reject, and such a span is dropped, so that neither spoils the record of its neighbours.
 func (e *Encoder) Encode(batch model.Batch) []Record {
-	records, tooLarge := encode(e, batch.Cluster, Requests, batch.Requests, writeRequests)
+	records, unfit := encode(e, batch.Cluster, Requests, batch.Requests, writeRequests)
 	spans, _ := encode(e, batch.Cluster, Spans, batch.Spans, writeSpans)
 	rejects := slices.Clip(batch.Rejects)
-	for _, request := range tooLarge {
+	for _, request := range unfit {
 		rejects = append(rejects, model.Reject{
 			Place:  "audit ID " + request.ID.String(),
-			Reason: fmt.Sprintf("its fields take more than %d bytes", MaxBytes),
+			Reason: fmt.Sprintf("its times or its stage are out of range, or its fields take more than %d bytes", MaxBytes),
 		})
 	}
 	rejected, _ := encode(e, batch.Cluster, Rejects, rejects, writeRejects)
@@ -54,7 +55,7 @@ func (e *Encoder) EncodeProgress(notes ...model.Progress) []Record {
 }
 
 // encode halves a run of facts until it fits.
-func encode[T any](e *Encoder, cluster string, kind Kind, facts []T, write func(*sectionWriter, []T)) (records []Record, tooLarge []T) {
+func encode[T any](e *Encoder, cluster string, kind Kind, facts []T, write func(*sectionWriter, []T)) (records []Record, unfit []T) {
 	if len(facts) == 0 {
 		return nil, nil
 	}
@@ -72,15 +73,15 @@ func encode[T any](e *Encoder, cluster string, kind Kind, facts []T, write func(
 	if len(facts) == 1 {
 		return nil, slices.Clone(facts)
 	}
-	records, tooLarge = encode(e, cluster, kind, facts[:len(facts)/2], write)
-	more, moreTooLarge := encode(e, cluster, kind, facts[len(facts)/2:], write)
-	return append(records, more...), append(tooLarge, moreTooLarge...)
+	records, unfit = encode(e, cluster, kind, facts[:len(facts)/2], write)
+	more, moreUnfit := encode(e, cluster, kind, facts[len(facts)/2:], write)
+	return append(records, more...), append(unfit, moreUnfit...)
 }
 
 func (e *Encoder) compress(w *sectionWriter) (value []byte, fits bool) {
 	lengths := binary.AppendUvarint(binary.AppendUvarint(nil, uint64(len(w.numbers))), uint64(len(w.text)))
 	w.numbers = slices.Insert(w.numbers, 0, lengths...)
-	if len(w.numbers)+len(w.text)+len(w.ids) > maxPlainBytes {
+	if w.invalid || len(w.numbers)+len(w.text)+len(w.ids) > maxPlainBytes {
 		return nil, false
 	}
 	value = make([]byte, 0, len(w.ids)+len(w.numbers)+len(w.text)/4)

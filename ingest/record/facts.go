@@ -2,6 +2,8 @@ package record
 
 import "github.com/kubetoll/kubetoll/internal/model"
 
+func validSpan(span model.Span) bool { return storable(span.Start, span.End) && span.WireBytes >= 0 }
+
 func writeSpans(w *sectionWriter, spans []model.Span) {
 	var previous model.Micros
 	for _, span := range spans {
@@ -9,6 +11,7 @@ func writeSpans(w *sectionWriter, spans []model.Span) {
 		w.int(int64(span.Start - previous))
 		w.int(int64(span.End - span.Start))
 		w.int(span.WireBytes)
+		w.invalid = w.invalid || !validSpan(span)
 		previous = span.Start
 	}
 }
@@ -22,7 +25,7 @@ func readSpans(in *sectionReader, spans []model.Span) {
 		span.End = span.Start + model.Micros(in.int())
 		span.WireBytes = in.int()
 		previous = span.Start
-		in.broken = in.broken || !storable(span.Start, span.End) || span.WireBytes < 0
+		in.broken = in.broken || !validSpan(*span)
 	}
 }
 

@@ -25,7 +25,13 @@ import (
 	"github.com/kubetoll/kubetoll/internal/recordings"
 )
 
-var _ = flag.Set("rapid.seed", "1")
+// TestMain fixes the seed. Pass -rapid.seed=0 to search further.
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 func decodeAll(t rapid.TB, records []record.Record) (contents record.Contents) {
 	decoder := record.NewDecoder()
@@ -92,8 +98,8 @@ func TestRecordingIsSmallAndSharesCallers(t *testing.T) {
 		t.Errorf("an event takes %d bytes", perEvent)
 	}
 	got := decodeAll(t, records).Requests
-	if difference := cmp.Diff(requests, got, cmpopts.EquateEmpty()); difference != "" {
-		t.Fatal(difference)
+	if !reflect.DeepEqual(requests, got) {
+		t.Fatal(cmp.Diff(requests, got))
 	}
 	decodedAs := map[*model.Caller]*model.Caller{}
 	for i, request := range requests {
@@ -104,19 +110,20 @@ func TestRecordingIsSmallAndSharesCallers(t *testing.T) {
 	}
 }
 
-func TestLargeBatchesAreSplit(t *testing.T) {
+func TestLargeBatchesAreSplitAroundUnfitRequests(t *testing.T) {
 	noise := func(bytes int) string {
 		text := make([]byte, bytes)
 		_, _ = rand.Read(text)
 		return string(text)
 	}
-	requests := slices.Repeat(recorded(t)[:1], 10_000)
+	requests := slices.Repeat(savedRequests(), 5000)
 	for i := range 30 {
 		requests[i].Name = noise(100_000)
 	}
 	requests[0].Name = noise(2 * record.MaxBytes)
+	requests[1].Ended = model.LatestTime + 1
 	got := decodeAll(t, record.NewEncoder().Encode(model.Batch{Cluster: "prod", Requests: requests}))
-	if !reflect.DeepEqual(got.Requests, requests[1:]) || len(got.Rejects) != 1 || !strings.Contains(got.Rejects[0].Place, requests[0].ID.String()) {
+	if !reflect.DeepEqual(got.Requests, requests[2:]) || len(got.Rejects) != 2 || !strings.Contains(got.Rejects[0].Place, requests[0].ID.String()) {
 		t.Errorf("got %d requests and the rejects %v", len(got.Requests), got.Rejects)
 	}
 }
@@ -154,21 +161,19 @@ func savedRequests() []model.Request {
 
 func TestUnreadableRecordsAddNothing(t *testing.T) {
 	encoder := record.NewEncoder()
-	changed := func(change func(*record.Record, *model.Request)) record.Record {
-		requests := savedRequests()
-		change(new(record.Record), &requests[1])
-		r := encoder.Encode(model.Batch{Cluster: "prod", Requests: requests})[0]
-		change(&r, new(model.Request))
+	changed := func(change func(*record.Record)) record.Record {
+		r := encoder.Encode(model.Batch{Cluster: "prod", Requests: savedRequests()})[0]
+		change(&r)
 		return r
 	}
 	compressor, _ := zstd.NewWriter(nil)
 	for want, r := range map[string]record.Record{
-		"format 2":     changed(func(r *record.Record, _ *model.Request) { r.Format = 2 }),
-		"kind":         changed(func(r *record.Record, _ *model.Request) { r.Kind = "future" }),
-		"cluster name": changed(func(r *record.Record, _ *model.Request) { r.Cluster = "../etc" }),
-		"zstd":         changed(func(r *record.Record, _ *model.Request) { r.Value = r.Value[:len(r.Value)/2] }),
-		"expands":      changed(func(r *record.Record, _ *model.Request) { r.Value = compressor.EncodeAll(make([]byte, 9<<20), nil) }),
-		"malformed":    changed(func(_ *record.Record, request *model.Request) { request.Received = -1 }),
+		"format 2":     changed(func(r *record.Record) { r.Format = 2 }),
+		"kind":         changed(func(r *record.Record) { r.Kind = "future" }),
+		"cluster name": changed(func(r *record.Record) { r.Cluster = "../etc" }),
+		"zstd":         changed(func(r *record.Record) { r.Value = r.Value[:len(r.Value)/2] }),
+		"expands":      changed(func(r *record.Record) { r.Value = compressor.EncodeAll(make([]byte, 9<<20), nil) }),
+		"malformed":    changed(func(r *record.Record) { r.Kind = record.Spans }),
 	} {
 		var contents record.Contents
 		if err := record.NewDecoder().Decode(r, &contents); err == nil || !strings.Contains(err.Error(), want) || len(contents.Requests) > 0 {

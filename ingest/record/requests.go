@@ -47,6 +47,7 @@ func writeRequests(w *sectionWriter, requests []model.Request) {
 		w.uint(uint64(r.Flaws))
 		w.uint(uint64(r.RequestBytes))
 		w.uint(uint64(r.ResponseBytes))
+		w.invalid = w.invalid || !validRequest(r)
 	}
 	for _, column := range textColumns() {
 		for i := range requests {
@@ -65,19 +66,22 @@ func (d *Decoder) readRequests(in *sectionReader, requests []model.Request) {
 		r.Received = previous + model.Micros(in.int())
 		r.Ended = r.Received + model.Micros(in.int())
 		previous = r.Received
-		in.broken = in.broken || !storable(r.Received, r.Ended)
 	}
 	for i := range requests {
 		r := &requests[i]
 		r.Code, r.Stage, r.Flaws = uint16(in.uint()), model.Stage(in.uint()), model.Flaws(in.uint())
 		r.RequestBytes, r.ResponseBytes = uint32(in.uint()), uint32(in.uint())
-		in.broken = in.broken || r.Stage < model.ResponseStarted || r.Stage > model.ResponseComplete
+		in.broken = in.broken || !validRequest(r)
 	}
 	for _, column := range textColumns() {
 		for i := range requests {
 			*column(&requests[i]) = in.string()
 		}
 	}
+}
+
+func validRequest(r *model.Request) bool {
+	return storable(r.Received, r.Ended) && r.Stage >= model.ResponseStarted && r.Stage <= model.ResponseComplete
 }
 
 // storable keeps out times that the store would refuse, and so block everything behind them.

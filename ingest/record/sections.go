@@ -10,9 +10,15 @@ import (
 
 var errMalformed = errors.New("the record is malformed")
 
-type sectionWriter struct{ numbers, text, ids []byte }
+type sectionWriter struct {
+	numbers, text, ids []byte
+	// invalid is set if a reader would refuse what was written.
+	invalid bool
+}
 
-func (w *sectionWriter) reset() { w.numbers, w.text, w.ids = w.numbers[:0], w.text[:0], w.ids[:0] }
+func (w *sectionWriter) reset() {
+	*w = sectionWriter{numbers: w.numbers[:0], text: w.text[:0], ids: w.ids[:0]}
+}
 
 func (w *sectionWriter) uint(n uint64)  { w.numbers = binary.AppendUvarint(w.numbers, n) }
 func (w *sectionWriter) int(n int64)    { w.numbers = binary.AppendVarint(w.numbers, n) }

@@ -25,7 +25,9 @@ type pacedBody struct {
 }
 
 func newPacedBody(w http.ResponseWriter, r *http.Request) *pacedBody {
-	return &pacedBody{body: r.Body, control: http.NewResponseController(w)}
+	b := &pacedBody{body: r.Body, control: http.NewResponseController(w)}
+	_ = b.control.SetReadDeadline(time.Time{}) // both versions of HTTP support deadlines
+	return b
 }
 
 // Read fills p, up to a chunk.
@@ -34,7 +36,7 @@ func (b *pacedBody) Read(p []byte) (n int, err error) {
 		return 0, b.err
 	}
 	p = p[:min(len(p), chunkBytes)]
-	_ = b.control.SetReadDeadline(time.Now().Add(chunkTimeout)) // both versions of HTTP support it
+	_ = b.control.SetReadDeadline(time.Now().Add(chunkTimeout))
 	for n < len(p) && err == nil {
 		var more int
 		more, err = b.body.Read(p[n:])

@@ -4,14 +4,18 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"runtime"
 
 	"github.com/kubetoll/kubetoll/ingest/audit"
 	"github.com/kubetoll/kubetoll/ingest/logfile"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
-// A parser's buffers may grow by this much before it needs the right to hold a large event.
-const ordinaryGrowthBytes = 8 << 20
+const (
+	// A parser's buffers may grow by this much before it needs the right to hold a large event.
+	ordinaryGrowthBytes = 8 << 20
+	collectAfterBytes   = 24 << 20
+)
 
 // parseWith reads a body of any shape that import reads, whatever its headers claim.
 func (b *bodyReader) parseWith(parser *logfile.Parser, p *post, body io.Reader, batch *model.Batch) error {
@@ -27,6 +31,9 @@ func (b *bodyReader) parseWith(parser *logfile.Parser, p *post, body io.Reader, 
 	}}
 	_, err := parser.Parse(p.request.Context(), p.name(), body, batch)
 	if parser.Options = (logfile.Options{}); release != nil {
+		if grown > collectAfterBytes {
+			runtime.GC() // or the next large event's buffers would come on top of this one's
+		}
 		release()
 	}
 	switch {
