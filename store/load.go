@@ -91,11 +91,16 @@ func (s *Store) HeldByHour(ctx context.Context, cluster string) (map[model.Micro
 		millionths int64
 		held       = map[model.Micros]int64{}
 	)
-	err := s.eachRow(ctx, []any{&hour, &millionths}, func() error {
+	usage, err := s.ReadUsage(ctx, cluster)
+	if err != nil {
+		return nil, err
+	}
+	rows := usage.payerRows(cluster, model.Interval{From: model.EarliestTime, To: model.LatestTime}, byQuarter, nil, nil)
+	err = s.eachRow(ctx, []any{&hour, &millionths}, func() error {
 		held[model.MicrosOf(hour)] = (millionths + model.OneRequest/2) / model.OneRequest
 		return nil
-	}, `SELECT toStartOfHour(quarter) AS hour, sum(request_millionths) AS millionths FROM current_payer_usage
-		WHERE cluster = ? AND namespace != ? GROUP BY hour HAVING millionths > 0`, cluster, model.Unlogged)
+	}, `SELECT toStartOfHour(toDateTime(second, 'UTC')) AS hour, sum(request_millionths) AS millionths FROM `+rows+`
+		WHERE namespace != ? GROUP BY hour HAVING millionths > 0`, model.Unlogged)
 	if err != nil {
 		return nil, fmt.Errorf("count the requests held: %w", err)
 	}

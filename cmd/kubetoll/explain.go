@@ -94,7 +94,7 @@ func (a *app) printExplanation(ctx context.Context, p *pipeline.Pipeline, query 
 	if err != nil {
 		return err
 	}
-	notes, err := dataNotes(ctx, p, query, e.Months)
+	notes, err := dataNotes(ctx, p, query, e.Period)
 	if err != nil {
 		return err
 	}

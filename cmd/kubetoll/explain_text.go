@@ -36,7 +36,7 @@ func (e explanationText) write(subject model.Filter, top int) error {
 	}
 	fmt.Fprintln(e.out, printable(strings.ToUpper(heading[:1])+heading[1:]))
 	return errors.Join(
-		e.section("Who owns what", e.owners()),
+		e.section("Who owns what", e.owners(top)),
 		e.section("Quantity × unit price, in each pool", e.pools()),
 		e.section("Also posted with these charges", e.booked()),
 		e.section("How response bytes are known", e.evidence()),
@@ -75,9 +75,14 @@ func (e explanationText) place(cluster string, month model.Month) (prefix string
 	return prefix
 }
 
-func (e explanationText) owners() grid {
+func (e explanationText) owners(top int) grid {
 	table := grid{columns: []gridColumn{{title: "namespace"}, {title: "team"}, {title: "part", figure: true}, {title: "when", whole: true}, {title: "by"}}}
-	for _, owner := range e.Owners {
+	for i, owner := range e.Owners {
+		// A shared caller works for every namespace.
+		if top > 0 && i == max(top, defaultTableRows) {
+			table.add(fmt.Sprintf("… %d more", len(e.Owners)-i))
+			break
+		}
 		when := "throughout"
 		if owner.Period != e.Period {
 			when = describePeriod(owner.Period, e.zone)

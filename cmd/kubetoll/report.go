@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/kubetoll/kubetoll/internal/billing"
@@ -131,7 +130,7 @@ func (a *app) printReport(ctx context.Context, p *pipeline.Pipeline, options rep
 	if err != nil {
 		return err
 	}
-	notes, err := dataNotes(ctx, p, query, report.Months)
+	notes, err := dataNotes(ctx, p, query, report.Period)
 	if err != nil {
 		return err
 	}
@@ -152,29 +151,12 @@ func (a *app) printReport(ctx context.Context, p *pipeline.Pipeline, options rep
 }
 
 // dataNotes says where the stored usage falls short of what was asked for.
-func dataNotes(ctx context.Context, p *pipeline.Pipeline, query model.ReportQuery, months []model.ReportMonth) ([]string, error) {
-	var notes []string
+func dataNotes(ctx context.Context, p *pipeline.Pipeline, query model.ReportQuery, period model.Interval) ([]string, error) {
+	notes, err := p.Gaps(ctx, query.Filter, period)
 	if query.Period.From%model.Quarter != 0 || query.Period.To%model.Quarter != 0 {
 		notes = append(notes, "Usage is kept by the quarter-hour, so the period was widened to whole quarter-hours.")
 	}
-	clusters, err := p.Clusters(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, cluster := range clusters {
-		if !query.Filter.Keeps(model.DimCluster, cluster) {
-			continue
-		}
-		stale, err := p.StaleHours(ctx, cluster)
-		if err != nil {
-			return nil, err
-		}
-		if stale > 0 {
-			notes = append(notes, fmt.Sprintf("cluster %s: %s of usage lag behind the requests, or behind `shared` and `proxies`. "+
-				"Run `kubetoll recompute`, with the same --config.", cluster, english.Plural(stale, "hour", "")))
-		}
-	}
-	return notes, nil
+	return notes, err
 }
 
 func explainEmpty(query model.ReportQuery) string {

@@ -70,9 +70,9 @@ func (l *ledger) divide(ctx context.Context, source Source, q *question) ([]ledg
 			matched[h] = total
 		}
 		usage = usage[:0]
-		for _, value := range sum.Values {
+		for i, value := range sum.Values {
 			// Each of thousands of namespaces would otherwise get a row for each of thousands of nodes.
-			if q.byAccount && h.spread {
+			if q.byAccount && h.spread && q.usageBy[i] != model.DimEvidence {
 				value = model.Platform
 			}
 			usage = append(append(usage, value...), 0)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/kubetoll/kubetoll/internal/model"
@@ -53,9 +54,9 @@ func monthNotes(months []model.ReportMonth) []string {
 	note(func(m *model.ReportMonth) bool { return m.Pricing == model.Unpriced },
 		fixed("No bill is configured, so there are no costs. Give --bill AMOUNT, or set the cluster's bill in the configuration."))
 	note(func(m *model.ReportMonth) bool { return m.Closed && !m.Drifted },
-		fixed("Closed: these are the statement's charges. `export` also shows the corrections and adjustments that it books."))
+		fixed("The month is closed, so these are the statement's charges. `export` also shows the corrections and adjustments that it books."))
 	note(func(m *model.ReportMonth) bool { return m.Drifted },
-		fixed("Closed: these are the statement's charges, but usage has changed since. A later statement corrects the difference."))
+		fixed("The month is closed, so these are the statement's charges, but usage has changed since. A later statement corrects the difference."))
 	note(func(m *model.ReportMonth) bool { return m.Pricing != model.Unpriced && m.UnmeteredHours > 0 }, describeUnmetered)
 	note(func(m *model.ReportMonth) bool { return m.Pricing == model.RateCard && m.HasBill }, describeRecovery)
 	note(func(m *model.ReportMonth) bool { return m.NoReads },
@@ -93,7 +94,7 @@ func describeUnmetered(months []model.ReportMonth) string {
 			consequence = ", so their share of the bill is (unmetered)."
 		}
 	}
-	text := fmt.Sprintf("%d of %s hold no requests", unmetered, english.Plural(all, "hour", ""))
+	text := fmt.Sprintf("%s of %s hold no requests", humanize.Comma(int64(unmetered)), english.Plural(all, "hour", ""))
 	if future > 0 {
 		text += fmt.Sprintf(" (%d are yet to come)", future)
 	}

@@ -51,6 +51,12 @@ func DateOf(t Micros, zone *time.Location) Date {
 	return Date(t.Time().In(zone).Format(time.DateOnly))
 }
 
+// Interval returns the day's bounds in a time zone.
+func (d Date) Interval(zone *time.Location) Interval {
+	midnight, _ := time.Parse(time.DateOnly, string(d))
+	return Interval{From: d.Start(zone), To: Date(midnight.AddDate(0, 0, 1).Format(time.DateOnly)).Start(zone)}
+}
+
 // Start returns the day's first instant in a time zone.
 func (d Date) Start(zone *time.Location) Micros {
 	midnight, _ := time.ParseInLocation(time.DateOnly, string(d), zone)

@@ -35,8 +35,7 @@ type Activity struct {
 
 // UsageDay is a UTC day for which a cluster's usage has been computed.
 type UsageDay struct {
-	Cluster string
-	Start   Micros
+	Start Micros
 	// Hours runs from the first to the last hour that was computed from requests. It is zero if only storage was.
 	Hours Interval
 	// Digest changes whenever any of the day's usage is recomputed.

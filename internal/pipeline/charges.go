@@ -32,6 +32,9 @@ func (p *Pipeline) RefreshCharges(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := a.usage.SumDays(ctx, a.zone, began); err != nil {
+		return err
+	}
 	stamps, err := p.store.ChargesStamps(ctx)
 	if err != nil {
 		return err
@@ -88,7 +91,7 @@ func (p *Pipeline) priceCharges(ctx context.Context, a *almanac, key clusterMont
 	if err != nil {
 		return model.Charges{}, err
 	}
-	return billing.Charges(ctx, p.store, terms)
+	return billing.Charges(ctx, a.usage, terms)
 }
 
 // inputs is a digest of all that a month's lines depend on. It is never zero.
@@ -101,7 +104,7 @@ func (a *almanac) inputs(key clusterMonth, settings []byte) uint64 {
 		fmt.Fprint(digest, (min(max(a.now, period.From), period.To)-period.From)/model.Hour)
 	}
 	digest.Write(settings)
-	fmt.Fprint(digest, period, a.usageDigest(key.cluster, period))
+	fmt.Fprint(digest, period, a.usage.Digest(key.cluster, period))
 	for i, change := range a.labels[key.cluster] {
 		// A namespace's first labels also hold for the time before them.
 		if change.At < period.To || i == 0 || a.labels[key.cluster][i-1].Namespace != change.Namespace {
@@ -109,16 +112,6 @@ func (a *almanac) inputs(key clusterMonth, settings []byte) uint64 {
 		}
 	}
 	return digest.Sum64() | 1
-}
-
-// usageDigest changes whenever any of a cluster's usage in a period may have.
-func (a *almanac) usageDigest(cluster string, period model.Interval) (digest uint64) {
-	for _, day := range a.days[cluster] {
-		if day.Start < period.To && day.Start+model.Day > period.From {
-			digest ^= day.Digest
-		}
-	}
-	return digest
 }
 
 // FollowsStoredConfig reports whether the configuration in force is the stored one, which the SQL views follow.

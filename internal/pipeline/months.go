@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubetoll/kubetoll/internal/billing"
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/store"
 )
 
 // clusterMonth names one cluster's month.
@@ -26,27 +27,20 @@ type almanac struct {
 	config *model.Config
 	zone   *time.Location
 	now    model.Micros
-	days   map[string][]model.UsageDay
+	usage  *store.UsageReader
 	closed map[clusterMonth]*model.Statement
 	labels map[string][]model.NamespaceChange
 }
 
 // readAlmanac reads the little that decides which months there are. Without statements, all months count as open.
 func (p *Pipeline) readAlmanac(ctx context.Context, config *model.Config, withStatements bool) (*almanac, error) {
-	a := &almanac{
-		config: config, now: model.MicrosOf(p.now()),
-		days: map[string][]model.UsageDay{}, closed: map[clusterMonth]*model.Statement{},
-	}
+	a := &almanac{config: config, now: model.MicrosOf(p.now()), closed: map[clusterMonth]*model.Statement{}}
 	var err error
 	if a.zone, err = a.config.Location(); err != nil {
 		return nil, err
 	}
-	days, err := p.store.UsageDays(ctx)
-	if err != nil {
+	if a.usage, err = p.store.ReadUsage(ctx, ""); err != nil {
 		return nil, err
-	}
-	for _, day := range days {
-		a.days[day.Cluster] = append(a.days[day.Cluster], day)
 	}
 	labelled := a.config.Owners.Label != ""
 	if withStatements {
@@ -92,7 +86,7 @@ func (a *almanac) recorded() map[clusterMonth]bool {
 	for key := range a.closed {
 		months[key] = true
 	}
-	for cluster, days := range a.days {
+	for cluster, days := range a.usage.Days() {
 		for _, day := range days {
 			if day.Hours.To == 0 {
 				continue

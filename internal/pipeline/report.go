@@ -42,7 +42,7 @@ func (p *Pipeline) openBook(ctx context.Context, a *almanac, query model.ReportQ
 	if err != nil {
 		return nil, err
 	}
-	return billing.Open(ctx, p.store, scope)
+	return billing.Open(ctx, a.usage, scope)
 }
 
 // openEarlierBook opens the month before the query's, or the period of the same length before it.
@@ -63,7 +63,7 @@ func (p *Pipeline) openEarlierBook(ctx context.Context, a *almanac, query model.
 	}
 	// A month without requests is nothing to compare with.
 	scope.OnlyActive = true
-	return billing.Open(ctx, p.store, scope)
+	return billing.Open(ctx, a.usage, scope)
 }
 
 // PriceMonth prices the usage that is stored for a cluster's month under any configuration, whether the month is
@@ -77,5 +77,9 @@ func (p *Pipeline) PriceMonth(ctx context.Context, cluster string, month model.M
 		}
 		terms.Labels = ownerLabels(labels[cluster], config.Owners.Label)
 	}
-	return billing.Price(ctx, p.store, terms)
+	usage, err := p.store.ReadUsage(ctx, cluster)
+	if err != nil {
+		return model.PricedMonth{}, err
+	}
+	return billing.Price(ctx, usage, terms)
 }

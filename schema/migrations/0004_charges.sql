@@ -71,3 +71,22 @@ FROM (
     ON u.cluster = o.cluster AND u.namespace = o.namespace AND u.subject = o.subject AND u.groups = o.groups AND u.quarter >= o.since
 ) AS owned
 GROUP BY cluster, hour, team, cost_center, namespace, component, user, client, verb, resource, target_namespace, cause, evidence;
+
+-- current_payer_usage summed over each local day that has ended, once by payer and once by quarter-hour.
+-- A month's report reads some 60,000 of these elements in place of millions of rows. A row is used only
+-- while its digest is that of the day's current runs, so it can be dropped or fall behind without harm.
+CREATE TABLE IF NOT EXISTS day_sums
+(
+    cluster LowCardinality(String),
+    kept Enum8('payer' = 1, 'quarter' = 2),
+    day_from UInt32,
+    day_to UInt32,
+    version Int64,
+    digest UInt64,
+    sums Array(Tuple(quarter UInt32, namespace LowCardinality(String), subject LowCardinality(String), groups LowCardinality(String),
+        request_millionths Int64, bytes Int64, writes Int64, byte_hours Int64, schedulings Int64, reconciles Int64,
+        measured_bytes Int64, calibrated_bytes Int64, has_reads Bool))
+)
+ENGINE = ReplacingMergeTree(version)
+PARTITION BY toYYYYMM(toDateTime(day_from, 'UTC'))
+ORDER BY (cluster, kept, day_from, day_to);

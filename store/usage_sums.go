@@ -16,28 +16,8 @@ import (
 // maxUsageQueryBytes leaves room for a list of every namespace and of each change of its owner.
 const maxUsageQueryBytes = 64 << 20
 
-// UsageDays lists the days that have usage, by cluster and time.
-func (s *Store) UsageDays(ctx context.Context) ([]model.UsageDay, error) {
-	var (
-		day  model.UsageDay
-		days []model.UsageDay
-	)
-	into := []any{&day.Cluster, (*int64)(&day.Start), (*int64)(&day.Hours.From), (*int64)(&day.Hours.To), &day.Digest}
-	err := s.eachRow(ctx, into, func() error {
-		days = append(days, day)
-		return nil
-	}, `WITH toInt64(toStartOfHour(start)) * 1000000 AS hour
-		SELECT cluster, toInt64(toStartOfDay(start)) * 1000000 AS day,
-			minIf(hour, grain != 'day'), maxIf(hour + 3600000000, grain != 'day'), groupBitXor(intHash64(run))
-		FROM current_runs GROUP BY cluster, day ORDER BY cluster, day`)
-	if err != nil {
-		return nil, fmt.Errorf("list the days with usage: %w", err)
-	}
-	return days, nil
-}
-
 // Activity tells when a cluster had requests in a period, and how their sizes are known.
-func (s *Store) Activity(ctx context.Context, cluster string, period model.Interval) (model.Activity, error) {
+func (r *UsageReader) Activity(ctx context.Context, cluster string, period model.Interval) (model.Activity, error) {
 	var (
 		activity        model.Activity
 		evidence        model.ByteEvidence
@@ -45,16 +25,16 @@ func (s *Store) Activity(ctx context.Context, cluster string, period model.Inter
 		requests, reads bool
 	)
 	into := []any{&quarter, &requests, &reads, &evidence.Measured, &evidence.Calibrated, &evidence.Modelled}
-	err := s.eachRow(ctx, into, func() error {
+	err := r.store.eachRow(ctx, into, func() error {
 		if requests {
 			activity.Quarters = append(activity.Quarters, model.Micros(quarter)*model.Second)
 		}
 		activity.HasReads = activity.HasReads || reads
 		activity.Evidence.Add(evidence)
 		return nil
-	}, `SELECT toUInt32(quarter), toBool(max(request_millionths) > 0), max(has_reads),
+	}, `SELECT second, toBool(max(request_millionths) > 0), max(has_reads),
 			sum(measured_bytes) AS measured, sum(calibrated_bytes) AS calibrated, sum(bytes) - measured - calibrated
-		FROM current_payer_usage WHERE `+usageScope(cluster, period)+` GROUP BY quarter ORDER BY quarter`)
+		FROM `+r.payerRows(cluster, period, byQuarter, nil, nil)+` GROUP BY second ORDER BY second`)
 	if err != nil {
 		return activity, fmt.Errorf("read when cluster %s was active: %w", cluster, err)
 	}
@@ -62,8 +42,8 @@ func (s *Store) Activity(ctx context.Context, cluster string, period model.Inter
 }
 
 // SumUsage calls visit for each sum, in no order. It reuses the sum and its Values.
-// Unless the query has a usage dimension, it reads only the roll-up by payer.
-func (s *Store) SumUsage(ctx context.Context, query model.UsageQuery, visit func(*model.UsageSum)) error {
+// Only a query with a usage dimension reads the large table.
+func (r *UsageReader) SumUsage(ctx context.Context, query model.UsageQuery, visit func(*model.UsageSum)) error {
 	var (
 		sum  = model.UsageSum{Values: make([]string, len(query.By))}
 		from uint64
@@ -81,25 +61,27 @@ func (s *Store) SumUsage(ctx context.Context, query model.UsageQuery, visit func
 	}
 	into = append(into, &sum.Requests, &sum.Bytes, &sum.Writes, &sum.ByteHours, &sum.Schedulings, &sum.Reconciles)
 
-	view, conditions := "current_payer_usage", usageScope(query.Cluster, query.Period)
+	rows := r.payerRows(query.Cluster, query.Period, byPayer, query.Cuts, slices.Sorted(maps.Keys(query.NamespaceCuts)))
+	if !query.ByNamespace && len(query.Filter) == 0 {
+		rows = r.payerRows(query.Cluster, query.Period, byQuarter, nil, nil)
+	}
+	for _, dimension := range model.UsageDimensions() {
+		if _, filtered := query.Filter[dimension]; filtered || slices.Contains(query.By, dimension) {
+			rows = "(SELECT toUInt32(quarter) AS second, * FROM " + currentRows("usage", query.Cluster, []model.Interval{query.Period}) + ")"
+		}
+	}
+	conditions := "true"
 	for _, dimension := range slices.Sorted(maps.Keys(query.Filter)) {
 		if len(query.Filter[dimension]) == 0 {
 			return nil
 		}
 		conditions += fmt.Sprintf(" AND %s IN %s", quoteIdentifier(string(dimension)), stringArray(query.Filter[dimension]))
 	}
-	for _, dimension := range model.UsageDimensions() {
-		if _, filtered := query.Filter[dimension]; filtered || slices.Contains(query.By, dimension) {
-			view = "current_usage"
-		}
-	}
-	statement := "SELECT " + strings.Join(keys, ", ") +
-		", sum(request_millionths), sum(bytes), sum(writes), sum(byte_hours), sum(schedulings), sum(reconciles)" +
-		" FROM " + view + " WHERE " + conditions + " GROUP BY ALL"
+	statement := "SELECT " + strings.Join(keys, ", ") + ", " + sumsOfSums + " FROM " + rows + " WHERE " + conditions + " GROUP BY ALL"
 	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{
 		"max_query_size": maxUsageQueryBytes, "empty_result_for_aggregation_by_empty_set": 1,
 	}))
-	err := s.eachRow(ctx, into, func() error {
+	err := r.store.eachRow(ctx, into, func() error {
 		sum.From = model.Micros(from) * model.Second
 		visit(&sum)
 		return nil
@@ -110,11 +92,6 @@ func (s *Store) SumUsage(ctx context.Context, query model.UsageQuery, visit func
 	return nil
 }
 
-func usageScope(cluster string, period model.Interval) string {
-	return fmt.Sprintf("cluster = %s AND quarter >= toDateTime(%d, 'UTC') AND quarter < toDateTime(%d, 'UTC')",
-		stringLiteral(cluster), period.From/model.Second, period.To/model.Second)
-}
-
 // segmentOf is an expression for the last cut at or before a row's quarter-hour. A namespace
 // with cuts of its own has its number in the high bits, so that one binary search serves them all.
 func segmentOf(query model.UsageQuery) string {
@@ -122,7 +99,7 @@ func segmentOf(query model.UsageQuery) string {
 	if len(cuts) == 1 && len(query.NamespaceCuts) == 0 {
 		return fmt.Sprintf("toUInt64(%d)", query.Period.From/model.Second)
 	}
-	common := fmt.Sprintf("roundDown(toUInt64(quarter), %s)", numberArray(appendSeconds(nil, 0, cuts)))
+	common := fmt.Sprintf("roundDown(toUInt64(second), %s)", numberArray(appendSeconds(nil, 0, cuts)))
 	if len(query.NamespaceCuts) == 0 {
 		return common
 	}
@@ -132,7 +109,7 @@ func segmentOf(query model.UsageQuery) string {
 		numbers[i] = uint64(i+1) << 32
 		own = appendSeconds(append(own, numbers[i]), numbers[i], query.NamespaceCuts[namespace])
 	}
-	return fmt.Sprintf("greatest(%s, toUInt64(toUInt32(roundDown(transform(namespace, %s, %s, toUInt64(0)) + toUInt64(quarter), %s))))",
+	return fmt.Sprintf("greatest(%s, toUInt64(toUInt32(roundDown(transform(namespace, %s, %s, toUInt64(0)) + toUInt64(second), %s))))",
 		common, stringArray(namespaces), numberArray(numbers), numberArray(own))
 }
 
