@@ -65,7 +65,7 @@ func monthNotes(months []model.ReportMonth) []string {
 }
 
 func evidenceNotes(evidence model.ByteEvidence) []string {
-	if 2*evidence.Modelled <= evidence.Total() {
+	if !evidence.Rough() {
 		return nil
 	}
 	return []string{fmt.Sprintf("%.0f%% of response bytes are modelled, so the split is rough. Add the apiserver's metrics "+

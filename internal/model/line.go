@@ -123,6 +123,9 @@ func (e *ByteEvidence) Add(other ByteEvidence) {
 // Total is all the bytes.
 func (e ByteEvidence) Total() int64 { return e.Measured + e.Calibrated + e.Modelled }
 
+// Rough reports whether most bytes are modelled.
+func (e ByteEvidence) Rough() bool { return 2*e.Modelled > e.Total() }
+
 // PricedMonth is one cluster's month in money.
 type PricedMonth struct {
 	Cluster  string
