@@ -39,9 +39,7 @@ type Run struct {
 	ledger  *sizes.Ledger
 	tally   *census.Tally
 	history *census.History
-	// slotHistory leaves out the earlier slots, on which the summary must not depend.
-	slotHistory *census.History
-	tracer      *cause.Tracer
+	tracer  *cause.Tracer
 	// unnamed holds the creates of pods that await their name, which tells their cause.
 	unnamed map[*census.Stock][]unnamedPod
 }
@@ -55,7 +53,7 @@ func NewRun(in Input) *Run {
 	}
 	r.ledger = sizes.NewLedger(in.Slot, r.meter)
 	r.actors, r.operations, r.groups = newActors(in.Rules, r.tracer), newOperations(r.tally), newGroups(r.ledger)
-	r.history, r.slotHistory = census.NewHistory(r.tally), census.NewHistory(r.tally)
+	r.history = census.NewHistory(r.tally)
 	for i, s := range r.earlier {
 		if s.To > in.Slot.From-cause.LookBack {
 			r.tracer.Recall(s.Interval, s.changes)
@@ -96,12 +94,22 @@ func (r *Run) openWatch(e *entry) {
 		// A kubelet watches what its pods mount.
 		r.tally.Record(e.stock, census.Touch{At: e.request.Received, Name: e.request.Name})
 	}
+	during := model.Interval{From: e.request.Received, To: r.slot.To}
+	if e.request.Stage != model.ResponseStarted {
+		during.To = max(during.From, min(during.To, e.request.Ended))
+	}
+	if during.To == r.slot.To { // EndWatch notes the others.
+		r.noteWatcher(e, during)
+	}
 	if g := r.groups.count(e); g.payer == "" {
-		during := model.Interval{From: e.request.Received, To: r.slot.To}
-		if e.request.Stage != model.ResponseStarted {
-			during.To = max(during.From, min(during.To, e.request.Ended))
-		}
 		g.addMoment(during, 1)
+	}
+}
+
+func (r *Run) noteWatcher(e *entry, during model.Interval) {
+	if e.outcome == kube.Succeeded && e.selection != kube.OneObject {
+		watch := sizes.Query{Op: &e.op.Operation, Stock: e.stock, Selection: e.selection, Client: e.actor.library}
+		r.ledger.NoteWatcher(watch, r.actors.kubelets, during)
 	}
 }
 
@@ -118,19 +126,19 @@ func (r *Run) EndWatch(request *model.Request) {
 		// An apiserver that cannot stream a list says so in the body, with status 200, and the client lists instead.
 		e.outcome = kube.Failed
 	}
+	r.noteWatcher(&e, during)
 	response := sizes.Response{Quarter: e.quarter, Ended: during.To, Measured: e.measured}
 	if e.op.InitialEvents {
 		response.Gained = r.tally.Gained(e.stock, during.From)
 	}
 	if e.selection == kube.OneObject {
 		response.Events = r.tally.ObjectWrites(e.stock, request.Name, during)
-		response.SlotEvents = response.Events
 	} else {
 		share := 1.0
 		if e.selection == kube.OneNode {
 			share = r.actors.podShare(kube.SelectedValue(request.FieldSelector, "spec.nodeName"))
 		}
-		response.Events, response.SlotEvents = share*r.history.Writes(e.stock, during), share*r.slotHistory.Writes(e.stock, during)
+		response.Events = share * r.history.Writes(e.stock, during)
 	}
 	g := r.groups.count(&e)
 	r.ledger.Record(g.shape, &response)

@@ -2,6 +2,7 @@ package attribute_test
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -277,4 +278,32 @@ func TestTheHistogramTellsSteadyPollersApart(t *testing.T) {
 		scrape.Cells[0].AtMost = [7]int64{0, n * 4 / 5, n, n, n, n, n}
 	}
 	near(t, "the large reader", sumBy(w.usage(), byUser)["large"].Bytes, 120*largeBytes, 0.15)
+}
+
+func TestTimingTellsALargeObjectUnlessTheAPIServerIsStarved(t *testing.T) {
+	for _, starved := range []bool{false, true} {
+		var w world
+		random := rand.New(rand.NewPCG(1, 5))
+		for i := range model.Micros(400) {
+			name := fmt.Sprint("object-", i%8)
+			request := w.call(i*model.Second, name, "get", "configmaps web/"+name)
+			took := 2000 * (1 + 0.3*random.Float64())
+			if starved {
+				took *= math.Exp(5 * random.Float64())
+			} else if i%8 == 0 {
+				took += 0.014 * 200_000
+			}
+			request.Ended += model.Micros(took)
+		}
+		sums := sumBy(w.usage(), byUser)
+		if !starved {
+			near(t, "the slow object", sums["object-0"].Bytes/50, 200_000, 0.35)
+			delete(sums, "object-0")
+		}
+		for user, sum := range sums {
+			if sum.Bytes/50 > 10_000 {
+				t.Errorf("starved=%t: %s is taken to be %d bytes", starved, user, sum.Bytes/50)
+			}
+		}
+	}
 }

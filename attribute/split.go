@@ -13,7 +13,8 @@ import (
 const (
 	// A quarter-hour's shared reads are split one by one if that makes at most this many rows.
 	maxSplitRows = 20_000
-	maxMoments   = 64
+	// How many moments a group keeps apart, and how many a block of groups does.
+	maxMoments, maxBlockMoments = 64, 8
 )
 
 // moment is when some lists were answered, or how long some watches ran.
@@ -23,18 +24,18 @@ type moment struct {
 }
 
 func (g *group) addMoment(during model.Interval, weight float64) {
-	g.moments = addMoment(g.moments, moment{during, weight})
+	g.moments = addMoment(g.moments, moment{during, weight}, maxMoments)
 }
 
 // addMoment merges a moment with the nearest one if they are equal, or if there are too many.
-func addMoment(moments []moment, m moment) []moment {
+func addMoment(moments []moment, m moment, limit int) []moment {
 	nearest, least := -1, model.LatestTime
 	for i, known := range moments {
 		if gap := max(known.From-m.From, m.From-known.From) + max(known.To-m.To, m.To-known.To); gap < least {
 			nearest, least = i, gap
 		}
 	}
-	if least > 0 && len(moments) < maxMoments {
+	if least > 0 && len(moments) < limit {
 		return append(moments, m)
 	}
 	known := &moments[nearest]
@@ -76,11 +77,15 @@ func (s splitter) split(pieces []piece) {
 		index[key], blocks = len(blocks), append(blocks, pieces[i:i+1:i+1])
 	}
 	for _, block := range blocks {
-		s.splitBlock(block)
+		if expectedRows[block[0].key.quarter] > maxSplitRows {
+			s.splitBlock(block, maxBlockMoments)
+		} else {
+			s.splitBlock(block, maxMoments)
+		}
 	}
 }
 
-func (s splitter) splitBlock(block []piece) {
+func (s splitter) splitBlock(block []piece, limit int) {
 	var moments []moment
 	for _, p := range block {
 		sum := 0.0
@@ -88,7 +93,7 @@ func (s splitter) splitBlock(block []piece) {
 			sum += m.weight
 		}
 		for _, m := range p.moments {
-			moments = addMoment(moments, moment{m.Interval, m.weight / sum * float64(p.Bytes+p.count)})
+			moments = addMoment(moments, moment{m.Interval, m.weight / sum * float64(p.Bytes+p.count)}, limit)
 		}
 	}
 	shares := map[string]float64{}
@@ -124,7 +129,7 @@ func (s splitter) addShares(shares map[string]float64, op *operation, m moment) 
 		namespace string
 		amount    float64
 	}
-	var parts []part
+	parts := make([]part, 0, len(op.resource.Stocks))
 	sum := 0.0
 	add := func(namespace string, amount float64) {
 		if amount > 0 {

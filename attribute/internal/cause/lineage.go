@@ -3,6 +3,8 @@ package cause
 import (
 	"strings"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/kubetoll/kubetoll/attribute/internal/kube"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
@@ -24,7 +26,7 @@ func (t *Tracer) Trace(object Object, at model.Micros, writes bool) User {
 	if object.Kind == untraced || len(t.own)+len(t.earlier) == 0 {
 		return 0
 	}
-	s := search{Tracer: t, namespace: object.Namespace, at: at}
+	s := search{Tracer: t, namespace: object.Namespace, namespaceHash: xxhash.Sum64String(object.Namespace), at: at}
 	found := s.object(object.Kind, object.Name)
 	if object.Owner != "" {
 		found = newer(found, s.object(parseOwner(object.Owner)))
@@ -41,9 +43,10 @@ func (t *Tracer) Trace(object Object, at model.Micros, writes bool) User {
 // search looks for the newest change among an object and its ancestors.
 type search struct {
 	*Tracer
-	namespace string
-	at        model.Micros
-	depth     int
+	namespace     string
+	namespaceHash uint64
+	at            model.Micros
+	depth         int
 }
 
 func newer(a, b change) change {
@@ -92,9 +95,12 @@ func (s *search) changeTo(kind Kind, name string) change {
 	if name == "" {
 		return change{}
 	}
-	key := keyOf(s.namespace, kind, name)
-	c, ok := s.own[key]
-	if !ok {
+	var c change
+	key := keyIn(s.namespaceHash, kind, name)
+	if s.kinds&(1<<kind) != 0 {
+		c = s.own[key]
+	}
+	if c.by == 0 {
 		c = s.earlier[key]
 	}
 	if c.by == 0 || s.at-c.at > LookBack {

@@ -58,6 +58,8 @@ type Tracer struct {
 	// own never depends on earlier, so that a summary depends on its own slot only.
 	own, earlier map[uint64]change
 	recent       map[string]*recent
+	// kinds has a bit for each kind in own, which spares most lookups.
+	kinds uint32
 }
 
 // NewTracer starts a slot.
@@ -117,7 +119,7 @@ func (t *Tracer) store(object Object, c change) {
 	}
 	key := keyOf(object.Namespace, object.Kind, object.Name)
 	if _, known := t.own[key]; known || len(t.own) < maxChanges {
-		t.own[key] = c
+		t.own[key], t.kinds = c, t.kinds|1<<object.Kind|1<<longName
 		if len(object.Name) >= generatedPrefixBytes && object.Kind.isWorkload() {
 			t.own[keyOf(object.Namespace, longName, object.Name[:generatedPrefixBytes])] = c
 		}
@@ -142,8 +144,12 @@ func (r *recent) note(kind Kind, c change) {
 }
 
 func keyOf(namespace string, kind Kind, name string) uint64 {
+	return keyIn(xxhash.Sum64String(namespace), kind, name)
+}
+
+func keyIn(namespace uint64, kind Kind, name string) uint64 {
 	const odd1, odd2 = 0x9e3779b97f4a7c15, 0xc2b2ae3d27d4eb4f
-	return xxhash.Sum64String(namespace)*odd1 ^ uint64(kind)*odd2 ^ xxhash.Sum64String(name)
+	return namespace*odd1 ^ uint64(kind)*odd2 ^ xxhash.Sum64String(name)
 }
 
 // Write stores the slot's own changes, workloads and the newest first.

@@ -45,6 +45,14 @@ type Resource struct {
 	net         int32
 }
 
+// Created counts the objects made in the slot.
+func (r *Resource) Created() (objects float64) {
+	for _, stock := range r.Stocks {
+		objects += float64(stock.Created)
+	}
+	return objects
+}
+
 // Stock is the objects of one resource in one namespace.
 type Stock struct {
 	ID        uint32

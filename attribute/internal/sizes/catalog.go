@@ -64,10 +64,7 @@ func newCatalog(resource *census.Resource, population *census.Population) *catal
 	c.shelves[0].objects += population.Unplaced
 	if population.StoredSize > 0 {
 		// The gauge is refreshed about once a minute, so it says little of a resource that has since grown.
-		created := 0.0
-		for _, stock := range resource.Stocks {
-			created += float64(stock.Created)
-		}
+		created := resource.Created()
 		c.mean = beliefIn(population.StoredSize/c.profile.Protobuf, 0.05+c.spread()*created/(created+population.Total()+1))
 	}
 	return c

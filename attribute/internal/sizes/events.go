@@ -5,91 +5,115 @@ import (
 
 	"github.com/kubetoll/kubetoll/attribute/internal/fit"
 	"github.com/kubetoll/kubetoll/attribute/internal/kube"
+	"github.com/kubetoll/kubetoll/internal/model"
 )
+
+// watchers is how many times a write is delivered in each encoding.
+type watchers struct {
+	json, protobuf, metadata float64
+	// starting is how many times every object is sent, by watches that begin with a list.
+	starting float64
+}
+
+func (w *watchers) add(other watchers, times float64) {
+	w.json, w.protobuf, w.metadata = w.json+times*other.json, w.protobuf+times*other.protobuf, w.metadata+times*other.metadata
+	w.starting += times * other.starting
+}
+
+// NoteWatcher notes an open watch, whose encoding bears on what the watch events' sizes mean.
+func (l *Ledger) NoteWatcher(watch Query, nodes int, during model.Interval) {
+	resource, client := watch.Stock.Resource, watch.Client
+	if l.meter.Events(resource.Name) == nil {
+		return
+	}
+	share := 1.0
+	switch watch.Selection {
+	case kube.OneNode:
+		share /= float64(max(1, nodes))
+	case kube.Some:
+		share = someOfNamespaceShare
+	}
+	if watch.Stock.Namespace != "" {
+		share /= float64(len(resource.Stocks))
+	}
+	one := watchers{json: 1 - client.Protobuf, protobuf: client.Protobuf}
+	if kube.ProfileOf(resource.Name).Custom {
+		if one = (watchers{json: 1}); client.MetadataOnly {
+			one = watchers{metadata: 1}
+		}
+	}
+	changes := l.watchers[resource]
+	if changes == nil {
+		changes = make([]watchers, len(l.meter.Covered)+1)
+		l.watchers[resource] = changes
+	}
+	// It counts for half in the windows where it begins and ends.
+	first, last := l.meter.Window(during.From), l.meter.Window(during.To)
+	changes[first].add(one, share/2)
+	changes[first+1].add(one, share/2)
+	if watch.Op.InitialEvents {
+		changes[first].starting += share
+		changes[first+1].starting -= share
+	}
+	changes[last].add(one, -share/2)
+	changes[last+1].add(one, -share/2)
+}
 
 // learnFromEvents sizes written objects by the watch events that their writes set off. No metric sizes
 // the response to a write, but a window's mean event is the mean of the objects written in it.
-func (e *estimator) learnFromEvents(writes, watches []*shapeModel) {
-	events := e.ledger.meter.Events(e.catalog.resource.Name)
-	if events == nil || len(writes) == 0 {
+func (e *estimator) learnFromEvents(writes []*shapeModel) {
+	events, changes := e.ledger.meter.Events(e.catalog.resource.Name), e.ledger.watchers[e.catalog.resource]
+	if changes == nil || len(writes) == 0 {
 		return
 	}
-	mix := e.eventMix(watches)
-	if mix.scale == 0 {
-		return
+	type eventBlock struct {
+		events, bytes, writes float64
+		watchers
 	}
-	blockOf := make([]int, (len(events)-1)>>e.ledger.shift+1)
+	shift := e.ledger.shift
+	blocks := make([]eventBlock, (len(events)-1)>>shift+1)
+	var open watchers
+	for w, delta := range events {
+		open.add(changes[w], 1)
+		b := &blocks[w>>shift]
+		b.events, b.bytes = b.events+delta.Responses, b.bytes+delta.Bytes
+		b.add(open, 1/float64(int(1)<<shift))
+	}
+	blockOf := make([]int, len(blocks))
 	for i := range blockOf {
 		blockOf[i] = i
 	}
-	counted, totals, written := make([]float64, len(blockOf)), make([]fit.Total, len(blockOf)), make([]float64, len(blockOf))
-	for w, delta := range events {
-		counted[w>>e.ledger.shift] += delta.Responses
-		totals[w>>e.ledger.shift].Bytes += delta.Bytes
+	for _, m := range writes {
+		e.expect(m)
 	}
 	terms := termsOf(writes, blockOf, func(m *shapeModel, s sample) float64 { return m.objectBytes * float64(s.count) })
 	for i := range terms {
 		terms[i].Noise = max(terms[i].Noise, 0.15)
 		for _, s := range terms[i].Samples {
-			written[s.Window] += s.Count
+			blocks[s.Window].writes += s.Count
 		}
 	}
-	for b := range totals {
-		if counted[b] < written[b]/2 { // The writes changed nothing, or nobody watched them.
-			totals[b] = fit.Total{}
-			continue
+	totals := make([]fit.Total, len(blocks))
+	for i, b := range blocks {
+		if !e.ledger.meter.SizesEachDelivery {
+			b.json, b.protobuf, b.metadata = min(b.json, 1), min(b.protobuf, 1), min(b.metadata, 1)
 		}
+		whole := b.json + b.protobuf
+		if b.writes == 0 || whole < 0.4 || b.events < b.writes/2 {
+			continue // Nobody was sent the objects, or the writes changed nothing.
+		}
+		deliveries := whole + b.metadata
 		// Dividing by the events counted gives too little, since bookmarks are among them. Dividing by those
 		// expected gives too much, since the log does not show every encoding. The truth lies between.
-		events := math.Sqrt(counted[b] * min(counted[b], max(1, written[b])*mix.perWrite))
-		mean := (totals[b].Bytes/max(events, 1) - mix.metadata - watchEventFrameBytes) / mix.scale
-		totals[b] = fit.Total{Bytes: mean * written[b], Error: 0.1 + max(0, 1-counted[b]/max(written[b], 1))}
+		changed := b.writes * max(1, deliveries)
+		expected := min(b.events, changed+max(0, b.starting)*e.objects)
+		event := b.bytes/math.Sqrt(b.events*expected) - watchEventFrameBytes
+		object := (event*deliveries - b.metadata*kube.MetadataBytes) / (b.json + b.protobuf*e.catalog.profile.Protobuf)
+		totals[i] = fit.Total{Bytes: object * b.writes, Error: 0.1 + 0.3*math.Abs(math.Log(b.events/changed))}
 	}
 	fit.Fit(terms, totals)
 	for i, m := range writes {
 		m.watched = fittedMean(&terms[i], totals, 0.03)
 		m.item.evidence = m.item.evidence.and(m.watched)
 	}
-}
-
-// eventMix tells how sized events relate to writes. That depends on the encodings that watchers ask for.
-type eventMix struct {
-	// The mean event is scale × the object's size in JSON + metadata.
-	scale, metadata float64
-	perWrite        float64
-}
-
-func (e *estimator) eventMix(watches []*shapeModel) eventMix {
-	profile := &e.catalog.profile
-	var json, protobuf, partial float64
-	for _, m := range watches {
-		if m.Outcome != kube.Succeeded || m.unlogged {
-			continue
-		}
-		deliveries := m.slotEvents
-		if m.Selection == kube.Most || m.Selection == kube.Some {
-			deliveries *= m.share
-		}
-		if m.metadataOnly {
-			partial += deliveries
-		} else {
-			json, protobuf = json+deliveries*(1-m.Client.Protobuf), protobuf+deliveries*m.Client.Protobuf
-		}
-	}
-	if profile.Custom {
-		json, protobuf = json+protobuf, 0
-	}
-	if !e.ledger.meter.SizesEachDelivery {
-		json, protobuf, partial = min(json, e.writes), min(protobuf, e.writes), min(partial, e.writes)
-	}
-	all := json + protobuf + partial
-	switch {
-	case json+protobuf > 0.1*all:
-		return eventMix{(json + protobuf*profile.Protobuf) / all, partial / all * kube.MetadataBytes, max(1, all/e.writes)}
-	case all > 0: // Only metadata was sent, which no object's size can be read from.
-		return eventMix{}
-	case profile.Custom: // No watch has ended yet. Assume the operator's and the garbage collector's.
-		return eventMix{0.5, kube.MetadataBytes / 2, math.Inf(1)}
-	}
-	return eventMix{(1 + profile.Protobuf) / 2, 0, math.Inf(1)}
 }

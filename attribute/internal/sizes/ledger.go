@@ -46,7 +46,6 @@ type Shape struct {
 	bodies        int32
 	bodyBytes     float32
 	timing        timing
-	slotEvents    float64
 	// unlogged marks the requests that only the metrics counted.
 	unlogged bool
 }
@@ -82,8 +81,6 @@ type Response struct {
 	Ended, Took model.Micros
 	// Gained is the objects in scope beyond those at the slot's start. Events is what a watch should have been sent.
 	Gained, Events float64
-	// SlotEvents is the part of Events that lies in the slot.
-	SlotEvents float64
 	// Measured is the span's size, or -1. Body is the object's length in JSON as logged, or zero.
 	Measured int64
 	Body     uint32
@@ -95,6 +92,8 @@ type Ledger struct {
 	meter  *meter.Meter
 	shapes []*Shape
 	cells  map[*meter.Cell]*cell
+	// watchers holds, by window, how a resource's watchers change.
+	watchers map[*census.Resource][]watchers
 	// active runs from the first logged request to the last.
 	active    model.Interval
 	responses int
@@ -108,7 +107,10 @@ type Ledger struct {
 
 // NewLedger starts a slot.
 func NewLedger(slot model.Interval, m *meter.Meter) *Ledger {
-	return &Ledger{slot: slot, meter: m, cells: map[*meter.Cell]*cell{}, active: model.Interval{From: slot.To, To: slot.From}}
+	return &Ledger{
+		slot: slot, meter: m, cells: map[*meter.Cell]*cell{}, watchers: map[*census.Resource][]watchers{},
+		active: model.Interval{From: slot.To, To: slot.From},
+	}
 }
 
 // NewShape adds a shape.
@@ -153,7 +155,6 @@ func (l *Ledger) Record(shape *Shape, r *Response) {
 		shape.bodyBytes += (float32(r.Body) - shape.bodyBytes) / float32(shape.bodies)
 	}
 	shape.timing.add(r.Took, r.Gained)
-	shape.slotEvents += r.SlotEvents
 	one := sample{quarter: uint16(r.Quarter), count: 1, gained: float32(r.Gained), events: float32(r.Events)}
 	if r.Measured >= 0 {
 		shape.measured.add(one)

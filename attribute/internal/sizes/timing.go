@@ -12,21 +12,30 @@ import (
 // timing follows how long a shape's quickest requests took. Load only ever adds to a request's time,
 // so the quick ones tell the work of reading and encoding, which grows with the size of the response.
 type timing struct {
-	count                  uint32
-	weight, inverseSquares float64
+	count                        uint32
+	weight, inverseSquares, logs float64
 }
 
 // add weighs a list by the objects gained, so that those of a collection still empty do not stand for all.
 func (t *timing) add(took model.Micros, gained float64) {
 	if took > 0 {
 		micros, weight := float64(max(took, 100)), 1+max(0, gained)
-		t.join(timing{1, weight, weight / (micros * micros)})
+		t.join(timing{1, weight, weight / (micros * micros), weight * roughLog(micros)})
 	}
 }
 
 func (t *timing) join(other timing) {
-	t.count, t.weight, t.inverseSquares = t.count+other.count, t.weight+other.weight, t.inverseSquares+other.inverseSquares
+	t.count, t.weight = t.count+other.count, t.weight+other.weight
+	t.inverseSquares, t.logs = t.inverseSquares+other.inverseSquares, t.logs+other.logs
 }
+
+// roughLog is within 0.03 of the logarithm, and cheap enough for every request.
+func roughLog(x float64) float64 {
+	return (float64(math.Float64bits(x))/(1<<52) - 1023 + 0.057) * math.Ln2
+}
+
+// jitter is how far the typical request lags behind the quick ones, as a logarithm.
+func (t *timing) jitter() float64 { return max(0, t.logs/t.weight-math.Log(t.quick())) }
 
 // quick is a soft minimum, near the lowest quartile, in microseconds.
 func (t *timing) quick() float64 { return math.Sqrt(t.weight / t.inverseSquares) }
@@ -35,16 +44,20 @@ func (t *timing) quick() float64 { return math.Sqrt(t.weight / t.inverseSquares)
 type pace struct {
 	// base is the microseconds that a small GET takes, or zero if unknown.
 	base float64
+	// jitter is beyond that of an idle apiserver. It nears 1 on one that is starved, where timing tells little.
+	jitter float64
 }
 
 func paceOf(shapes []*Shape) pace {
+	const idleJitter = 0.2
 	var timings []*timing
 	weight := func(t *timing) float64 { return math.Sqrt(float64(min(t.count, 200))) }
-	total := 0.0
+	var total, jitter float64
 	for _, shape := range shapes {
 		if shape.Op.Verb == "get" && shape.Op.Answer == kube.Object && !shape.Op.FromCache &&
 			shape.Outcome != kube.Refused && shape.timing.count >= 3 {
 			timings, total = append(timings, &shape.timing), total+weight(&shape.timing)
+			jitter += weight(&shape.timing) * shape.timing.jitter()
 		}
 	}
 	slices.SortFunc(timings, func(a, b *timing) int { return cmp.Compare(a.quick(), b.quick()) })
@@ -52,7 +65,7 @@ func paceOf(shapes []*Shape) pace {
 	for _, t := range timings {
 		// Most objects are small, so the quicker shapes show the time that does not depend on size.
 		if below += weight(t); below >= 0.3*total {
-			return pace{base: t.quick()}
+			return pace{base: t.quick(), jitter: max(0, jitter/total-idleJitter)}
 		}
 	}
 	return pace{}
@@ -80,13 +93,18 @@ func (p pace) weigh(prior belief, took *timing, shape *Shape, profile *kube.Prof
 	if p.base == 0 || took.count == 0 {
 		return prior
 	}
+	largest := math.Exp(prior.mean() + 3*math.Sqrt(prior.variance()))
+	if took.count < 3 && largest*p.microsPerByte(shape.Op, profile, shape.Client, largest) < p.base {
+		return prior // Any likely size would be lost in the noise.
+	}
 	count, observed := float64(took.count), math.Log(took.quick())
 	// With few requests, all may have waited. A selector makes the apiserver read more than it sends.
-	delayed := 0.004 + 0.65*math.Pow(0.8, count-1)
+	starved := p.jitter * p.jitter * p.jitter / (p.jitter*p.jitter*p.jitter + 0.4)
+	delayed := 0.004 + 0.65*math.Pow(0.8+0.2*starved, count-1)
 	if shape.Op.Answer == kube.Collection && shape.Selection != kube.Everything && !shape.Namespaced {
 		delayed += 0.3
 	}
-	const steps, reach, delayScale = 40, 4.0, 1.5
+	const steps, reach, delayScale = 32, 4.0, 1.5
 	var total, first, second float64
 	for step := range steps + 1 {
 		z := reach * (2*float64(step)/steps - 1)
@@ -94,7 +112,7 @@ func (p pace) weigh(prior belief, took *timing, shape *Shape, profile *kube.Prof
 		size := math.Exp(logSize)
 		work := size * p.microsPerByte(shape.Op, profile, shape.Client, size)
 		share := work / (work + p.base)
-		variance := 0.004 + 0.06/count + 0.12*share*share
+		variance := 0.004 + (0.06+2*p.jitter*p.jitter)/count + 0.2*starved + 0.12*share*share
 		if shape.Op.Answer == kube.Collection || shape.Op.FromCache {
 			variance += 0.1 * (1 - share) * (1 - share)
 		}
@@ -104,7 +122,8 @@ func (p pace) weigh(prior belief, took *timing, shape *Shape, profile *kube.Prof
 			likelihood += delayed * math.Exp(-late/delayScale) / delayScale
 		}
 		// The prior has heavier tails than a normal one: sizes far from the typical are common.
-		weight := likelihood * math.Pow(1+z*z/6, -3.5)
+		tail := 1 + z*z/6
+		weight := likelihood / (tail * tail * tail * math.Sqrt(tail))
 		total, first, second = total+weight, first+weight*logSize, second+weight*logSize*logSize
 	}
 	mean := first / total
