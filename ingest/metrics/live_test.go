@@ -1,7 +1,8 @@
 package metrics
 
 import (
-	"crypto/tls"
+	"encoding/base64"
+	"encoding/pem"
 	"fmt"
 	"io"
 	"log"
@@ -27,7 +28,7 @@ type fakeAPIServer struct {
 
 func startFakeAPIServer(t *testing.T) *fakeAPIServer {
 	t.Helper()
-	f, ca := &fakeAPIServer{}, testbed.NewCA(t)
+	f := &fakeAPIServer{}
 	f.Server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch slice, _ := f.slice.Load().(string); {
 		case r.Header.Get("Authorization") != "Bearer secret":
@@ -42,14 +43,14 @@ func startFakeAPIServer(t *testing.T) *fakeAPIServer {
 			http.Error(w, `{"kind":"Status","message":"no such slice"}`, http.StatusNotFound)
 		}
 	}))
-	f.TLS = &tls.Config{Certificates: []tls.Certificate{ca.Issue(t, "apiserver").Pair}}
 	f.Config.ErrorLog = log.New(io.Discard, "", 0)
 	f.StartTLS()
 	t.Cleanup(f.Close)
+	authority := base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: f.Certificate().Raw}))
 	f.cluster.Kubeconfig = testbed.WriteFile(t, filepath.Join(t.TempDir(), "kubeconfig"), fmt.Sprintf(`current-context: c
 contexts: [{name: c, context: {cluster: c, user: c}}]
-clusters: [{name: c, cluster: {server: %q, certificate-authority: %q}}]
-users: [{name: c, user: {token: secret}}]`, f.URL, ca.CertFile))
+clusters: [{name: c, cluster: {server: %q, certificate-authority-data: %q}}]
+users: [{name: c, user: {token: secret}}]`, f.URL, authority))
 	return f
 }
 
@@ -67,6 +68,7 @@ func (f *fakeAPIServer) round(t *testing.T, component model.Component) (instance
 	return instances, round
 }
 
+// sliceOf has two ready replicas. The certificate does not cover localhost, which must be reached under the kubeconfig's name.
 func sliceOf(port int) string {
 	return fmt.Sprintf(`{"ports": [{"name": "https", "port": %d}], "endpoints": [{"addresses": ["127.0.0.1"], "conditions": {"ready": true}},
 		{"addresses": ["localhost"]}, {"addresses": ["127.0.0.3"], "conditions": {"ready": false}}]}`, port)

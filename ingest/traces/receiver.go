@@ -24,8 +24,9 @@ const (
 	grpcPath = "/opentelemetry.proto.collector.trace.v1.TraceService/Export"
 	httpPath = "/v1/traces"
 
-	// maxExportsInFlight bounds memory: each may hold maxExportBytes.
-	maxExportsInFlight = 8
+	// maxBytesInFlight bounds memory. An export counts as the largest while it is read, and then by its spans.
+	maxBytesInFlight = 8 * maxExportBytes
+	bytesPerSpan     = 40
 	// exportTimeout is the time that a sender has, from its headers to the end of its body.
 	exportTimeout = 10 * time.Second
 	writeTimeout  = 30 * time.Second
@@ -54,7 +55,7 @@ type receiver struct {
 // OTLP's one gRPC method is a POST with a five-byte prefix, so it is served here too. The token is then
 // checked before a body is read, and both protocols share one port and one set of limits.
 func NewReceiver(options ReceiverOptions) http.Handler {
-	r := &receiver{options, semaphore.NewWeighted(maxExportsInFlight)}
+	r := &receiver{options, semaphore.NewWeighted(maxBytesInFlight)}
 	routes := http.NewServeMux()
 	routes.HandleFunc("POST "+grpcPath, func(w http.ResponseWriter, request *http.Request) {
 		answerGRPC(w, r.export(w, request, readGRPC))
@@ -82,11 +83,13 @@ func (r *receiver) export(w http.ResponseWriter, request *http.Request, read fun
 	}
 	waitCtx, cancel := context.WithTimeout(request.Context(), exportTimeout/2)
 	defer cancel()
-	if r.inFlight.Acquire(waitCtx, 1) != nil {
+	if r.inFlight.Acquire(waitCtx, maxExportBytes) != nil {
 		return outcome{http.StatusServiceUnavailable, "too many exports at once"}
 	}
 	found, err := read(request)
-	r.inFlight.Release(1)
+	held := min(int64(len(found))*bytesPerSpan, maxExportBytes)
+	r.inFlight.Release(maxExportBytes - held)
+	defer r.inFlight.Release(held)
 	if err != nil {
 		r.Log.Warn("refused a trace export", "cluster", cluster, "error", err)
 		return outcome{statusOf(err), err.Error()}

@@ -14,13 +14,13 @@ type Gate struct {
 	moving model.Micros
 }
 
-// Observe moves the gate by the scrapes up to now. Without fresh scrapes it opens at once.
+// Observe moves the gate by the scrapes up to now. Without a fresh scrape of the apiserver it opens at once.
 func (g *Gate) Observe(v *Vitals, config *model.Config, now model.Micros) model.GateState {
 	settings := config.Gate.WithDefaults()
 	fresh := slices.DeleteFunc(model.Components(), func(component model.Component) bool {
 		return len(v.window(component, now, model.Micros(settings.StaleAfter.Microseconds()))) == 0
 	})
-	if len(fresh) == 0 {
+	if !slices.Contains(fresh, model.APIServer) {
 		*g = Gate{state: model.GateState{Stale: true}}
 		return g.state
 	}

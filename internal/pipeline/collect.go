@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"context"
-	"log/slog"
 	"reflect"
 	"sync"
 	"sync/atomic"
@@ -96,7 +95,7 @@ func (c *collector) warn(ctx context.Context, message string, trouble model.Reje
 		return
 	}
 	c.warnedAt.Store(key, c.now())
-	c.log.LogAttrs(ctx, slog.LevelWarn, message, slog.String("cluster", c.cluster), slog.String("at", trouble.Place), slog.String("error", trouble.Reason))
+	c.log.Warn(message, "cluster", c.cluster, "at", trouble.Place, "error", trouble.Reason)
 }
 
 func (c *collector) scrape(ctx context.Context, component model.Component) {
@@ -105,46 +104,51 @@ func (c *collector) scrape(ctx context.Context, component model.Component) {
 		ownLast  model.Micros
 		unstored []model.Scrape
 	)
-	failed := "could not scrape the " + string(component)
 	everyTick(ctx, c.Interval, func() {
 		leading := !c.scrapedByAnother(ctx, component, ownLast)
 		if component == model.APIServer {
 			c.leading.Store(leading)
 		}
-		if !leading {
-			return
-		}
-		if scraper == nil {
-			made, err := metrics.NewScraper(c.settings, component)
-			if err != nil {
-				c.Observe(c.cluster, component, 0, 1)
-				c.warn(ctx, failed, model.Reject{Place: "credentials", Reason: err.Error()})
-				return
+		if leading {
+			var scrapes []model.Scrape
+			scraper, scrapes = c.scrapeOnce(ctx, component, scraper)
+			for _, scrape := range scrapes {
+				ownLast = max(ownLast, scrape.At)
 			}
-			scraper = made
+			unstored = append(unstored[max(0, len(unstored)-maxUnstoredScrapes):], scrapes...)
 		}
-		roundCtx, cancel := context.WithTimeout(ctx, max(leastScrapeTimeout, c.Interval*2/3))
-		round := scraper.Scrape(roundCtx)
-		cancel()
-		c.Observe(c.cluster, component, len(round.Scrapes), len(round.Failures))
-		for _, failure := range round.Failures {
-			c.warn(ctx, failed, failure)
-		}
-		for _, warning := range round.Warnings {
-			c.warn(ctx, "a scrape is incomplete", warning)
-		}
-		for _, scrape := range round.Scrapes {
-			ownLast = max(ownLast, scrape.At)
-		}
-		if len(round.Scrapes) == 0 {
-			// Its credentials may have been replaced.
-			scraper = nil
-		}
-		unstored = append(unstored[max(0, len(unstored)-maxUnstoredScrapes):], round.Scrapes...)
 		if len(unstored) > 0 && c.keep(ctx, model.Batch{Scrapes: unstored}) {
 			unstored = nil
 		}
 	})
+}
+
+// scrapeOnce makes a scraper if given none, and returns the one to use next time. It drops one that
+// reached nothing, since its credentials may have been replaced.
+func (c *collector) scrapeOnce(ctx context.Context, component model.Component, scraper *metrics.Scraper) (*metrics.Scraper, []model.Scrape) {
+	var round metrics.Round
+	var err error
+	if scraper == nil {
+		scraper, err = metrics.NewScraper(c.settings, component)
+	}
+	if err != nil {
+		round.Failures = []model.Reject{{Place: "credentials", Reason: err.Error()}}
+	} else {
+		roundCtx, cancel := context.WithTimeout(ctx, max(leastScrapeTimeout, c.Interval*2/3))
+		defer cancel()
+		round = scraper.Scrape(roundCtx)
+	}
+	c.Observe(c.cluster, component, len(round.Scrapes), len(round.Failures))
+	for _, failure := range round.Failures {
+		c.warn(ctx, "could not scrape the "+string(component), failure)
+	}
+	for _, warning := range round.Warnings {
+		c.warn(ctx, "a scrape is incomplete", warning)
+	}
+	if len(round.Scrapes) == 0 {
+		return nil, nil
+	}
+	return scraper, round.Scrapes
 }
 
 // scrapedByAnother reports whether the store has a recent scrape that is later than this process's last.
@@ -173,7 +177,7 @@ func (c *collector) keep(ctx context.Context, batch model.Batch) (stored bool) {
 	return err == nil
 }
 
-// whileLeading calls work again and again while this process leads, resting in between as long as work says.
+// whileLeading calls work again and again while this process leads. It rests for as many scrape intervals as work says.
 func (c *collector) whileLeading(ctx context.Context, failed string, work func(*inventory.Reader) (rest int, err error)) {
 	for wait := min(c.Interval, time.Second); ; {
 		select {

@@ -1,0 +1,75 @@
+# Every alert fires for the strained cluster, and none for the calm one.
+rule_files: [../../../deploy/helm/kubetoll/files/control-plane.rules.yaml]
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'etcd_disk_wal_fsync_duration_seconds_bucket{cluster="calm", le="0.008"}', values: 0+100x15}
+      - {series: 'etcd_disk_wal_fsync_duration_seconds_bucket{cluster="strained", le="0.008"}', values: 0+90x15}
+      - {series: 'etcd_disk_wal_fsync_duration_seconds_bucket{cluster="calm", le="0.064"}', values: 0+100x15}
+      - {series: 'etcd_disk_wal_fsync_duration_seconds_bucket{cluster="strained", le="0.064"}', values: 0+100x15}
+      - {series: 'etcd_disk_wal_fsync_duration_seconds_bucket{cluster="calm", le="+Inf"}', values: 0+100x15}
+      - {series: 'etcd_disk_wal_fsync_duration_seconds_bucket{cluster="strained", le="+Inf"}', values: 0+100x15}
+      - {series: 'etcd_server_leader_changes_seen_total{cluster="calm"}', values: 1x15}
+      - {series: 'etcd_server_leader_changes_seen_total{cluster="strained"}', values: 1x5 2x9}
+      - {series: 'etcd_mvcc_db_total_size_in_bytes{cluster="calm"}', values: 7900000000x15}
+      - {series: 'etcd_mvcc_db_total_size_in_bytes{cluster="strained"}', values: 8000000000x15}
+      - {series: 'apiserver_request_duration_seconds_bucket{cluster="calm", job="apiserver", verb="LIST", le="0.8"}', values: 0+100x15}
+      - {series: 'apiserver_request_duration_seconds_bucket{cluster="strained", job="apiserver", verb="LIST", le="0.8"}', values: 0+90x15}
+      - {series: 'apiserver_request_duration_seconds_bucket{cluster="calm", job="apiserver", verb="LIST", le="4"}', values: 0+100x15}
+      - {series: 'apiserver_request_duration_seconds_bucket{cluster="strained", job="apiserver", verb="LIST", le="4"}', values: 0+100x15}
+      - {series: 'apiserver_request_duration_seconds_bucket{cluster="calm", job="apiserver", verb="LIST", le="+Inf"}', values: 0+100x15}
+      - {series: 'apiserver_request_duration_seconds_bucket{cluster="strained", job="apiserver", verb="LIST", le="+Inf"}', values: 0+100x15}
+      - {series: 'apiserver_request_duration_seconds_bucket{cluster="calm", job="apiserver", verb="WATCH", le="+Inf"}', values: 0+100x15}
+      - {series: 'apiserver_request_total{cluster="calm", job="apiserver", code="200"}', values: 0+6000x15}
+      - {series: 'apiserver_request_total{cluster="strained", job="apiserver", code="200"}', values: 0+400000x15}
+      - {series: 'apiserver_request_total{cluster="calm", job="apiserver", code="503"}', values: 0+1x15}
+      - {series: 'apiserver_request_total{cluster="strained", job="apiserver", code="503"}', values: 0+1000x15}
+      - {series: 'scheduler_scheduling_attempt_duration_seconds_bucket{cluster="calm", le="4.096"}', values: 0+100x15}
+      - {series: 'scheduler_scheduling_attempt_duration_seconds_bucket{cluster="strained", le="4.096"}', values: 0+90x15}
+      - {series: 'scheduler_scheduling_attempt_duration_seconds_bucket{cluster="calm", le="8.192"}', values: 0+100x15}
+      - {series: 'scheduler_scheduling_attempt_duration_seconds_bucket{cluster="strained", le="8.192"}', values: 0+100x15}
+      - {series: 'scheduler_scheduling_attempt_duration_seconds_bucket{cluster="calm", le="+Inf"}', values: 0+100x15}
+      - {series: 'scheduler_scheduling_attempt_duration_seconds_bucket{cluster="strained", le="+Inf"}', values: 0+100x15}
+      - {series: 'scheduler_pending_pods{cluster="calm", queue="active"}', values: 99x15}
+      - {series: 'scheduler_pending_pods{cluster="strained", queue="active"}', values: 100x15}
+      - {series: 'scheduler_pending_pods{cluster="calm", queue="gated"}', values: 500x15}
+      - {series: 'scheduler_schedule_attempts_total{cluster="calm", result="scheduled"}', values: 0+1000x15}
+      - {series: 'scheduler_schedule_attempts_total{cluster="strained", result="scheduled"}', values: 0+1000x15}
+      - {series: 'scheduler_schedule_attempts_total{cluster="calm", result="unschedulable"}', values: 0+1x15}
+      - {series: 'scheduler_schedule_attempts_total{cluster="strained", result="unschedulable"}', values: 0+20x15}
+      - {series: 'workqueue_work_duration_seconds_bucket{cluster="calm", job="kube-controller-manager", le="0.1"}', values: 0+90x15}
+      - {series: 'workqueue_work_duration_seconds_bucket{cluster="strained", job="kube-controller-manager", le="0.1"}', values: 0+90x15}
+      - {series: 'workqueue_work_duration_seconds_bucket{cluster="calm", job="kube-controller-manager", le="1.0"}', values: 0+90x15}
+      - {series: 'workqueue_work_duration_seconds_bucket{cluster="strained", job="kube-controller-manager", le="1.0"}', values: 0+90x15}
+      - {series: 'workqueue_work_duration_seconds_bucket{cluster="calm", job="kube-controller-manager", le="10.0"}', values: 0+90x15}
+      - {series: 'workqueue_work_duration_seconds_bucket{cluster="strained", job="kube-controller-manager", le="10.0"}', values: 0+90x15}
+      - {series: 'workqueue_work_duration_seconds_bucket{cluster="calm", job="kube-controller-manager", le="+Inf"}', values: 0+100x15}
+      - {series: 'workqueue_work_duration_seconds_bucket{cluster="strained", job="kube-controller-manager", le="+Inf"}', values: 0+100x15}
+      - {series: 'workqueue_work_duration_seconds_sum{cluster="calm", job="kube-controller-manager"}', values: 0+200x15}
+      - {series: 'workqueue_work_duration_seconds_sum{cluster="strained", job="kube-controller-manager"}', values: 0+450x15}
+      - {series: 'workqueue_depth{cluster="calm", job="kube-controller-manager", name="job"}', values: 49x15}
+      - {series: 'workqueue_depth{cluster="strained", job="kube-controller-manager", name="job"}', values: 50x15}
+      - {series: 'workqueue_retries_total{cluster="calm", job="kube-controller-manager", name="a"}', values: 0+10x15}
+      - {series: 'workqueue_retries_total{cluster="strained", job="kube-controller-manager", name="a"}', values: 0+60x15}
+      - {series: 'workqueue_work_duration_seconds_count{cluster="calm", job="kube-controller-manager", name="a"}', values: 0+100x15}
+      - {series: 'workqueue_work_duration_seconds_count{cluster="strained", job="kube-controller-manager", name="a"}', values: 0+100x15}
+      - {series: 'workqueue_retries_total{cluster="calm", job="kube-controller-manager", name="b"}', values: 0+10x15}
+      - {series: 'workqueue_retries_total{cluster="strained", job="kube-controller-manager", name="b"}', values: 0+60x15}
+      - {series: 'workqueue_work_duration_seconds_count{cluster="calm", job="kube-controller-manager", name="b"}', values: 0+100x15}
+      - {series: 'workqueue_work_duration_seconds_count{cluster="strained", job="kube-controller-manager", name="b"}', values: 0+100x15}
+      - {series: 'workqueue_retries_total{cluster="calm", job="kube-controller-manager", name="c"}', values: 0+10x15}
+      - {series: 'workqueue_retries_total{cluster="strained", job="kube-controller-manager", name="c"}', values: 0+60x15}
+      - {series: 'workqueue_work_duration_seconds_count{cluster="calm", job="kube-controller-manager", name="c"}', values: 0+100x15}
+      - {series: 'workqueue_work_duration_seconds_count{cluster="strained", job="kube-controller-manager", name="c"}', values: 0+100x15}
+      - {series: 'workqueue_retries_total{cluster="calm", job="kube-controller-manager", name="d"}', values: 0+10x15}
+      - {series: 'workqueue_retries_total{cluster="strained", job="kube-controller-manager", name="d"}', values: 0+60x15}
+      - {series: 'workqueue_work_duration_seconds_count{cluster="calm", job="kube-controller-manager", name="d"}', values: 0+100x15}
+      - {series: 'workqueue_work_duration_seconds_count{cluster="strained", job="kube-controller-manager", name="d"}', values: 0+100x15}
+      - {series: 'workqueue_retries_total{cluster="calm", job="kube-controller-manager", name="e"}', values: 0+10x15}
+      - {series: 'workqueue_retries_total{cluster="strained", job="kube-controller-manager", name="e"}', values: 0+60x15}
+      - {series: 'workqueue_work_duration_seconds_count{cluster="calm", job="kube-controller-manager", name="e"}', values: 0+100x15}
+      - {series: 'workqueue_work_duration_seconds_count{cluster="strained", job="kube-controller-manager", name="e"}', values: 0+100x15}
+    promql_expr_test:
+      - expr: count by (cluster) (group by (cluster, objective) (ALERTS{alertstate="firing"}))
+        eval_time: 14m
+        exp_samples: [{labels: '{cluster="strained"}', value: 12}]
