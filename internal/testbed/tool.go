@@ -107,10 +107,10 @@ func fromSystem(t T, name, debianPackage string) string {
 	if os.Geteuid() != 0 || onPath("apt-get") == "" {
 		t.Fatalf("test bed: %s is not on the PATH. On Debian: sudo apt-get install %s", name, debianPackage)
 	}
-	t.Logf("installing the Debian package %s", debianPackage)
 	if name == "promtool" {
 		return unpackedFromDebian(t, name, debianPackage)
 	}
+	t.Logf("installing the Debian package %s", debianPackage)
 	aptGet(t, "", "install", "--yes", "--no-install-recommends", debianPackage, "fonts-dejavu-core")
 	path, err := exec.LookPath(name)
 	must(t, err)
