@@ -30,7 +30,6 @@ type Decoder struct {
 	calls   cache[*model.Call]
 	strings stringCache
 	clock   clock
-	window  jsonscan.Window
 	// Scratch space, each for one use at a time.
 	key, uri, unescaped []byte
 }

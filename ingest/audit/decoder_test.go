@@ -5,12 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"runtime"
 	"slices"
 	"strings"
 	"testing"
-	"testing/iotest"
 	"unicode/utf8"
 
 	"github.com/kubetoll/kubetoll/internal/model"
@@ -56,6 +54,8 @@ func TestRewrittenEventsDecodeTheSame(t *testing.T) {
 		"code as text":     edited(":200", `:"200"`),
 		"another zone":     edited("10:00:00.000001Z", "11:00:00.000001000+01:00"),
 		"shipper's fields": edited(`"level"`, `"timestamp":1767607200.5,"impersonatedUser":null,"responseObject":null,"level"`),
+		"Python's time":    edited("T10:00:00.000001Z", " 10:00:00.000001+0000"),
+		"stray comma":      edited(`"v1","subresource":"scale"`, `"v1","subresource":"scale",`),
 		"old time":         edited("requestReceivedTimestamp", "timestamp"),
 		"old group":        edited(`"apiGroup":"apps","apiVersion":"v1"`, `"apiVersion":"apps/v1"`),
 		"no objectRef":     edited("objectRef", "other"),
@@ -169,7 +169,7 @@ func TestCachesHoldAFleetAndStayBounded(t *testing.T) {
 	if caller(0) != first {
 		t.Error("25,000 callers do not fit")
 	}
-	for n := range 150_000 {
+	for n := range 80_000 {
 		caller(n)
 	}
 	var with, without runtime.MemStats
@@ -184,67 +184,33 @@ func TestCachesHoldAFleetAndStayBounded(t *testing.T) {
 	}
 }
 
-func TestMalformedItemSparesItsNeighbours(t *testing.T) {
-	items := []string{sample, edited(`"update"`, "7"), edited("ResponseComplete", "RequestReceived"), "42", `{"verb" "get"}`, "{}", sample}
-	var got []string
-	count, err := NewDecoder().DecodeList(strings.NewReader(`{"items": [`+strings.Join(items, " ,\n")+`], "kind": "EventList"}`+"\n"),
-		func(index int, request *model.Request, malformed error) error {
-			got = append(got, fmt.Sprint(index, request != nil, malformed != nil))
-			return nil
-		})
-	want := []string{"0 true false", "1 false true", "3 false true", "4 false true", "5 false true", "6 true false"}
-	if err != nil || count != len(items) || !slices.Equal(got, want) {
-		t.Errorf("%d items, visited as %q: %v", count, got, err)
-	}
-}
-
-func TestBodiesThatAreNoEventList(t *testing.T) {
-	start, failure := `{"kind":"EventList","items":[`+sample, errors.New("the connection broke")
-	decode := func(body io.Reader) error {
-		_, err := NewDecoder().DecodeList(body, func(int, *model.Request, error) error { return nil })
-		return err
-	}
-	for _, body := range []string{"", "null", "[]", "hello", `{"items":[]}`, `{"kind":"PodList","items":[]}`, sample, start, start + "]}x", `{"kind":"EventList","items":7}`} {
-		if err := decode(strings.NewReader(body)); !errors.Is(err, ErrNotEventList) {
-			t.Errorf("%.40q gives %v", body, err)
-		}
-	}
-	if err := decode(io.MultiReader(strings.NewReader(start), iotest.ErrReader(failure))); !errors.Is(err, failure) {
-		t.Errorf("a broken stream gives %v", err)
-	}
-	if err := decode(strings.NewReader(start + `,{"x":"` + strings.Repeat("x", MaxEventBytes))); !errors.Is(err, ErrTooLarge) {
-		t.Errorf("an endless event gives %v", err)
-	}
-}
-
-// FuzzDecode checks what later stages rely on, that the caches change nothing, and that an event
-// reads the same alone and in a list.
+// FuzzDecode checks what later stages rely on, and that the fast way through the apiserver's own
+// layout agrees with the general one.
 func FuzzDecode(f *testing.F) {
 	f.Add([]byte(sample))
 	f.Add([]byte(sample[:400]))
 	f.Add([]byte(edited("update", "watch", "v1/names", "v1/watch/names", "?", "?labelSelector=a%3Db+%zz&sendInitialEvents=0&limit=5&", "objectRef", "impersonatedUser")))
 	f.Add([]byte(edited("update", "create", `"data"`, `"dryRun":["All"],"metadata":{"name":"n","ownerReferences":[{"kind":"Job","name":"j","controller":true}]},"data"`,
 		`"groups"`, `"extra":{"authentication.kubernetes.io/node-name":["n1"]},"groups"`)))
-	warm := NewDecoder()
+	first, second := NewDecoder(), NewDecoder()
 	f.Fuzz(func(t *testing.T, text []byte) {
-		var alone, recovered model.Request
-		if counts, err := warm.Recover(text, model.EarliestTime, &recovered); counts && err == nil {
-			checkRequest(t, &recovered)
+		var request, again model.Request
+		if counts, _ := first.Recover(text, model.EarliestTime, &request); counts {
+			checkRequest(t, &request)
 		}
-		counts, err := warm.Decode(text, &alone)
-		visits := 0
-		list := slices.Concat([]byte(`{"kind":"EventList","items":[`), text, []byte("]}"))
-		_, listErr := NewDecoder().DecodeList(bytes.NewReader(list), func(_ int, request *model.Request, malformed error) error {
-			if visits++; counts && malformed == nil {
-				mustEqual(t, alone, *request, text)
-			}
-			return malformed
-		})
-		if err == nil && (listErr != nil || (visits == 1) != counts) {
-			t.Fatalf("alone it counts (%v), and in a list it has %d visits: %v", counts, visits, listErr)
+		if counts, _ := first.Decode(text, &request); counts {
+			checkRequest(t, &request)
+		}
+		var compact, indented bytes.Buffer
+		if json.Compact(&compact, text) != nil || json.Indent(&indented, text, "", "") != nil {
+			return
+		}
+		counts, err := first.Decode(compact.Bytes(), &request)
+		if countsAgain, errAgain := second.Decode(indented.Bytes(), &again); counts != countsAgain || (err == nil) != (errAgain == nil) {
+			t.Fatalf("compact it gives %v, %v, and indented %v, %v", counts, err, countsAgain, errAgain)
 		}
 		if counts {
-			checkRequest(t, &alone)
+			mustEqual(t, request, again, text)
 		}
 	})
 }

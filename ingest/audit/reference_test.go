@@ -28,9 +28,9 @@ import (
 	"github.com/kubetoll/kubetoll/internal/recordings"
 )
 
-func recordedLines(t testing.TB, recording, file string) [][]byte {
+func recordedLines(t testing.TB, recording string) [][]byte {
 	t.Helper()
-	packed, err := os.Open(recordings.Path(recording, file))
+	packed, err := os.Open(recordings.Path(recording, "audit.log.gz"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -168,32 +168,8 @@ func mustEqual(t *testing.T, want, got model.Request, source []byte) {
 func TestRecordedEventsDecodeAsUpstreamDoes(t *testing.T) {
 	decoder := NewDecoder()
 	for _, recording := range []string{"metadata", "mixed", "operators"} {
-		for _, line := range recordedLines(t, recording, "audit.log.gz") {
+		for _, line := range recordedLines(t, recording) {
 			compareWithUpstream(t, decoder, line)
-		}
-	}
-}
-
-func TestRecordedListsDecodeAsUpstreamDoes(t *testing.T) {
-	decoder := NewDecoder()
-	for _, body := range recordedLines(t, "metadata", "webhook.jsonl.gz") {
-		var list auditv1.EventList
-		decodeUpstream(t, body, &list)
-		dropped := 0
-		for _, item := range list.Items {
-			if item.Stage == auditv1.StageRequestReceived {
-				dropped++
-			}
-		}
-		visited := 0
-		items, err := decoder.DecodeList(bytes.NewReader(body), func(index int, request *model.Request, malformed error) error {
-			if visited++; malformed == nil {
-				mustEqual(t, expected(t, &list.Items[index]), *request, nil)
-			}
-			return malformed
-		})
-		if err != nil || items != len(list.Items) || visited != items-dropped {
-			t.Fatalf("%d items and %d visits for %d events, %d of them dropped: %v", items, visited, len(list.Items), dropped, err)
 		}
 	}
 }
@@ -316,7 +292,7 @@ func (g generator) route(verb string) (string, *auditv1.ObjectReference) {
 
 func BenchmarkDecode(b *testing.B) {
 	for _, recording := range []string{"metadata", "mixed"} {
-		lines := recordedLines(b, recording, "audit.log.gz")
+		lines := recordedLines(b, recording)
 		b.Run(recording+"/ours", func(b *testing.B) {
 			decoder := NewDecoder()
 			var request model.Request

@@ -3,6 +3,7 @@ package audit
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/kubetoll/kubetoll/ingest/internal/jsonscan"
@@ -57,9 +58,13 @@ func (c *clock) parse(text []byte) (model.Micros, error) {
 		}
 	}
 	var scratch []byte
-	var parsed time.Time
-	if parsed.UnmarshalText(jsonscan.Unescape(&scratch, clip(text, maxWordBytes))) != nil {
-		return 0, errTimeSyntax
+	// Tools that rewrite events may put a space for the T, or drop the colon from the zone.
+	written := strings.Replace(string(jsonscan.Unescape(&scratch, clip(text, maxWordBytes))), " ", "T", 1)
+	parsed, err := time.Parse(time.RFC3339, written)
+	if err != nil {
+		if parsed, err = time.Parse("2006-01-02T15:04:05Z0700", written); err != nil {
+			return 0, errTimeSyntax
+		}
 	}
 	t, err := inRange(model.MicrosOf(parsed))
 	if err == nil && canonical {

@@ -31,6 +31,7 @@ func (p *Parser) document(w *jsonscan.Window, s scope, oneLine bool) {
 	if err == nil {
 		return
 	}
+	p.file.brokenDocuments++
 	before := w.Data[bytes.LastIndexByte(w.Data[:w.At], '\n')+1 : w.At]
 	indent := indentOf(before)
 	var syntax *jsonscan.SyntaxError

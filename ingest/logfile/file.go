@@ -31,8 +31,9 @@ type file struct {
 	strayCount int64
 	unrelated  int64
 	// looksLike says what else the file may be.
-	looksLike string
-	damage    error
+	looksLike       string
+	damage          error
+	brokenDocuments int
 }
 
 // scope is what the records around a value say about it.

@@ -13,6 +13,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/klauspost/compress/gzip"
@@ -58,9 +59,14 @@ func recordedLog(recording string) string {
 	return string(must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(must(os.ReadFile(recordings.Path(recording, "audit.log.gz")))))))))
 }
 
+// parsers are reused, as the webhook reuses them.
+var parsers = sync.Pool{New: func() any { return NewParser() }}
+
 func parse(t testing.TB, input string) (model.Batch, Summary, error) {
 	var batch model.Batch
-	summary, err := NewParser().Parse(t.Context(), "log", strings.NewReader(input), &batch)
+	parser := parsers.Get().(*Parser)
+	defer parsers.Put(parser)
+	summary, err := parser.Parse(t.Context(), "log", strings.NewReader(input), &batch)
 	return batch, summary, err
 }
 
@@ -214,6 +220,7 @@ func carriers(lines []string) map[string]string {
 		"aws text output":   each(lines, "EVENTS\t3714\t"+millis+"\tkube-apiserver-audit-0\t<@>\n", ""),
 		"Insights CSV":      tabulated(',', []string{"@timestamp", "@message"}, mixed, timeAndLine),
 		"spreadsheet":       byteOrderMark + "sep=;\r\nAudit export;\r\n\r\n" + tabulated(';', []string{" @Timestamp", "@Message "}, lines, timeAndLine) + ";\r\n",
+		"Macintosh CSV":     strings.ReplaceAll(tabulated(',', []string{"@timestamp", "@message"}, lines, timeAndLine), "\r\n", "\r"),
 		"CSV with no head":  tabulated('\t', nil, lines, timeAndLine),
 		"Insights JSON":     indented("[" + each(mixed, `{"@timestamp":"2026-01-05 10:00:09.000","@message":"@"}`, ",") + "]"),
 		"get-query-results": indented(`{"results":[` + each(mixed, `[{"field":"@message","value":"@"},{"field":"@timestamp","value":"2026-01-05 10:00:09.000"}]`, ",") + `],"status":"Complete"}`),

@@ -14,6 +14,8 @@ const (
 	byteOrderMark = "\xef\xbb\xbf"
 	// minSharedBytes is the least that is worth handing to another Parser.
 	minSharedBytes = 64 << 10
+	// Each broken document may cost a scan of the whole window. After so many, a line is only a line.
+	maxBrokenDocuments = 100
 )
 
 // text reads unpacked text, as a table or else through the window, and returns the stream's error.
@@ -29,8 +31,7 @@ func (p *Parser) text(text *bufio.Reader, window *jsonscan.Window, s scope) erro
 // frame splits text into lines, and into JSON documents that span lines.
 func (p *Parser) frame(w *jsonscan.Window, s scope) {
 	for p.err == nil && skipFiller(w) {
-		rest := w.Rest()
-		end := bytes.IndexByte(rest, '\n')
+		rest, end := w.Rest(), w.LineEnd()
 		if end < 0 {
 			if !w.Exhausted() {
 				p.longLine(w, s)
@@ -39,7 +40,7 @@ func (p *Parser) frame(w *jsonscan.Window, s scope) {
 			end = len(rest)
 		}
 		line := trimEnd(rest[:end])
-		if isOpen(line) {
+		if isOpen(line) && p.file.brokenDocuments < maxBrokenDocuments {
 			next := bytes.TrimLeft(rest[end:], " \t\r\n")
 			if len(next) == 0 && !w.Exhausted() && len(rest) < audit.MaxEventBytes {
 				w.Fill()
@@ -136,7 +137,7 @@ func (p *Parser) tooLarge(start []byte, s scope) {
 
 func skipLine(w *jsonscan.Window) {
 	for {
-		if end := bytes.IndexByte(w.Rest(), '\n'); end >= 0 {
+		if end := w.LineEnd(); end >= 0 {
 			w.At += end
 			return
 		}

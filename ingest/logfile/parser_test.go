@@ -2,10 +2,14 @@ package logfile
 
 import (
 	"archive/zip"
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -14,6 +18,7 @@ import (
 
 	"github.com/kubetoll/kubetoll/ingest/audit"
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/recordings"
 )
 
 func everyShape(lines []string) map[string]string {
@@ -53,6 +58,19 @@ func TestEveryShapeGivesTheSameRequests(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestWebhookBodiesGiveTheirItems(t *testing.T) {
+	bodies := must(os.ReadFile(recordings.Path("metadata", "webhook.jsonl.gz")))
+	var items []string
+	for lists := json.NewDecoder(must(gzip.NewReader(bytes.NewReader(bodies)))); lists.More(); {
+		var list struct{ Items []json.RawMessage }
+		must(0, lists.Decode(&list))
+		for _, item := range list.Items {
+			items = append(items, string(item))
+		}
+	}
+	mustMatch(t, describe(must(ReadAll(bytes.NewReader(bodies)))), describe(decoded(items)))
 }
 
 func TestSummaryNamesWhatWasFound(t *testing.T) {
@@ -227,14 +245,16 @@ func TestBombsAreRefusedInBoundedMemory(t *testing.T) {
 		deep = gzipped(deep)
 	}
 	for name, input := range map[string]string{
-		"zeros":       bomb(gzipped, "\x00"),
-		"line feeds":  gzipped(bomb(zstded, "\n")),
-		"one string":  zstded(`{"a":"`) + bomb(zstded, "A"),
-		"a table":     zstded("@message\n\"") + bomb(zstded, "A"),
-		"one event":   gzipped(bomb(zstded, event(0, 100<<10)+"\n")),
-		"in a record": `{"data":"` + base64d(gzipped(bomb(zstded, " "))) + `"}`,
-		"members":     zipped(zip.Deflate, slices.Repeat([]string{"member", zstded(strings.Repeat(" ", 10<<20))}, 1024)...),
-		"layers":      deep,
+		"zeros":        bomb(gzipped, "\x00"),
+		"line feeds":   gzipped(bomb(zstded, "\n")),
+		"short lines":  bomb(gzipped, "[\n"),
+		"tiny records": bomb(gzipped, "{}"),
+		"one string":   zstded(`{"a":"`) + bomb(zstded, "A"),
+		"a table":      zstded("@message\n\"") + bomb(zstded, "A"),
+		"one event":    gzipped(bomb(zstded, event(0, 100<<10)+"\n")),
+		"in a record":  `{"data":"` + base64d(gzipped(bomb(zstded, " "))) + `"}`,
+		"members":      zipped(zip.Deflate, slices.Repeat([]string{"member", zstded(strings.Repeat(" ", 10<<20))}, 1024)...),
+		"layers":       deep,
 	} {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)

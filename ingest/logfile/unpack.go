@@ -84,6 +84,8 @@ func (p *Parser) unpackInto(source io.Reader, name string, depth int, read func(
 		return p.archive(newTarReader(in), name, depth)
 	case hasPrefix(head, zipMemberMagic):
 		return p.archive(&zipReader{in: in}, name, depth)
+	case bytes.IndexByte(head, '\n') < 0 && bytes.Count(head, []byte("\r")) > 1 && refuseBinary(head) == nil:
+		return inner(carriageReturnReader{in})
 	}
 	if err := refuseBinary(head); err != nil {
 		return err
@@ -170,10 +172,23 @@ func refuseBinary(head []byte) error {
 	// A log that was truncated under its writer starts with zeros.
 	head = bytes.TrimLeft(head, "\x00")
 	kind := http.DetectContentType(head)
-	if strings.HasPrefix(kind, "text/") || bytes.Contains(head, []byte("auditID")) {
+	if strings.HasPrefix(kind, "text/") || bytes.Contains(bytes.ToLower(head), []byte("auditid")) {
 		return nil
 	}
 	return fmt.Errorf("%w: it is a binary file (%s)", ErrNotAuditLog, kind)
+}
+
+// carriageReturnReader reads text whose lines end as in a Macintosh CSV file.
+type carriageReturnReader struct{ source io.Reader }
+
+func (r carriageReturnReader) Read(buffer []byte) (int, error) {
+	n, err := r.source.Read(buffer)
+	for i, b := range buffer[:n] {
+		if b == '\r' {
+			buffer[i] = '\n'
+		}
+	}
+	return n, err
 }
 
 // stickyReader repeats its source's first error, which bufio.Reader would report only once.

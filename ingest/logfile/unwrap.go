@@ -3,6 +3,7 @@ package logfile
 import (
 	"bytes"
 	"errors"
+	"slices"
 
 	"github.com/kubetoll/kubetoll/ingest/internal/jsonscan"
 )
@@ -59,11 +60,13 @@ func (p *Parser) object(text []byte, s scope) (size int, mixed bool) {
 	if malformed {
 		size = extent(text)
 	}
-	if text = text[:size]; fields.isEvent() || malformed && mentionsEvent(text) || err != nil && hasPrefix(text, `{"kind":"Event"`) {
+	text = text[:size]
+	listed := err != nil && slices.ContainsFunc(fields, field.isList)
+	if fields.isEvent() || malformed && !listed && mentionsEvent(text) || err != nil && hasPrefix(text, `{"kind":"Event"`) {
 		p.brokenEvent(text, s, eventErr)
 		return size, false
 	}
-	if malformed {
+	if malformed && !listed {
 		return size, false
 	}
 
@@ -73,7 +76,7 @@ func (p *Parser) object(text []byte, s scope) (size int, mixed bool) {
 	} else {
 		p.members(fields, s)
 	}
-	if err != nil && len(fields) > 0 && fields[len(fields)-1].isList() {
+	if listed {
 		p.file.damaged(err)
 	}
 	return size, s.mixed

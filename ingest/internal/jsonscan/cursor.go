@@ -95,8 +95,11 @@ func (c *Cursor) NextElement() bool { return c.next(']') }
 func (c *Cursor) next(bracket byte) bool {
 	switch c.Peek() {
 	case ',':
+		// People who cut a record out of a file by hand leave a comma behind.
+		if c.At++; c.Peek() != bracket {
+			return true
+		}
 		c.At++
-		return true
 	case bracket:
 		c.At++
 	default:
@@ -226,7 +229,8 @@ func (c *Cursor) scalar() {
 		end++
 	}
 	word := c.Data[c.At:end]
-	isNumber := len(word) > 0 && (word[0] == '-' || word[0]-'0' <= 9)
+	// Python writes NaN and Infinity.
+	isNumber := len(word) > 0 && (word[0] == '-' || word[0]-'0' <= 9) || string(word) == "NaN" || string(word) == "Infinity"
 	if isNumber || string(word) == "true" || string(word) == "false" || string(word) == "null" {
 		c.At = end
 		return

@@ -25,6 +25,8 @@ type Window struct {
 	readErr error
 	// lines is the number of line feeds before the offset counted.
 	lines, counted int
+	// noLineEnd is set once the rest of the window is known to hold no line feed.
+	noLineEnd bool
 }
 
 // Reset starts on another stream, and lets go of memory that a large value needed.
@@ -44,6 +46,16 @@ func (w *Window) Rest() []byte { return w.Data[w.At:] }
 
 // Exhausted reports whether the stream has no more than the window holds.
 func (w *Window) Exhausted() bool { return w.readErr != nil }
+
+// LineEnd is the offset of the first line feed in Rest, or -1.
+func (w *Window) LineEnd() int {
+	if w.noLineEnd {
+		return -1
+	}
+	end := bytes.IndexByte(w.Rest(), '\n')
+	w.noLineEnd = end < 0
+	return end
+}
 
 // Line is the number of the cursor's line, from 1.
 func (w *Window) Line() int {
@@ -83,7 +95,7 @@ func (w *Window) Fill() bool {
 		n, w.readErr = w.source.Read(buffer[filled:])
 		filled += n
 	}
-	w.Data, w.At, w.counted = buffer[:filled], 0, 0
+	w.Data, w.At, w.counted, w.noLineEnd = buffer[:filled], 0, 0, false
 	return filled > len(kept)
 }
 
