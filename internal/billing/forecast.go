@@ -57,7 +57,7 @@ func (l *ledger) forecast(rows []ledgerRow) error {
 		}
 		exact[i] = scaled(final, big.NewInt(int64(row.Cost)), big.NewInt(int64(soFar)))
 	}
-	for i, amount := range roundTogether(exact, fineScale()) {
+	for i, amount := range roundFine(exact) {
 		rows[i].Forecast = amount
 	}
 	return nil

@@ -235,7 +235,7 @@ func (l *ledger) lineKey(payer account, driver model.Driver) model.LineKey {
 // round turns drafts into their ledgers' lines. It is the one rounding that a statement's figures go through.
 func round(drafts []draft) {
 	slices.SortFunc(drafts, func(a, b draft) int { return a.line.Compare(b.line.LineKey) })
-	for i, cost := range roundTogether(exactAmounts(drafts), fineScale()) {
+	for i, cost := range roundFine(exactAmounts(drafts)) {
 		drafts[i].line.Cost = cost
 		drafts[i].ledger.priced.Lines = append(drafts[i].ledger.priced.Lines, drafts[i].line)
 	}

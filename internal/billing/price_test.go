@@ -42,6 +42,8 @@ func TestAPoolWithoutUsagePassesItsWeightOn(t *testing.T) {
 func TestATieGoesToTheFirstLine(t *testing.T) {
 	book := split(t, &model.Config{}, 100, requests("2026-11-02 10:00", "c", 1), requests("2026-11-02 10:00", "b", 1), requests("2026-11-02 10:00", "a", 1))
 	same(t, "thirds", money{"a": 34, "b": 33, "c": 33}, costs(mustReport(t, book, nil, model.DimNamespace)))
+	book = split(t, &model.Config{}, 100, requests("2026-11-02 10:00", "c", 1), requests("2026-11-02 10:00", "b", 1), requests("2026-11-02 10:00", "a", 4))
+	same(t, "equal remainders of unequal amounts", money{"a": 67, "b": 17, "c": 16}, costs(mustReport(t, book, nil, model.DimNamespace)))
 }
 
 func TestHoursWithoutRequestsAreUnmetered(t *testing.T) {

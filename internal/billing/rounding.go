@@ -80,6 +80,18 @@ const fineBits = 192
 
 func fine(amount model.Money) *big.Int { return new(big.Int).Lsh(big.NewInt(int64(amount)), fineBits) }
 
+// roundFine rounds fine amounts together. It first rounds up their last bits, which hold only the error of a
+// truncated price, so that amounts that truly tie are seen to.
+func roundFine(amounts []*big.Int) []model.Money {
+	const noiseBits = 128
+	one, exact := big.NewInt(1), make([]*big.Int, len(amounts))
+	for i, amount := range amounts {
+		exact[i] = new(big.Int).Sub(amount, one)
+		exact[i].Rsh(exact[i], noiseBits).Add(exact[i], one)
+	}
+	return roundTogether(exact, new(big.Int).Lsh(one, fineBits-noiseBits))
+}
+
 // scaled returns amount × numerator ÷ denominator, or zero if the denominator is.
 func scaled(amount, numerator, denominator *big.Int) *big.Int {
 	if denominator.Sign() == 0 {

@@ -113,7 +113,7 @@ func (l *ledger) selectLines(q *question, selected func(*holding) model.Quantiti
 		}
 	}
 	if !whole {
-		for i, cost := range roundTogether(exact, fineScale()) {
+		for i, cost := range roundFine(exact) {
 			lines[i].Cost = cost
 		}
 	}
