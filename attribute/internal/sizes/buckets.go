@@ -11,7 +11,7 @@ const buckets = 8
 // matchBuckets shifts the shapes of one cell until together they fill the size histogram as the apiserver saw it.
 // Window totals cannot tell apart two callers that poll at steady rates. The histogram shows that
 // one of them is large, and whatever else is known says which.
-func (e *estimator) matchBuckets(models []*shapeModel) {
+func matchBuckets(models []*shapeModel) {
 	counted, responses := models[0].cell.metered.Buckets, 0.0
 	for _, count := range counted {
 		responses += count

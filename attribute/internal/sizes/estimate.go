@@ -181,7 +181,12 @@ func (e *estimator) size(models []*shapeModel) {
 		}
 	}
 	for _, c := range cells {
-		e.matchBuckets(byCell[c])
+		// Where requests are unlogged, a full bucket says nothing of the logged ones.
+		if i := slices.IndexFunc(byCell[c], func(m *shapeModel) bool { return m.unlogged }); i >= 0 {
+			byCell[c][i].takeRestOf(byCell[c])
+		} else {
+			matchBuckets(byCell[c])
+		}
 		e.calibrate(byCell[c])
 	}
 }
@@ -210,11 +215,6 @@ func (e *estimator) correct(m *shapeModel) {
 	if m.measured.count > 0 { // The measured requests may have come when there were more objects, or fewer.
 		then := max(m.wire(m.measured)/float64(m.measured.count), 1)
 		wire = wire.and(m.measuredMean().moved(math.Log(expected/then), 0))
-	}
-	if m.unlogged && m.isSized() {
-		if mean := meanSize(m.cell.metered); mean > 0 {
-			wire = beliefIn(mean, 2)
-		}
 	}
 	m.wireFactor, m.variance = wire.size()/expected, wire.variance()
 	if m.Op.Answer == kube.Fixed && m.Op.FixedBytes == 0 && m.Outcome == kube.Succeeded {

@@ -119,11 +119,24 @@ func (l *Ledger) Fill(gap Gap, shape *Shape, visit func(quarter int, requests in
 	}
 }
 
-// meanSize is that of a cell's responses, or zero if it sized none.
-func meanSize(metered *meter.Cell) float64 {
-	var sum meter.Delta
-	for _, window := range metered.Windows {
-		sum.Responses, sum.Bytes = sum.Responses+window.Responses, sum.Bytes+window.Bytes
+// takeRestOf starts a cell's unlogged requests at whatever its logged ones leave of the
+// total, so that the fit has no reason to put their bytes on those that were logged.
+func (m *shapeModel) takeRestOf(models []*shapeModel) {
+	var counted meter.Delta
+	for _, window := range m.cell.metered.Windows {
+		counted.Responses, counted.Bytes = counted.Responses+window.Responses, counted.Bytes+window.Bytes
 	}
-	return sum.Bytes / max(sum.Responses, 1e-9)
+	if counted.Bytes == 0 {
+		return
+	}
+	mean, rest := counted.Bytes/max(counted.Responses, 1), 0.0
+	for _, other := range models {
+		total := other.total()
+		if rest += mean * float64(total.count); other != m {
+			rest -= other.wire(total)
+		}
+	}
+	total := m.total()
+	m.wireFactor *= max(rest, mean*float64(total.count)/10) / max(m.wire(total), 1)
+	m.variance = 2
 }
