@@ -90,8 +90,7 @@ func (s *Store) RowCounts(ctx context.Context) (map[string]int64, error) {
 // Dump visits all data in chunks, whose bytes it reuses. It is consistent while others write: a run of usage
 // is included only if it was current from start to end, and any other slot is stale in the restored store.
 func (s *Store) Dump(ctx context.Context, visit func(model.Chunk) error) error {
-	// Small blocks keep tables of large rows within memory.
-	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"max_block_size": 8192, "max_threads": 1, "select_sequential_consistency": 1}))
+	ctx = Latest(ctx)
 	tables, err := s.dataTables(ctx)
 	if err != nil {
 		return err
@@ -131,6 +130,12 @@ func (s *Store) sealProgress(ctx context.Context) (steps uint64, err error) {
 
 // dumpTable reads the rows of source whose key is kept. ClickHouse encodes them, which works for every type and over both protocols.
 func (s *Store) dumpTable(ctx context.Context, chunk model.Chunk, source, key string, keep func(uint64) bool, visit func(model.Chunk) error) error {
+	// A scrape, a summary or a statement is a thousand times the size of a request.
+	blockRows := 64
+	if slices.Contains([]string{"request_facts", "span_facts", "usage", "payer_usage"}, chunk.Table) {
+		blockRows = 8192
+	}
+	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"max_block_size": blockRows, "max_threads": 1, "select_sequential_consistency": 1}))
 	flush := func() error {
 		if chunk.Rows == 0 {
 			return nil
