@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -95,12 +94,11 @@ func (r *rejectsCommands) list() *cobra.Command {
 			fmt.Fprintln(r.app.stderr, "No rejects.")
 			return nil
 		}
-		table := tabwriter.NewWriter(r.app.stdout, 0, 0, 2, ' ', 0)
-		fmt.Fprintln(table, "TIME\tCLUSTER\tPLACE\tREASON")
+		table := grid{columns: []gridColumn{{title: "time", whole: true}, {title: "cluster"}, {title: "place", whole: true}, {title: "reason", whole: true}}}
 		for _, row := range rows {
-			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", row.Time.Format(time.RFC3339), printable(row.Cluster), printable(row.Place), printable(row.Reason))
+			table.add(row.Time.Format(time.RFC3339), row.Cluster, row.Place, row.Reason)
 		}
-		return table.Flush()
+		return table.write(r.app.stdout)
 	})
 }
 

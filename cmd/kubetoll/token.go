@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -113,8 +112,7 @@ func (t *tokenCommands) list() *cobra.Command {
 			}
 			return t.app.printJSON(map[string][]tokenRow{"rows": rows})
 		}
-		table := tabwriter.NewWriter(t.app.stdout, 0, 0, 2, ' ', 0)
-		fmt.Fprintln(table, "ID\tFOR\tCREATED\tEXPIRES")
+		table := grid{columns: []gridColumn{{title: "id"}, {title: "for"}, {title: "created", whole: true}, {title: "expires", whole: true}}}
 		for _, token := range all {
 			expires := token.Expires.Format(time.RFC3339)
 			if token.Expires.IsZero() {
@@ -122,9 +120,9 @@ func (t *tokenCommands) list() *cobra.Command {
 			} else if token.Expired(time.Now()) {
 				expires = "expired"
 			}
-			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", printable(token.ID), printable(token.Grant.String()), token.Created.Format(time.RFC3339), expires)
+			table.add(token.ID, token.String(), token.Created.Format(time.RFC3339), expires)
 		}
-		return table.Flush()
+		return table.write(t.app.stdout)
 	})
 }
 

@@ -278,7 +278,7 @@ func TestLargePostsShareOneConnection(t *testing.T) {
 			return
 		}
 		defer response.Body.Close()
-		if response.StatusCode != 200 || response.ProtoMajor != 2 {
+		if response.StatusCode != http.StatusOK || response.ProtoMajor != 2 {
 			t.Errorf("got %s over %s", response.Status, response.Proto)
 		}
 	}
