@@ -137,10 +137,13 @@ func (s *Store) AuditCounters(ctx context.Context, cluster string, interval mode
 		return nil
 	}, `WITH arrayMap(wanted -> arraySum((value, signal) -> if(signal = wanted, value, 0), readings, signals), [?, ?, ?]) AS counts
 		SELECT process_start, min(at) AS first, max(at), argMin(counts, at), argMax(counts, at) FROM scrapes
-		WHERE cluster = ? AND component = 'apiserver' AND at >= ? AND at < ? AND has(signals, ?)
+		PREWHERE cluster = ? AND component = 'apiserver' AND at >= ? AND at < ? AND at IN (
+			SELECT arrayJoin([min(at), max(at)]) FROM scrapes WHERE cluster = ? AND component = 'apiserver' AND at >= ? AND at < ?
+			GROUP BY process_start, intDiv(at, 3600000000))
+		WHERE has(signals, ?)
 		GROUP BY process_start, intDiv(at, 3600000000) ORDER BY process_start, first`,
 		string(model.AuditEvents), string(model.AuditedRequests), string(model.AuditErrors),
-		cluster, int64(interval.From), int64(interval.To), string(model.AuditEvents))
+		cluster, int64(interval.From), int64(interval.To), cluster, int64(interval.From), int64(interval.To), string(model.AuditEvents))
 	if err != nil {
 		return nil, fmt.Errorf("read the audit counters: %w", err)
 	}
