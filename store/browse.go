@@ -45,6 +45,21 @@ func (s *Store) RequestsByMinute(ctx context.Context, cluster string, period mod
 	return minutes, nil
 }
 
+// StartOfNewest returns the quarter-hour from which a period holds the given number of a cluster's requests,
+// by their usage, or zero if it holds fewer.
+func (s *Store) StartOfNewest(ctx context.Context, cluster string, period model.Interval, requests int64) (model.Micros, error) {
+	var start int64
+	err := s.conn.QueryRow(ctx, `SELECT toInt64(max(quarter)) FROM (
+			SELECT quarter, sum(sum(request_millionths)) OVER (ORDER BY quarter DESC) AS since FROM current_payer_usage
+			WHERE cluster = ? AND quarter >= toDateTime(?, 'UTC') AND quarter <= toDateTime(?, 'UTC') GROUP BY quarter
+		) WHERE since >= ?`,
+		cluster, int64(period.From/model.Second), int64((period.To-1)/model.Second), requests*model.OneRequest).Scan(&start)
+	if err != nil {
+		return 0, fmt.Errorf("count the newest requests of %s: %w", cluster, err)
+	}
+	return model.Micros(start) * model.Second, nil
+}
+
 // RequestMatch narrows a reading of requests. An empty list allows anything.
 type RequestMatch struct {
 	Verb              string

@@ -22,9 +22,10 @@ const (
 )
 
 const (
-	// Kubelets send most of a large cluster's requests, and are never judged.
-	habitSource = ` FROM request_rows WHERE cluster = @cluster AND received >= @from AND received < @to
-		AND NOT startsWith(user, 'system:node:')`
+	// The control plane sends most of a large cluster's requests, and is never judged.
+	habitScope = ` WHERE cluster = @cluster AND received >= @from AND received < @to
+		AND NOT match(user, '^system:(node:|kube-|apiserver$)')`
+	habitSource = ` FROM request_rows` + habitScope
 	// Every habit query starts with these, then the namespace, name, details, code and count.
 	habitColumns = `SELECT user, min(caller), min(call), min(received), max(received),
 		toInt64(uniq(intDiv(received, 60000000))), toInt64(uniq(caller)), `
@@ -60,7 +61,9 @@ const claimHabitsSQL = habitColumns + payingNamespace + ` AS paying, '', '', toU
 
 const loadHabitsSQL = habitColumns + `'', '', '', toUInt16(0), toInt64(count()),
 		arrayMap(n -> toInt64(n), countResample(0, @steps, 1)(intDiv(received - @from, @step))) AS steps` +
-	habitSource + perCaller + `
+	// Counting with duplicates is far cheaper, and rules out all but a few callers.
+	habitSource + ` AND user IN (SELECT user FROM request_facts` + habitScope + ` AND received >= @from + @history * @step
+		GROUP BY user, intDiv(received - @from, @step) HAVING count() >= @surge)` + perCaller + `
 	HAVING arrayMax(arraySlice(steps, @history + 1)) >= greatest(@surge, 2 * arrayMax(arraySlice(steps, 1, @history)))
 		AND arrayMax(arraySlice(steps, 1, @history)) > 0`
 

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -31,8 +30,9 @@ func newFindingsCommand(a *app) *cobra.Command {
 		GroupID: inspectGroup,
 		Short:   "Show what callers should change, and what that would save",
 		Long: `Find callers that poll, loop, churn or crowd, and rank them by what that costs in a month.
-Without a period, this looks at each cluster's newest day of data. The control plane's own
-components are never accused. Without a bill, costs are shares of it.
+Without a period or --window, this looks at each cluster's newest day of data, or at less if
+the cluster is busy. The control plane's own components are never accused. Without a bill,
+costs are shares of it.
 
 --format flowcontrol writes a FlowSchema and a PriorityLevelConfiguration for each noisy caller.`,
 		Example: `  kubetoll findings --bill 1873.20
@@ -45,7 +45,7 @@ components are never accused. Without a bill, costs are shares of it.
 	flags.Lookup("month").Usage = "look at this whole `month`, as YYYY-MM"
 	flags.Lookup("bill").Usage = "each cluster's monthly `amount`, in place of the configured bill"
 	flags.StringVar(&o.cluster, "cluster", "", "look only at the cluster of this `name`")
-	flags.DurationVar(&o.window, "window", 0, "look only at this much of the newest data (default: 24h, or all of a period)")
+	flags.DurationVar(&o.window, "window", 0, "look only at this much of the newest data (default: up to 24h, or all of a period)")
 	flags.StringSliceVar(&o.kinds, "kind", nil, "keep only these `kinds` of finding")
 	flags.IntVar(&o.top, "top", 20, "`findings` to print as text, or 0 for all; the other formats have all")
 	o.filter = addFilterFlags(command, []model.Dimension{model.DimTeam, model.DimNamespace, model.DimUser})
@@ -91,8 +91,8 @@ func (o *findingsOptions) findingsQuery(config *model.Config, zone *time.Locatio
 	if asked.Month != "" {
 		query.Period = asked.Month.Interval(zone)
 	}
-	if query.Period.From == 0 {
-		query.Window = cmp.Or(query.Window, model.DefaultFindingsWindow)
+	if query.Period.From == 0 && query.Window == 0 {
+		query.Window, query.Requests = model.DefaultFindingsWindow, model.DefaultFindingsRequests
 	}
 	return query, err
 }

@@ -67,7 +67,7 @@ func (c *chart) layOut(value, tick func(float64) string) {
 	for _, column := range c.Columns {
 		highest = max(highest, sum(column.values))
 	}
-	step := roundStep(highest / 4)
+	step := roundStep(highest / 5)
 	steps := max(math.Ceil(highest/step-1e-9), 1)
 	for i := 0.0; i <= steps; i++ {
 		c.Ticks = append(c.Ticks, chartTick{Y: 1 - i/steps, Label: tick(i * step)})

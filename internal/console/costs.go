@@ -156,7 +156,7 @@ func rollUp(rows []model.ReportRow, keep func(values []string) []string) []costR
 		sums[at].Cost += row.Cost
 		sums[at].Share += row.Share
 	}
-	// Hours without data can dwarf all else, so they come last and set no scale.
+	// Hours without data can dwarf all else, so they come last and have no share.
 	unmetered := func(row costRow) bool { return row.Values[0] == model.Unmetered }
 	slices.SortFunc(sums, func(a, b costRow) int {
 		switch {
@@ -167,9 +167,16 @@ func rollUp(rows []model.ReportRow, keep func(values []string) []string) []costR
 		}
 		return cmp.Or(cmp.Compare(b.Cost, a.Cost), cmp.Compare(b.Share, a.Share), slices.Compare(a.Values, b.Values))
 	})
+	var metered, longest float64
 	for i := range sums {
-		if !unmetered(sums[i]) {
-			sums[i].Bar = sums[i].Share / sums[0].Share
+		if unmetered(sums[i]) {
+			sums[i].Share = 0
+		}
+		metered, longest = metered+sums[i].Share, max(longest, sums[i].Share)
+	}
+	for i := range sums {
+		if metered > 0 {
+			sums[i].Bar, sums[i].Share = sums[i].Share/longest, sums[i].Share/metered
 		}
 	}
 	return sums

@@ -17,6 +17,8 @@ type findingsView struct {
 	Rows     []findingRow
 	Pager    pager
 	Search   string
+	// WholeDay links to a longer look, if a busy cluster's window was shortened.
+	WholeDay string
 }
 
 type kindTab struct {
@@ -36,6 +38,11 @@ func (c *console) findings(v *visit) (answer, error) {
 		return nil, err
 	}
 	view := findingsView{Currency: found.Currency, Windows: found.Windows, Search: v.query.Get("q")}
+	if v.query.Get("window") != "day" && slices.ContainsFunc(found.Windows, func(w model.Extent) bool {
+		return w.To-w.From < model.DefaultFindingsWindow && w.From > max(v.period.From, v.Hours.From+model.Hour)
+	}) {
+		view.WholeDay = v.Here("window", "day")
+	}
 	search := strings.ToLower(strings.TrimSpace(view.Search))
 	rows := slices.DeleteFunc(found.Rows, func(f model.Finding) bool {
 		return !strings.Contains(strings.ToLower(strings.Join(append([]string{f.User, f.Component, f.Namespace}, f.Teams...), " ")), search)
@@ -58,7 +65,7 @@ func (c *console) findings(v *visit) (answer, error) {
 			row.Calls = v.Link("/requests", append(place, "verb", f.Verb, "resource", f.Resource)...)
 		}
 		if f.Noisy {
-			row.FlowControl = v.Link("/findings/flowcontrol.yaml", "cluster", f.Cluster, "user", cmp.Or(f.Impersonated, f.User))
+			row.FlowControl = v.Link("/findings/flowcontrol.yaml", "cluster", f.Cluster, "window", v.query.Get("window"), "user", cmp.Or(f.Impersonated, f.User))
 		}
 		view.Rows = append(view.Rows, row)
 	}
@@ -71,6 +78,9 @@ func (c *console) visibleFindings(v *visit) (model.Findings, error) {
 	// One cluster at a time, so that a page for all and a page for one share their answers.
 	for _, cluster := range v.clusters() {
 		query := model.FindingsQuery{Cluster: cluster, Period: v.period, Window: model.DefaultFindingsWindow, Bill: c.Bill}
+		if v.query.Get("window") != "day" {
+			query.Requests = model.DefaultFindingsRequests
+		}
 		found, err := cached(v.ctx, c.cache, forLong, query, c.source.Findings)
 		if err != nil {
 			return all, err

@@ -66,7 +66,7 @@ func (c *console) describeCluster(ctx context.Context, cluster string, zone *tim
 	view.Chart = arrivalsChart(view.Arrivals, zone)
 	coverage, err := c.source.Coverage(ctx, cluster, model.Interval{From: (view.To - model.Day).Floor(model.Hour)})
 	if held := coverage.Percent(); held != nil {
-		view.Coverage = fmt.Sprintf("%s of what the apiserver audited in the newest day", model.Measure{Value: *held, Unit: model.InPercent})
+		view.Coverage = fmt.Sprintf("%s of the newest day's audited requests", model.Measure{Value: *held, Unit: model.InPercent})
 	}
 	view.Warnings = coverage.Warnings()
 	return view, err
@@ -84,7 +84,7 @@ func arrivalsChart(arrivals []model.Moment, zone *time.Location) *chart {
 		c.Columns = append(c.Columns, column)
 	}
 	whole := func(requests float64) string { return comma(int64(requests)) }
-	c.least = 4
+	c.least = 5
 	c.layOut(whole, whole)
 	return c
 }

@@ -3,8 +3,12 @@ package model
 // FindingKind names a wasteful or suspect way to use the API.
 type FindingKind string
 
-// DefaultFindingsWindow is how much of the newest data findings look at. A day holds the nightly jobs.
-const DefaultFindingsWindow = Day
+// By default, findings look at the newest day, which holds the nightly jobs. In a busy cluster they look at
+// less, so as to answer in about a second.
+const (
+	DefaultFindingsWindow   = Day
+	DefaultFindingsRequests = 120_000
+)
 
 // FindingsQuery asks for findings.
 type FindingsQuery struct {
@@ -14,6 +18,8 @@ type FindingsQuery struct {
 	Period Interval
 	// Window, unless zero, keeps only that much of each cluster's newest data in the period.
 	Window Micros
+	// Requests, unless zero, shortens the window to the newest quarter-hours that hold so many, but not below half an hour.
+	Requests int64
 	// Bill, if set, is each cluster's monthly bill, in place of the configured one.
 	Bill *Money
 }

@@ -16,6 +16,9 @@ import (
 // A longer list of names would near ClickHouse's limit on the size of a query. It is then applied after reading.
 const maxNamesInQuery = 1000
 
+// Half an hour shows six ticks of the slowest timer that counts as polling.
+const shortestWindow = 30 * model.Minute
+
 // Findings looks for wasteful and suspect callers, and prices what they do.
 func (p *Pipeline) Findings(ctx context.Context, query model.FindingsQuery) (model.Findings, error) {
 	findings := model.Findings{Currency: p.Config().Currency}
@@ -38,6 +41,13 @@ func (p *Pipeline) Findings(ctx context.Context, query model.FindingsQuery) (mod
 		window := model.Interval{From: max(held.From, period.From), To: held.To}
 		if query.Window > 0 {
 			window.From = max(window.From, window.To-query.Window)
+		}
+		if query.Requests > 0 {
+			enough, err := p.store.StartOfNewest(ctx, cluster, window, query.Requests)
+			if err != nil {
+				return findings, err
+			}
+			window.From = max(window.From, min(enough, window.To-shortestWindow))
 		}
 		observation, err := p.observe(ctx, cluster, window, held.From, query.Bill)
 		if err != nil {

@@ -156,6 +156,11 @@ func TestFindingsLookAtTheNewestDataOfTheirPeriod(t *testing.T) {
 			t.Errorf("%+v finds %s, want %s", query, got, want)
 		}
 	}
+	for requests, want := range map[int64]string{100: "[current hot-get]", 1800: "[current hot-get]", 3000: "[current hot-get fixed hot-get]"} {
+		if got := fmt.Sprint(verdicts(r.findings(model.FindingsQuery{Requests: requests}))); got != want {
+			t.Errorf("the newest %d requests show %s, want %s", requests, got, want)
+		}
+	}
 }
 
 func TestFindingsOnRecordingsNameThePlantedOffenders(t *testing.T) {
