@@ -66,7 +66,12 @@ func TestEachKindOfFindingIsFoundAmongWellBehavedCallers(t *testing.T) {
 	w.every(4*model.Second, scripted("", "list", "nodes", "", failing(401)))
 	w.every(11*model.Second, scripted(tenant("flapper"), "watch", "pods", "web", lasting(10*model.Second)))
 	w.every(2*model.Second, scripted(tenant("stamper"), "patch", "deployments.apps/status", "web/cart"))
-	w.every(model.Second/4, scripted(tenant("script"), "list", "pods", "web", usingAgent("OpenAPI-Generator/31.0.0/python")))
+	var spans []model.Span
+	traced := len(w.requests)
+	w.every(10*model.Second, scripted(tenant("script"), "list", "pods", "web", usingAgent("OpenAPI-Generator/31.0.0/python")))
+	for _, r := range w.requests[traced:] {
+		spans = append(spans, model.Span{ID: r.ID.UUID, Start: r.Received, End: r.Ended, WireBytes: 500_000})
+	}
 	w.at(0, scripted(tenant("legacy"), "get", "cronjobs.batch", "web/report", func(r *model.Request) { r.Call.Traits, r.Call.RemovedIn = model.Deprecated, "1.25" }))
 	w.at(0, scripted(tenant("impostor"), "get", "nodes", "/node-1", usingAgent("kubelet/v1.34.3")))
 	w.between(0, w.length, 10*model.Second, scripted(tenant("grower"), "create", "events", "web"))
@@ -86,7 +91,8 @@ func TestEachKindOfFindingIsFoundAmongWellBehavedCallers(t *testing.T) {
 	slices.Sort(want)
 
 	r := rigWith(t, w.requests)
-	r.write(w.requests[len(w.requests)/2:])
+	r.must(r.Write(t.Context(), model.Batch{Cluster: "prod", Requests: w.requests, Spans: spans}))
+	r.settle()
 	found := r.findings(model.FindingsQuery{Bill: new(model.Money(100_000))})
 	if diff := cmp.Diff(want, verdicts(found)); diff != "" {
 		t.Errorf("findings (-want +got):\n%s", diff)
