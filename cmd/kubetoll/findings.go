@@ -122,6 +122,9 @@ func (a *app) printFindings(ctx context.Context, p *pipeline.Pipeline, o *findin
 	if len(found.Windows) == 0 {
 		a.printNotes([]string{"There are no requests to look at. Bring some in with `kubetoll import` or `kubetoll serve`, or widen the period."})
 	}
+	if found.Shortened {
+		defer a.printNotes([]string{"To be quick, this looked at less than a day of a busy cluster. Give --window 24h to see its nightly jobs too."})
+	}
 	switch o.format.value {
 	case "json":
 		return a.printJSON(findingsAsJSON(&found))

@@ -153,3 +153,58 @@ func TestMoneyIsWrittenExactly(t *testing.T) {
 		}
 	}
 }
+
+// troubled is a cluster with everything wrong at once, which no recording is.
+type troubled struct{ Source }
+
+func (troubled) Config() *model.Config { return &model.Config{} }
+
+func (troubled) Holdings(context.Context, string) (model.Holdings, error) {
+	return model.Holdings{Clusters: []string{"prod"}}, nil
+}
+
+func (troubled) Health(context.Context, string, model.Interval) (model.Health, error) {
+	now, slow := time.Now(), model.Measure{Value: 2.5, Unit: model.InSeconds}
+	return model.Health{
+		Score:      new(69.9),
+		History:    []model.HealthPoint{{At: now.Add(-time.Hour), Score: 100}, {At: now.Add(-time.Minute)}, {At: now, Score: 69.9}},
+		Components: []model.ComponentHealth{{Objectives: []model.ObjectiveResult{{Status: model.StatusBreached, Observed: &slow}}}},
+		Breaches:   []model.Breach{{Ongoing: true, Worst: slow, Callers: []model.CallerLoad{{User: "poller", Percent: 81, Heaviest: "list pods"}}}},
+	}, nil
+}
+
+func (troubled) Size(context.Context, string, model.Interval, model.SizePlan) (model.Size, error) {
+	return model.Size{Components: []model.ComponentSize{{Undersized: []string{"a growing queue"}}}}, nil
+}
+
+func (troubled) ClusterStatus(context.Context, string) (model.ClusterStatus, error) {
+	return model.ClusterStatus{StaleHours: 3}, nil
+}
+
+func (troubled) Queues(context.Context) ([]model.Progress, error) {
+	return []model.Progress{{Queue: "partition 4", Waiting: 12345}}, nil
+}
+
+func (troubled) Rejects(context.Context, string, int) ([]model.StoredReject, error) {
+	return []model.StoredReject{{Reject: model.Reject{Reason: "not JSON"}}}, nil
+}
+
+func (troubled) RejectCounts(context.Context) ([]model.RejectCount, error) {
+	return []model.RejectCount{{Unreadable: 40, Expired: 2}}, nil
+}
+
+func TestPagesShowTrouble(t *testing.T) {
+	handler := New(troubled{}, Options{Verify: verifyAdmin})
+	for path, wanted := range map[string][]string{
+		"/health":   {`class="poor"><b id="score">69<`, "2.5 s ▲", "ongoing", "81%, mostly list pods"},
+		"/size":     {"undersized: a growing queue"},
+		"/pipeline": {"hours to recompute: 3", "12,345", "not JSON", "The newest of 42"},
+	} {
+		body := call(handler, http.MethodGet, path, "", "Authorization: Bearer secret").Body.String()
+		for _, want := range wanted {
+			if !strings.Contains(body, want) {
+				t.Errorf("%s lacks %q:\n%s", path, want, body)
+			}
+		}
+	}
+}

@@ -38,9 +38,7 @@ func (c *console) findings(v *visit) (answer, error) {
 		return nil, err
 	}
 	view := findingsView{Currency: found.Currency, Windows: found.Windows, Search: v.query.Get("q")}
-	if v.query.Get("window") != "day" && slices.ContainsFunc(found.Windows, func(w model.Extent) bool {
-		return w.To-w.From < model.DefaultFindingsWindow && w.From > max(v.period.From, v.Hours.From+model.Hour)
-	}) {
+	if found.Shortened {
 		view.WholeDay = v.Here("window", "day")
 	}
 	search := strings.ToLower(strings.TrimSpace(view.Search))
@@ -61,6 +59,7 @@ func (c *console) findings(v *visit) (answer, error) {
 	for _, f := range rows {
 		place := []string{"cluster", f.Cluster, "team", v.Team, "namespace", f.Namespace, "component", f.Component}
 		row := findingRow{Finding: f, Costs: v.Link("/", place...)}
+		row.Teams = slices.DeleteFunc(slices.Clone(f.Teams), isBucket)
 		if f.Verb != "" {
 			row.Calls = v.Link("/requests", append(place, "verb", f.Verb, "resource", f.Resource)...)
 		}
@@ -85,7 +84,7 @@ func (c *console) visibleFindings(v *visit) (model.Findings, error) {
 		if err != nil {
 			return all, err
 		}
-		all.Currency, all.Windows = found.Currency, append(all.Windows, found.Windows...)
+		all.Currency, all.Windows, all.Shortened = found.Currency, append(all.Windows, found.Windows...), all.Shortened || found.Shortened
 		for _, f := range found.Rows {
 			if v.Team == "" {
 				all.Rows = append(all.Rows, f)

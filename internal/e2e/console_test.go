@@ -163,9 +163,23 @@ func consoleEscapes(t *testing.T, site *consoleSite, b *chromium) {
 
 func consoleAdapts(t *testing.T, site *consoleSite, b *chromium) {
 	b.signIn(t, site.url+"/", site.admin)
+	b.do(t, chromedp.Click(chromedp.CSS(".column .hit")))
+	if b.eval(t, "document.querySelector('.tip').getBoundingClientRect().width > 100") != "true" {
+		t.Error("pointing at a column shows no figures")
+	}
+	b.load(t, chromedp.Evaluate[chromedp.Void](`{
+		const month = document.querySelector('select[name=month]');
+		month.value = '2024-03';
+		month.dispatchEvent(new Event('change'));
+	}`))
+	if page := b.text(t, "main"); !strings.Contains(page, "Cost in March 2024") {
+		t.Errorf("picking a month shows:\n%s", page)
+	}
+	b.load(t, chromedp.Navigate(site.url))
+	second := b.text(t, "#rows tr:nth-child(2) a")
 	b.load(t, chromedp.KeyEvent("jj\r"))
-	if heading := b.text(t, "h1"); heading != "care" && heading != "(platform)" {
-		t.Errorf("j, j and Enter open %q, want the second row", heading)
+	if heading := b.text(t, "h1"); heading != second {
+		t.Errorf("j, j and Enter open %q, want %q", heading, second)
 	}
 	b.load(t, chromedp.KeyEvent("u"))
 	b.load(t, chromedp.KeyEvent("gh"))

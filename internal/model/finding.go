@@ -56,4 +56,6 @@ type Findings struct {
 	Currency Currency
 	// Windows says what was looked at. It is empty if there were no requests.
 	Windows []Extent
+	// Shortened is set if the query's Requests cut a window short.
+	Shortened bool
 }

@@ -47,7 +47,9 @@ func (p *Pipeline) Findings(ctx context.Context, query model.FindingsQuery) (mod
 			if err != nil {
 				return findings, err
 			}
-			window.From = max(window.From, min(enough, window.To-shortestWindow))
+			if start := min(enough, window.To-shortestWindow); start > window.From {
+				window.From, findings.Shortened = start, true
+			}
 		}
 		observation, err := p.observe(ctx, cluster, window, held.From, query.Bill)
 		if err != nil {
