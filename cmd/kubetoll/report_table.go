@@ -46,7 +46,7 @@ func (a *app) printReportTable(report *model.Report, config *model.Config, top i
 // reportGrid lays out a report's costliest rows. A barWidth of zero leaves out the bars.
 func reportGrid(report *model.Report, top, barWidth int) grid {
 	rows := tableRows(report, top)
-	columns := tableColumns(report, rows, barWidth)
+	columns := tableColumns(report, barWidth)
 	var table grid
 	for _, column := range columns {
 		table.columns = append(table.columns, column.gridColumn)
@@ -112,7 +112,7 @@ func tableRows(report *model.Report, top int) []model.ReportRow {
 	return append(rows[:top], rest)
 }
 
-func tableColumns(report *model.Report, rows []model.ReportRow, barWidth int) []tableColumn {
+func tableColumns(report *model.Report, barWidth int) []tableColumn {
 	var columns []tableColumn
 	figure := func(title string, cell func(*model.ReportRow) string) {
 		columns = append(columns, tableColumn{gridColumn{title: title, figure: true}, cell})
@@ -135,7 +135,8 @@ func tableColumns(report *model.Report, rows []model.ReportRow, barWidth int) []
 			}
 			return driverQuantityText(model.Driver(row.Values[at]), row.Quantities)
 		})
-	} else {
+	} else if !report.HasPrevious || barWidth != narrowBar {
+		// A narrow terminal has no room for both usage and last month.
 		figure("requests", func(row *model.ReportRow) string { return driverQuantityText(model.RequestsDriver, row.Quantities) })
 		figure("bytes", func(row *model.ReportRow) string { return driverQuantityText(model.BytesDriver, row.Quantities) })
 	}
@@ -150,21 +151,16 @@ func tableColumns(report *model.Report, rows []model.ReportRow, barWidth int) []
 		figure("last month", func(row *model.ReportRow) string { return moneyText(currency, row.Previous) })
 		figure("change", func(row *model.ReportRow) string { return changeText(currency, row.Forecast-row.Previous) })
 	}
-	return append(columns, shareColumns(report, rows, barWidth)...)
+	return append(columns, shareColumns(report, barWidth)...)
 }
 
 // shareColumns leave out (unmetered), which early in a month would dwarf every caller.
-func shareColumns(report *model.Report, rows []model.ReportRow, barWidth int) []tableColumn {
+func shareColumns(report *model.Report, barWidth int) []tableColumn {
 	unmetered := func(row *model.ReportRow) bool { return slices.Contains(row.Values, model.Unmetered) }
 	var whole, longest float64
 	for i := range report.Rows {
 		if !unmetered(&report.Rows[i]) {
-			whole += report.Rows[i].Share
-		}
-	}
-	for i := range rows {
-		if !unmetered(&rows[i]) {
-			longest = max(longest, rows[i].Share)
+			whole, longest = whole+report.Rows[i].Share, max(longest, report.Rows[i].Share)
 		}
 	}
 	blank := func(row *model.ReportRow) bool { return unmetered(row) || row.Share == noShare || longest == 0 }
@@ -176,7 +172,8 @@ func shareColumns(report *model.Report, rows []model.ReportRow, barWidth int) []
 			return percentText(row.Share / whole)
 		}},
 		{gridColumn{whole: true}, func(row *model.ReportRow) string {
-			if blank(row) {
+			// The sum of the rows that were left out can exceed any one row.
+			if blank(row) || row.Share > longest {
 				return ""
 			}
 			return shareBar(row.Share/longest, barWidth)

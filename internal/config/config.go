@@ -6,12 +6,16 @@ package config
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
+	"strconv"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -38,9 +42,9 @@ func Load(path string) (model.Config, error) {
 }
 
 func parse(path string, content []byte) (model.Config, error) {
-	root, err := onlyDocument(content)
+	root, err := onlyDocument(withYAMLEscapes(content))
 	if err != nil {
-		return model.Config{}, fmt.Errorf("%s: %w", path, err)
+		return model.Config{}, fmt.Errorf("%s: %w%s", path, err, syntaxHint(content))
 	}
 	folder, err := filepath.Abs(filepath.Dir(path))
 	if err != nil {
@@ -59,6 +63,40 @@ func parse(path string, content []byte) (model.Config, error) {
 		return model.Config{}, errors.Join(d.problems...)
 	}
 	return config, nil
+}
+
+var jsonStrings = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// withYAMLEscapes rewrites a JSON file's strings, since the YAML parser refuses escaped surrogate pairs.
+func withYAMLEscapes(content []byte) []byte {
+	content = bytes.TrimPrefix(content, []byte("\ufeff"))
+	if !json.Valid(content) {
+		return content
+	}
+	return jsonStrings.ReplaceAllFunc(content, func(quoted []byte) []byte {
+		var text string
+		if json.Unmarshal(quoted, &text) != nil {
+			return quoted
+		}
+		return strconv.AppendQuote(nil, text)
+	})
+}
+
+// syntaxHint names a likely cause that is hard to see in an editor, and that the parser's message does not give.
+func syntaxHint(content []byte) string {
+	number := 0
+	for line := range strings.Lines(string(content)) {
+		number++
+		switch {
+		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
+			return fmt.Sprintf(" (line %d is indented with a tab: use spaces)", number)
+		case strings.Contains(line, "\u00a0"):
+			return fmt.Sprintf(" (line %d holds a no-break space: use a plain one)", number)
+		case strings.HasPrefix(line, "```"):
+			return fmt.Sprintf(" (line %d is a Markdown fence: remove it)", number)
+		}
+	}
+	return ""
 }
 
 // onlyDocument returns the file's one document, or nil if it has none.

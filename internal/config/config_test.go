@@ -124,6 +124,9 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			t.Errorf("%q:\n%s", empty, diff)
 		}
 	}
+	if got := mustParse(t, `{"owners": {"label": "a\/\ud83d\ude00\""}}`).Owners.Label; got != "a/😀\"" {
+		t.Errorf("JSON's escapes gave %q", got)
+	}
 	if got := mustParse(t, "teams: {no: {cost_center: 0410, account: 1.10}}").Teams["no"]; got != (model.Team{CostCenter: "0410", Account: "1.10"}) {
 		t.Errorf("text that looks like a number became %+v", got)
 	}
@@ -144,6 +147,7 @@ func TestAProblemNamesItsLineAndKey(t *testing.T) {
 		"weights: {api_bytes: -1}":                                          "weights.api_bytes: -1 is negative",
 		"weights: {api_bytes: }":                                            "weights.api_bytes: the value is missing",
 		"max_unit_price: {api_bytes: 0}":                                    "max_unit_price.api_bytes: must be above 0",
+		"owners:\n\tlabel: team":                                            "line 2 is indented with a tab",
 		"shared: argocd":                                                    "shared: expected a list",
 		"clusters: {a b: {}}":                                               `clusters.a b: cluster name "a b"`,
 		"clusters:\n a:\n  bill:\n   per_month: 1,873.20":                   `c.yaml:4: clusters.a.bill.per_month: "1,873.20" is not a number`,
