@@ -163,7 +163,12 @@ func consoleEscapes(t *testing.T, site *consoleSite, b *chromium) {
 
 func consoleAdapts(t *testing.T, site *consoleSite, b *chromium) {
 	b.signIn(t, site.url+"/", site.admin)
-	b.do(t, chromedp.Click(chromedp.CSS(".column .hit")))
+	column, err := chromedp.Run(b.ctx, chromedp.Evaluate[struct{ X, Y float64 }](
+		"(({x, y, width}) => ({X: x + width / 2, Y: y + 10}))(document.querySelector('.column .hit').getBoundingClientRect())"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	b.do(t, chromedp.MouseEvent(chromedp.MouseMoved, column.X, column.Y))
 	if b.eval(t, "document.querySelector('.tip').getBoundingClientRect().width > 100") != "true" {
 		t.Error("pointing at a column shows no figures")
 	}
