@@ -18,7 +18,8 @@ import (
 const (
 	demoCluster = "demo"
 	demoBill    = "1873.20"
-	demoRows    = 12
+	demoRows    = 7
+	demoCalls   = 5
 )
 
 func newDemoCommand(a *app) *cobra.Command {
@@ -58,10 +59,7 @@ func (a *app) runDemo(ctx context.Context, console string) (err error) {
 			return err
 		}
 		fmt.Fprintf(a.stdout, "Four minutes of a real Kubernetes control plane, and a bill of %s to split.\n\n", demoBill)
-		err := a.printReport(ctx, p, reportOptions{
-			periodFlags: periodFlags{bill: demoBill}, by: []model.Dimension{model.DimNamespace, model.DimComponent}, top: demoRows,
-		})
-		if err != nil {
+		if err := a.printDemo(ctx, p); err != nil {
 			return err
 		}
 		if console == "" {
@@ -79,6 +77,28 @@ Next:
 		}
 		return a.serveDemoConsole(ctx, console, p, &bill)
 	})
+}
+
+// printDemo shows who pays, and then the calls that cost most.
+func (a *app) printDemo(ctx context.Context, p *pipeline.Pipeline) error {
+	period := periodFlags{bill: demoBill}
+	if err := a.printReport(ctx, p, reportOptions{periodFlags: period, by: []model.Dimension{model.DimNamespace}, top: demoRows}); err != nil {
+		return err
+	}
+	query, err := period.query(p.Config())
+	if err != nil {
+		return err
+	}
+	query.By = []model.Dimension{model.DimNamespace, model.DimComponent, model.DimVerb, model.DimResource}
+	report, err := p.Report(ctx, query)
+	if err != nil {
+		return err
+	}
+	report.Rows = report.Rows[:min(len(report.Rows), demoCalls)]
+	calls := reportGrid(&report, 0, 0)
+	calls.total = nil
+	fmt.Fprint(a.stdout, "\nThe costliest calls\n\n")
+	return calls.write(a.stdout)
 }
 
 func importDemo(ctx context.Context, p *pipeline.Pipeline) error {
