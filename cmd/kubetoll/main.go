@@ -27,6 +27,9 @@ func run() int {
 		}
 		return 0
 	}
+	if os.Getenv("GOGC") == "" {
+		paceCollector()
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	// A second signal ends the process without waiting for the graceful stop.
