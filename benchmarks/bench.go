@@ -18,12 +18,17 @@ const cluster = "fleet"
 // bench is what a suite works with.
 type bench struct {
 	testbed.T
-	size float64
+	settings
+}
+
+type settings struct {
+	size       float64
+	monthStore string
 }
 
 // apart runs work, then stops all that it started, so that contestants do not disturb each other.
 func (b *bench) apart(work func(*bench)) {
-	b.must(testbed.Run(func(t testbed.T) { work(&bench{T: t, size: b.size}) }))
+	b.must(testbed.Run(func(t testbed.T) { work(&bench{T: t, settings: b.settings}) }))
 }
 
 func (b *bench) must(err error) {

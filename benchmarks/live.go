@@ -15,7 +15,7 @@ import (
 
 const (
 	liveRate   = 20_000
-	livePeriod = 4 * time.Minute
+	livePeriod = 2 * time.Minute
 	pollEvery  = 2 * time.Second
 )
 

@@ -30,9 +30,11 @@ func main() {
 	for _, s := range suites() {
 		names = append(names, s.name)
 	}
-	size := flag.Float64("size", 1, "share of the full amount of data; published figures use 1")
+	var chosen settings
+	flag.Float64Var(&chosen.size, "size", 1, "share of the full amount of data")
+	flag.StringVar(&chosen.monthStore, "month-store", "", "absolute path of a folder in which the month's store is kept for the next run")
 	flag.Usage = func() {
-		fmt.Fprintf(os.Stderr, "Usage: go run ./benchmarks [-size SHARE] [%s]...\n", strings.Join(names, "|"))
+		fmt.Fprintf(os.Stderr, "Usage: go run ./benchmarks [flags] [%s]...\n", strings.Join(names, "|"))
 		flag.PrintDefaults()
 	}
 	flag.Parse()
@@ -47,7 +49,7 @@ func main() {
 			continue
 		}
 		fmt.Printf("\n## %s\n\n", s.name)
-		if err := testbed.Run(func(t testbed.T) { s.run(&bench{T: t, size: *size}) }); err != nil {
+		if err := testbed.Run(func(t testbed.T) { s.run(&bench{T: t, settings: chosen}) }); err != nil {
 			log.Fatalf("%s: %v", s.name, err)
 		}
 	}

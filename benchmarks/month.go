@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kubetoll/kubetoll/benchmarks/internal/fleet"
+	embedded "github.com/kubetoll/kubetoll/internal/engine"
 	"github.com/kubetoll/kubetoll/internal/testbed"
 )
 
@@ -22,19 +23,30 @@ func monthConfig() string {
 	return config
 }
 
-// monthSuite fills a store with a month of 100 million requests, and times what people then ask of it.
+// monthSuite fills an embedded store with a month of 100 million requests, and times what people then ask of it.
 func monthSuite(b *bench) {
-	requests, e := b.sized(100_000_000), b.startEngine()
-	cli := e.kubetoll()
-	cli.Run("recompute", "--config", cli.File("kubetoll.yaml", monthConfig()))
-	e.startCounting()
-	// Watches begin minutes before they are logged, and must begin in the month.
-	used := b.importGenerated(cli, ownPolicy(fleet.Large()), requests, monthStart().Add(10*time.Minute), 31*24*time.Hour-10*time.Minute)
-	cpu := used.cpu + e.cpuWhenIdle()
+	requests, cli := b.sized(100_000_000), testbed.Kubetoll(b)
+	if b.monthStore != "" {
+		cli.Data, cli.Env = b.monthStore, append(cli.Env, "KUBETOLL_DATA="+b.monthStore)
+	}
+	// An idle console keeps the engine running, as `serve` would.
+	addr := testbed.FreeAddr(b)
+	cli.Start("console", "--console", addr).WaitForPort(b, addr)
+	ask := func(query string) float64 { return b.number(cli.Run("sql", "--format", "tsv", query)) }
+	if ask("SELECT count() FROM runs") == 0 {
+		cli.Run("recompute", "--config", cli.File("kubetoll.yaml", monthConfig()))
+		// Watches begin minutes before they are logged, and must begin in the month.
+		used := b.importGenerated(cli, ownPolicy(fleet.Large()), requests, monthStart().Add(10*time.Minute), 31*24*time.Hour-10*time.Minute)
+		pid, err := embedded.PID(cli.Data)
+		b.must(err)
+		show("import", "%.0f requests/CPU-s with the engine; own memory %.0f MB", float64(requests)/(used.cpu+b.cpuOf(pid)), used.peakMB)
+	}
+	for ask("SELECT count() FROM system.merges") > 0 {
+		time.Sleep(time.Second)
+	}
 	b.expectRequests(cli, requests)
-	show("import", "%.0f requests/CPU-s with the engine; own memory %.0f MB", float64(requests)/cpu, used.peakMB)
 	stored := func(condition string) float64 {
-		return b.number(e.ask("SELECT sum(bytes_on_disk) FROM system.parts WHERE active AND database = currentDatabase() AND "+condition)) / float64(requests)
+		return ask("SELECT sum(bytes_on_disk) FROM system.parts WHERE active AND database = currentDatabase() AND "+condition) / float64(requests)
 	}
 	show("stored", "%.1f bytes a request, of which facts %.1f", stored("true"), stored("table = 'request_facts'"))
 

@@ -55,7 +55,8 @@ CREATE TABLE IF NOT EXISTS usage
 ENGINE = MergeTree
 PARTITION BY (live, toDate(quarter))
 ORDER BY (cluster, namespace, user, quarter)
-SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;
+-- A merge costs several times what the insert did.
+SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, merge_selector_base = 12;
 
 -- The same usage summed by payer, which is all that pricing needs.
 CREATE TABLE IF NOT EXISTS payer_usage
