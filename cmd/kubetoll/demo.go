@@ -94,8 +94,7 @@ func (a *app) printDemo(ctx context.Context, p *pipeline.Pipeline) error {
 	if err != nil {
 		return err
 	}
-	report.Rows = report.Rows[:min(len(report.Rows), demoCalls)]
-	calls := reportGrid(&report, 0, 0)
+	calls := reportGrid(&report, demoCalls, 0)
 	calls.total = nil
 	fmt.Fprint(a.stdout, "\nThe costliest calls\n\n")
 	return calls.write(a.stdout)

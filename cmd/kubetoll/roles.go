@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"crypto/tls"
-	"slices"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/spf13/pflag"
@@ -31,10 +30,10 @@ type role func(ctx context.Context, s *services) error
 
 // receiverRoles run beside the webhook, in `serve` and `receive`. It adds their flags.
 func receiverRoles(a *app, flags *pflag.FlagSet) []role {
-	return evidenceReceiverRoles(a, flags)
+	return []role{otlpRole(a, flags)}
 }
 
 // storeRoles run beside the store, in `serve` and `work`. It adds their flags.
 func storeRoles(a *app, flags *pflag.FlagSet) []role {
-	return slices.Concat([]role{recomputeRole(flags)}, evidenceStoreRoles(a, flags), financeRoles(a, flags), consoleRoles(a, flags))
+	return []role{recomputeRole(flags), scrapeRole(flags), monthEndRole(flags), consoleRole(a, flags)}
 }

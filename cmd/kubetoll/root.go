@@ -52,11 +52,14 @@ A flag can also be set in the environment: --data is KUBETOLL_DATA.`,
 		&cobra.Group{ID: financeGroup, Title: "Finance:"},
 		&cobra.Group{ID: operateGroup, Title: "Operate:"},
 	)
-	root.AddCommand(slices.Concat(
-		[]*cobra.Command{newDemoCommand(a), newRecomputeCommand(a), newVersionCommand(a)},
-		platformCommands(a), formatsCommands(a), transportCommands(a), evidenceCommands(a),
-		billingCommands(a), financeCommands(a), consoleCommands(a),
-	)...)
+	root.AddCommand(
+		newWebhookConfigCommand(a), newServeCommand(a), newReceiveCommand(a), newWorkCommand(a), newImportCommand(a),
+		newDemoCommand(a), newReportCommand(a), newExplainCommand(a), newSQLCommand(a),
+		newFindingsCommand(a), newHealthCommand(a), newSizeCommand(a), newConsoleCommand(a),
+		newCloseCommand(a), newStatementsCommand(a), newAdjustCommand(a), newExportCommand(a),
+		newDoctorCommand(a), newTokenCommand(a), newRejectsCommand(a), newRecomputeCommand(a), newGateCommand(a),
+		newBackupCommand(a), newRestoreCommand(a), newEngineCommand(a), newProbeCommand(a), newVersionCommand(a),
+	)
 	return root
 }
 
