@@ -185,7 +185,8 @@ func (s *ClickHouseServer) newDatabase(t T) string {
 	t.Helper()
 	name := "test_" + strings.ToLower(rand.Text()[:12])
 	s.Query(t, "CREATE DATABASE "+name)
-	t.Cleanup(func() { s.Query(t, "DROP DATABASE IF EXISTS "+name) })
+	// This only frees memory, and fails while the engine finishes a CREATE TABLE of a killed process.
+	t.Cleanup(func() { _, _ = QueryHTTP(s.HTTPDSN("system"), "DROP DATABASE IF EXISTS "+name) })
 	return name
 }
 
