@@ -63,14 +63,16 @@ Give it the flags that serve, receive or work run with. It exits 1 if a check fa
 	return command
 }
 
-func failedCheck(name string, err error, advice string) model.Check {
-	return model.Check{Name: name, Level: model.CheckFail, Detail: err.Error(), Advice: advice}
+func passedCheck(name, detail string) model.Check {
+	return model.Check{Name: name, Level: model.CheckOK, Detail: detail}
 }
 
-func (t *transportChecks) checks(ctx context.Context, a *app, p *pipeline.Pipeline) []model.Check {
-	return listOf(t.run(ctx, a, p), func(c transportCheck) model.Check {
-		return model.Check{Name: c.Name, Level: model.CheckLevel(c.Level), Detail: c.Detail, Advice: c.Advice}
-	})
+func warnedCheck(name, detail, advice string) model.Check {
+	return model.Check{Name: name, Level: model.CheckWarn, Detail: detail, Advice: advice}
+}
+
+func failedCheck(name string, err error, advice string) model.Check {
+	return model.Check{Name: name, Level: model.CheckFail, Detail: err.Error(), Advice: advice}
 }
 
 // runChecks goes on past a broken configuration or store, since the other answers may explain it.
@@ -87,7 +89,7 @@ func (a *app) runChecks(ctx context.Context, transport *transportChecks) (checks
 		if len(checks) == 0 {
 			checks = append(checks, a.checkConfig(ctx, p))
 		}
-		checks = slices.Concat(checks, advise.ConfigChecks(p.Config()), []model.Check{checkStore(ctx, p)}, transport.checks(ctx, a, p))
+		checks = slices.Concat(checks, advise.ConfigChecks(p.Config()), []model.Check{checkStore(ctx, p)}, transport.run(ctx, a, p))
 		clusters, err := p.Checkup(ctx)
 		checks = slices.Concat(checks, clusters, checkScraping(ctx, p.Config()))
 		return err
@@ -100,13 +102,13 @@ func (a *app) runChecks(ctx context.Context, transport *transportChecks) (checks
 		checks = append(checks, failedCheck("clickhouse", err, advice))
 	}
 	if !opened {
-		checks = append(checks, transport.checks(ctx, a, nil)...)
+		checks = append(checks, transport.run(ctx, a, nil)...)
 	}
 	return checks
 }
 
 func (a *app) checkConfig(ctx context.Context, p *pipeline.Pipeline) model.Check {
-	check := model.Check{Name: "configuration", Level: model.CheckOK, Detail: "no --config is given, so the stored one or the defaults apply"}
+	check := passedCheck("configuration", "no --config is given, so the stored one or the defaults apply")
 	if a.configFile == "" {
 		return check
 	}
@@ -128,7 +130,7 @@ func checkStore(ctx context.Context, p *pipeline.Pipeline) model.Check {
 	if err != nil {
 		return failedCheck("clickhouse", err, "See ClickHouse's log.")
 	}
-	check := model.Check{Name: "clickhouse", Level: model.CheckOK, Detail: "version " + status.Version}
+	check := passedCheck("clickhouse", "version "+status.Version)
 	if status.TotalBytes > 0 {
 		check.Detail += fmt.Sprintf(", with %s of %s free", humanize.Bytes(status.FreeBytes), humanize.Bytes(status.TotalBytes))
 		if status.FreeBytes < lowDiskBytes {
@@ -163,7 +165,7 @@ func probeMetrics(ctx context.Context, cluster model.Cluster, component model.Co
 	ctx, cancel := context.WithTimeout(ctx, scrapeProbeTimeout)
 	defer cancel()
 	round := scraper.Scrape(ctx)
-	check := model.Check{Name: name, Level: model.CheckOK, Detail: english.Plural(len(round.Scrapes), "instance", "") + " answered"}
+	check := passedCheck(name, english.Plural(len(round.Scrapes), "instance", "")+" answered")
 	for _, trouble := range slices.Concat(round.Failures, round.Warnings) {
 		check.Level, check.Detail, check.Advice = model.CheckWarn, check.Detail+"; "+trouble.Place+": "+trouble.Reason, advice
 	}

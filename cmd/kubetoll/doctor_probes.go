@@ -25,9 +25,6 @@ const (
 	stalledAfter = 2 * time.Minute
 )
 
-// transportCheck is one of doctor's answers. Level is "ok", "warn" or "fail".
-type transportCheck struct{ Name, Level, Detail, Advice string }
-
 // transportChecks look at the way from the apiserver to the store. They change nothing.
 type transportChecks struct {
 	credentials credentialsFlag
@@ -46,7 +43,7 @@ func (t *transportChecks) register(flags *pflag.FlagSet) {
 }
 
 // run leaves out the checks that need the store if p is nil.
-func (t *transportChecks) run(ctx context.Context, a *app, p *pipeline.Pipeline) []transportCheck {
+func (t *transportChecks) run(ctx context.Context, a *app, p *pipeline.Pipeline) []model.Check {
 	checks := slices.Concat(t.checkCredentials(a), t.checkSpool(a), t.checkKafka(ctx))
 	if p != nil {
 		checks = append(checks, checkQueues(ctx, p), checkRejects(ctx, p))
@@ -54,11 +51,11 @@ func (t *transportChecks) run(ctx context.Context, a *app, p *pipeline.Pipeline)
 	return checks
 }
 
-func (t *transportChecks) checkCredentials(a *app) []transportCheck {
+func (t *transportChecks) checkCredentials(a *app) []model.Check {
 	dir, dirErr := t.credentials.resolve(a)
 	pair, own, err := t.certificate.own()
 	if err = errors.Join(dirErr, err); err != nil {
-		return []transportCheck{{"certificate", "fail", err.Error(), "Give the flags that the receiver runs with."}}
+		return []model.Check{failedCheck("certificate", err, "Give the flags that the receiver runs with.")}
 	}
 	if !own {
 		pair = credentials.ServerPair(dir)
@@ -66,15 +63,15 @@ func (t *transportChecks) checkCredentials(a *app) []transportCheck {
 	tokens := checkTokens(credentials.OpenTokens(dir))
 	loaded, err := pair.Load()
 	switch {
-	case !own && errors.Is(err, fs.ErrNotExist) && tokens.Level != "fail":
-		return []transportCheck{{"certificate", "ok", "no webhook is set up in " + dir, ""}}
+	case !own && errors.Is(err, fs.ErrNotExist) && tokens.Level != model.CheckFail:
+		return []model.Check{passedCheck("certificate", "no webhook is set up in "+dir)}
 	case err != nil:
-		return []transportCheck{{"certificate", "fail", err.Error(), "Put a matching certificate and key there. No receiver starts without them."}, tokens}
+		return []model.Check{failedCheck("certificate", err, "Put a matching certificate and key there. No receiver starts without them."), tokens}
 	}
-	return []transportCheck{checkCertificate(loaded.Leaf), tokens}
+	return []model.Check{checkCertificate(loaded.Leaf), tokens}
 }
 
-func checkCertificate(leaf *x509.Certificate) transportCheck {
+func checkCertificate(leaf *x509.Certificate) model.Check {
 	const renew = "Replace it; a receiver reloads it. For one that kubetoll made, remove ca.* and tls.* and run webhook-config for each cluster."
 	hosts := slices.Clone(leaf.DNSNames)
 	for _, ip := range leaf.IPAddresses {
@@ -83,19 +80,19 @@ func checkCertificate(leaf *x509.Certificate) transportCheck {
 	detail := fmt.Sprintf("for %s, from %s until %s", strings.Join(hosts, ", "), leaf.NotBefore.Format(time.DateOnly), leaf.NotAfter.Format(time.DateOnly))
 	switch left := time.Until(leaf.NotAfter); {
 	case left <= 0:
-		return transportCheck{"certificate", "fail", "has expired: it was " + detail, renew}
+		return model.Check{Name: "certificate", Level: model.CheckFail, Detail: "has expired: it was " + detail, Advice: renew}
 	case time.Now().Before(leaf.NotBefore):
-		return transportCheck{"certificate", "fail", "is not valid yet: it is " + detail, "Check this machine's clock."}
+		return model.Check{Name: "certificate", Level: model.CheckFail, Detail: "is not valid yet: it is " + detail, Advice: "Check this machine's clock."}
 	case left < credentials.RenewWithin:
-		return transportCheck{"certificate", "warn", "expires soon: it is " + detail, renew}
+		return warnedCheck("certificate", "expires soon: it is "+detail, renew)
 	}
-	return transportCheck{"certificate", "ok", "valid " + detail, ""}
+	return passedCheck("certificate", "valid "+detail)
 }
 
-func checkTokens(tokens *credentials.Tokens) transportCheck {
+func checkTokens(tokens *credentials.Tokens) model.Check {
 	all, err := tokens.List()
 	if err != nil {
-		return transportCheck{"tokens", "fail", err.Error(), "Restore the file, or remove it and run kubetoll webhook-config for each cluster."}
+		return failedCheck("tokens", err, "Restore the file, or remove it and run kubetoll webhook-config for each cluster.")
 	}
 	var clusters []string
 	for _, token := range all {
@@ -104,30 +101,30 @@ func checkTokens(tokens *credentials.Tokens) transportCheck {
 		}
 	}
 	if len(clusters) == 0 {
-		return transportCheck{"tokens", "warn", "no cluster has a valid token", "Run kubetoll webhook-config, unless senders use client certificates."}
+		return warnedCheck("tokens", "no cluster has a valid token", "Run kubetoll webhook-config, unless senders use client certificates.")
 	}
-	return transportCheck{"tokens", "ok", "valid for " + strings.Join(clusters, ", "), ""}
+	return passedCheck("tokens", "valid for "+strings.Join(clusters, ", "))
 }
 
-func (t *transportChecks) checkSpool(a *app) []transportCheck {
+func (t *transportChecks) checkSpool(a *app) []model.Check {
 	dir, err := t.spool.resolve(a)
 	var backlog spool.Backlog
 	if err == nil {
 		backlog, err = spool.Inspect(dir)
 	}
 	if err != nil {
-		return []transportCheck{{"spool", "fail", err.Error(), "Check the folder's owner and mode."}}
+		return []model.Check{failedCheck("spool", err, "Check the folder's owner and mode.")}
 	}
 	if backlog.Bytes > 0 && time.Since(backlog.Oldest) > stalledAfter {
-		return []transportCheck{{
-			"spool", "warn", fmt.Sprintf("%s wait in %s, the oldest from %s", humanize.IBytes(uint64(backlog.Bytes)), dir, humanize.Time(backlog.Oldest)),
+		return []model.Check{warnedCheck(
+			"spool", fmt.Sprintf("%s wait in %s, the oldest from %s", humanize.IBytes(uint64(backlog.Bytes)), dir, humanize.Time(backlog.Oldest)),
 			"Start serve or receive on this folder. If one runs, its log says why it cannot write.",
-		}}
+		)}
 	}
-	return []transportCheck{{"spool", "ok", "nothing has waited long", ""}}
+	return []model.Check{passedCheck("spool", "nothing has waited long")}
 }
 
-func (t *transportChecks) checkKafka(ctx context.Context) []transportCheck {
+func (t *transportChecks) checkKafka(ctx context.Context) []model.Check {
 	topic, err := t.kafka.open(0)
 	if topic == nil && err == nil {
 		return nil
@@ -140,15 +137,15 @@ func (t *transportChecks) checkKafka(ctx context.Context) []transportCheck {
 		positions, err = topic.Positions(ctx, t.group)
 	}
 	if errors.Is(err, kafka.ErrNoTopic) {
-		return []transportCheck{{"kafka", "warn", "the brokers have no topic " + t.kafka.topic, "Check --topic. A receiver or worker creates it."}}
+		return []model.Check{warnedCheck("kafka", "the brokers have no topic "+t.kafka.topic, "Check --topic. A receiver or worker creates it.")}
 	} else if err != nil {
-		return []transportCheck{{"kafka", "fail", err.Error(), "Check --kafka, the brokers' advertised addresses, and the TLS and SASL flags."}}
+		return []model.Check{failedCheck("kafka", err, "Check --kafka, the brokers' advertised addresses, and the TLS and SASL flags.")}
 	}
-	reached := transportCheck{"kafka", "ok", fmt.Sprintf("topic %s has %d partitions", t.kafka.topic, len(positions)), ""}
-	return []transportCheck{reached, checkLag(t.group, positions)}
+	reached := passedCheck("kafka", fmt.Sprintf("topic %s has %d partitions", t.kafka.topic, len(positions)))
+	return []model.Check{reached, checkLag(t.group, positions)}
 }
 
-func checkLag(group string, positions []kafka.Position) transportCheck {
+func checkLag(group string, positions []kafka.Position) model.Check {
 	// More than a few seconds' worth for any one worker.
 	const usualLag = 5000
 	var lag, expired int64
@@ -162,50 +159,50 @@ func checkLag(group string, positions []kafka.Position) transportCheck {
 	detail := fmt.Sprintf("group %s is %d records behind", group, lag)
 	switch {
 	case expired > 0:
-		return transportCheck{"kafka lag", "fail", fmt.Sprintf("%s, and %d expired unread", detail, expired),
-			"Start workers now, raise the topic's retention, and import the apiserver's log of the gap."}
+		return model.Check{Name: "kafka lag", Level: model.CheckFail, Detail: fmt.Sprintf("%s, and %d expired unread", detail, expired),
+			Advice: "Start workers now, raise the topic's retention, and import the apiserver's log of the gap."}
 	case lag > 0 && !started:
-		return transportCheck{"kafka lag", "warn", detail + ", and has never read", "Start kubetoll work, or check --group."}
+		return warnedCheck("kafka lag", detail+", and has never read", "Start kubetoll work, or check --group.")
 	case lag > usualLag:
-		return transportCheck{"kafka lag", "warn", detail, "See whether the workers can write to the store. If so, add workers."}
+		return warnedCheck("kafka lag", detail, "See whether the workers can write to the store. If so, add workers.")
 	}
-	return transportCheck{"kafka lag", "ok", detail, ""}
+	return passedCheck("kafka lag", detail)
 }
 
-func checkQueues(ctx context.Context, p *pipeline.Pipeline) transportCheck {
+func checkQueues(ctx context.Context, p *pipeline.Pipeline) model.Check {
 	// A queue that has been silent for this long was given up.
 	const retiredAfter = 31 * 24 * time.Hour
 	queues, err := p.Queues(ctx)
 	if err != nil {
-		return transportCheck{"backlog", "fail", err.Error(), "Check the store."}
+		return failedCheck("backlog", err, "Check the store.")
 	}
 	queues = slices.DeleteFunc(queues, func(q model.Progress) bool {
 		return time.Since(q.Drained.Time()) < stalledAfter || time.Since(q.At.Time()) > retiredAfter
 	})
 	if len(queues) == 0 {
-		return transportCheck{"backlog", "ok", "no spool or partition is behind", ""}
+		return passedCheck("backlog", "no spool or partition is behind")
 	}
-	return transportCheck{
-		"backlog", "warn",
+	return warnedCheck(
+		"backlog",
 		fmt.Sprintf("queues behind or silent: %d; %s was last drained %s", len(queues), queues[0].Queue, humanize.Time(queues[0].Drained.Time())),
 		"Start the receiver or the workers that drain it. Reports lack what it holds.",
-	}
+	)
 }
 
-func checkRejects(ctx context.Context, p *pipeline.Pipeline) transportCheck {
+func checkRejects(ctx context.Context, p *pipeline.Pipeline) model.Check {
 	counts, err := p.RejectCounts(ctx)
 	if err != nil {
-		return transportCheck{"rejects", "fail", err.Error(), "Check the store."}
+		return failedCheck("rejects", err, "Check the store.")
 	}
 	var unreadable, expired int64
 	for _, count := range counts {
 		unreadable, expired = unreadable+count.Unreadable, expired+count.Expired
 	}
 	if unreadable+expired == 0 {
-		return transportCheck{"rejects", "ok", "none", ""}
+		return passedCheck("rejects", "none")
 	}
-	return transportCheck{
-		"rejects", "warn", fmt.Sprintf("unreadable events or records: %d; Kafka records that expired unread: %d", unreadable, expired),
+	return warnedCheck(
+		"rejects", fmt.Sprintf("unreadable events or records: %d; Kafka records that expired unread: %d", unreadable, expired),
 		"See kubetoll rejects list, then replay or dismiss them.",
-	}
+	)
 }
