@@ -54,17 +54,9 @@ func (b *Books) NextPosition() (position uint32, previous string) {
 	return last.Position + 1, last.Digest
 }
 
-// Period returns an open month's bounds. They meet those of closed neighbours, so that a
-// change of time zone neither bills an hour twice nor skips one.
+// Period returns an open month's bounds, which meet those of its closed neighbours.
 func (b *Books) Period(month model.Month, zone *time.Location) model.Interval {
-	period := month.Interval(zone)
-	if before := b.Find(month.Add(-1)); before != nil {
-		period.From = before.Period.To
-	}
-	if after := b.Find(month.Add(1)); after != nil {
-		period.To = after.Period.From
-	}
-	return period
+	return month.Between(b.Find(month.Add(-1)), b.Find(month.Add(1)), zone)
 }
 
 // Freeze returns the part of a configuration that a statement keeps.

@@ -35,6 +35,19 @@ func (m Month) Interval(zone *time.Location) Interval {
 	return Interval{From: Date(m + "-01").Start(zone), To: Date(m.Add(1) + "-01").Start(zone)}
 }
 
+// Between returns an open month's bounds, given its neighbours' statements, which are nil if they are open too.
+// The bounds meet those of closed neighbours, so that a change of time zone neither bills an hour twice nor skips one.
+func (m Month) Between(before, after *Statement, zone *time.Location) Interval {
+	period := m.Interval(zone)
+	if before != nil {
+		period.From = before.Period.To
+	}
+	if after != nil {
+		period.To = after.Period.From
+	}
+	return period
+}
+
 // Date is a calendar day, written 2026-12-15. Dates sort as their text does.
 type Date string
 

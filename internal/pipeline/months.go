@@ -110,14 +110,8 @@ func (a *almanac) period(key clusterMonth) model.Interval {
 	if statement := a.closed[key]; statement != nil {
 		return statement.Period
 	}
-	period := key.month.Interval(a.zone)
-	if before := a.closed[clusterMonth{key.cluster, key.month.Add(-1)}]; before != nil {
-		period.From = before.Period.To
-	}
-	if after := a.closed[clusterMonth{key.cluster, key.month.Add(1)}]; after != nil {
-		period.To = after.Period.From
-	}
-	return period
+	before, after := clusterMonth{key.cluster, key.month.Add(-1)}, clusterMonth{key.cluster, key.month.Add(1)}
+	return key.month.Between(a.closed[before], a.closed[after], a.zone)
 }
 
 // terms returns a month's terms, and reads its statement if it is closed.
