@@ -38,7 +38,7 @@ func (s *spoolFlag) undrained(ctx context.Context, a *app) ([]string, error) {
 	const patience = 5 * time.Second
 	dir, err := s.resolve(a)
 	if err != nil {
-		return nil, nil //nolint:nilerr // Without a data folder there is no spool.
+		return nil, nil // Without a data folder there is no spool.
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()

@@ -100,6 +100,8 @@ type monthJSON struct {
 // writeReportJSON prints a row to a line. It writes the rows itself, since their keys depend on the grouping.
 func writeReportJSON(w io.Writer, report *model.Report, notes []string) error {
 	out, figures := bufio.NewWriter(w), figureFields(report)
+	// The writer keeps its first error, and Flush returns it.
+	write := func(text string) { _, _ = out.WriteString(text) }
 	writeRow := func(row *model.ReportRow) {
 		members := make([]string, 0, len(row.Values)+len(figures))
 		for i, value := range row.Values {
@@ -112,20 +114,20 @@ func writeReportJSON(w io.Writer, report *model.Report, notes []string) error {
 			}
 			members = append(members, `"`+field.name+`": `+value)
 		}
-		out.WriteString("{" + strings.Join(members, ", ") + "}")
+		write("{" + strings.Join(members, ", ") + "}")
 	}
-	out.WriteString("{\n  \"rows\": [")
+	write("{\n  \"rows\": [")
 	for i := range report.Rows {
 		if i > 0 {
-			out.WriteString(",")
+			write(",")
 		}
-		out.WriteString("\n    ")
+		write("\n    ")
 		writeRow(&report.Rows[i])
 	}
 	if len(report.Rows) > 0 {
-		out.WriteString("\n  ")
+		write("\n  ")
 	}
-	out.WriteString("],\n  \"total\": ")
+	write("],\n  \"total\": ")
 	writeRow(&report.Total)
 
 	about := struct {
@@ -142,7 +144,7 @@ func writeReportJSON(w io.Writer, report *model.Report, notes []string) error {
 	if err != nil {
 		return err
 	}
-	out.WriteString("," + string(rest[1:]) + "\n")
+	write("," + string(rest[1:]) + "\n")
 	return out.Flush()
 }
 

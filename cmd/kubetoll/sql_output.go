@@ -73,10 +73,11 @@ func (r *resultPrinter) Row(values []any) (err error) {
 	case "csv":
 		err = r.csv.Write(cells)
 	case "json":
+		separator := ""
 		if r.rows > 1 {
-			r.out.WriteByte(',')
+			separator = ","
 		}
-		_, err = r.out.WriteString("\n  {" + strings.Join(cells, ", ") + "}")
+		_, err = r.out.WriteString(separator + "\n  {" + strings.Join(cells, ", ") + "}")
 	case "tsv":
 		_, err = r.out.WriteString(strings.Join(cells, "\t") + "\n")
 	default:
@@ -113,9 +114,9 @@ func (r *resultPrinter) finish(failure error) error {
 			r.app.warnf("a table shows the first %d rows: --format tsv, csv or json prints all", maxTableRows)
 		}
 	case r.format == "json" && r.rows > 0:
-		r.out.WriteString("\n]}\n")
+		_, failure = r.out.WriteString("\n]}\n")
 	case r.format == "json":
-		r.out.WriteString("]}\n")
+		_, failure = r.out.WriteString("]}\n")
 	}
 	r.csv.Flush()
 	if err := r.out.Flush(); failure == nil {

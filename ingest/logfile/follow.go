@@ -195,12 +195,12 @@ func (f *follower) drain(ctx context.Context, t *tail, last bool) error {
 			t.placed = false // It was truncated, and its old lines are now in a copy.
 			return nil
 		}
-		ends := readErr != nil && (last || t.compressed && readErr == io.EOF) //nolint:errorlint // A wrapped EOF is a failure.
+		ends := readErr != nil && (last || t.compressed && readErr == io.EOF) // A wrapped EOF is a failure.
 		size, err := f.deliver(ctx, t, buffer, anchor, ends || len(buffer) > audit.MaxEventBytes)
 		switch {
 		case err != nil:
 			return err
-		case readErr == io.EOF: //nolint:errorlint // A wrapped EOF is a failure.
+		case readErr == io.EOF: // A wrapped EOF is a failure.
 			return nil
 		case readErr != nil:
 			return unreadable{readErr}

@@ -35,7 +35,7 @@ type levels [maxLayers + 2]int64
 func (m *meter) Read(buffer []byte) (int, error) {
 	n, err := m.source.Read(buffer)
 	m.now[0] += int64(n)
-	if err != nil && err != io.EOF { //nolint:errorlint // A wrapped EOF is a failure.
+	if err != nil && err != io.EOF { // A wrapped EOF is a failure.
 		m.sourceErr = err
 	}
 	return n, err

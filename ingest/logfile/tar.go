@@ -27,7 +27,7 @@ func (r *tarReader) next() (string, io.Reader, error) {
 	for {
 		header, err := r.tar.Next()
 		switch {
-		case err == io.EOF: //nolint:errorlint // A wrapped EOF is a failure.
+		case err == io.EOF: // A wrapped EOF is a failure.
 			return "", nil, r.end()
 		case err != nil:
 			return "", nil, err

@@ -59,7 +59,7 @@ func read(file io.Reader, emit func([]model.Span) error, warn func(reason string
 	emitted, damaged := 0, 0
 	for number := 1; ; number++ {
 		export, err := next()
-		if err == io.EOF {
+		if err == io.EOF { //nolint:errorlint // A wrapped EOF is a failure.
 			break
 		}
 		if err != nil {

@@ -85,7 +85,10 @@ func TestExportsAreKeptOnlyWhenAcknowledged(t *testing.T) {
 			request.Header = http.Header{
 				"Authorization": {"Bearer " + cmp.Or(c.token, "token-of-prod")}, "Content-Type": {c.contentType}, encodingHeader: {c.encoding},
 			}
-			response := must(server.Client().Do(request))
+			response, err := server.Client().Do(request)
+			if err != nil {
+				t.Fatal(err)
+			}
 			defer response.Body.Close()
 			body := must(io.ReadAll(response.Body))
 			got := cmp.Or(response.Header.Get("Grpc-Status"), response.Trailer.Get("Grpc-Status"), strconv.Itoa(response.StatusCode))

@@ -138,7 +138,7 @@ func TestAProblemNamesItsLineAndKey(t *testing.T) {
 		bomb += fmt.Sprintf("  a%d: &a%d {<<: [%s]}\n", i, i, strings.Repeat(fmt.Sprintf("*a%d, ", i-1), 9))
 	}
 	for text, want := range map[string]string{
-		"currency: USD\nwieghts: {}":                                        "c.yaml:2: wieghts: unknown key: the keys here are currency,",
+		"currency: USD\nweightz: {}":                                        "c.yaml:2: weightz: unknown key: the keys here are currency,",
 		"platform: keep\nplatform: even":                                    "c.yaml:2: platform: already set on line 1",
 		"platform: split":                                                   `c.yaml:1: platform: "split" is not keep, spread or even`,
 		"currency: EURO":                                                    `currency: "EURO" is not an ISO 4217`,
