@@ -15,8 +15,9 @@ FROM node:22.20.0-bookworm-slim AS engine
 RUN --mount=from=build,source=/out/kubetoll,target=/usr/local/bin/kubetoll \
     mv "$(kubetoll engine fetch)" /libchdb.so
 
-# Not distroless/static: loading the engine takes glibc.
-FROM gcr.io/distroless/base-debian12:nonroot AS slim
+# Not scratch or Alpine: loading the engine takes glibc.
+FROM debian:12.12-slim AS slim
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /out/kubetoll /usr/local/bin/kubetoll
 COPY --from=build --chown=65532:65532 /out/data /var/lib/kubetoll
 ENV KUBETOLL_DATA=/var/lib/kubetoll

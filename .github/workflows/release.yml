@@ -31,8 +31,12 @@ jobs:
         env:
           GITHUB_TOKEN: ${{ secrets.GITHUB_TOKEN }}
 
+  # Runs once the repository's variable REGISTRY names GitHub's container registry.
   image-and-chart:
     needs: test
+    if: vars.REGISTRY != ''
+    env:
+      REGISTRY: ${{ vars.REGISTRY }}
     runs-on: ubuntu-24.04
     permissions:
       contents: read
@@ -45,7 +49,7 @@ jobs:
       - uses: docker/setup-buildx-action@v3
       - uses: docker/login-action@v3
         with:
-          registry: ghcr.io
+          registry: ${{ vars.REGISTRY }}
           username: ${{ github.actor }}
           password: ${{ secrets.GITHUB_TOKEN }}
       - name: Publish the images
@@ -53,10 +57,10 @@ jobs:
           version=${GITHUB_REF_NAME#v}
           for variant in full: slim:-slim; do
             docker buildx build --push --file deploy/Dockerfile --platform linux/amd64,linux/arm64 \
-              --target "${variant%:*}" --build-arg "VERSION=$version" --tag "ghcr.io/${GITHUB_REPOSITORY,,}:$version${variant#*:}" .
+              --target "${variant%:*}" --build-arg "VERSION=$version" --tag "$REGISTRY/${GITHUB_REPOSITORY,,}:$version${variant#*:}" .
           done
       - name: Publish the chart
         run: |
           version=${GITHUB_REF_NAME#v}
           helm package deploy/helm/kubetoll --version "$version" --app-version "$version"
-          helm push "kubetoll-$version.tgz" "oci://ghcr.io/${GITHUB_REPOSITORY_OWNER,,}/charts"
+          helm push "kubetoll-$version.tgz" "oci://$REGISTRY/${GITHUB_REPOSITORY_OWNER,,}/charts"

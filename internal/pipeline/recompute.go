@@ -1,12 +1,15 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"hash/fnv"
 	"maps"
 	"math/rand/v2"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/kubetoll/kubetoll/attribute"
 	"github.com/kubetoll/kubetoll/internal/model"
@@ -32,6 +35,8 @@ type recomputation struct {
 	requests  *store.RequestReader
 	summaries map[model.Slot][]byte
 	results   []model.RunResult
+	// publishing stores one lot of results while the next is computed.
+	publishing errgroup.Group
 	outcome
 }
 
@@ -51,11 +56,14 @@ func (p *Pipeline) recompute(ctx context.Context, cluster string, paced bool) (o
 		requests: p.store.Requests(cluster), summaries: map[model.Slot][]byte{},
 	}
 	for _, step := range []func(context.Context) error{p.store.CatchUp, r.redoHours, r.redoDays, r.publish} {
-		if err := step(ctx); err != nil {
-			return r.outcome, fmt.Errorf("recompute usage of cluster %s: %w", cluster, err)
+		if err = step(ctx); err != nil {
+			break
 		}
 	}
-	return r.outcome, nil
+	if err = cmp.Or(r.publishing.Wait(), err); err != nil {
+		err = fmt.Errorf("recompute usage of cluster %s: %w", cluster, err)
+	}
+	return r.outcome, err
 }
 
 func (r *recomputation) redoHours(ctx context.Context) error {
@@ -162,6 +170,9 @@ func (r *recomputation) summariesOf(ctx context.Context, runs []model.Run) ([]mo
 		}
 	}
 	if len(missing) > 0 {
+		if err := r.publishing.Wait(); err != nil {
+			return nil, err
+		}
 		stored, err := r.store.Summaries(ctx, r.cluster, missing)
 		if err != nil {
 			return nil, err
@@ -192,8 +203,8 @@ func (r *recomputation) unpublishedFor() model.Micros {
 }
 
 func (r *recomputation) publish(ctx context.Context) (err error) {
-	if len(r.results) == 0 {
-		return nil
+	if err := r.publishing.Wait(); err != nil || len(r.results) == 0 {
+		return err
 	}
 	if r.unpublishedFor() > abandonedAfter/2 {
 		return fmt.Errorf("the run of %s took over an hour, so another process may have dropped it", r.results[0].Start.Time())
@@ -204,5 +215,6 @@ func (r *recomputation) publish(ctx context.Context) (err error) {
 	}
 	results := slices.DeleteFunc(r.results, func(result model.RunResult) bool { return r.isSealed(result.Slot) })
 	r.results = nil
-	return r.store.Publish(ctx, r.cluster, results)
+	r.publishing.Go(func() error { return r.store.Publish(ctx, r.cluster, results) })
+	return nil
 }

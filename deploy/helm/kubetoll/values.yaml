@@ -9,7 +9,8 @@ cluster: default
 config: {}
 
 image:
-  repository: ghcr.io/kubetoll/kubetoll
+  # Where you pushed the image of deploy/Dockerfile.
+  repository: kubetoll
   # Default: the chart's appVersion.
   tag: ""
   # Wins over the tag.
