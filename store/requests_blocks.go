@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/ClickHouse/ch-go/proto"
+	"github.com/ClickHouse/clickhouse-go/v2"
 
 	"github.com/kubetoll/kubetoll/internal/model"
 )
@@ -23,7 +24,8 @@ func visitBlocks(stream io.Reader, shared *sharedValues, visit func(*model.Reque
 		} else if err != nil {
 			return err
 		}
-		if err := new(proto.Block).DecodeRawBlock(reader, 0, results); err != nil {
+		// The driver asks for its own version of the format.
+		if err := new(proto.Block).DecodeBlock(reader, clickhouse.ClientTCPProtocolVersion, results); err != nil {
 			return err
 		}
 		block.visit(shared, visit)

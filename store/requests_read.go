@@ -78,9 +78,7 @@ func (r *RequestReader) read(ctx context.Context, source string, interval model.
 	args := []any{
 		clickhouse.Named("cluster", r.cluster), clickhouse.Named("from", int64(interval.From)), clickhouse.Named("to", int64(interval.To)),
 	}
-	// Version 0 is the format's plain form, which does not change with the driver.
-	plain := clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"client_protocol_version": 0}))
-	blocks, err := r.store.conn.QueryFormat(plain, "Native", query, args...)
+	blocks, err := r.store.conn.QueryFormat(ctx, "Native", query, args...)
 	if err == nil {
 		err = errors.Join(visitBlocks(blocks, r.shared, visit), blocks.Close())
 	} else if errors.Is(err, clickhouse.ErrFormatNativeUnsupported) {

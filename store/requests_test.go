@@ -72,6 +72,21 @@ func TestARequestComesBackAsWritten(t *testing.T) {
 	})
 }
 
+func TestRequestsAreReadOverAConnectionJustOpened(t *testing.T) {
+	s := openStore(t, testbed.ClickHouseHTTP(t))
+	writeRequests(t, s, plainRequest("1", "alice", "get", noon))
+	for range s.conn.Stats().Idle {
+		held, err := s.conn.QueryFormat(t.Context(), "TSV", "SELECT 1")
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer held.Close()
+	}
+	if got := collect(t, s.Requests("prod").Calls, noon); len(got) != 1 {
+		t.Errorf("got %d requests, want 1", len(got))
+	}
+}
+
 func TestTheViewNamesResourcesAsReportsDo(t *testing.T) {
 	s := openStore(t, testbed.ClickHouse(t))
 	var want []string

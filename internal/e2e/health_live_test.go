@@ -165,9 +165,10 @@ func (c *observedCluster) testHealth(t *testing.T) {
 }
 
 func (c *observedCluster) testBackfill(t *testing.T) {
+	// The window below reaches a few seconds back, and must begin after each target's first scrape.
 	c.await(t, "Prometheus to scrape each target", func() error {
-		if least := c.prometheus.value(t, "count(sum_over_time(up[1h]) >= 2)", time.Now()); least != 5 {
-			return fmt.Errorf("%g targets have two scrapes", least)
+		if least := c.prometheus.value(t, "count(sum_over_time(up[1h] offset 8s) >= 1)", time.Now()); least != 5 {
+			return fmt.Errorf("%g targets have an early scrape", least)
 		}
 		return nil
 	})
