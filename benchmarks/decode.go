@@ -33,7 +33,7 @@ func decodeSuite(b *bench) {
 	requests := b.sized(1_000_000)
 	_, err := b.generator(fleet.Large()).WriteLog(&log, requests, monthStart().Add(10*time.Minute), busyPeriod(requests))
 	b.must(err)
-	b.compareDecoders("fleet", log.Bytes(), 2)
+	b.compareDecoders("fleet", log.Bytes(), 1)
 }
 
 func (b *bench) recording(name string) []byte {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,9 +14,7 @@ import (
 	"github.com/kubetoll/kubetoll/internal/testbed"
 )
 
-const importRounds = 2
-
-// importSuite times a 5 GB log from the page cache to an empty store. Each contestant gets its best round.
+// importSuite times a 5 GB log from the page cache to an empty store.
 func importSuite(b *bench) {
 	requests, path := b.sized(2_500_000), filepath.Join(b.TempDir(), "audit.log")
 	file, err := os.Create(path)
@@ -44,14 +41,10 @@ func importSuite(b *bench) {
 		{"ClickHouse reading the log, two cores", func(b *bench) float64 { return b.readByClickHouse(path, requests) }},
 		{"finding the line ends, one core", func(b *bench) float64 { return b.countLines(path, events) }},
 	}
-	best := []float64{math.Inf(1), math.Inf(1), math.Inf(1), math.Inf(1)}
-	for range importRounds {
-		for i, contestant := range contestants {
-			b.apart(func(b *bench) { best[i] = min(best[i], contestant.run(b)) })
-		}
-	}
+	took := make([]float64, len(contestants))
 	for i, contestant := range contestants {
-		show(contestant.name, "%6.1f s, %8.0f events/s, %5.2f × the first's time", best[i], float64(events)/best[i], best[i]/best[0])
+		b.apart(func(b *bench) { took[i] = contestant.run(b) })
+		show(contestant.name, "%6.1f s, %8.0f events/s, %5.2f × the first's time", took[i], float64(events)/took[i], took[i]/took[0])
 	}
 	info, err := os.Stat(path)
 	b.must(err)

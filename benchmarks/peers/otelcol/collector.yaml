@@ -4,6 +4,7 @@ receivers:
   webhookevent:
     endpoint: ${env:LISTEN}
     path: /audit/fleet
+    max_request_body_size: 67108864
     read_timeout: 10s
     write_timeout: 10s
     tls: {cert_file: "${env:CERT}", key_file: "${env:KEY}"}
