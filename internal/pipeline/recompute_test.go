@@ -186,6 +186,19 @@ func TestABusyLiveHourIsRedoneByTheMinute(t *testing.T) {
 	r.expect("SELECT count() FROM runs WHERE grain = 'minute'", "0")
 }
 
+func TestADrainingBacklogDefersRecomputationForAWhile(t *testing.T) {
+	last := visit{at: time.Unix(1000, 0), facts: 500}
+	for _, c := range []struct {
+		arrived uint64
+		after   time.Duration
+		rests   bool
+	}{{0, time.Second, true}, {0, revisitAfter, false}, {1000, time.Second, false}, {1e6, time.Second, true}, {1e7, floodRest, false}} {
+		if got := last.suffices(last.facts+c.arrived, last.at.Add(c.after)); got != c.rests {
+			t.Errorf("%d facts in %s: rests is %t", c.arrived, c.after, got)
+		}
+	}
+}
+
 func TestUsageWithoutItsPointerDoesNotShow(t *testing.T) {
 	start := model.MicrosOf(time.Date(2025, 3, 14, 9, 0, 0, 0, time.UTC))
 	r := newRig(t, start+model.Day)

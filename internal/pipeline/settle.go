@@ -16,6 +16,9 @@ const (
 	// Even without new facts, hours end and configurations change.
 	revisitAfter = 30 * time.Second
 	cleanUpEvery = 10 * time.Minute
+	// Facts that arrive this fast are a backlog, whose runs would be stale before they ended.
+	floodFactsPerSecond = 30_000
+	floodRest           = 20 * time.Second
 )
 
 // Clusters returns the names of the clusters that have facts, in order.
@@ -102,6 +105,15 @@ type visit struct {
 	waiting bool
 }
 
+// suffices reports whether a cluster that now has this many facts can be left alone.
+func (v visit) suffices(facts uint64, now time.Time) bool {
+	since := now.Sub(v.at)
+	if float64(facts-v.facts) > floodFactsPerSecond*since.Seconds() {
+		return since < floodRest
+	}
+	return facts == v.facts && !v.waiting && since < revisitAfter
+}
+
 func (k *keeper) pass(ctx context.Context) error {
 	if err := k.ReloadConfig(ctx); err != nil {
 		return err
@@ -114,7 +126,7 @@ func (k *keeper) pass(ctx context.Context) error {
 	var failures []error
 	visited := false
 	for cluster, facts := range counts {
-		if last := k.visits[cluster]; last.facts == facts && !last.waiting && k.now().Sub(last.at) < revisitAfter {
+		if k.visits[cluster].suffices(facts, k.now()) {
 			continue
 		}
 		done, err := k.recompute(ctx, cluster, true)
