@@ -49,7 +49,7 @@ func webhookSuite(b *bench) {
 		}{
 			{"kubetoll serve", (*bench).serveDirect, 1},
 			{"kubetoll through Kafka", (*bench).serveThroughKafka, 1},
-			{"the usual Go way", func(b *bench, t *traffic) (float64, string) { return b.serveUsualGo(usualGo, t), "" }, 2},
+			{"the usual Go way", func(b *bench, t *traffic) (float64, string) { return b.serveUsualGo(usualGo, t), "" }, 3},
 			{"OpenTelemetry Collector", func(b *bench, t *traffic) (float64, string) { return b.serveCollector(collector, t), "" }, 5},
 		} {
 			part := t
@@ -76,7 +76,10 @@ func (b *bench) serveDirect(t *traffic) (cpu float64, remarks string) {
 	b.must(s.postAll(t.batches))
 	b.awaitStored(s.client, "https://"+s.addr, t.kept)
 	peak := b.peakMB(serve.PID())
-	own := cpuOfExited(serve.Stop(b)) + b.measure(cli.Command("recompute")).cpu
+	// A graceful stop would begin the last recomputation, and give it up after a few seconds.
+	own := b.cpuOf(serve.PID())
+	serve.Kill()
+	own += b.measure(cli.Command("recompute")).cpu
 	cpu = own + e.cpuWhenMerged("request_facts")
 	b.expectRequests(cli, t.requests)
 	return cpu, fmt.Sprintf("(engine %.0f%%; serve %.0f MB)", 100*(cpu-own)/cpu, peak)
@@ -136,6 +139,11 @@ func (b *bench) serveCollector(binary string, t *traffic) float64 {
 	command := exec.Command(binary, "--config", b.peerFile("otelcol/collector.yaml"))
 	command.Env = []string{
 		"GOGC=400", "LISTEN=" + s.addr, "CLICKHOUSE=" + e.DSN(database), "CERT=" + s.certificate.CertFile, "KEY=" + s.certificate.KeyFile,
+	}
+	const event = `{"kind":"Event","apiVersion":"audit.k8s.io/v1"`
+	for i, batch := range t.batches {
+		items := bytes.TrimSuffix(batch.Body[bytes.Index(batch.Body, []byte(event)):], []byte("]}\n"))
+		t.batches[i].Body = bytes.ReplaceAll(items, []byte(","+event), []byte("\n"+event))
 	}
 	return b.servePeer(command, e, s, t, "otel_logs", t.kept)
 }

@@ -1,26 +1,24 @@
-# Splits each EventList, keeps the same fields as the other peers, and inserts large batches.
-# It acknowledges into a queue in memory, which favours it.
+# Keeps the same fields as the other peers, and inserts large batches. Two things favour it: it
+# acknowledges into memory, and it is sent JSON lines, since unrolling an EventList is many times slower.
 receivers:
   webhookevent:
     endpoint: ${env:LISTEN}
     path: /audit/fleet
     max_request_body_size: 67108864
+    split_logs_at_newline: true
     read_timeout: 10s
     write_timeout: 10s
     tls: {cert_file: "${env:CERT}", key_file: "${env:KEY}"}
 
 processors:
-  transform/parse:
+  transform:
     log_statements:
-      - set(log.body, ParseJSON(log.body)["items"])
-  unroll:
-  transform/trim:
-    log_statements:
+      - set(log.body, ParseJSON(log.body))
       - keep_keys(log.body, ["auditID", "stage", "verb", "user", "userAgent", "objectRef", "responseStatus", "requestReceivedTimestamp", "stageTimestamp"])
   filter:
     logs:
       log_record:
-        - body["stage"] == "RequestReceived"
+        - IsMatch(body, "\"stage\":\"RequestReceived\"")
 
 exporters:
   clickhouse:
@@ -39,5 +37,5 @@ service:
   pipelines:
     logs:
       receivers: [webhookevent]
-      processors: [transform/parse, unroll, filter, transform/trim]
+      processors: [filter, transform]
       exporters: [clickhouse]
