@@ -54,7 +54,7 @@ func monthSuite(b *bench) {
 		"report --month " + month + " --by team",
 		"report --month " + month + " --by namespace,driver",
 		"report --month " + month + " --by user",
-		"close " + month,
+		"close " + month + " --force",
 	} {
 		show(command, "%.2f s", b.measure(cli.Command(strings.Fields(command)...)).wall)
 	}

@@ -18,7 +18,7 @@ func scaleSuite(b *bench) {
 		shape    fleet.Shape
 		requests int
 	}{
-		{"1.5 million requests, 2,000 callers, 200 namespaces", small, requests},
+		{"2,000 callers, 200 namespaces", small, requests},
 		{"ten times the requests", small, 10 * requests},
 		{"ten times the callers", manyCallers, requests},
 		{"ten times the namespaces", manyNamespaces, requests},
