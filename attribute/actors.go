@@ -6,14 +6,14 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/kubetoll/kubetoll/attribute/internal/cause"
 	"github.com/kubetoll/kubetoll/attribute/internal/identity"
 	"github.com/kubetoll/kubetoll/attribute/internal/kube"
+	"github.com/kubetoll/kubetoll/internal/lookup"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
 const (
-	// The caches by pointer start again at this size, since equal values may keep coming under new pointers.
+	// The caches by pointer are bounded, since equal values may keep coming under new pointers.
 	maxCachedPointers = 100_000
 	// A caller chooses its user agent, so it must not be able to make rows without end.
 	maxClientsPerUser = 32
@@ -27,9 +27,9 @@ const (
 type actor struct {
 	identity.Identity
 	actorKey
-	id      uint32
-	asCause cause.User
-	library kube.Client
+	id        uint32
+	component model.Text
+	library   *kube.Client
 	// program is the same in every slot, and for all of a component's nodes.
 	program uint64
 	// pool stands for all the nodes' agents of a component in a large cluster.
@@ -41,10 +41,10 @@ type actor struct {
 }
 
 type actorKey struct {
-	authenticated, paying, client string
-	kind                          model.CallerKind
+	authenticated, paying, client model.Text
 	// groups are a person's, as in model.Payer.
-	groups string
+	groups model.Text
+	kind   model.CallerKind
 }
 
 type node struct {
@@ -53,60 +53,66 @@ type node struct {
 }
 
 type knownCaller struct {
-	actor *actor
-	node  *node
+	caller *model.Caller
+	actor  *actor
+	node   *node
 }
 
 // actors resolves callers.
 type actors struct {
 	rules     model.Rules
-	tracer    *cause.Tracer
-	byPointer map[*model.Caller]knownCaller
+	texts     *model.Texts
+	all       lookup.Pile[actor]
+	byPointer lookup.Cache[knownCaller]
 	byKey     map[actorKey]*actor
-	clients   map[string]int
+	// clients counts each user's.
+	clients   lookup.Table[int]
+	libraries map[kube.Client]*kube.Client
 	nodes     map[string]*node
 	unlogged  *actor
 
 	kubelets, podWrites int
 }
 
-func newActors(rules model.Rules, tracer *cause.Tracer) actors {
+func newActors(rules model.Rules, texts *model.Texts) actors {
 	a := actors{
-		rules: rules, tracer: tracer, byPointer: map[*model.Caller]knownCaller{}, byKey: map[actorKey]*actor{},
-		clients: map[string]int{}, nodes: map[string]*node{},
+		rules: rules, texts: texts, byPointer: lookup.Cache[knownCaller]{Limit: maxCachedPointers}, byKey: map[actorKey]*actor{},
+		libraries: map[kube.Client]*kube.Client{}, nodes: map[string]*node{},
 	}
 	// As a tenant it pays for everything from its own bucket. The empty kind keeps a real user of that name apart.
-	a.unlogged = a.add(actorKey{authenticated: model.Unlogged, paying: model.Unlogged},
+	a.unlogged = a.add(actorKey{authenticated: texts.Of(model.Unlogged), paying: texts.Of(model.Unlogged)},
 		identity.Identity{Kind: model.TenantCaller, User: model.Unlogged, Component: model.Unlogged, Home: model.Unlogged}, "")
 	return a
 }
 
 func (a *actors) of(caller *model.Caller) (*actor, *node) {
-	known, ok := a.byPointer[caller]
+	known, ok := a.byPointer.Get(lookup.Address(caller))
 	if !ok {
-		if len(a.byPointer) >= maxCachedPointers {
-			clear(a.byPointer)
-		}
 		known = a.resolve(caller)
-		a.byPointer[caller] = known
+		a.byPointer.Put(lookup.Address(caller), known, 1)
 	}
 	return known.actor, known.node
 }
 
 func (a *actors) resolve(caller *model.Caller) knownCaller {
 	id := identity.Of(a.rules, caller)
-	key := actorKey{authenticated: caller.User, paying: id.User, client: identity.Client(caller.UserAgent), kind: id.Kind}
+	key := actorKey{authenticated: a.texts.Of(caller.User), paying: a.texts.Of(id.User), kind: id.Kind}
 	if id.Kind == model.PersonCaller {
-		key.groups = strings.Join(slices.Compact(slices.Sorted(slices.Values(id.Groups))), "\n")
+		key.groups = a.texts.Of(strings.Join(slices.Compact(slices.Sorted(slices.Values(id.Groups))), "\n"))
 	}
-	if a.byKey[key] == nil {
-		if a.clients[id.User]++; a.clients[id.User] > maxClientsPerUser {
-			key.client = other
+	// A client beyond the bound must not fill the texts either.
+	client := identity.Client(caller.UserAgent)
+	var isText bool
+	if key.client, isText = a.texts.Find(client); !isText || a.byKey[key] == nil {
+		clients, _ := a.clients.Put(uint64(key.paying))
+		if *clients++; *clients > maxClientsPerUser {
+			client = other
 		}
+		key.client = a.texts.Of(client)
 	}
-	known := knownCaller{actor: a.add(key, id, caller.UserAgent)}
+	known := knownCaller{caller: caller, actor: a.add(key, id, caller.UserAgent)}
 	if id.PerNode && known.actor.pool == nil {
-		known.actor.pool = a.add(actorKey{paying: id.Component, client: key.client}, id, caller.UserAgent)
+		known.actor.pool = a.add(actorKey{paying: known.actor.component, client: key.client}, id, caller.UserAgent)
 	}
 	if id.Node != "" {
 		known.node = a.noteNode(known.actor, id.Node)
@@ -122,10 +128,14 @@ func (a *actors) add(key actorKey, id identity.Identity, userAgent string) *acto
 	if id.PerNode {
 		name = id.Component
 	}
-	added := &actor{
-		Identity: id, actorKey: key, id: uint32(len(a.byKey)), asCause: a.tracer.User(id.User),
-		library: kube.ClientOf(userAgent), program: xxhash.Sum64String(name + "\x00" + key.client),
+	library := kube.ClientOf(userAgent)
+	if a.libraries[library] == nil {
+		a.libraries[library] = new(library)
 	}
+	added := a.all.At(a.all.Add(actor{
+		Identity: id, actorKey: key, id: uint32(a.all.Len()), component: a.texts.Of(id.Component),
+		library: a.libraries[library], program: xxhash.Sum64String(name + "\x00" + a.texts.At(key.client)),
+	}))
 	a.byKey[key] = added
 	return added
 }

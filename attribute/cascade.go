@@ -12,7 +12,7 @@ const maxUnnamedPods = 500
 
 // unnamedPod is a create that was counted under a provisional cause.
 type unnamedPod struct {
-	group    *group
+	group    groupID
 	measured int64
 }
 
@@ -26,9 +26,9 @@ func (r *Run) follow(e *entry, finding census.Finding) {
 	changesSpec := e.writes() && e.op.Subresource != "status" && !e.op.Binds
 	if changesSpec && (!e.actor.Serves() || e.op.Subresource == "scale") {
 		if e.op.Stored != kube.Pods || e.op.Effect != kube.Remove {
-			r.tracer.Changed(object, e.actor.asCause, request.Received)
+			r.tracer.Changed(object, e.actor.paying, request.Received)
 		} else if finding.Removed {
-			r.tracer.Disrupted(object, e.actor.asCause, request.Received)
+			r.tracer.Disrupted(object, e.actor.paying, request.Received)
 		}
 		return
 	}
@@ -36,19 +36,17 @@ func (r *Run) follow(e *entry, finding census.Finding) {
 		return
 	}
 	if changesSpec && (e.actor.Kind == model.SharedCaller || !object.NamedAfterOwner()) {
-		r.tracer.Relayed(object, e.actor.asCause, request.Received)
+		r.tracer.Relayed(object, e.actor.paying, request.Received)
 	}
 	found := r.tracer.Trace(object, request.Received, e.writes())
-	if found != e.actor.asCause {
+	if found != e.actor.paying {
 		e.cause = found
 	}
-	if finding.Revealed && e.op.Stored == kube.Pods {
-		r.reveal(e.stock, found)
-	}
+	e.reveals, e.revealed = finding.Revealed && e.op.Stored == kube.Pods, found
 }
 
 // awaitName remembers a controller's create of a pod, whose generated name the log does not show until it is bound.
-func (r *Run) awaitName(e *entry, g *group) {
+func (r *Run) awaitName(e *entry, g groupID) {
 	if e.request.Name != "" || e.request.Owner != "" || e.op.Stored != kube.Pods || e.op.Effect != kube.Put ||
 		!e.writes() || !e.actor.Controller {
 		return
@@ -64,7 +62,7 @@ func (r *Run) reveal(stock *census.Stock, found cause.User) {
 		return
 	}
 	for i, pod := range waiting {
-		if pod.group.key.cause == found {
+		if r.groups.all.At(pod.group).cause == found {
 			waiting[0], waiting[i] = waiting[i], waiting[0]
 			break
 		}

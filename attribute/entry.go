@@ -33,20 +33,37 @@ type entry struct {
 	measured int64
 	// cause is nobody if it is the caller itself.
 	cause cause.User
+	// reveals is set if it was the first to name a pod whose create had no name. That pod's cause is revealed.
+	reveals  bool
+	revealed cause.User
+	// gained is the objects in a list's scope beyond those at the slot's start.
+	gained float64
+
+	// What is worked out early, so that the memory it leads to can be fetched.
+	stockKey uint64
+	place    place
 }
 
+// entryOf looks up a request's parts at once.
 func (r *Run) entryOf(request *model.Request, at model.Micros) entry {
+	var e entry
+	r.begin(&e, request, at)
+	e.actor, e.node = r.actors.of(request.Caller)
+	e.stock = r.tally.Stock(e.op.resource, request.Namespace, e.stockKey)
+	return e
+}
+
+// begin fills in what needs no large table.
+func (r *Run) begin(e *entry, request *model.Request, at model.Micros) {
 	at = max(r.slot.From, min(at, r.slot.To-1))
-	e := entry{
+	*e = entry{
 		request: request, op: r.operations.of(request.Call), outcome: kube.OutcomeOf(request.Code),
 		quarter: int(at/model.Quarter - r.slot.From/model.Quarter), measured: r.spans.size(request),
 	}
-	e.actor, e.node = r.actors.of(request.Caller)
-	e.stock = r.tally.Stock(e.op.resource, request.Namespace)
+	e.stockKey = r.tally.StockKey(e.op.resource, request.Namespace)
 	if e.op.Answer == kube.Collection || e.op.Answer == kube.Stream {
 		e.selection, e.namespaced = kube.SelectionOf(request), request.Namespace != ""
 	}
-	return e
 }
 
 func (e *entry) writes() bool { return e.outcome == kube.Succeeded && e.op.Effect != kube.None }

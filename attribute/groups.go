@@ -1,6 +1,7 @@
 package attribute
 
 import (
+	"hash/maphash"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
@@ -9,6 +10,7 @@ import (
 	"github.com/kubetoll/kubetoll/attribute/internal/census"
 	"github.com/kubetoll/kubetoll/attribute/internal/kube"
 	"github.com/kubetoll/kubetoll/attribute/internal/sizes"
+	"github.com/kubetoll/kubetoll/internal/lookup"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -24,112 +26,166 @@ const (
 	maxGroups = 500_000
 )
 
-// groupKey has no padding, so that it hashes as plain memory.
-type groupKey struct {
+// seriesKey has no padding, so that it hashes as plain memory.
+type seriesKey struct {
 	detail           uint64
 	actor, op, stock uint32
-	cause            cause.User
-	quarter          uint32
 	outcome          kube.Outcome
 	selection        kube.Selection
 	phase            phase
 	namespaced       bool
 }
 
-// group is the requests that have one shape and share a usage row.
-type group struct {
-	key   groupKey
+// series is the requests that have one shape and one payer.
+type series struct {
+	key   seriesKey
 	actor *actor
 	op    *operation
 	stock *census.Stock
 	// shape is nil for the opening of watches.
 	shape *sizes.Shape
-	// payer is empty if the group is split across namespaces.
-	payer                               string
-	unmeasured, measured, measuredBytes int64
-	// moments are when the requests of a split group read.
-	moments []moment
+	payer model.Text
 }
 
-// membership counts the requests that one node's agent gave to its component's pool.
-type membership struct {
-	poolKey
-	member *actor
+// isSplit reports whether the requests are split across namespaces.
+func (s *series) isSplit() bool { return s.payer == 0 }
+
+// group is the requests of a series that share a usage row. A large cluster's hour has most of a million.
+type group struct {
+	series                    seriesID
+	cause                     cause.User
+	quarter, measured         uint32
+	unmeasured, measuredBytes int64
 }
 
-type poolKey struct {
-	pool    *actor
-	label   *label
-	quarter uint32
-	phase   phase
-}
+type (
+	seriesID = uint32
+	groupID  = uint32
+)
 
-// groups holds a slot's groups and shapes, in the order in which they began.
+// groups holds a slot's series and groups, in the order in which they began.
 type groups struct {
 	ledger *sizes.Ledger
-	all    []*group
-	index  map[groupKey]*group
-	shapes map[groupKey]*sizes.Shape
+	texts  *model.Texts
+	seed   maphash.Seed
 
-	details, agentShapes int
-	memberships          []membership
-	memberRequests       []int64
-	memberIndex          map[uint64]int32
+	series      lookup.Pile[series]
+	seriesIndex lookup.Table[seriesID]
+	all         lookup.Pile[group]
+	index       lookup.Table[groupID]
+	// moments holds, by group, when the requests of a split one read.
+	moments lookup.Table[[]moment]
+	pools   pools
+
+	shapes, details, agentShapes int
 }
 
-func newGroups(ledger *sizes.Ledger) groups {
-	return groups{ledger: ledger, index: map[groupKey]*group{}, shapes: map[groupKey]*sizes.Shape{}, memberIndex: map[uint64]int32{}}
+func newGroups(ledger *sizes.Ledger, texts *model.Texts) groups {
+	return groups{ledger: ledger, texts: texts, seed: maphash.MakeSeed()}
 }
 
-// count adds a request to its group.
-func (gs *groups) count(e *entry) *group {
-	if e.actor.pool != nil && gs.agentShapes >= maxAgentShapes {
-		gs.joinPool(e)
+func (gs *groups) forgetIndexes() {
+	gs.seriesIndex, gs.index = lookup.Table[seriesID]{}, lookup.Table[groupID]{}
+}
+
+// place is where a request's series is to be found.
+type place struct {
+	pooled bool
+	key    seriesKey
+	// hash is the key's, and plainHash that of the key without its detail.
+	hash, plainHash uint64
+	// likely is the series that prefetch found under one of them, or nil.
+	likely   *series
+	likelyID seriesID
+}
+
+func (gs *groups) isPooled(e *entry) bool {
+	return e.actor.pool != nil && gs.agentShapes >= maxAgentShapes
+}
+
+// locate sets a request's place.
+func (gs *groups) locate(e *entry) {
+	p, by := &e.place, e.actor
+	if p.pooled = gs.isPooled(e); p.pooled {
+		by = by.pool
+		gs.pools.prefetch(e)
 	}
-	key := gs.keyOf(e)
-	g := gs.index[key]
-	if g == nil {
-		g = gs.begin(key, e)
+	p.key = seriesKey{
+		actor: by.id, op: e.op.id, stock: e.stock.ID,
+		outcome: e.outcome, selection: e.selection, phase: e.phase, namespaced: e.namespaced,
 	}
-	g.add(e.measured, 1)
-	return g
+	p.plainHash = gs.hashOf(p.key)
+	p.hash = p.plainHash
+	if name, selectors := e.detail(by); name != "" || selectors != "" {
+		p.key.detail = xxhash.Sum64String(name) ^ xxhash.Sum64String(selectors)>>1
+		p.hash = gs.hashOf(p.key)
+		gs.seriesIndex.Prefetch(p.hash)
+	}
+	gs.seriesIndex.Prefetch(p.plainHash)
+}
+
+func (gs *groups) hashOf(key seriesKey) uint64 { return maphash.Comparable(gs.seed, key) }
+
+// prefetch starts to fetch what counting some located requests will read.
+func (gs *groups) prefetch(entries []entry) {
+	for i := range entries {
+		e := &entries[i]
+		id := gs.seriesIndex.Find(e.place.hash)
+		if id == nil && e.place.key.detail != 0 {
+			id = gs.seriesIndex.Find(e.place.plainHash)
+		}
+		if id != nil {
+			e.place.likely, e.place.likelyID = gs.series.At(*id), *id
+			lookup.Prefetch(e.place.likely)
+			gs.index.Prefetch(groupKey(*id, e.cause, e.quarter))
+		}
+	}
+	for i := range entries {
+		if e := &entries[i]; e.place.likely != nil {
+			lookup.Prefetch(e.place.likely.shape)
+			if id := gs.index.Find(groupKey(e.place.likelyID, e.cause, e.quarter)); id != nil {
+				lookup.Prefetch(gs.all.At(*id))
+			}
+		}
+	}
+	for i := range entries {
+		if likely := entries[i].place.likely; likely != nil {
+			likely.shape.PrefetchSamples()
+		}
+	}
+}
+
+func (gs *groups) locateAndCount(e *entry) (*series, groupID) {
+	gs.locate(e)
+	return gs.count(e)
+}
+
+// count adds a located request to its group.
+func (gs *groups) count(e *entry) (*series, groupID) {
+	if e.place.pooled != gs.isPooled(e) {
+		gs.locate(e)
+	}
+	if e.place.pooled {
+		gs.pools.join(e)
+	}
+	series := gs.seriesOf(e)
+	id := gs.groupOf(series, e.cause, e.quarter)
+	gs.all.At(id).add(e.measured, 1)
+	return gs.series.At(series), id
 }
 
 func (g *group) add(measured, requests int64) {
 	if measured < 0 {
 		g.unmeasured += requests
 	} else {
-		g.measured, g.measuredBytes = g.measured+requests, g.measuredBytes+requests*measured
+		g.measured, g.measuredBytes = g.measured+uint32(requests), g.measuredBytes+requests*measured
 	}
-}
-
-func (gs *groups) joinPool(e *entry) {
-	key := uint64(e.actor.id)<<32 | uint64(e.op.id)<<16 | uint64(e.quarter)<<2 | uint64(e.phase)
-	i, ok := gs.memberIndex[key]
-	if !ok {
-		i = int32(len(gs.memberships))
-		gs.memberIndex[key], gs.memberRequests = i, append(gs.memberRequests, 0)
-		gs.memberships = append(gs.memberships, membership{poolKey{e.actor.pool, e.op.label, uint32(e.quarter), e.phase}, e.actor})
-	}
-	gs.memberRequests[i]++
-	e.actor = e.actor.pool
-}
-
-func (gs *groups) keyOf(e *entry) groupKey {
-	key := groupKey{
-		actor: e.actor.id, op: e.op.id, stock: e.stock.ID, cause: e.cause, quarter: uint32(e.quarter),
-		outcome: e.outcome, selection: e.selection, phase: e.phase, namespaced: e.namespaced,
-	}
-	if name, selectors := e.detail(); name != "" || selectors != "" {
-		key.detail = xxhash.Sum64String(name) ^ xxhash.Sum64String(selectors)>>1
-	}
-	return key
 }
 
 // detail is what tells the size of a request's response from that of its caller's others.
-func (e *entry) detail() (name, fields string) {
+func (e *entry) detail(by *actor) (name, fields string) {
 	switch {
-	case e.outcome != kube.Succeeded || e.phase == opening || e.actor.PerNode && e.actor.pool == nil:
+	case e.outcome != kube.Succeeded || e.phase == opening || by.PerNode && by.pool == nil:
 	case e.op.Answer == kube.Object || e.selection == kube.OneObject:
 		return kube.Family(e.op.Stored, e.request.Name), ""
 	case e.selection == kube.Some || e.selection == kube.Most:
@@ -138,41 +194,43 @@ func (e *entry) detail() (name, fields string) {
 	return "", ""
 }
 
-// begin finds or makes the group for a request whose key is new, within the bounds.
-func (gs *groups) begin(key groupKey, e *entry) *group {
-	isNew := func() bool { return gs.shapes[key.shape()] == nil }
-	if key.detail != 0 && (gs.details >= maxDetails || e.actor.details >= maxDetailsPerActor) && isNew() {
-		key.detail = 0
+// find returns a key's series, or else a free hash for it. A key whose hash is taken lies under the next free one.
+func (gs *groups) find(key seriesKey, hash uint64) (id *seriesID, free uint64) {
+	for ; ; hash++ {
+		if id = gs.seriesIndex.Find(hash); id == nil || gs.series.At(*id).key == key {
+			return id, hash
+		}
 	}
-	if len(gs.shapes) >= maxShapes && e.actor.Kind == model.TenantCaller && isNew() {
+}
+
+// seriesOf finds or makes the series of a located request, within the bounds.
+func (gs *groups) seriesOf(e *entry) seriesID {
+	key := e.place.key
+	id, hash := gs.find(key, e.place.hash)
+	if id == nil && key.detail != 0 && (gs.details >= maxDetails || e.actor.details >= maxDetailsPerActor) {
+		key.detail = 0
+		id, hash = gs.find(key, e.place.plainHash)
+	}
+	if id == nil && gs.shapes >= maxShapes && e.actor.Kind == model.TenantCaller {
 		e.stock = e.op.resource.Stocks[0]
 		key.stock, key.detail = e.stock.ID, 0
+		id, hash = gs.find(key, gs.hashOf(key))
 	}
-	if len(gs.all) >= maxGroups {
-		key.cause = 0
-	}
-	if g := gs.index[key]; g != nil {
-		return g
+	if id != nil {
+		return *id
 	}
 	request := *e.request
 	request.Namespace = e.stock.Namespace
-	g := &group{key: key, actor: e.actor, op: e.op, stock: e.stock, payer: e.actor.Charged(&request)}
+	s := series{key: key, actor: e.actor, op: e.op, stock: e.stock, payer: gs.texts.Of(e.actor.Charged(&request))}
 	if e.phase != opening {
-		g.shape = gs.shapeOf(key, e)
+		s.shape = gs.newShape(key, e)
 	}
-	gs.index[key], gs.all = g, append(gs.all, g)
-	return g
+	id, _ = gs.seriesIndex.Put(hash)
+	*id = gs.series.Add(s)
+	return *id
 }
 
-func (key groupKey) shape() groupKey {
-	key.cause, key.quarter = 0, 0
-	return key
-}
-
-func (gs *groups) shapeOf(key groupKey, e *entry) *sizes.Shape {
-	if shape := gs.shapes[key.shape()]; shape != nil {
-		return shape
-	}
+func (gs *groups) newShape(key seriesKey, e *entry) *sizes.Shape {
 	const odd1, odd2 = 0x9e3779b97f4a7c15, 0xc2b2ae3d27d4eb4f
 	query := sizes.Query{
 		Op: &e.op.Operation, Stock: e.stock, Namespaced: e.namespaced, Selection: e.selection, Outcome: e.outcome,
@@ -180,7 +238,7 @@ func (gs *groups) shapeOf(key groupKey, e *entry) *sizes.Shape {
 		Key: ((e.actor.program*odd1^e.op.key)*odd2^e.stock.Key)*odd1 ^ key.detail + uint64(e.outcome)<<8 + uint64(e.selection),
 	}
 	if key.detail != 0 {
-		name, fields := e.detail()
+		name, fields := e.detail(e.actor)
 		query.Detail = strings.Trim(name+","+fields, ",")
 		gs.details++
 		e.actor.details++
@@ -188,25 +246,35 @@ func (gs *groups) shapeOf(key groupKey, e *entry) *sizes.Shape {
 	if e.actor.pool != nil {
 		gs.agentShapes++
 	}
-	shape := gs.ledger.NewShape(query)
-	gs.shapes[key.shape()] = shape
-	return shape
+	gs.shapes++
+	return gs.ledger.NewShape(query)
+}
+
+// groupKey has room for more series and users than fit in memory.
+func groupKey(series seriesID, by cause.User, quarter int) uint64 {
+	return uint64(series)<<36 | uint64(by)<<8 | uint64(quarter)
+}
+
+// groupOf finds or makes a group, within the bound.
+func (gs *groups) groupOf(series seriesID, by cause.User, quarter int) groupID {
+	if by != 0 && gs.all.Len() >= maxGroups && gs.index.Find(groupKey(series, by, quarter)) == nil {
+		by = 0
+	}
+	id, known := gs.index.Put(groupKey(series, by, quarter))
+	if !known {
+		*id = gs.all.Add(group{series: series, cause: by, quarter: uint32(quarter)})
+	}
+	return *id
 }
 
 // move gives one of a group's requests another cause.
-func (gs *groups) move(from *group, measured int64, to cause.User) {
-	key := from.key
-	if key.cause = to; to == from.actor.asCause {
-		key.cause = 0
+func (gs *groups) move(id groupID, measured int64, to cause.User) {
+	from := gs.all.At(id)
+	if to == gs.series.At(from.series).actor.paying {
+		to = 0
 	}
-	g := gs.index[key]
-	if g == nil {
-		if len(gs.all) >= maxGroups {
-			return
-		}
-		g = &group{key: key, actor: from.actor, op: from.op, stock: from.stock, shape: from.shape, payer: from.payer}
-		gs.index[key], gs.all = g, append(gs.all, g)
+	if gs.all.Len() < maxGroups || gs.index.Find(groupKey(from.series, to, int(from.quarter))) != nil {
+		from.add(measured, -1)
+		gs.all.At(gs.groupOf(from.series, to, int(from.quarter))).add(measured, 1)
 	}
-	from.add(measured, -1)
-	g.add(measured, 1)
 }

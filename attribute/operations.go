@@ -8,6 +8,7 @@ import (
 	"github.com/kubetoll/kubetoll/attribute/internal/cause"
 	"github.com/kubetoll/kubetoll/attribute/internal/census"
 	"github.com/kubetoll/kubetoll/attribute/internal/kube"
+	"github.com/kubetoll/kubetoll/internal/lookup"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -23,36 +24,40 @@ type operation struct {
 	resource *census.Resource
 	kind     cause.Kind
 	// label is shared by the operations that share their usage rows.
-	label *label
+	label label
 }
 
-type label struct{ verb, resource string }
+type label struct{ verb, resource model.Text }
+
+type knownCall struct {
+	call *model.Call
+	op   *operation
+}
 
 // operations resolves calls.
 type operations struct {
 	tally     *census.Tally
-	byPointer map[*model.Call]*operation
+	texts     *model.Texts
+	all       []*operation
+	byPointer lookup.Cache[knownCall]
 	byValue   map[kube.Operation]*operation
-	labels    map[label]*label
+	labels    map[[2]string]label
 }
 
-func newOperations(tally *census.Tally) operations {
+func newOperations(tally *census.Tally, texts *model.Texts) operations {
 	return operations{
-		tally: tally, byPointer: map[*model.Call]*operation{},
-		byValue: map[kube.Operation]*operation{}, labels: map[label]*label{},
+		tally: tally, texts: texts, byPointer: lookup.Cache[knownCall]{Limit: maxCachedPointers},
+		byValue: map[kube.Operation]*operation{}, labels: map[[2]string]label{},
 	}
 }
 
 func (o *operations) of(call *model.Call) *operation {
-	op := o.byPointer[call]
-	if op == nil {
-		if len(o.byPointer) >= maxCachedPointers {
-			clear(o.byPointer)
-		}
-		op = o.resolve(kube.OperationOf(call))
-		o.byPointer[call] = op
+	known, ok := o.byPointer.Get(lookup.Address(call))
+	if !ok {
+		known = knownCall{call, o.resolve(kube.OperationOf(call))}
+		o.byPointer.Put(lookup.Address(call), known, 1)
 	}
-	return op
+	return known.op
 }
 
 func (o *operations) resolve(value kube.Operation) *operation {
@@ -62,23 +67,21 @@ func (o *operations) resolve(value kube.Operation) *operation {
 	if op := o.byValue[value]; op != nil {
 		return op
 	}
-	name := label{value.Verb, value.Resource}
-	if o.labels[name] == nil {
-		o.labels[name] = &name
-	}
+	name := [2]string{value.Verb, value.Resource}
+	o.labels[name] = label{o.texts.Of(value.Verb), o.texts.Of(value.Resource)}
 	op := &operation{
 		Operation: value, id: uint32(len(o.byValue)), resource: o.tally.Resource(value.Stored),
 		kind: cause.KindOf(value.Stored), label: o.labels[name],
 		key: xxhash.Sum64(fmt.Append(nil, value.Verb, " ", value.Resource, " ", value.FixedBytes, value.PageSize, value.Continued)),
 	}
-	o.byValue[value] = op
+	o.byValue[value], o.all = op, append(o.all, op)
 	return op
 }
 
 // reduced keeps what decides the drivers, and the names only if they are known already.
 func (o *operations) reduced(value kube.Operation) kube.Operation {
 	value.PageSize = 0
-	if o.labels[label{value.Verb, value.Resource}] != nil || value.Binds && value.Stored == kube.Pods {
+	if _, known := o.labels[[2]string{value.Verb, value.Resource}]; known || value.Binds && value.Stored == kube.Pods {
 		return value
 	}
 	return kube.Operation{

@@ -8,6 +8,7 @@ import (
 	"github.com/kubetoll/kubetoll/attribute/internal/kube"
 	"github.com/kubetoll/kubetoll/attribute/internal/meter"
 	"github.com/kubetoll/kubetoll/attribute/internal/sizes"
+	"github.com/kubetoll/kubetoll/internal/lookup"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -30,6 +31,8 @@ type Run struct {
 	inventory *model.Inventory
 	earlier   []summary
 
+	texts      *model.Texts
+	calls      calls
 	actors     actors
 	operations operations
 	spans      spanIndex
@@ -46,13 +49,14 @@ type Run struct {
 
 // NewRun starts a slot.
 func NewRun(in Input) *Run {
+	texts := &model.Texts{}
 	r := &Run{
-		slot: in.Slot, inventory: in.Inventory, earlier: readSummaries(in.Earlier),
-		meter: meter.New(in.Slot, in.Scrapes), tally: census.NewTally(in.Slot), tracer: cause.NewTracer(in.Slot),
+		slot: in.Slot, inventory: in.Inventory, earlier: readSummaries(in.Earlier), texts: texts,
+		meter: meter.New(in.Slot, in.Scrapes), tally: census.NewTally(in.Slot, texts), tracer: cause.NewTracer(in.Slot, texts),
 		unnamed: map[*census.Stock][]unnamedPod{},
 	}
 	r.ledger = sizes.NewLedger(in.Slot, r.meter)
-	r.actors, r.operations, r.groups = newActors(in.Rules, r.tracer), newOperations(r.tally), newGroups(r.ledger)
+	r.actors, r.operations, r.groups = newActors(in.Rules, texts), newOperations(r.tally, texts), newGroups(r.ledger, texts)
 	r.history = census.NewHistory(r.tally)
 	for i, s := range r.earlier {
 		if s.To > in.Slot.From-cause.LookBack {
@@ -69,23 +73,16 @@ func (r *Run) UseSpans(spans []model.Span) { r.spans.replace(spans) }
 
 // Add counts a request received in the slot. Give all but watches in time order, and then the watches.
 func (r *Run) Add(request *model.Request) {
-	e := r.entryOf(request, request.Received)
-	if e.op.Answer == kube.Stream {
-		r.openWatch(&e)
+	if !request.IsWatch() {
+		r.addCall(request)
 		return
 	}
-	response := sizes.Response{Quarter: e.quarter, Ended: request.Ended, Took: request.Ended - request.Received, Measured: e.measured}
-	if e.op.Answer == kube.Collection {
-		response.Gained = r.tally.Gained(e.stock, request.Received)
+	r.countCalls()
+	if e := r.entryOf(request, request.Received); e.op.Answer == kube.Stream {
+		r.openWatch(&e)
+	} else {
+		r.addCall(request)
 	}
-	response.Body = loggedBody(request, e.op)
-	r.follow(&e, r.countObject(&e))
-	g := r.groups.count(&e)
-	r.ledger.Record(g.shape, &response)
-	if g.payer == "" {
-		g.addMoment(model.Interval{From: request.Received, To: request.Received}, 1)
-	}
-	r.awaitName(&e, g)
 }
 
 func (r *Run) openWatch(e *entry) {
@@ -101,8 +98,8 @@ func (r *Run) openWatch(e *entry) {
 	if during.To == r.slot.To { // EndWatch notes the others.
 		r.noteWatcher(e, during)
 	}
-	if g := r.groups.count(e); g.payer == "" {
-		g.addMoment(during, 1)
+	if s, group := r.groups.locateAndCount(e); s.isSplit() {
+		r.groups.addMoment(group, during, 1)
 	}
 }
 
@@ -116,6 +113,7 @@ func (r *Run) noteWatcher(e *entry, during model.Interval) {
 // EndWatch counts the bytes of a completed watch whose WatchEnd lies in the slot, whenever it was received.
 // Call it after the requests that are not watches, since a watch's size follows from the writes during it.
 func (r *Run) EndWatch(request *model.Request) {
+	r.countCalls()
 	during := model.Interval{From: request.Received, To: max(request.Received, request.WatchEnd())}
 	e := r.entryOf(request, during.To)
 	if e.op.Answer != kube.Stream {
@@ -140,32 +138,43 @@ func (r *Run) EndWatch(request *model.Request) {
 		}
 		response.Events = share * r.history.Writes(e.stock, during)
 	}
-	g := r.groups.count(&e)
-	r.ledger.Record(g.shape, &response)
-	if g.payer == "" {
+	s, group := r.groups.locateAndCount(&e)
+	r.ledger.Record(s.shape, &response)
+	if s.isSplit() {
 		weight := response.Events + 1
 		if e.measured >= 0 {
 			weight = float64(e.measured) + 1
 		}
-		g.addMoment(during, weight)
+		r.groups.addMoment(group, during, weight)
 	}
 }
 
 // Finish returns the slot's usage, and the summary that later slots take as Earlier. It ends the Run.
 func (r *Run) Finish() (usage []model.Usage, summary []byte) {
+	rows, summary := r.Conclude()
+	return rows.Collect(), summary
+}
+
+// Conclude is Finish for usage too large to hold at once. Much of the work is left until the rows are read.
+func (r *Run) Conclude() (usage model.UsageRows, summary []byte) {
+	r.countCalls()
 	r.addUnlogged()
-	r.spans, r.groups.index, r.groups.shapes = spanIndex{}, nil, nil
+	r.spans, r.unnamed, r.actors.byKey, r.actors.byPointer = spanIndex{}, nil, nil, lookup.Cache[knownCaller]{}
+	r.groups.forgetIndexes()
+	r.tally.ForgetObjects()
 
 	// The summary rests on the slot alone, so that a change to one hour does not ripple through all later ones.
 	report := r.tally.Report(r.meter.Gauges, r.inventory)
 	known := r.knowledge(nil, report)
-	estimate := r.ledger.Estimate(known)
-	summary = r.writeSummary(report, estimate)
-	if len(r.earlier) > 0 {
-		known = r.knowledge(r.earlier, report)
-		estimate = r.ledger.Estimate(known)
-	}
-	return r.usage(estimate, known.Census), summary
+	summary = r.writeSummary(report, r.ledger.Estimate(known))
+	r.tracer = nil
+	return model.UsageRows{Texts: r.texts, Rows: func(yield func(*model.UsageRow) bool) {
+		if len(r.earlier) > 0 {
+			known = r.knowledge(r.earlier, report)
+			r.ledger.Estimate(known)
+		}
+		r.usage(known.Census, yield)
+	}}, summary
 }
 
 func (r *Run) knowledge(earlier []summary, own *census.Report) sizes.Knowledge {
@@ -190,24 +199,10 @@ func (r *Run) addUnlogged() {
 			request: &model.Request{Call: &call}, actor: r.actors.unlogged, op: op, stock: op.resource.Stocks[0],
 			namespaced: gap.Cell.Scope == kube.NamespaceScope, measured: -1,
 		}
-		r.ledger.Fill(gap, r.groups.shapeOf(r.groups.keyOf(&e), &e), func(quarter int, requests int64) {
-			e.quarter = quarter
-			r.groups.count(&e).unmeasured += requests - 1
+		r.groups.locate(&e)
+		series := r.groups.seriesOf(&e)
+		r.ledger.Fill(gap, r.groups.series.At(series).shape, func(quarter int, requests int64) {
+			r.groups.all.At(r.groups.groupOf(series, 0, quarter)).add(-1, requests)
 		})
 	}
-}
-
-// loggedBody is the JSON size of what the response holds, as far as a logged body shows it.
-func loggedBody(request *model.Request, op *operation) uint32 {
-	switch {
-	case request.ResponseBytes > 0:
-		return request.ResponseBytes
-	case request.RequestBytes == 0 || op.Answer != kube.Object || request.Code >= 300:
-		return 0
-	case op.Verb == "update":
-		return request.RequestBytes
-	case op.Verb == "create":
-		return op.CreatedBytes(request.RequestBytes)
-	}
-	return 0
 }

@@ -1,8 +1,9 @@
 package attribute
 
 import (
-	"maps"
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/kubetoll/kubetoll/attribute/internal/apportion"
 	"github.com/kubetoll/kubetoll/attribute/internal/census"
@@ -23,8 +24,9 @@ type moment struct {
 	weight float64
 }
 
-func (g *group) addMoment(during model.Interval, weight float64) {
-	g.moments = addMoment(g.moments, moment{during, weight}, maxMoments)
+func (gs *groups) addMoment(group groupID, during model.Interval, weight float64) {
+	moments, _ := gs.moments.Put(uint64(group))
+	*moments = addMoment(*moments, moment{during, weight}, maxMoments)
 }
 
 // addMoment merges a moment with the nearest one if they are equal, or if there are too many.
@@ -47,64 +49,81 @@ func addMoment(moments []moment, m moment, limit int) []moment {
 
 // splitter divides the cluster-wide reads of callers that serve everyone.
 type splitter struct {
-	run    *Run
-	census *census.Census
-	out    *rows
+	run     *Run
+	census  *census.Census
+	out     *rows
+	holders map[*census.Resource]*census.Holders
+
+	// shares is by namespace. Those that have had one are in namespaces, which is sorted by name unless one was just added.
+	shares     []share
+	namespaces []model.Text
+	sorted     int
+	platform   model.Text
+	parts      []part
 }
 
-// split takes each piece by itself, unless that would make too many rows. Then it splits all
+type share struct {
+	amount        float64
+	listed, given bool
+}
+
+type part struct {
+	namespace model.Text
+	amount    float64
+}
+
+func newSplitter(r *Run, objects *census.Census, out *rows) *splitter {
+	return &splitter{run: r, census: objects, out: out, holders: map[*census.Resource]*census.Holders{}, platform: r.texts.Of(model.Platform)}
+}
+
+// split takes each piece of a quarter-hour by itself, unless that would make too many rows. Then it splits all
 // the reads of a resource at once: each caller's and each namespace's totals stay, with far fewer rows.
-func (s splitter) split(pieces []piece) {
-	expectedRows := map[uint32]int{}
+func (s *splitter) split(pieces []piece) {
+	expectedRows := 0
 	for _, p := range pieces {
-		expectedRows[p.key.quarter] += max(len(p.op.resource.Stocks), len(s.census.Population(p.op.Stored).Holdings))
+		expectedRows += max(len(p.op.resource.Stocks), len(s.census.Population(p.op.Stored).Holdings))
+	}
+	if expectedRows <= maxSplitRows {
+		for i := range pieces {
+			s.splitBlock(pieces[i:i+1], maxMoments)
+		}
+		return
 	}
 	type blockKey struct {
-		label    *label
-		quarter  uint32
+		label    label
 		phase    phase
 		initial  bool
-		evidence model.Evidence
+		evidence evidence
 	}
 	var blocks [][]piece
 	index := map[blockKey]int{}
-	for i, p := range pieces {
-		key := blockKey{p.op.label, p.key.quarter, p.key.phase, p.op.InitialEvents, p.evidence}
-		if b, ok := index[key]; ok && expectedRows[key.quarter] > maxSplitRows {
-			blocks[b] = append(blocks[b], p)
-			continue
+	for _, p := range pieces {
+		key := blockKey{p.op.label, p.key.phase, p.op.InitialEvents, p.evidence}
+		if _, known := index[key]; !known {
+			index[key], blocks = len(blocks), append(blocks, nil)
 		}
-		index[key], blocks = len(blocks), append(blocks, pieces[i:i+1:i+1])
+		blocks[index[key]] = append(blocks[index[key]], p)
 	}
 	for _, block := range blocks {
-		if expectedRows[block[0].key.quarter] > maxSplitRows {
-			s.splitBlock(block, maxBlockMoments)
-		} else {
-			s.splitBlock(block, maxMoments)
-		}
+		s.splitBlock(block, maxBlockMoments)
 	}
 }
 
-func (s splitter) splitBlock(block []piece, limit int) {
+func (s *splitter) splitBlock(block []piece, limit int) {
 	var moments []moment
 	for _, p := range block {
-		sum := 0.0
-		for _, m := range p.moments {
+		own, sum := s.run.groups.moments.Get(uint64(p.group)), 0.0
+		for _, m := range own {
 			sum += m.weight
 		}
-		for _, m := range p.moments {
+		for _, m := range own {
 			moments = addMoment(moments, moment{m.Interval, m.weight / sum * float64(p.Bytes+p.count)}, limit)
 		}
 	}
-	shares := map[string]float64{}
 	for _, m := range moments {
-		s.addShares(shares, block[0].op, m)
+		s.addShares(block[0].op, m)
 	}
-	namespaces := slices.Sorted(maps.Keys(shares))
-	weights := make([]float64, len(namespaces))
-	for i, namespace := range namespaces {
-		weights[i] = shares[namespace]
-	}
+	namespaces, weights := s.takeShares()
 	// Reads use only these two drivers.
 	for _, driver := range [...]func(*model.Quantities) *int64{
 		func(q *model.Quantities) *int64 { return &q.Requests },
@@ -115,8 +134,11 @@ func (s splitter) splitBlock(block []piece, limit int) {
 			byPiece[i] = *driver(&block[i].Quantities)
 			total += byPiece[i]
 		}
+		if total == 0 {
+			continue
+		}
+		var used model.Quantities
 		apportion.Staircase(byPiece, apportion.Split(total, weights), func(i, namespace int, amount int64) {
-			var used model.Quantities
 			*driver(&used) = amount
 			s.out.add(&block[i], block[i].actor, namespaces[namespace], used)
 		})
@@ -124,31 +146,48 @@ func (s splitter) splitBlock(block []piece, limit int) {
 }
 
 // addShares divides a moment's weight: a list's by objects, and a watch's by the events that it was sent.
-func (s splitter) addShares(shares map[string]float64, op *operation, m moment) {
-	type part struct {
-		namespace string
-		amount    float64
-	}
-	parts := make([]part, 0, len(op.resource.Stocks))
+func (s *splitter) addShares(op *operation, m moment) {
 	sum := 0.0
-	add := func(namespace string, amount float64) {
+	s.parts = s.parts[:0]
+	add := func(namespace model.Text, amount float64) {
 		if amount > 0 {
-			parts, sum = append(parts, part{namespace, amount}), sum+amount
+			s.parts, sum = append(s.parts, part{cmp.Or(namespace, s.platform), amount}), sum+amount
 		}
 	}
 	if op.Answer == kube.Stream {
-		s.run.history.EachWriter(op.Stored, m.Interval, add)
+		s.run.history.EachWriter(op.resource, m.Interval, add)
 	}
 	if sum == 0 || op.InitialEvents {
-		s.run.tally.EachHolder(op.resource, s.census.Population(op.Stored), m.From, add)
+		if s.holders[op.resource] == nil {
+			s.holders[op.resource] = s.run.tally.Holders(op.resource, s.census.Population(op.Stored))
+		}
+		s.holders[op.resource].Each(m.From, add)
 	}
 	if sum == 0 {
-		add("", 1)
+		add(s.platform, 1)
 	}
-	for _, p := range parts {
-		if p.namespace == "" {
-			p.namespace = model.Platform
+	s.shares = append(s.shares, make([]share, s.run.texts.Len()-len(s.shares))...)
+	for _, p := range s.parts {
+		own := &s.shares[p.namespace]
+		if !own.listed {
+			s.namespaces = append(s.namespaces, p.namespace)
 		}
-		shares[p.namespace] += m.weight * p.amount / sum
+		*own = share{own.amount + m.weight*p.amount/sum, true, true}
 	}
+}
+
+// takeShares returns the shares that were added since the last call, by the namespaces' names.
+func (s *splitter) takeShares() (namespaces []model.Text, weights []float64) {
+	if s.sorted < len(s.namespaces) {
+		slices.SortFunc(s.namespaces, func(a, b model.Text) int { return strings.Compare(s.run.texts.At(a), s.run.texts.At(b)) })
+		s.sorted = len(s.namespaces)
+	}
+	namespaces, weights = make([]model.Text, 0, len(s.parts)), make([]float64, 0, len(s.parts))
+	for _, namespace := range s.namespaces {
+		if own := &s.shares[namespace]; own.given {
+			namespaces, weights = append(namespaces, namespace), append(weights, own.amount)
+			*own = share{listed: true}
+		}
+	}
+	return namespaces, weights
 }

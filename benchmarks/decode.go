@@ -111,7 +111,12 @@ func (b *bench) decodeAndAttribute(decoder *audit.Decoder, log []byte) {
 		run.Add(&watches[i])
 		run.EndWatch(&watches[i])
 	}
-	if usage, _ := run.Finish(); len(usage) == 0 {
+	usage, _ := run.Conclude()
+	rows := 0
+	for range usage.Rows {
+		rows++
+	}
+	if rows == 0 {
 		b.Fatalf("attribution gave no usage")
 	}
 }

@@ -75,23 +75,11 @@ func unpack(packed string, fields []string) {
 	}
 }
 
-// maxMemoized bounds a memo: user agents and paths are chosen by clients.
-const maxMemoized = 1 << 16
-
-// memo remembers a function's results.
-type memo[K comparable, V any] struct {
-	compute func(K) V
-	results map[K]V
-}
-
-func (m *memo[K, V]) get(key K) V {
-	value, known := m.results[key]
-	if !known {
-		if m.results == nil || len(m.results) >= maxMemoized {
-			m.results = map[K]V{}
-		}
-		value = m.compute(key)
-		m.results[key] = value
-	}
-	return value
-}
+// The caches of callers and calls are bounded, since clients choose user agents and paths.
+const (
+	// Enough for some 50,000 service accounts.
+	callerCacheBytes = 24 << 20
+	callCacheBytes   = 2 << 20
+	// cachedValueBytes is what a value costs beyond its text.
+	cachedValueBytes = 200
+)

@@ -7,42 +7,67 @@ import (
 
 	"github.com/ClickHouse/ch-go/proto"
 	"github.com/ClickHouse/clickhouse-go/v2"
+	"golang.org/x/sync/errgroup"
 
+	"github.com/kubetoll/kubetoll/internal/lookup"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
 // visitBlocks decodes requestColumns from ClickHouse's Native format. Working from each block's
-// dictionaries is several times cheaper than scanning rows.
+// dictionaries is several times cheaper than scanning rows. One block is decoded while the last is visited.
 func visitBlocks(stream io.Reader, shared *sharedValues, visit func(*model.Request)) error {
-	// proto.NewReader adopts a buffered reader that is large enough, so Peek sees what it has left.
-	buffered := bufio.NewReaderSize(stream, 256<<10)
-	reader, block := proto.NewReader(buffered), &requestBlock{}
-	results := block.results()
-	for {
-		if _, err := buffered.Peek(1); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		// The driver asks for its own version of the format.
-		if err := new(proto.Block).DecodeBlock(reader, clickhouse.ClientTCPProtocolVersion, results); err != nil {
-			return err
-		}
-		block.visit(shared, visit)
+	var (
+		decoding      errgroup.Group
+		decoded, free = make(chan *requestBlock, len(shared.blocks)), make(chan *requestBlock, len(shared.blocks))
+	)
+	for i := range shared.blocks {
+		free <- &shared.blocks[i]
 	}
+	decoding.Go(func() error {
+		defer close(decoded)
+		// proto.NewReader adopts a buffered reader that is large enough, so Peek sees what it has left.
+		buffered := bufio.NewReaderSize(stream, 256<<10)
+		for reader := proto.NewReader(buffered); ; {
+			if _, err := buffered.Peek(1); errors.Is(err, io.EOF) {
+				return nil
+			} else if err != nil {
+				return err
+			}
+			// The driver asks for its own version of the format.
+			block := <-free
+			if err := new(proto.Block).DecodeBlock(reader, clickhouse.ClientTCPProtocolVersion, block.results(buffered)); err != nil {
+				return err
+			}
+			block.resolve(shared)
+			decoded <- block
+		}
+	})
+	for block := range decoded {
+		block.visit(visit)
+		free <- block
+	}
+	return decoding.Wait()
 }
 
 type requestBlock struct {
 	received, duration            proto.ColInt64
 	id                            proto.ColUUID
-	idText, name, details         proto.ColStr
+	idText, name, details         textColumn
 	user, caller, call, namespace dictionaryColumn
 	requestBytes, responseBytes   proto.ColUInt32
 	code                          proto.ColUInt16
 	stage, flaws                  proto.ColUInt8
+
+	// What resolve finds: callers by row, and the others by key.
+	callers                  []*model.Caller
+	calls                    []*model.Call
+	userPrints, callerPrints []lookup.Print
 }
 
-func (b *requestBlock) results() proto.Results {
+func (b *requestBlock) results(source *bufio.Reader) proto.Results {
+	for _, column := range []*textColumn{&b.idText, &b.name, &b.details, &b.user.texts, &b.caller.texts, &b.call.texts, &b.namespace.texts} {
+		column.source = source
+	}
 	var results proto.Results
 	for _, data := range []proto.ColResult{
 		&b.received, &b.id, &b.idText, b.user.result(), b.caller.result(), b.call.result(), b.namespace.result(),
@@ -53,93 +78,72 @@ func (b *requestBlock) results() proto.Results {
 	return results
 }
 
-func (b *requestBlock) visit(shared *sharedValues, visit func(*model.Request)) {
-	type knownCaller struct {
-		key int
-		*model.Caller
+func (b *requestBlock) resolve(shared *sharedValues) {
+	b.calls = b.calls[:0]
+	for key := range b.call.texts.Rows() {
+		b.calls = append(b.calls, shared.call(b.call.texts.RowBytes(key)))
 	}
-	// A user nearly always comes with the same groups and user agent as the last time.
-	callers := make([]knownCaller, b.user.texts.Rows())
-	calls := make([]*model.Call, b.call.texts.Rows())
-	namespaces := make([]string, b.namespace.texts.Rows())
+	b.userPrints, b.callerPrints = b.user.prints(b.userPrints, shared.printer), b.caller.prints(b.callerPrints, shared.printer)
+	printOf := func(row int) lookup.Print {
+		return b.userPrints[b.user.key(row)].And(b.callerPrints[b.caller.key(row)])
+	}
+	b.callers = b.callers[:0]
+	for row := range b.received {
+		if row+lookAhead < len(b.received) {
+			shared.callers.Prefetch(printOf(row + lookAhead))
+		}
+		caller, known := shared.callers.Get(printOf(row))
+		if !known {
+			caller = shared.caller(b.user.texts.RowBytes(b.user.key(row)), b.caller.texts.RowBytes(b.caller.key(row)))
+		}
+		b.callers = append(b.callers, caller)
+	}
+}
+
+func (b *requestBlock) visit(visit func(*model.Request)) {
+	ids, namespaces, names, details := b.idText.cutter(), b.namespace.texts.cutter(), b.name.cutter(), b.details.cutter()
 	var r model.Request
 	for i, received := range b.received {
-		user, caller, call, namespace := b.user.key(i), b.caller.key(i), b.call.key(i), b.namespace.key(i)
-		if known := &callers[user]; known.Caller == nil || known.key != caller {
-			*known = knownCaller{caller, shared.caller(b.user.texts.RowBytes(user), b.caller.texts.RowBytes(caller))}
-		}
-		if calls[call] == nil {
-			calls[call] = shared.call(b.call.texts.RowBytes(call))
-		}
-		if namespaces[namespace] == "" {
-			namespaces[namespace] = shared.namespace(b.namespace.texts.RowBytes(namespace))
-		}
-		r.ID = model.AuditID{UUID: b.id[i], Text: b.idText.Row(i)}
+		r.ID = model.AuditID{UUID: b.id[i], Text: ids.row(i)}
 		r.Received, r.Ended = model.Micros(received), model.Micros(received+b.duration[i])
-		r.Caller, r.Call, r.Namespace, r.Name = callers[user].Caller, calls[call], namespaces[namespace], b.name.Row(i)
+		r.Caller, r.Call, r.Namespace, r.Name = b.callers[i], b.calls[b.call.key(i)], namespaces.row(b.namespace.key(i)), names.row(i)
 		r.RequestBytes, r.ResponseBytes, r.Code = b.requestBytes[i], b.responseBytes[i], b.code[i]
 		r.Stage, r.Flaws = model.Stage(b.stage[i]), model.Flaws(b.flaws[i])
-		unpackDetails(b.details.Row(i), &r)
+		unpackDetails(details.row(i), &r)
 		visit(&r)
 	}
 }
 
-// dictionaryColumn is a block's LowCardinality(String) column.
-type dictionaryColumn struct {
-	texts proto.ColStr
-	raw   proto.ColLowCardinalityRaw
-}
-
-func (c *dictionaryColumn) result() proto.ColResult {
-	c.raw.Index = &c.texts
-	return &c.raw
-}
-
-func (c *dictionaryColumn) key(row int) int {
-	switch c.raw.Key {
-	case proto.KeyUInt8:
-		return int(c.raw.Keys8[row])
-	case proto.KeyUInt16:
-		return int(c.raw.Keys16[row])
-	case proto.KeyUInt32:
-		return int(c.raw.Keys32[row])
-	default:
-		return int(c.raw.Keys64[row])
-	}
-}
-
-// sharedValues gives the requests of many blocks the same Callers, Calls and strings.
+// sharedValues gives the requests of many readings the same Callers and Calls, and their blocks the same memory.
 type sharedValues struct {
-	callers    map[string]*model.Caller
-	calls      map[string]*model.Call
-	namespaces map[string]string
-	key        []byte
+	printer lookup.Printer
+	callers lookup.Cache[*model.Caller]
+	calls   lookup.Cache[*model.Call]
+	blocks  [2]requestBlock
 }
 
 func newSharedValues() *sharedValues {
-	return &sharedValues{callers: map[string]*model.Caller{}, calls: map[string]*model.Call{}, namespaces: map[string]string{}}
+	s := &sharedValues{printer: lookup.NewPrinter()}
+	s.callers.Limit, s.calls.Limit = callerCacheBytes, callCacheBytes
+	return s
 }
 
 func (s *sharedValues) caller(user, packed []byte) *model.Caller {
-	s.key = append(append(append(s.key[:0], user...), fieldSeparator...), packed...)
-	return intern(s.callers, s.key, func(key string) *model.Caller { return unpackCaller(key[:len(user)], key[len(user)+1:]) })
-}
-
-func (s *sharedValues) call(packed []byte) *model.Call { return intern(s.calls, packed, unpackCall) }
-
-func (s *sharedValues) namespace(name []byte) string {
-	return intern(s.namespaces, name, func(name string) string { return name })
-}
-
-func intern[V any](known map[string]V, key []byte, build func(string) V) V {
-	value, exists := known[string(key)]
-	if !exists {
-		if len(known) >= maxMemoized {
-			clear(known)
-		}
-		text := string(key)
-		value = build(text)
-		known[text] = value
+	key := s.printer.Of(user).And(s.printer.Of(packed))
+	caller, known := s.callers.Get(key)
+	if !known {
+		caller = unpackCaller(string(user), string(packed))
+		s.callers.Put(key, caller, len(user)+len(packed)+cachedValueBytes)
 	}
-	return value
+	return caller
+}
+
+func (s *sharedValues) call(packed []byte) *model.Call {
+	key := s.printer.Of(packed)
+	call, known := s.calls.Get(key)
+	if !known {
+		call = unpackCall(string(packed))
+		s.calls.Put(key, call, len(packed)+cachedValueBytes)
+	}
+	return call
 }

@@ -23,7 +23,8 @@ const (
 )
 
 // RequestReader streams one cluster's requests without duplicates, in time order. Its visitors
-// are given one Request that is reused. It is not safe for concurrent use.
+// are given one Request that is reused, and whose strings may be parts of large ones.
+// It is not safe for concurrent use.
 type RequestReader struct {
 	store   *Store
 	cluster string

@@ -2,9 +2,11 @@ package store
 
 import (
 	"context"
+	"slices"
 
-	"github.com/google/uuid"
+	"github.com/ClickHouse/ch-go/proto"
 
+	"github.com/kubetoll/kubetoll/internal/lookup"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -25,67 +27,124 @@ func laneOf(r *model.Request) uint8 {
 	return callLane
 }
 
-// factColumns gathers request_facts' columns in one pass over the requests.
-type factColumns struct {
-	cluster, user, caller, call, namespace *dictionary
-	lane, stage, flaws, rank               []uint8
-	received, duration                     []int64
-	id                                     []uuid.UUID
-	idText, name, details                  []string
-	requestBytes, responseBytes            []uint32
-	code                                   []uint16
+const (
+	// A factWriter starts again once it has numbered this much text. Clients choose user agents and paths.
+	maxNumberedBytes = 16 << 20
+	// idleFactWriters is how many a Store keeps for the next write.
+	idleFactWriters = 2
+	// lookAhead is how many requests early the memory for one is fetched.
+	lookAhead = 8
+)
 
-	// Dictionary keys by pointer spare the packing and hashing of text.
-	callerKeys memo[*model.Caller, [2]uint32]
-	callKeys   memo[*model.Call, uint32]
+// factWriter gathers request_facts' columns. It is kept from one write to the next, since a large cluster's
+// write holds tens of thousands of callers, and packing them anew would cost more than all the rest.
+type factWriter struct {
+	cluster, user, caller, call, namespace dictionary
+	lane, stage, flaws, rank               proto.ColUInt8
+	received, duration                     proto.ColInt64
+	id                                     proto.ColUUID
+	idText, name, details                  texts
+	requestBytes, responseBytes            proto.ColUInt32
+	code                                   proto.ColUInt16
+
+	// The namespaces have texts of their own, which are few enough to look up for each request.
+	packed, namespaces model.Texts
+	callers            lookup.Cache[packedCaller]
+	calls              lookup.Cache[packedCall]
 }
 
-func newFactColumns(n int) *factColumns {
-	c := &factColumns{
-		cluster: newDictionary(n), user: newDictionary(n), caller: newDictionary(n), call: newDictionary(n), namespace: newDictionary(n),
-		lane: make([]uint8, n), stage: make([]uint8, n), flaws: make([]uint8, n), rank: make([]uint8, n),
-		received: make([]int64, n), duration: make([]int64, n), id: make([]uuid.UUID, n),
-		idText: make([]string, n), name: make([]string, n), details: make([]string, n),
-		requestBytes: make([]uint32, n), responseBytes: make([]uint32, n), code: make([]uint16, n),
-	}
-	c.callerKeys.compute = func(caller *model.Caller) [2]uint32 {
-		return [2]uint32{c.user.keyOf(caller.User), c.caller.keyOf(packCaller(caller))}
-	}
-	c.callKeys.compute = func(call *model.Call) uint32 { return c.call.keyOf(packCall(call)) }
-	return c
+type packedCaller struct {
+	*model.Caller
+	user, rest model.Text
 }
 
-func (c *factColumns) append(cluster string, r *model.Request) {
-	i, keys := len(c.cluster.keys), c.callerKeys.get(r.Caller)
-	c.cluster.append(cluster)
-	c.namespace.append(r.Namespace)
-	c.user.keys, c.caller.keys = append(c.user.keys, keys[0]), append(c.caller.keys, keys[1])
-	c.call.keys = append(c.call.keys, c.callKeys.get(r.Call))
-	c.lane[i], c.stage[i], c.flaws[i], c.rank[i] = laneOf(r), uint8(r.Stage), uint8(r.Flaws), r.Rank()
-	c.received[i], c.duration[i] = int64(r.Received), int64(max(r.Ended-r.Received, 0))
-	c.id[i], c.idText[i], c.name[i], c.details[i] = r.ID.UUID, r.ID.Text, r.Name, packDetails(r)
-	c.requestBytes[i], c.responseBytes[i], c.code[i] = r.RequestBytes, r.ResponseBytes, r.Code
+type packedCall struct {
+	*model.Call
+	text model.Text
+}
+
+func (w *factWriter) columns() []column {
+	return []column{
+		{"cluster", &w.cluster}, {"lane", &w.lane}, {"received", &w.received}, {"id", &w.id}, {"id_text", &w.idText},
+		{"user", &w.user}, {"caller", &w.caller}, {"call", &w.call},
+		{"namespace", &w.namespace}, {"name", &w.name}, {"details", &w.details},
+		{"duration", &w.duration}, {"request_bytes", &w.requestBytes}, {"response_bytes", &w.responseBytes},
+		{"code", &w.code}, {"stage", &w.stage}, {"flaws", &w.flaws}, {"rank", &w.rank},
+	}
+}
+
+func (w *factWriter) addBatch(batch *model.Batch) {
+	cluster := w.namespaces.Of(batch.Cluster)
+	for i := range batch.Requests {
+		if i+lookAhead < len(batch.Requests) {
+			next := &batch.Requests[i+lookAhead]
+			w.callers.Prefetch(lookup.Address(next.Caller))
+			lookup.PrefetchText(next.Name)
+			lookup.PrefetchText(next.Namespace)
+		}
+		w.add(cluster, &batch.Requests[i])
+	}
+}
+
+func (w *factWriter) add(cluster model.Text, r *model.Request) {
+	caller := w.packCaller(r.Caller)
+	w.cluster.append(&w.namespaces, cluster)
+	w.namespace.append(&w.namespaces, w.namespaces.Of(r.Namespace))
+	w.user.append(&w.packed, caller.user)
+	w.caller.append(&w.packed, caller.rest)
+	w.call.append(&w.packed, w.packCall(r.Call))
+	w.idText.append(r.ID.Text)
+	w.name.append(r.Name)
+	w.details.append(packDetails(r))
+	w.lane, w.stage = append(w.lane, laneOf(r)), append(w.stage, uint8(r.Stage))
+	w.flaws, w.rank = append(w.flaws, uint8(r.Flaws)), append(w.rank, r.Rank())
+	w.received, w.duration = append(w.received, int64(r.Received)), append(w.duration, int64(max(r.Ended-r.Received, 0)))
+	w.requestBytes, w.responseBytes = append(w.requestBytes, r.RequestBytes), append(w.responseBytes, r.ResponseBytes)
+	w.id, w.code = append(w.id, r.ID.UUID), append(w.code, r.Code)
+}
+
+func (w *factWriter) packCaller(c *model.Caller) packedCaller {
+	packed, known := w.callers.Get(lookup.Address(c))
+	if !known {
+		rest := packCaller(c)
+		packed = packedCaller{c, w.packed.Of(c.User), w.packed.Of(rest)}
+		w.callers.Put(lookup.Address(c), packed, len(c.User)+len(rest)+cachedValueBytes)
+	}
+	return packed
+}
+
+func (w *factWriter) packCall(c *model.Call) model.Text {
+	packed, known := w.calls.Get(lookup.Address(c))
+	if !known {
+		text := packCall(c)
+		packed = packedCall{c, w.packed.Of(text)}
+		w.calls.Put(lookup.Address(c), packed, len(text)+cachedValueBytes)
+	}
+	return packed.text
 }
 
 func (s *Store) writeRequests(ctx context.Context, batches []model.Batch) error {
-	total := 0
-	for _, batch := range batches {
-		total += len(batch.Requests)
-	}
-	if total == 0 {
+	if !slices.ContainsFunc(batches, func(batch model.Batch) bool { return len(batch.Requests) > 0 }) {
 		return nil
 	}
-	c := newFactColumns(total)
-	for _, batch := range batches {
-		for i := range batch.Requests {
-			c.append(batch.Cluster, &batch.Requests[i])
+	var w *factWriter
+	select {
+	case w = <-s.factWriters:
+	default:
+		w = &factWriter{}
+		w.callers.Limit, w.calls.Limit = callerCacheBytes, callCacheBytes
+	}
+	for i := range batches {
+		w.addBatch(&batches[i])
+	}
+	if err := s.insertBulk(ctx, "request_facts", w.columns()); err != nil {
+		return err
+	}
+	if resetColumns(w.columns()); w.packed.Bytes()+w.namespaces.Bytes() < maxNumberedBytes {
+		select {
+		case s.factWriters <- w:
+		default:
 		}
 	}
-	return s.insert(ctx, "request_facts", []column{
-		{"cluster", c.cluster}, {"lane", c.lane}, {"received", c.received}, {"id", c.id}, {"id_text", c.idText},
-		{"user", c.user}, {"caller", c.caller}, {"call", c.call},
-		{"namespace", c.namespace}, {"name", c.name}, {"details", c.details},
-		{"duration", c.duration}, {"request_bytes", c.requestBytes}, {"response_bytes", c.responseBytes},
-		{"code", c.code}, {"stage", c.stage}, {"flaws", c.flaws}, {"rank", c.rank},
-	}...)
+	return nil
 }

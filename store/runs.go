@@ -53,24 +53,3 @@ func (s *Store) Summaries(ctx context.Context, cluster string, runs []model.Run)
 	}
 	return summaries, nil
 }
-
-// Publish stores the runs' usage, then the pointers that make it show. A crash in between publishes nothing.
-func (s *Store) Publish(ctx context.Context, cluster string, results []model.RunResult) error {
-	if len(results) == 0 {
-		return nil
-	}
-	if err := s.writeUsage(ctx, cluster, results); err != nil {
-		return err
-	}
-	return s.insert(ctx, "runs",
-		columnOf("cluster", results, func(*model.RunResult) string { return cluster }),
-		columnOf("grain", results, func(r *model.RunResult) string { return string(r.Grain) }),
-		columnOf("start", results, func(r *model.RunResult) time.Time { return r.Start.Time() }),
-		columnOf("run", results, func(r *model.RunResult) uint64 { return uint64(r.ID) }),
-		columnOf("live", results, func(r *model.RunResult) bool { return r.Live }),
-		columnOf("inputs", results, func(r *model.RunResult) uint64 { return r.Inputs }),
-		columnOf("facts", results, func(r *model.RunResult) uint64 { return r.Facts }),
-		columnOf("summary_digest", results, func(r *model.RunResult) uint64 { return r.SummaryDigest }),
-		columnOf("summary", results, func(r *model.RunResult) string { return string(r.Summary) }),
-	)
-}

@@ -19,6 +19,8 @@ type Store struct {
 	database string
 	options  clickhouse.Options
 	layout   schema.Layout
+	// factWriters holds the idle ones.
+	factWriters chan *factWriter
 }
 
 // Open connects by a clickhouse-go DSN, creates the database if it is missing, and migrates it.
@@ -36,7 +38,7 @@ func Open(ctx context.Context, dsn string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{conn: conn, database: options.Auth.Database, options: *options, layout: layout}
+	s := &Store{conn: conn, database: options.Auth.Database, options: *options, layout: layout, factWriters: make(chan *factWriter, idleFactWriters)}
 	if err = s.checkCluster(ctx); err == nil {
 		err = s.migrate(ctx)
 	}

@@ -2,118 +2,128 @@ package store
 
 import (
 	"context"
-	"slices"
-	"time"
+
+	"github.com/ClickHouse/ch-go/proto"
 
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
-// maxUsageRows bounds the memory of one insert.
-const maxUsageRows = 100_000
+// usageChunk is the rows of one insert into usage, and their sums for payer_usage.
+type usageChunk struct {
+	usage                                   payerColumns
+	component, user, client, verb, resource dictionary
+	targetNamespace, cause, evidence        dictionary
 
-type usageRow struct {
-	run *model.Run
-	*model.Usage
+	payers                         payerColumns
+	measuredBytes, calibratedBytes proto.ColInt64
+	hasReads                       proto.ColBool
+	// places holds the payers' rows of the run that is being added.
+	places map[payerKey]int
 }
 
-// payerRow sums the usage of one payer in a quarter-hour.
-type payerRow struct {
-	usageRow
-	measuredBytes, calibratedBytes int64
-	hasReads                       bool
-}
-
-func (s *Store) writeUsage(ctx context.Context, cluster string, results []model.RunResult) error {
-	var rows []usageRow
-	var payers []payerRow
-	for i := range results {
-		first := len(rows)
-		for j := range results[i].Usage {
-			rows = append(rows, usageRow{&results[i].Run, &results[i].Usage[j]})
-		}
-		payers = append(payers, sumByPayer(rows[first:])...)
-	}
-	// Payers go first: DropReplacedRuns looks there for what a crash left behind.
-	for chunk := range slices.Chunk(payers, maxUsageRows) {
-		if err := s.insertPayers(ctx, cluster, chunk); err != nil {
-			return err
-		}
-	}
-	for chunk := range slices.Chunk(rows, maxUsageRows) {
-		if err := s.insertUsage(ctx, cluster, chunk); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func sumByPayer(rows []usageRow) []payerRow {
-	type key struct {
-		quarter model.Micros
-		model.Payer
-	}
-	var payers []payerRow
-	places := map[key]int{}
-	for _, row := range rows {
-		place, known := places[key{row.Quarter, row.Payer}]
-		if !known {
-			place = len(payers)
-			places[key{row.Quarter, row.Payer}] = place
-			payers = append(payers, payerRow{usageRow: usageRow{row.run, &model.Usage{Quarter: row.Quarter, Payer: row.Payer}}})
-		}
-		payer := &payers[place]
-		payer.Add(row.Quantities)
-		switch row.Evidence {
-		case model.Measured:
-			payer.measuredBytes += row.Bytes
-		case model.Calibrated:
-			payer.calibratedBytes += row.Bytes
-		}
-		payer.hasReads = payer.hasReads || (row.Verb == "get" || row.Verb == "list") && row.User != model.Unlogged
-	}
-	return payers
-}
-
-func (s *Store) insertPayers(ctx context.Context, cluster string, payers []payerRow) error {
-	rows := make([]usageRow, len(payers))
-	for i := range payers {
-		rows[i] = payers[i].usageRow
-	}
-	return s.insert(ctx, "payer_usage", append(payerColumns(cluster, rows),
-		columnOf("measured_bytes", payers, func(r *payerRow) int64 { return r.measuredBytes }),
-		columnOf("calibrated_bytes", payers, func(r *payerRow) int64 { return r.calibratedBytes }),
-		columnOf("has_reads", payers, func(r *payerRow) bool { return r.hasReads }),
-	)...)
-}
-
-func (s *Store) insertUsage(ctx context.Context, cluster string, rows []usageRow) error {
-	return s.insert(ctx, "usage", append(payerColumns(cluster, rows),
-		columnOf("component", rows, func(r *usageRow) string { return r.Component }),
-		columnOf("user", rows, func(r *usageRow) string { return r.User }),
-		columnOf("client", rows, func(r *usageRow) string { return r.Client }),
-		columnOf("verb", rows, func(r *usageRow) string { return r.Verb }),
-		columnOf("resource", rows, func(r *usageRow) string { return r.Resource }),
-		columnOf("target_namespace", rows, func(r *usageRow) string { return r.TargetNamespace }),
-		columnOf("cause", rows, func(r *usageRow) string { return r.Cause }),
-		columnOf("evidence", rows, func(r *usageRow) string { return string(r.Evidence) }),
-	)...)
+type payerKey struct {
+	quarter                    model.Micros
+	namespace, subject, groups model.Text
 }
 
 // payerColumns are the columns that usage and payer_usage share.
-func payerColumns(cluster string, rows []usageRow) []column {
+type payerColumns struct {
+	cluster, namespace, subject, groups dictionary
+	quarter                             proto.ColDateTime
+	run                                 proto.ColUInt64
+	live                                proto.ColBool
+	// quantities is by driver.
+	quantities [model.DriverCount]proto.ColInt64
+}
+
+func (c *payerColumns) columns() []column {
+	q := &c.quantities
 	return []column{
-		columnOf("cluster", rows, func(*usageRow) string { return cluster }),
-		columnOf("quarter", rows, func(r *usageRow) time.Time { return r.Quarter.Time() }),
-		columnOf("run", rows, func(r *usageRow) uint64 { return uint64(r.run.ID) }),
-		columnOf("live", rows, func(r *usageRow) bool { return r.run.Live }),
-		columnOf("namespace", rows, func(r *usageRow) string { return r.Namespace }),
-		columnOf("subject", rows, func(r *usageRow) string { return r.Subject }),
-		columnOf("groups", rows, func(r *usageRow) string { return r.Groups }),
-		columnOf("request_millionths", rows, func(r *usageRow) int64 { return r.Requests }),
-		columnOf("bytes", rows, func(r *usageRow) int64 { return r.Bytes }),
-		columnOf("writes", rows, func(r *usageRow) int64 { return r.Writes }),
-		columnOf("byte_hours", rows, func(r *usageRow) int64 { return r.ByteHours }),
-		columnOf("schedulings", rows, func(r *usageRow) int64 { return r.Schedulings }),
-		columnOf("reconciles", rows, func(r *usageRow) int64 { return r.Reconciles }),
+		{"cluster", &c.cluster}, {"quarter", &c.quarter}, {"run", &c.run}, {"live", &c.live},
+		{"namespace", &c.namespace}, {"subject", &c.subject}, {"groups", &c.groups},
+		{"request_millionths", &q[0]}, {"bytes", &q[1]}, {"writes", &q[2]}, {"byte_hours", &q[3]}, {"schedulings", &q[4]}, {"reconciles", &q[5]},
 	}
+}
+
+// usageSource is a run whose rows are being added, with the numbers of some texts in them.
+type usageSource struct {
+	*model.Run
+	texts                                              *model.Texts
+	cluster, get, list, unlogged, measured, calibrated model.Text
+}
+
+func newUsageSource(cluster string, run *model.Run, t *model.Texts) *usageSource {
+	return &usageSource{
+		run, t, t.Of(cluster), t.Of("get"), t.Of("list"), t.Of(model.Unlogged), t.Of(string(model.Measured)), t.Of(string(model.Calibrated)),
+	}
+}
+
+func (c *payerColumns) add(from *usageSource, row *model.UsageRow) {
+	c.cluster.append(from.texts, from.cluster)
+	c.namespace.append(from.texts, row.Namespace)
+	c.subject.append(from.texts, row.Subject)
+	c.groups.append(from.texts, row.Groups)
+	c.quarter.AppendRaw(proto.DateTime(row.Quarter / model.Second))
+	c.run, c.live = append(c.run, uint64(from.ID)), append(c.live, from.Live)
+	for d, quantity := range row.ByDriver() {
+		c.quantities[d] = append(c.quantities[d], quantity)
+	}
+}
+
+func (c *usageChunk) rows() int { return len(c.usage.run) }
+
+func (c *usageChunk) add(from *usageSource, row *model.UsageRow) {
+	c.usage.add(from, row)
+	c.component.append(from.texts, row.Component)
+	c.user.append(from.texts, row.User)
+	c.client.append(from.texts, row.Client)
+	c.verb.append(from.texts, row.Verb)
+	c.resource.append(from.texts, row.Resource)
+	c.targetNamespace.append(from.texts, row.TargetNamespace)
+	c.cause.append(from.texts, row.Cause)
+	c.evidence.append(from.texts, row.Evidence)
+	c.addToPayer(from, row)
+}
+
+func (c *usageChunk) addToPayer(from *usageSource, row *model.UsageRow) {
+	key := payerKey{row.Quarter, row.Namespace, row.Subject, row.Groups}
+	place, known := c.places[key]
+	if known {
+		for d, quantity := range row.ByDriver() {
+			c.payers.quantities[d][place] += quantity
+		}
+	} else {
+		place = len(c.hasReads)
+		c.places[key] = place
+		c.payers.add(from, row)
+		c.measuredBytes, c.calibratedBytes, c.hasReads = append(c.measuredBytes, 0), append(c.calibratedBytes, 0), append(c.hasReads, false)
+	}
+	switch row.Evidence {
+	case from.measured:
+		c.measuredBytes[place] += row.Bytes
+	case from.calibrated:
+		c.calibratedBytes[place] += row.Bytes
+	}
+	c.hasReads[place] = c.hasReads[place] || (row.Verb == from.get || row.Verb == from.list) && row.User != from.unlogged
+}
+
+// insertUsage also empties the chunk.
+func (s *Store) insertUsage(ctx context.Context, c *usageChunk) error {
+	payers := append(c.payers.columns(), []column{
+		{"measured_bytes", &c.measuredBytes}, {"calibrated_bytes", &c.calibratedBytes}, {"has_reads", &c.hasReads},
+	}...)
+	usage := append(c.usage.columns(), []column{
+		{"component", &c.component}, {"user", &c.user}, {"client", &c.client}, {"verb", &c.verb}, {"resource", &c.resource},
+		{"target_namespace", &c.targetNamespace}, {"cause", &c.cause}, {"evidence", &c.evidence},
+	}...)
+	// Payers go first: DropReplacedRuns looks there for what a crash left behind.
+	if err := s.insertBulk(ctx, "payer_usage", payers); err != nil {
+		return err
+	}
+	if err := s.insertBulk(ctx, "usage", usage); err != nil {
+		return err
+	}
+	resetColumns(append(payers, usage...))
+	clear(c.places)
+	return nil
 }

@@ -11,19 +11,19 @@ import (
 const factsPerChunk = 400_000
 
 // attributeRequests feeds a slot's facts to attribution, in the order that it asks for.
-func (r *recomputation) attributeRequests(ctx context.Context, slot model.Slot, earlier []model.Summary) ([]model.Usage, []byte, error) {
+func (r *recomputation) attributeRequests(ctx context.Context, slot model.Slot, earlier []model.Summary) (model.UsageRows, []byte, error) {
 	interval, change := slot.Interval(), r.changes[slot]
 	input := attribute.Input{Slot: interval, Rules: r.rulesFor(slot), Earlier: earlier}
 	if err := r.readEvidence(ctx, change, &input); err != nil {
-		return nil, nil, err
+		return model.UsageRows{}, nil, err
 	}
 	f := feed{recomputation: r, change: change, run: attribute.NewRun(input)}
 	for _, step := range []func(context.Context) error{f.readWeak, f.addCalls, f.addWatches} {
 		if err := step(ctx); err != nil {
-			return nil, nil, err
+			return model.UsageRows{}, nil, err
 		}
 	}
-	usage, summary := f.run.Finish()
+	usage, summary := f.run.Conclude()
 	return usage, summary, nil
 }
 

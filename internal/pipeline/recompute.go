@@ -17,9 +17,10 @@ import (
 )
 
 const (
-	// Results are published together until they reach this size or age, since small inserts are costly.
-	publishAtRows = 100_000
-	publishAfter  = 10 * model.Second
+	// Results are published together until they reach this age, since small inserts are costly.
+	publishAfter = 10 * model.Second
+	// A slot with more facts than this is stored before the next begins, so that two never share the memory.
+	overlapBelowFacts = 300_000
 	// abandonedAfter is when usage that no pointer names is taken for the remains of a crash.
 	abandonedAfter = 2 * model.Hour
 )
@@ -34,8 +35,10 @@ type recomputation struct {
 
 	requests  *store.RequestReader
 	summaries map[model.Slot][]byte
+	// results wait to be published. Their usage has gone to the publisher.
 	results   []model.RunResult
-	// publishing stores one lot of results while the next is computed.
+	publisher *store.Publisher
+	// publishing gives the publisher one job at a time, while the next slot is computed.
 	publishing errgroup.Group
 	outcome
 }
@@ -53,8 +56,9 @@ func (p *Pipeline) recompute(ctx context.Context, cluster string, paced bool) (o
 	}
 	r := &recomputation{
 		Pipeline: p, timeline: t, cluster: cluster, paced: paced,
-		requests: p.store.Requests(cluster), summaries: map[model.Slot][]byte{},
+		requests: p.store.Requests(cluster), publisher: p.store.NewPublisher(cluster), summaries: map[model.Slot][]byte{},
 	}
+	defer r.publisher.Abandon()
 	for _, step := range []func(context.Context) error{p.store.CatchUp, r.redoHours, r.redoDays, r.publish} {
 		if err = step(ctx); err != nil {
 			break
@@ -102,15 +106,15 @@ func (r *recomputation) redoDays(ctx context.Context) error {
 }
 
 // computation turns a slot's facts, and the summaries that it builds on, into usage and its own summary.
-type computation func(ctx context.Context, slot model.Slot, summaries []model.Summary) ([]model.Usage, []byte, error)
+type computation func(ctx context.Context, slot model.Slot, summaries []model.Summary) (model.UsageRows, []byte, error)
 
-func attributeStorage(_ context.Context, day model.Slot, summaries []model.Summary) ([]model.Usage, []byte, error) {
+func attributeStorage(_ context.Context, day model.Slot, summaries []model.Summary) (model.UsageRows, []byte, error) {
 	input := attribute.StorageInput{Day: day.Interval(), Hours: summaries}
 	if len(summaries) > 0 && summaries[0].From < day.Start {
 		input.Opening, input.Hours = summaries[0].Data, summaries[1:]
 	}
 	usage, census := attribute.Storage(input)
-	return usage, census, nil
+	return model.RowsOf(usage), census, nil
 }
 
 // redo computes a slot if it is stale.
@@ -145,8 +149,15 @@ func (r *recomputation) redo(ctx context.Context, slot model.Slot, basis []model
 		}
 	}
 	r.runs[slot], r.summaries[slot] = run, summary
-	r.results = append(r.results, model.RunResult{Run: run, Usage: usage, Summary: summary})
-	return nil
+	r.results = append(r.results, model.RunResult{Run: run, Summary: summary})
+	if err := r.publishing.Wait(); err != nil {
+		return err
+	}
+	r.publishing.Go(func() error { return r.publisher.Add(ctx, run, usage) })
+	if run.Facts < overlapBelowFacts {
+		return nil
+	}
+	return r.publishing.Wait()
 }
 
 // newRunID is above the slot's last run even if that came from a faster clock.
@@ -188,11 +199,7 @@ func (r *recomputation) summariesOf(ctx context.Context, runs []model.Run) ([]mo
 }
 
 func (r *recomputation) publishIfDue(ctx context.Context) error {
-	rows := 0
-	for _, result := range r.results {
-		rows += len(result.Usage)
-	}
-	if len(r.results) == 0 || rows < publishAtRows && r.unpublishedFor() < publishAfter {
+	if len(r.results) == 0 || r.unpublishedFor() < publishAfter {
 		return nil
 	}
 	return r.publish(ctx)
@@ -215,6 +222,6 @@ func (r *recomputation) publish(ctx context.Context) (err error) {
 	}
 	results := slices.DeleteFunc(r.results, func(result model.RunResult) bool { return r.isSealed(result.Slot) })
 	r.results = nil
-	r.publishing.Go(func() error { return r.store.Publish(ctx, r.cluster, results) })
+	r.publishing.Go(func() error { return r.publisher.Publish(ctx, results) })
 	return nil
 }

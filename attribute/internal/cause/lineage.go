@@ -23,7 +23,7 @@ const (
 
 // Trace returns the cause of a controller's request, or nobody. Give requests in time order.
 func (t *Tracer) Trace(object Object, at model.Micros, writes bool) User {
-	if object.Kind == untraced || len(t.own)+len(t.earlier) == 0 {
+	if object.Kind == untraced || t.own.Len()+t.earlier.Len() == 0 {
 		return 0
 	}
 	s := search{Tracer: t, namespace: object.Namespace, namespaceHash: xxhash.Sum64String(object.Namespace), at: at}
@@ -95,14 +95,7 @@ func (s *search) changeTo(kind Kind, name string) change {
 	if name == "" {
 		return change{}
 	}
-	var c change
-	key := keyIn(s.namespaceHash, kind, name)
-	if s.kinds&(1<<kind) != 0 {
-		c = s.own[key]
-	}
-	if c.by == 0 {
-		c = s.earlier[key]
-	}
+	c := s.last(keyIn(s.namespaceHash, kind, name))
 	if c.by == 0 || s.at-c.at > LookBack {
 		return change{}
 	}
@@ -111,8 +104,8 @@ func (s *search) changeTo(kind Kind, name string) change {
 	}
 	s.depth++
 	origin := s.customParent(name)
-	if c.owner != "" {
-		origin = s.object(parseOwner(c.owner))
+	if c.owner != 0 {
+		origin = s.object(parseOwner(s.owners.At(c.owner)))
 	}
 	s.depth--
 	if origin.by != 0 {
@@ -160,7 +153,7 @@ func (s *search) disrupted(family string) change {
 func (s *search) behindService(name string) change {
 	workload := newer(s.changeTo(deployment, name), newer(s.changeTo(statefulSet, name), s.changeTo(daemonSet, name)))
 	found := newer(s.changeTo(service, name), workload)
-	if r := s.recent[s.namespace]; r != nil && workload.by == 0 && s.at-found.at > promptly && s.at-r.pod.at <= promptly {
+	if r := s.recent.Find(s.namespaceHash); r != nil && workload.by == 0 && s.at-found.at > promptly && s.at-r.pod.at <= promptly {
 		return newer(found, r.pod)
 	}
 	return found
@@ -204,7 +197,7 @@ func (s *search) customParent(name string) change {
 
 // circumstance finds a cause by what just happened in the namespace.
 func (s *search) circumstance(object Object) change {
-	r := s.recent[s.namespace]
+	r := s.recent.Find(s.namespaceHash)
 	generated := object.Name == "" && object.Owner == ""
 	switch {
 	case r == nil:

@@ -6,14 +6,13 @@ package cause
 
 import (
 	"cmp"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/kubetoll/kubetoll/attribute/internal/codec"
 	"github.com/kubetoll/kubetoll/attribute/internal/kube"
+	"github.com/kubetoll/kubetoll/internal/lookup"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -25,8 +24,8 @@ const (
 	maxStoredChanges = 8000
 )
 
-// User stands for a user name. Zero is nobody.
-type User uint32
+// User is a user's name in the tracer's texts. Zero is nobody.
+type User = model.Text
 
 // Object is the target of a request.
 type Object struct {
@@ -44,7 +43,7 @@ type change struct {
 	relayed bool
 	// minor marks what is least missed when a summary is full.
 	minor bool
-	owner string
+	owner model.Text
 }
 
 // recent is a namespace's latest causes, for the requests that name no object of a cascade.
@@ -53,35 +52,44 @@ type recent struct{ workload, pod change }
 // Tracer follows one slot's cascades.
 type Tracer struct {
 	slot  model.Interval
-	names []string
-	users map[string]User
+	users *model.Texts
+	// owners are kept apart from users, which outlive the tracer.
+	owners model.Texts
 	// own never depends on earlier, so that a summary depends on its own slot only.
-	own, earlier map[uint64]change
-	recent       map[string]*recent
-	// kinds has a bit for each kind in own, which spares most lookups.
-	kinds uint32
+	own, earlier lookup.Table[change]
+	// recent is by the hash of the namespace.
+	recent lookup.Table[recent]
+	// stored has a bit for each key in own or earlier. Most that are looked for are in neither, and it fits the processor's cache.
+	stored [storedWords]uint64
+}
+
+const storedWords = 1 << 14
+
+func (t *Tracer) storedBit(key uint64) (word *uint64, bit uint64) {
+	return &t.stored[key>>6%storedWords], 1 << (key % 64)
+}
+
+func (t *Tracer) put(changes *lookup.Table[change], key uint64, c change) {
+	place, _ := changes.Put(key)
+	word, bit := t.storedBit(key)
+	*place, *word = c, *word|bit
+}
+
+// last returns the latest change under a key, or none.
+func (t *Tracer) last(key uint64) change {
+	if word, bit := t.storedBit(key); *word&bit == 0 {
+		return change{}
+	}
+	if c := t.own.Get(key); c.by != 0 {
+		return c
+	}
+	return t.earlier.Get(key)
 }
 
 // NewTracer starts a slot.
-func NewTracer(slot model.Interval) *Tracer {
-	return &Tracer{
-		slot: slot, names: []string{""}, users: map[string]User{"": 0},
-		own: map[uint64]change{}, earlier: map[uint64]change{}, recent: map[string]*recent{},
-	}
+func NewTracer(slot model.Interval, users *model.Texts) *Tracer {
+	return &Tracer{slot: slot, users: users}
 }
-
-// User returns the stand-in for a name.
-func (t *Tracer) User(name string) User {
-	user, ok := t.users[name]
-	if !ok {
-		user = User(len(t.names))
-		t.users[name], t.names = user, append(t.names, name)
-	}
-	return user
-}
-
-// Name is the inverse of User.
-func (t *Tracer) Name(user User) string { return t.names[user] }
 
 // Changed notes a write that began with its caller: a tenant's, a person's, or an autoscaler's.
 func (t *Tracer) Changed(object Object, by User, at model.Micros) {
@@ -107,10 +115,13 @@ func (t *Tracer) Relayed(object Object, by User, at model.Micros) {
 	if !object.Kind.isWorkload() && object.Kind != pod && object.Kind != service {
 		return
 	}
-	if previous := t.own[keyOf(object.Namespace, object.Kind, object.Name)]; object.Owner == "" {
-		object.Owner = previous.owner
+	c := change{at: at, by: by, relayed: true, minor: object.Kind == pod}
+	if object.Owner == "" {
+		c.owner = t.own.Get(keyOf(object.Namespace, object.Kind, object.Name)).owner
+	} else if t.owners.Len() < maxChanges {
+		c.owner = t.owners.Of(object.Owner)
 	}
-	t.store(object, change{at: at, by: by, relayed: true, minor: object.Kind == pod, owner: object.Owner})
+	t.store(object, c)
 }
 
 func (t *Tracer) store(object Object, c change) {
@@ -118,20 +129,16 @@ func (t *Tracer) store(object Object, c change) {
 		return
 	}
 	key := keyOf(object.Namespace, object.Kind, object.Name)
-	if _, known := t.own[key]; known || len(t.own) < maxChanges {
-		t.own[key], t.kinds = c, t.kinds|1<<object.Kind|1<<longName
+	if t.own.Len() < maxChanges || t.own.Find(key) != nil {
+		t.put(&t.own, key, c)
 		if len(object.Name) >= generatedPrefixBytes && object.Kind.isWorkload() {
-			t.own[keyOf(object.Namespace, longName, object.Name[:generatedPrefixBytes])] = c
+			t.put(&t.own, keyOf(object.Namespace, longName, object.Name[:generatedPrefixBytes]), c)
 		}
 	}
 }
 
 func (t *Tracer) recentIn(namespace string) *recent {
-	r := t.recent[namespace]
-	if r == nil {
-		r = &recent{}
-		t.recent[strings.Clone(namespace)] = r
-	}
+	r, _ := t.recent.Put(xxhash.Sum64String(namespace))
 	return r
 }
 
@@ -154,27 +161,29 @@ func keyIn(namespace uint64, kind Kind, name string) uint64 {
 
 // Write stores the slot's own changes, workloads and the newest first.
 func (t *Tracer) Write(w *codec.Writer) {
-	rank := func(c change) model.Micros {
-		if c.minor {
-			return c.at - model.LatestTime
-		}
-		return c.at
+	type ranked struct {
+		key  uint64
+		rank model.Micros
 	}
-	keys := slices.SortedFunc(maps.Keys(t.own), func(a, b uint64) int {
-		return cmp.Or(cmp.Compare(rank(t.own[b]), rank(t.own[a])), cmp.Compare(a, b))
-	})
-	keys = keys[:min(len(keys), maxStoredChanges)]
+	order := make([]ranked, 0, t.own.Len())
+	for key, c := range t.own.All() {
+		if order = append(order, ranked{key, c.at}); c.minor {
+			order[len(order)-1].rank -= model.LatestTime
+		}
+	}
+	slices.SortFunc(order, func(a, b ranked) int { return cmp.Or(cmp.Compare(b.rank, a.rank), cmp.Compare(a.key, b.key)) })
+	order = order[:min(len(order), maxStoredChanges)]
 	var texts codec.Dictionary
-	w.Count(len(keys))
-	for _, key := range keys {
-		c := t.own[key]
-		w.Hash(key)
-		texts.Write(w, t.names[c.by])
+	w.Count(len(order))
+	for _, next := range order {
+		c := t.own.Get(next.key)
+		w.Hash(next.key)
+		texts.Write(w, t.users.At(c.by))
 		// The lowest bit tells whether an owner follows.
 		millis := max(0, int64(c.at-t.slot.From)/1000)
 		if c.relayed {
 			w.Int(millis<<1 | 1)
-			texts.Write(w, c.owner)
+			texts.Write(w, t.owners.At(c.owner))
 		} else {
 			w.Int(millis << 1)
 		}
@@ -185,11 +194,11 @@ func (t *Tracer) Write(w *codec.Writer) {
 func (t *Tracer) Recall(slot model.Interval, r codec.Reader) {
 	var texts codec.Dictionary
 	for range r.Length() {
-		key, by, stamp := r.Hash(), t.User(texts.Read(&r)), r.Int()
+		key, by, stamp := r.Hash(), t.users.Of(texts.Read(&r)), r.Int()
 		c := change{at: slot.From + model.Micros(stamp>>1)*1000, by: by, relayed: stamp&1 == 1}
 		if c.relayed {
-			c.owner = texts.Read(&r)
+			c.owner = t.owners.Of(texts.Read(&r))
 		}
-		t.earlier[key] = c
+		t.put(&t.earlier, key, c)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kubetoll/kubetoll/attribute/internal/codec"
+	"github.com/kubetoll/kubetoll/internal/lookup"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -74,75 +75,95 @@ func readCurve(r *codec.Reader) curve {
 
 // History tells how often objects were written, in the slot and in those before it.
 type History struct {
-	// slots holds the newest first.
-	slots []pastSlot
+	tally *Tally
+	// earlier holds the newest first.
+	earlier []pastSlot
 }
 
 type pastSlot struct {
 	model.Interval
 	// stored is decoded only if a watch reaches back to it.
 	stored    codec.Reader
-	resources map[string]*Resource
+	resources map[string]*pastResource
+}
+
+type pastResource struct {
+	curve curve
+	// stocks are in stored order.
+	stocks      []pastStock
+	byNamespace lookup.Table[curve]
+}
+
+type pastStock struct {
+	namespace model.Text
+	curve     curve
 }
 
 // NewHistory begins with the tally's own slot.
-func NewHistory(t *Tally) *History {
-	return &History{slots: []pastSlot{{Interval: t.slot, resources: t.resources}}}
-}
+func NewHistory(t *Tally) *History { return &History{tally: t} }
 
 // Extend adds what WriteCurves stored of a slot older than all so far.
 func (h *History) Extend(slot model.Interval, stored codec.Reader) {
-	h.slots = append(h.slots, pastSlot{Interval: slot, stored: stored})
+	h.earlier = append(h.earlier, pastSlot{Interval: slot, stored: stored})
 }
 
 // Writes counts the writes to a stock's objects in an interval, or to its whole resource for the empty namespace.
-func (h *History) Writes(stock *Stock, during model.Interval) (writes float64) {
-	h.each(stock.Resource.Name, during, func(origin model.Micros, resource *Resource) {
+func (h *History) Writes(stock *Stock, during model.Interval) float64 {
+	own := stock.curve
+	if stock.Namespace == "" {
+		own = stock.Resource.curve
+	}
+	writes := own.writesDuring(h.tally.slot.From, during)
+	h.eachEarlier(stock.Resource, during, func(origin model.Micros, then *pastResource) {
 		if stock.Namespace == "" {
-			writes += resource.curve.writesDuring(origin, during)
-		} else if then := resource.byNamespace[stock.Namespace]; then != nil {
 			writes += then.curve.writesDuring(origin, during)
+		} else {
+			writes += then.byNamespace.Get(uint64(stock.NamespaceText)).writesDuring(origin, during)
 		}
 	})
 	return writes
 }
 
 // EachWriter gives the writes to a resource in an interval by namespace. It may name a namespace more than once.
-func (h *History) EachWriter(resource string, during model.Interval, visit func(namespace string, writes float64)) {
-	h.each(resource, during, func(origin model.Micros, resource *Resource) {
+func (h *History) EachWriter(resource *Resource, during model.Interval, visit func(namespace model.Text, writes float64)) {
+	if len(resource.curve) > 0 {
 		for _, stock := range resource.Stocks {
-			if writes := stock.curve.writesDuring(origin, during); writes > 0 {
-				visit(stock.Namespace, writes)
-			}
+			visit(stock.NamespaceText, stock.curve.writesDuring(h.tally.slot.From, during))
+		}
+	}
+	h.eachEarlier(resource, during, func(origin model.Micros, then *pastResource) {
+		for _, stock := range then.stocks {
+			visit(stock.namespace, stock.curve.writesDuring(origin, during))
 		}
 	})
 }
 
-func (h *History) each(name string, during model.Interval, visit func(origin model.Micros, resource *Resource)) {
-	for i := range h.slots {
-		slot := &h.slots[i]
+func (h *History) eachEarlier(resource *Resource, during model.Interval, visit func(origin model.Micros, then *pastResource)) {
+	for i := range h.earlier {
+		slot := &h.earlier[i]
 		if slot.To <= during.From {
 			return
 		}
 		if slot.resources == nil {
-			slot.resources = readCurves(&slot.stored)
+			slot.resources = readCurves(&slot.stored, h.tally.texts)
 		}
-		if resource := slot.resources[name]; resource != nil {
-			visit(slot.From, resource)
+		if then := slot.resources[resource.Name]; then != nil {
+			visit(slot.From, then)
 		}
 	}
 }
 
-func readCurves(r *codec.Reader) map[string]*Resource {
+func readCurves(r *codec.Reader, texts *model.Texts) map[string]*pastResource {
 	var namespaces codec.Dictionary
-	resources := map[string]*Resource{}
+	resources := map[string]*pastResource{}
 	for range r.Length() {
-		resource := &Resource{Name: r.Text(), curve: readCurve(r), byNamespace: map[string]*Stock{}}
+		name, resource := r.Text(), &pastResource{curve: readCurve(r)}
 		for range r.Length() {
-			stock := &Stock{Namespace: namespaces.Read(r), curve: readCurve(r)}
-			resource.byNamespace[stock.Namespace], resource.Stocks = stock, append(resource.Stocks, stock)
+			stock := pastStock{texts.Of(namespaces.Read(r)), readCurve(r)}
+			place, _ := resource.byNamespace.Put(uint64(stock.namespace))
+			*place, resource.stocks = stock.curve, append(resource.stocks, stock)
 		}
-		resources[resource.Name] = resource
+		resources[name] = resource
 	}
 	return resources
 }

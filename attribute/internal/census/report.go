@@ -57,7 +57,8 @@ func (t *Tally) Report(gauges map[string][]meter.Gauge, inventory *model.Invento
 			if counted[name] == nil {
 				counted[name] = map[string]int64{}
 			}
-			stock := t.Stock(t.Resource(name), count.Namespace)
+			resource := t.Resource(name)
+			stock := t.Stock(resource, count.Namespace, t.StockKey(resource, count.Namespace))
 			_, gained := stock.curve.before(offset(t.slot.From, inventory.At))
 			counted[name][count.Namespace] = max(0, count.Objects-int64(gained))
 		}

@@ -2,11 +2,12 @@
 package census
 
 import (
-	"strings"
+	"hash/maphash"
 
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/kubetoll/kubetoll/attribute/internal/kube"
+	"github.com/kubetoll/kubetoll/internal/lookup"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -22,12 +23,16 @@ const (
 
 // Tally is what one slot's requests show of the objects.
 type Tally struct {
-	slot             model.Interval
-	resources        map[string]*Resource
-	objects          map[uint64]object
-	stocks, families int
-	bursts           int
-	grain            int32
+	slot      model.Interval
+	texts     *model.Texts
+	resources map[string]*Resource
+	seed      maphash.Seed
+	// byKey finds the stocks. One whose key is taken lies under the next free one.
+	byKey    lookup.Table[*Stock]
+	objects  lookup.Table[object]
+	families int
+	bursts   int
+	grain    int32
 }
 
 type object struct {
@@ -39,10 +44,12 @@ type object struct {
 type Resource struct {
 	Name string
 	// Stocks are in the order of their first request. The first is that of the empty namespace.
-	Stocks      []*Stock
-	byNamespace map[string]*Stock
-	curve       curve
-	net         int32
+	Stocks []*Stock
+	key    uint64
+	curve  curve
+	net    int32
+	// members counts the objects that were named, by the key of their kube.Family.
+	members lookup.Table[int32]
 }
 
 // Created counts the objects made in the slot.
@@ -55,18 +62,18 @@ func (r *Resource) Created() (objects float64) {
 
 // Stock is the objects of one resource in one namespace.
 type Stock struct {
-	ID        uint32
-	Resource  *Resource
-	Namespace string
+	ID uint32
+	// NamespaceText is Namespace in the tally's texts.
+	NamespaceText model.Text
+	Resource      *Resource
+	Namespace     string
 	// Key is the same in every slot.
 	Key uint64
 	// Created counts the objects made in the slot, and Found those that it shows to be older.
 	Created, Found int32
-	// Families counts the objects that were named, by kube.Family.
-	Families map[string]int32
 
-	curve curve
-	net   int32
+	curve         curve
+	net, families int32
 	// unnamed counts the creates with a generated name that has not appeared yet.
 	unnamed int32
 	// cleared is when the whole collection was first deleted, or zero.
@@ -76,41 +83,84 @@ type Stock struct {
 }
 
 // NewTally starts a slot.
-func NewTally(slot model.Interval) *Tally {
-	return &Tally{slot: slot, resources: map[string]*Resource{}, objects: map[uint64]object{}, grain: 1000}
+func NewTally(slot model.Interval, texts *model.Texts) *Tally {
+	return &Tally{slot: slot, texts: texts, seed: maphash.MakeSeed(), resources: map[string]*Resource{}, grain: 1000}
 }
 
 // Resource returns the entry for a stored resource.
 func (t *Tally) Resource(name string) *Resource {
 	resource := t.resources[name]
 	if resource == nil {
-		resource = &Resource{Name: name, byNamespace: map[string]*Stock{}}
+		resource = &Resource{Name: name, key: maphash.String(t.seed, name) << 1}
 		t.resources[name] = resource
 		t.newStock(resource, "")
 	}
 	return resource
 }
 
+// StockKey is what Stock finds a namespace's entry by. It starts to fetch the entry's address.
+func (t *Tally) StockKey(resource *Resource, namespace string) uint64 {
+	key := resource.key + maphash.String(t.seed, namespace)
+	t.byKey.Prefetch(key)
+	return key
+}
+
+// PrefetchStock starts to fetch the entry that a key most likely stands for.
+func (t *Tally) PrefetchStock(key uint64) {
+	if stock := t.byKey.Get(key); stock != nil {
+		lookup.Prefetch(stock)
+	}
+}
+
 // Stock returns a namespace's entry. When the tally is full, a new namespace gets the empty one's.
-func (t *Tally) Stock(resource *Resource, namespace string) *Stock {
-	if stock := resource.byNamespace[namespace]; stock != nil {
+func (t *Tally) Stock(resource *Resource, namespace string, key uint64) *Stock {
+	if stock := t.find(resource, namespace, key); stock != nil {
 		return stock
 	}
-	if t.stocks >= maxStocks {
+	if t.byKey.Len() >= maxStocks {
 		return resource.Stocks[0]
 	}
-	return t.newStock(resource, strings.Clone(namespace))
+	return t.newStock(resource, namespace)
+}
+
+func (t *Tally) find(resource *Resource, namespace string, key uint64) *Stock {
+	for ; ; key++ {
+		if stock := t.byKey.Get(key); stock == nil || stock.Resource == resource && stock.Namespace == namespace {
+			return stock
+		}
+	}
 }
 
 func (t *Tally) newStock(resource *Resource, namespace string) *Stock {
+	text := t.texts.Of(namespace)
 	stock := &Stock{
-		ID: uint32(t.stocks), Resource: resource, Namespace: namespace,
+		ID: uint32(t.byKey.Len()), NamespaceText: text, Resource: resource, Namespace: t.texts.At(text),
 		Key: xxhash.Sum64String(resource.Name + "\x00" + namespace),
 	}
-	t.stocks++
-	resource.byNamespace[namespace], resource.Stocks = stock, append(resource.Stocks, stock)
-	return stock
+	resource.Stocks = append(resource.Stocks, stock)
+	for key := t.StockKey(resource, namespace); ; key++ {
+		if place, taken := t.byKey.Put(key); !taken {
+			*place = stock
+			return stock
+		}
+	}
 }
+
+// PrefetchObject starts to fetch what Record reads.
+func (t *Tally) PrefetchObject(stock *Stock, name string, writes bool) {
+	if name != "" {
+		t.objects.Prefetch(stock.KeyOf(name))
+	}
+	if n := len(stock.curve); writes && n > 0 {
+		lookup.Prefetch(&stock.curve[n-1])
+	}
+}
+
+// ForgetObjects frees what only Record and ObjectWrites need.
+func (t *Tally) ForgetObjects() { t.objects = lookup.Table[object]{} }
+
+// Members counts the objects of a kube.Family that were named.
+func (s *Stock) Members(family string) int32 { return s.Resource.members.Get(s.KeyOf(family)) }
 
 // KeyOf identifies one of the stock's objects or families in every slot.
 func (s *Stock) KeyOf(name string) uint64 { return s.Key ^ xxhash.Sum64String(name) }
@@ -161,11 +211,17 @@ func (t *Tally) Record(stock *Stock, touch Touch) (finding Finding) {
 
 func (t *Tally) recordNamed(stock *Stock, touch Touch, creates bool) (revealed bool) {
 	key := stock.KeyOf(touch.Name)
-	state, known := t.objects[key]
+	state := t.objects.Find(key)
+	known := state != nil
 	if known && touch.Effect == kube.None {
 		return false
 	}
-	tracked := known || len(t.objects) < maxObjects
+	tracked := known || t.objects.Len() < maxObjects
+	if !tracked {
+		state = &object{}
+	} else if !known {
+		state, _ = t.objects.Put(key)
+	}
 	if !known {
 		revealed = !creates && stock.unnamed > 0
 		if revealed {
@@ -184,23 +240,20 @@ func (t *Tally) recordNamed(stock *Stock, touch Touch, creates bool) (revealed b
 		state.writes++
 	}
 	state.removed = !creates && (state.removed || touch.Effect == kube.Remove)
-	if tracked {
-		t.objects[key] = state
-	}
 	return revealed
 }
 
 func (t *Tally) addToFamily(stock *Stock, family string) {
-	if stock.Families[family] == 0 {
-		if family == "" || t.families >= maxFamilies || len(stock.Families) >= maxFamiliesPerStock {
-			return
-		}
-		if stock.Families == nil {
-			stock.Families = map[string]int32{}
-		}
-		t.families++
+	if family == "" {
+		return
 	}
-	stock.Families[family]++
+	key := stock.KeyOf(family)
+	if members := stock.Resource.members.Find(key); members != nil {
+		*members++
+	} else if t.families < maxFamilies && stock.families < maxFamiliesPerStock {
+		members, _ = stock.Resource.members.Put(key)
+		*members, t.families, stock.families = 1, t.families+1, stock.families+1
+	}
 }
 
 func (t *Tally) recordWrite(stock *Stock, at model.Micros, gained int32) {
@@ -232,27 +285,9 @@ func (t *Tally) Gained(stock *Stock, at model.Micros) float64 {
 
 // ObjectWrites estimates how often one object was written in an interval, from its rate in the slot.
 func (t *Tally) ObjectWrites(stock *Stock, name string, during model.Interval) float64 {
-	writes := float64(t.objects[stock.KeyOf(name)].writes)
+	writes := float64(t.objects.Get(stock.KeyOf(name)).writes)
 	if writes == 0 {
 		return 0
 	}
 	return writes * stock.curve.writesDuring(t.slot.From, during) / float64(stock.curve.end().writes)
-}
-
-// EachHolder gives each namespace's objects at an instant, from the population at the slot's start.
-// Those with no known namespace come under the empty one.
-func (t *Tally) EachHolder(resource *Resource, opening *Population, at model.Micros, visit func(namespace string, objects float64)) {
-	visit("", opening.Unplaced)
-	for _, holding := range opening.Holdings {
-		if resource.byNamespace[holding.Namespace] == nil {
-			visit(holding.Namespace, holding.Objects)
-		}
-	}
-	for _, stock := range resource.Stocks {
-		_, objects := stock.curve.before(offset(t.slot.From, at))
-		if stock.cleared == 0 || at < stock.cleared {
-			objects += opening.In(stock.Namespace).Objects
-		}
-		visit(stock.Namespace, objects)
-	}
 }

@@ -83,7 +83,7 @@ func (e *estimator) calibrate(models []*shapeModel) {
 		for j, s := range terms[i].Samples {
 			// A block at the slot's edge has no total of its own, but the fit holds there too.
 			atEdge := blocks[s.Window].covered && !blocks[s.Window].whole && m.fitted.known()
-			m.bytes[j], m.calibrated[j] = s.Bytes, totals[s.Window].Bytes > 0 || atEdge
+			m.samples[j].bytes, m.samples[j].calibrated = s.Bytes, totals[s.Window].Bytes > 0 || atEdge
 		}
 	}
 }

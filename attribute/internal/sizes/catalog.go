@@ -6,6 +6,7 @@ import (
 	"github.com/kubetoll/kubetoll/attribute/internal/census"
 	"github.com/kubetoll/kubetoll/attribute/internal/fit"
 	"github.com/kubetoll/kubetoll/attribute/internal/kube"
+	"github.com/kubetoll/kubetoll/internal/lookup"
 )
 
 // catalog holds the JSON sizes of one resource's objects. An object is like the others in its
@@ -15,8 +16,12 @@ type catalog struct {
 	profile    kube.Profile
 	population *census.Population
 	// shelves are in a fixed order. The first is that of the empty namespace.
-	shelves     []*shelf
-	byNamespace map[string]*shelf
+	shelves []*shelf
+	// byStock holds the shelves of the namespaces that the slot's requests went to.
+	byStock lookup.Table[*shelf]
+	// byFamily is by the stock's key of the family.
+	byFamily lookup.Table[*item]
+	all      []*item
 	// mean is evidence on the mean size of all the objects.
 	mean belief
 	// size and variance are those of that mean, as of the last solve.
@@ -29,7 +34,6 @@ type shelf struct {
 	objects float64
 	// items holds the rest first: the objects that no shape names.
 	items          []*item
-	byFamily       map[string]*item
 	mean           belief
 	size, variance float64
 	evidence       belief
@@ -49,13 +53,18 @@ type item struct {
 }
 
 func newCatalog(resource *census.Resource, population *census.Population) *catalog {
-	c := &catalog{resource: resource, profile: kube.ProfileOf(resource.Name), population: population, byNamespace: map[string]*shelf{}}
+	c := &catalog{resource: resource, profile: kube.ProfileOf(resource.Name), population: population}
+	byNamespace := make(map[string]*shelf, len(resource.Stocks))
 	for _, stock := range resource.Stocks {
-		s := c.shelf(stock.Namespace)
-		s.stock, s.objects = stock, s.objects+float64(stock.Created)
+		s := c.addShelf()
+		place, _ := c.byStock.Put(uint64(stock.ID))
+		*place, byNamespace[stock.Namespace], s.stock, s.objects = s, s, stock, float64(stock.Created)
 	}
 	for _, holding := range population.Holdings {
-		s := c.shelf(holding.Namespace)
+		s := byNamespace[holding.Namespace]
+		if s == nil {
+			s = c.addShelf()
+		}
 		s.objects += holding.Objects
 		if size := holding.Size; size.Certainty > 0 && size.Bytes > 0 {
 			s.mean = beliefIn(size.Bytes, 0.05+c.spread()*(1-size.Certainty)/size.Certainty)
@@ -72,33 +81,28 @@ func newCatalog(resource *census.Resource, population *census.Population) *catal
 
 func (c *catalog) spread() float64 { return c.profile.Spread * c.profile.Spread }
 
-func (c *catalog) shelf(namespace string) *shelf {
-	s := c.byNamespace[namespace]
-	if s == nil {
-		s = &shelf{items: []*item{{}}}
-		c.byNamespace[namespace], c.shelves = s, append(c.shelves, s)
-	}
-	return s
+func (c *catalog) addShelf() *shelf {
+	c.shelves = append(c.shelves, &shelf{items: []*item{{}}})
+	return c.shelves[len(c.shelves)-1]
 }
 
+func (c *catalog) shelf(stock *census.Stock) *shelf { return c.byStock.Get(uint64(stock.ID)) }
+
 // item returns a family's entry, or the rest's for an empty name.
-func (c *catalog) item(stock *census.Stock, family string) *item {
-	s := c.shelf(stock.Namespace)
+func (c *catalog) item(stock *census.Stock, family string) (it *item, isNew bool) {
+	s := c.shelf(stock)
 	if family == "" {
-		return s.items[0]
+		return s.items[0], false
 	}
-	it := s.byFamily[family]
-	if it == nil {
-		it = &item{family: family, members: float64(max(1, stock.Families[family]))}
+	place, known := c.byFamily.Put(stock.KeyOf(family))
+	if !known {
+		it = &item{family: family, members: float64(max(1, stock.Members(family)))}
 		if typical := kube.TypicalBytes(c.resource.Name, family); typical > 0 {
 			it.offset = math.Log(typical / c.profile.Bytes)
 		}
-		if s.byFamily == nil {
-			s.byFamily = map[string]*item{}
-		}
-		s.byFamily[family], s.items = it, append(s.items, it)
+		*place, s.items = it, append(s.items, it)
 	}
-	return it
+	return *place, !known
 }
 
 // solve sets every size from the evidence so far.
@@ -128,15 +132,15 @@ func (c *catalog) solve() {
 		s.items[0].members = max(0, rest)
 		anchor(s.items, s.mean)
 	}
-	var all []*item
+	c.all = c.all[:0]
 	for _, s := range c.shelves {
-		all = append(all, s.items...)
+		c.all = append(c.all, s.items...)
 	}
-	anchor(all, c.mean)
+	anchor(c.all, c.mean)
 	for _, s := range c.shelves {
 		s.size, s.variance = meanOf(s.items)
 	}
-	c.size, c.variance = meanOf(all)
+	c.size, c.variance = meanOf(c.all)
 }
 
 // meanOf returns the mean size of the items' objects, and the mean of their variances by bytes.

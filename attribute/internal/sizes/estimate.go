@@ -22,15 +22,10 @@ type Knowledge struct {
 type Amount struct{ Requests, Bytes int64 }
 
 // Quarter is a shape's unmeasured requests in one quarter-hour.
-type Quarter struct {
-	Index                int
-	Calibrated, Modelled Amount
-}
+type Quarter struct{ Calibrated, Modelled Amount }
 
-// Estimate is the size of every response that was not measured.
+// Estimate is what sizing the responses taught.
 type Estimate struct {
-	// Shapes is by Shape.ID.
-	Shapes [][]Quarter
 	// Sizes is by resource and then namespace.
 	Sizes   map[string]map[string]census.Size
 	lessons []lesson
@@ -51,15 +46,15 @@ type estimator struct {
 	eventBytes map[*census.Stock]float64
 }
 
-// Estimate sizes the ledger's responses. It may be called again with other knowledge.
+// Estimate sizes the ledger's responses, which Shape.In then gives. It may be called again with other knowledge.
 func (l *Ledger) Estimate(known Knowledge) *Estimate {
 	l.compact(0)
-	result := &Estimate{Shapes: make([][]Quarter, len(l.shapes)), Sizes: map[string]map[string]census.Size{}}
+	result := &Estimate{Sizes: map[string]map[string]census.Size{}}
 	byResource := map[string][]*Shape{}
-	for _, shape := range l.shapes {
+	for _, shape := range l.shapes.All() {
 		byResource[shape.Op.Stored] = append(byResource[shape.Op.Stored], shape)
 	}
-	pace := paceOf(l.shapes)
+	pace := paceOf(&l.shapes)
 	for _, name := range slices.Sorted(maps.Keys(byResource)) {
 		e := estimator{Knowledge: known, ledger: l, pace: pace, result: result}
 		e.estimate(byResource[name])
@@ -73,8 +68,10 @@ func (e *estimator) estimate(shapes []*Shape) {
 	e.catalog = newCatalog(resource, e.Census.Population(resource.Name))
 	e.countObjects()
 	var gets, writes, lists, watches, others []*shapeModel
-	for _, shape := range shapes {
-		m := e.newModel(shape)
+	models := make([]shapeModel, len(shapes))
+	for i, shape := range shapes {
+		m := &models[i]
+		e.startModel(m, shape)
 		switch {
 		case shape.Op.Verb == "get":
 			gets = append(gets, m)
@@ -121,16 +118,15 @@ func (e *estimator) countObjects() {
 	}
 }
 
-// newModel also gives the catalog what the shape shows directly of its object.
-func (e *estimator) newModel(shape *Shape) *shapeModel {
-	m := &shapeModel{Shape: shape, profile: &e.catalog.profile}
+// startModel also gives the catalog what the shape shows directly of its object.
+func (e *estimator) startModel(m *shapeModel, shape *Shape) {
+	m.Shape, m.profile = shape, &e.catalog.profile
 	m.metadataOnly = shape.Client.MetadataOnly && m.profile.Custom && shape.Op.Effect == kube.None
 	if shape.Outcome != kube.Succeeded || shape.Op.Answer != kube.Object && shape.Selection != kube.OneObject {
-		return m
+		return
 	}
-	known := len(e.catalog.shelf(shape.Stock.Namespace).items)
-	m.item = e.catalog.item(shape.Stock, shape.Detail)
-	if len(e.catalog.shelf(shape.Stock.Namespace).items) > known {
+	var isNew bool
+	if m.item, isNew = e.catalog.item(shape.Stock, shape.Detail); isNew {
 		m.item.evidence = e.Learned.belief(shape.Stock.KeyOf(shape.Detail))
 	}
 	m.item.written = m.item.written || shape.Op.Effect != kube.None && shape.Op.Verb != "create"
@@ -140,7 +136,6 @@ func (e *estimator) newModel(shape *Shape) *shapeModel {
 	if shape.Op.Answer == kube.Object {
 		m.item.evidence = m.item.evidence.and(m.objectEvidence(m.measuredMean()))
 	}
-	return m
 }
 
 // measuredMean is what spans say of the shape's mean size on the wire.
@@ -169,9 +164,8 @@ func (e *estimator) size(models []*shapeModel) {
 	for _, m := range models {
 		e.expect(m)
 		e.correct(m)
-		m.bytes, m.calibrated = make([]float64, len(m.samples)), make([]bool, len(m.samples))
 		for i, s := range m.samples {
-			m.bytes[i] = m.wire(s)
+			m.samples[i].bytes, m.samples[i].calibrated = m.wire(s), false
 		}
 		if m.isSized() && len(m.samples) > 0 {
 			if byCell[m.cell] == nil {
@@ -237,7 +231,7 @@ func (e *estimator) sizeEvents(writes []*shapeModel) {
 
 func (e *estimator) conclude(models []*shapeModel) {
 	for _, m := range models {
-		e.result.Shapes[m.ID] = m.quarters()
+		m.roundBytes()
 		e.result.learnShape(m)
 	}
 	sizes := map[string]census.Size{}
@@ -256,24 +250,29 @@ func (e *estimator) conclude(models []*shapeModel) {
 // No response is taken to be larger than this, which keeps every sum far from overflow.
 const maxResponseBytes = 1 << 36
 
-func (m *shapeModel) quarters() (quarters []Quarter) {
+// roundBytes carries each sample's fraction over to the next.
+func (s *Shape) roundBytes() {
 	carry := 0.0
-	for i, s := range m.samples {
-		index := slices.IndexFunc(quarters, func(q Quarter) bool { return q.Index == int(s.quarter) })
-		if index < 0 {
-			index, quarters = len(quarters), append(quarters, Quarter{Index: int(s.quarter)})
-		}
-		amount := &quarters[index].Modelled
-		if m.calibrated[i] {
-			amount = &quarters[index].Calibrated
-		}
+	for i, one := range s.samples {
 		bytes := 0.0
-		if m.bytes[i] > 0 {
-			bytes = min(m.bytes[i], maxResponseBytes*float64(s.count))
+		if one.bytes > 0 {
+			bytes = min(one.bytes, maxResponseBytes*float64(one.count))
 		}
 		whole := max(0, math.Round(bytes+carry))
-		carry += bytes - whole
-		amount.Requests, amount.Bytes = amount.Requests+int64(s.count), amount.Bytes+int64(whole)
+		s.samples[i].bytes, carry = whole, carry+(bytes-whole)
 	}
-	return quarters
+}
+
+// In returns the last estimate of the shape's unmeasured requests in a quarter-hour.
+func (s *Shape) In(quarter int) (sum Quarter) {
+	for _, one := range s.samples {
+		amount := &sum.Modelled
+		if one.calibrated {
+			amount = &sum.Calibrated
+		}
+		if int(one.quarter) == quarter {
+			amount.Requests, amount.Bytes = amount.Requests+int64(one.count), amount.Bytes+int64(one.bytes)
+		}
+	}
+	return sum
 }

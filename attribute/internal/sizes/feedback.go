@@ -85,7 +85,7 @@ func (e *estimator) learnMeans(lists []*shapeModel) {
 		}
 		evidence = evidence.moved(-math.Log(m.objects(all)), e.countVariance+0.3/float64(all.count))
 		if m.Namespaced {
-			s := e.catalog.shelf(m.Stock.Namespace)
+			s := e.catalog.shelf(m.Stock)
 			s.mean = s.mean.and(evidence)
 		} else {
 			e.catalog.mean = e.catalog.mean.and(evidence)

@@ -11,6 +11,7 @@ import (
 	"github.com/kubetoll/kubetoll/attribute/internal/census"
 	"github.com/kubetoll/kubetoll/attribute/internal/kube"
 	"github.com/kubetoll/kubetoll/attribute/internal/meter"
+	"github.com/kubetoll/kubetoll/internal/lookup"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -25,7 +26,7 @@ type Query struct {
 	Namespaced bool
 	Selection  kube.Selection
 	Outcome    kube.Outcome
-	Client     kube.Client
+	Client     *kube.Client
 	// Detail is the objects' kube.Family or the selectors, or empty if they are not told apart.
 	Detail string
 	// Program is the same for one program in every slot, and Key for one shape.
@@ -35,8 +36,6 @@ type Query struct {
 // Shape is the requests of one Query.
 type Shape struct {
 	Query
-	// ID counts the ledger's shapes from zero.
-	ID   int
 	cell *cell
 	// samples hold the requests that were not measured.
 	samples []sample
@@ -52,10 +51,14 @@ type Shape struct {
 
 // sample is a shape's requests in one window.
 type sample struct {
-	window, quarter uint16
-	count           uint32
+	window     uint16
+	quarter    uint8
+	calibrated bool
+	count      uint32
 	// gained and events are summed over the requests.
 	gained, events float32
+	// bytes and calibrated are the last estimate's.
+	bytes float64
 }
 
 func (s *sample) add(other sample) {
@@ -90,7 +93,7 @@ type Response struct {
 type Ledger struct {
 	slot   model.Interval
 	meter  *meter.Meter
-	shapes []*Shape
+	shapes lookup.Pile[Shape]
 	cells  map[*meter.Cell]*cell
 	// watchers holds, by window, how a resource's watchers change.
 	watchers map[*census.Resource][]watchers
@@ -115,8 +118,7 @@ func NewLedger(slot model.Interval, m *meter.Meter) *Ledger {
 
 // NewShape adds a shape.
 func (l *Ledger) NewShape(query Query) *Shape {
-	shape := &Shape{Query: query, ID: len(l.shapes)}
-	l.shapes = append(l.shapes, shape)
+	shape := l.shapes.At(l.shapes.Add(Shape{Query: query}))
 	labels := query.Op.Cell
 	if labels.Verb == "LIST" || labels.Verb == "WATCH" {
 		labels.Scope = kube.ClusterScope
@@ -139,6 +141,13 @@ func (l *Ledger) cellOf(metered *meter.Cell) *cell {
 	return c
 }
 
+// PrefetchSamples starts to fetch what Record reads besides the shape itself.
+func (s *Shape) PrefetchSamples() {
+	if n := len(s.samples); n > 0 {
+		lookup.Prefetch(&s.samples[n-1])
+	}
+}
+
 // Record adds a response to its shape.
 func (l *Ledger) Record(shape *Shape, r *Response) {
 	if !l.windowTime.Contains(r.Ended) {
@@ -155,7 +164,7 @@ func (l *Ledger) Record(shape *Shape, r *Response) {
 		shape.bodyBytes += (float32(r.Body) - shape.bodyBytes) / float32(shape.bodies)
 	}
 	shape.timing.add(r.Took, r.Gained)
-	one := sample{quarter: uint16(r.Quarter), count: 1, gained: float32(r.Gained), events: float32(r.Events)}
+	one := sample{quarter: uint8(r.Quarter), count: 1, gained: float32(r.Gained), events: float32(r.Events)}
 	if r.Measured >= 0 {
 		shape.measured.add(one)
 		shape.measuredBytes += r.Measured
@@ -192,8 +201,8 @@ func (l *Ledger) addSample(shape *Shape, window int, s sample) {
 		}
 	}
 	shape.samples = append(shape.samples, s)
-	if l.samples++; l.samples >= maxSamples+4*len(l.shapes) {
-		for l.compact(0); l.samples > maxSamples/2+4*len(l.shapes) && l.shift < 16; l.shift++ {
+	if l.samples++; l.samples >= maxSamples+4*l.shapes.Len() {
+		for l.compact(0); l.samples > maxSamples/2+4*l.shapes.Len() && l.shift < 16; l.shift++ {
 			l.compact(1)
 		}
 	}
@@ -202,7 +211,7 @@ func (l *Ledger) addSample(shape *Shape, window int, s sample) {
 // compact orders each shape's samples and merges those of one window, after shifting the windows.
 func (l *Ledger) compact(shift int) {
 	l.samples = 0
-	for _, shape := range l.shapes {
+	for _, shape := range l.shapes.All() {
 		slices.SortStableFunc(shape.samples, func(a, b sample) int {
 			return cmp.Or(cmp.Compare(a.window>>shift, b.window>>shift), cmp.Compare(a.quarter, b.quarter))
 		})

@@ -24,12 +24,12 @@ func TestAFullLedgerWidensItsWindowsAndStillMeetsTheTotals(t *testing.T) {
 		})
 	}
 	ledger, op := NewLedger(slot, meter.New(slot, scrapes)), kube.OperationOf(&model.Call{Verb: "get", Resource: "pods"})
-	stock := census.NewTally(slot).Resource(kube.Pods).Stocks[0]
+	stock := census.NewTally(slot, &model.Texts{}).Resource(kube.Pods).Stocks[0]
 	for range shapeCount {
-		ledger.NewShape(Query{Op: &op, Stock: stock})
+		ledger.NewShape(Query{Op: &op, Stock: stock, Client: &kube.Client{}})
 	}
 	for w := range windows {
-		for _, shape := range ledger.shapes {
+		for _, shape := range ledger.shapes.All() {
 			ledger.Record(shape, &Response{Quarter: w / 60, Ended: scrapes[w].At + model.Second, Measured: -1})
 		}
 	}
@@ -37,8 +37,10 @@ func TestAFullLedgerWidensItsWindowsAndStillMeetsTheTotals(t *testing.T) {
 		t.Fatalf("%d samples are kept, with a shift of %d", ledger.samples, ledger.shift)
 	}
 	var calibrated Amount
-	for _, quarters := range ledger.Estimate(Knowledge{Census: census.New()}).Shapes {
-		for _, q := range quarters {
+	ledger.Estimate(Knowledge{Census: census.New()})
+	for _, shape := range ledger.shapes.All() {
+		for quarter := range 4 {
+			q := shape.In(quarter)
 			calibrated = Amount{calibrated.Requests + q.Calibrated.Requests, calibrated.Bytes + q.Calibrated.Bytes}
 		}
 	}

@@ -36,9 +36,6 @@ type shapeModel struct {
 	watched belief
 	// metadataOnly is set if the client asks for objects without their contents.
 	metadataOnly bool
-	// bytes and calibrated are by sample.
-	bytes      []float64
-	calibrated []bool
 }
 
 // objects is how many objects one of a sample's lists holds, or one of its watches begins with.
@@ -135,7 +132,7 @@ func (e *estimator) expect(m *shapeModel) {
 	case m.item != nil && m.Detail != "":
 		m.objectBytes, m.eventBytes, m.variance = m.item.size, m.item.size, m.item.variance
 	case m.Op.Answer == kube.Object:
-		s := c.shelf(m.Stock.Namespace)
+		s := c.shelf(m.Stock)
 		if m.objectBytes, m.variance = s.size, s.variance; s.items[0].evidence.known() {
 			m.objectBytes, m.variance = s.items[0].size, s.items[0].variance
 		}
@@ -152,7 +149,7 @@ func (e *estimator) expectMany(m *shapeModel) {
 	c := e.catalog
 	shelves := c.shelves
 	if m.Stock.Namespace != "" {
-		s := c.shelf(m.Stock.Namespace)
+		s := c.shelf(m.Stock)
 		shelves = []*shelf{s}
 		m.opening, m.objectBytes, m.variance = c.population.In(m.Stock.Namespace).Objects, s.size, s.variance
 		m.opening += c.population.Unplaced / float64(len(c.shelves))

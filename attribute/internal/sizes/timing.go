@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/kubetoll/kubetoll/attribute/internal/kube"
+	"github.com/kubetoll/kubetoll/internal/lookup"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -48,31 +49,32 @@ type pace struct {
 	jitter float64
 }
 
-func paceOf(shapes []*Shape) pace {
+func paceOf(shapes *lookup.Pile[Shape]) pace {
 	const idleJitter = 0.2
-	var timings []*timing
-	weight := func(t *timing) float64 { return math.Sqrt(float64(min(t.count, 200))) }
+	type timed struct{ quick, weight float64 }
+	var timings []timed
 	var total, jitter float64
-	for _, shape := range shapes {
+	for _, shape := range shapes.All() {
 		if shape.Op.Verb == "get" && shape.Op.Answer == kube.Object && !shape.Op.FromCache &&
 			shape.Outcome != kube.Refused && shape.timing.count >= 3 {
-			timings, total = append(timings, &shape.timing), total+weight(&shape.timing)
-			jitter += weight(&shape.timing) * shape.timing.jitter()
+			weight := math.Sqrt(float64(min(shape.timing.count, 200)))
+			timings, total = append(timings, timed{shape.timing.quick(), weight}), total+weight
+			jitter += weight * shape.timing.jitter()
 		}
 	}
-	slices.SortFunc(timings, func(a, b *timing) int { return cmp.Compare(a.quick(), b.quick()) })
+	slices.SortFunc(timings, func(a, b timed) int { return cmp.Compare(a.quick, b.quick) })
 	below := 0.0
 	for _, t := range timings {
 		// Most objects are small, so the quicker shapes show the time that does not depend on size.
-		if below += weight(t); below >= 0.3*total {
-			return pace{base: t.quick(), jitter: max(0, jitter/total-idleJitter)}
+		if below += t.weight; below >= 0.3*total {
+			return pace{base: t.quick, jitter: max(0, jitter/total-idleJitter)}
 		}
 	}
 	return pace{}
 }
 
 // microsPerByte is what an apiserver spends on each byte of JSON, as measured on a quiet one.
-func (p pace) microsPerByte(op *kube.Operation, profile *kube.Profile, client kube.Client, bytes float64) float64 {
+func (p pace) microsPerByte(op *kube.Operation, profile *kube.Profile, client *kube.Client, bytes float64) float64 {
 	const typicalBase, streamedAbove = 2000, 128 << 10
 	rate := 0.035
 	switch {

@@ -114,7 +114,7 @@ func (l *Ledger) Fill(gap Gap, shape *Shape, visit func(quarter int, requests in
 		if shape.isSized() {
 			shape.cell.windows[w].sized += uint32(requests)
 		}
-		l.addSample(shape, w, sample{quarter: uint16(quarter), count: uint32(requests)})
+		l.addSample(shape, w, sample{quarter: uint8(quarter), count: uint32(requests)})
 		visit(quarter, requests)
 	}
 }

@@ -1,0 +1,94 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// Usage is inserted in chunks, which bounds its memory. A chunk ends with a quarter-hour if it can,
+// since a payer has a row in each chunk.
+const leastChunkRows, mostChunkRows = 70_000, 110_000
+
+// Publisher stores the usage of one cluster's runs, and then the pointers that make it show.
+// A crash in between publishes nothing. It is not safe for concurrent use, or after an error.
+type Publisher struct {
+	store   *Store
+	cluster string
+	// One chunk fills while the other is inserted.
+	filling, spare *usageChunk
+	inserting      errgroup.Group
+}
+
+// NewPublisher returns a Publisher. Its last call must be Publish or Abandon.
+func (s *Store) NewPublisher(cluster string) *Publisher {
+	return &Publisher{
+		store: s, cluster: cluster,
+		filling: &usageChunk{places: map[payerKey]int{}}, spare: &usageChunk{places: map[payerKey]int{}},
+	}
+}
+
+// Add takes a run's usage, which does not show yet.
+func (p *Publisher) Add(ctx context.Context, run model.Run, usage model.UsageRows) error {
+	from := newUsageSource(p.cluster, &run, usage.Texts)
+	clear(p.filling.places)
+	var quarter model.Micros
+	for row := range usage.Rows {
+		if rows := p.filling.rows(); rows >= mostChunkRows || rows >= leastChunkRows && row.Quarter != quarter {
+			if err := p.send(ctx); err != nil {
+				return err
+			}
+		}
+		p.filling.add(from, row)
+		quarter = row.Quarter
+	}
+	return nil
+}
+
+func (p *Publisher) send(ctx context.Context) error {
+	if err := p.inserting.Wait(); err != nil || p.filling.rows() == 0 {
+		return err
+	}
+	full := p.filling
+	p.filling, p.spare = p.spare, full
+	p.inserting.Go(func() error { return p.store.insertUsage(ctx, full) })
+	return nil
+}
+
+// Abandon waits for an insert that is under way.
+func (p *Publisher) Abandon() { _ = p.inserting.Wait() }
+
+// Publish makes runs show whose usage has been added. It does not look at their Usage.
+func (p *Publisher) Publish(ctx context.Context, results []model.RunResult) error {
+	if err := p.send(ctx); err != nil {
+		return err
+	}
+	if err := p.inserting.Wait(); err != nil || len(results) == 0 {
+		return err
+	}
+	return p.store.insert(ctx, "runs",
+		columnOf("cluster", results, func(*model.RunResult) string { return p.cluster }),
+		columnOf("grain", results, func(r *model.RunResult) string { return string(r.Grain) }),
+		columnOf("start", results, func(r *model.RunResult) time.Time { return r.Start.Time() }),
+		columnOf("run", results, func(r *model.RunResult) uint64 { return uint64(r.ID) }),
+		columnOf("live", results, func(r *model.RunResult) bool { return r.Live }),
+		columnOf("inputs", results, func(r *model.RunResult) uint64 { return r.Inputs }),
+		columnOf("facts", results, func(r *model.RunResult) uint64 { return r.Facts }),
+		columnOf("summary_digest", results, func(r *model.RunResult) uint64 { return r.SummaryDigest }),
+		columnOf("summary", results, func(r *model.RunResult) string { return string(r.Summary) }),
+	)
+}
+
+// Publish stores runs whose usage is at hand.
+func (s *Store) Publish(ctx context.Context, cluster string, results []model.RunResult) error {
+	p := s.NewPublisher(cluster)
+	for _, result := range results {
+		if err := p.Add(ctx, result.Run, model.RowsOf(result.Usage)); err != nil {
+			return err
+		}
+	}
+	return p.Publish(ctx, results)
+}
