@@ -43,7 +43,8 @@ func (d *Decoder) setCall(request *model.Request) {
 		key = appendPart(key, clip(part, maxWordBytes))
 	}
 	d.key = key
-	if request.Call = d.calls.entries[string(key)]; request.Call != nil {
+	keyPrint := d.printer.Of(key)
+	if request.Call, _ = d.calls.Get(keyPrint); request.Call != nil {
 		return
 	}
 	request.Call = &model.Call{
@@ -57,7 +58,7 @@ func (d *Decoder) setCall(request *model.Request) {
 		Limit:       limit,
 		Traits:      traits,
 	}
-	d.calls.put(key, request.Call)
+	d.calls.Put(keyPrint, request.Call, cost(key))
 }
 
 func routeTraits(e *event, path []byte) (traits model.Traits) {

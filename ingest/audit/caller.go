@@ -4,10 +4,11 @@ import (
 	"errors"
 
 	"github.com/kubetoll/kubetoll/ingest/internal/jsonscan"
+	"github.com/kubetoll/kubetoll/internal/lookup"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
-func (d *Decoder) caller() (*model.Caller, error) {
+func (d *Decoder) callerPrint() (_ lookup.Print, weight int) {
 	e := &d.event
 	key := appendPart(d.key[:0], clip(e.user.name, maxUserBytes))
 	key = appendPart(key, clip(e.user.groups, maxGroups*maxWordBytes))
@@ -16,10 +17,14 @@ func (d *Decoder) caller() (*model.Caller, error) {
 	key = appendPart(key, clip(e.impersonated.groups, maxGroups*maxWordBytes))
 	key = append(key, clip(e.userAgent, maxUserAgentBytes)...)
 	d.key = key
-	if caller, ok := d.callers.entries[string(key)]; ok {
+	return d.printer.Of(key), cost(key)
+}
+
+func (d *Decoder) caller(key lookup.Print, weight int) (*model.Caller, error) {
+	if caller, ok := d.callers.Get(key); ok {
 		return caller, nil
 	}
-
+	e := &d.event
 	groups, ok := d.groups(e.user.groups)
 	impersonatedGroups, impersonatedOK := d.groups(e.impersonated.groups)
 	if !ok || !impersonatedOK {
@@ -33,7 +38,7 @@ func (d *Decoder) caller() (*model.Caller, error) {
 		ImpersonatedGroups: impersonatedGroups,
 		UserAgent:          d.text(e.userAgent, maxUserAgentBytes),
 	}
-	d.callers.put(key, caller)
+	d.callers.Put(key, caller, weight)
 	return caller, nil
 }
 

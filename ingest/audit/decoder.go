@@ -9,6 +9,7 @@ import (
 	"fmt"
 
 	"github.com/kubetoll/kubetoll/ingest/internal/jsonscan"
+	"github.com/kubetoll/kubetoll/internal/lookup"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -22,12 +23,14 @@ var (
 	ErrTooLarge = jsonscan.ErrTooLarge
 )
 
-// Decoder turns events into requests. It shares equal callers, calls and strings among its results
+// Decoder turns events into requests. It shares equal callers and calls among its results
 // through caches of bounded size, so keep it for many events. It serves one goroutine at a time.
 type Decoder struct {
 	event   event
-	callers cache[*model.Caller]
-	calls   cache[*model.Call]
+	printer lookup.Printer
+	callers lookup.Cache[*model.Caller]
+	calls   lookup.Cache[*model.Call]
+	arena   arena
 	strings stringCache
 	clock   clock
 	// Scratch space, each for one use at a time.
@@ -37,8 +40,9 @@ type Decoder struct {
 // NewDecoder returns a Decoder with empty caches.
 func NewDecoder() *Decoder {
 	return &Decoder{
-		callers: newCache[*model.Caller](callerCacheBytes),
-		calls:   newCache[*model.Call](callCacheBytes),
+		printer: lookup.NewPrinter(),
+		callers: lookup.Cache[*model.Caller]{Limit: callerCacheBytes},
+		calls:   lookup.Cache[*model.Call]{Limit: callCacheBytes},
 		strings: newStringCache(),
 	}
 }
@@ -106,6 +110,9 @@ func (d *Decoder) convert(request *model.Request, loggedAt model.Micros) (counts
 	if len(e.verb) == 0 {
 		return false, errors.New("the event has no verb")
 	}
+	// The caller's place in its cache is fetched while the rest is decoded.
+	caller, callerCost := d.callerPrint()
+	d.callers.Prefetch(caller)
 	*request = model.Request{
 		ID:            model.ParseAuditID(jsonscan.Unescape(&d.unescaped, e.id)),
 		RequestBytes:  e.request.size,
@@ -121,12 +128,10 @@ func (d *Decoder) convert(request *model.Request, loggedAt model.Micros) (counts
 	if err = d.setTimes(request, loggedAt); err != nil {
 		return false, err
 	}
-	if request.Caller, err = d.caller(); err != nil {
-		return false, err
-	}
 	d.setCall(request)
 	d.setObject(request)
-	return true, nil
+	request.Caller, err = d.caller(caller, callerCost)
+	return err == nil, err
 }
 
 func parseStage(text []byte) (model.Stage, error) {
@@ -150,8 +155,8 @@ func (d *Decoder) setObject(request *model.Request) {
 			name = e.request.name
 		}
 	}
-	request.Namespace = d.text(e.target.namespace, maxWordBytes)
-	request.Name = d.text(name, maxNameBytes)
+	request.Namespace = d.ownText(e.target.namespace, maxWordBytes)
+	request.Name = d.ownText(name, maxNameBytes)
 
 	owned := &e.response
 	if len(owned.ownerName) == 0 {
@@ -159,6 +164,6 @@ func (d *Decoder) setObject(request *model.Request) {
 	}
 	if len(owned.ownerName) > 0 {
 		d.key = append(append(append(d.key[:0], clip(owned.ownerKind, maxWordBytes)...), '/'), clip(owned.ownerName, maxNameBytes)...)
-		request.Owner = d.text(d.key, maxNameBytes)
+		request.Owner = d.ownText(d.key, maxNameBytes)
 	}
 }

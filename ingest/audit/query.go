@@ -127,5 +127,8 @@ func (d *Decoder) selector(encoded []byte) string {
 		out = append(out, b)
 	}
 	d.key = out
-	return d.strings.get(out, maxSelectorBytes)
+	if len(out) <= maxSelectorBytes && isPlain(out) {
+		return d.arena.copy(out)
+	}
+	return clean(out, maxSelectorBytes)
 }

@@ -24,6 +24,27 @@ func clip(escaped []byte, limit int) []byte {
 	return escaped[:min(len(escaped), (limit+utf8.UTFMax)*longestEscape)]
 }
 
+// ownText is text for what belongs to one request, and is not kept in a cache.
+func (d *Decoder) ownText(escaped []byte, limit int) string {
+	switch {
+	case len(escaped) == 0:
+		return ""
+	case len(escaped) <= limit && isPlain(escaped):
+		return d.arena.copy(escaped)
+	}
+	return clean(jsonscan.Unescape(&d.unescaped, clip(escaped, limit)), limit)
+}
+
+// isPlain reports whether text needs neither unescaping nor cleaning.
+func isPlain(text []byte) bool {
+	for _, b := range text {
+		if b-' ' >= utf8.RuneSelf-' ' || b == '\\' {
+			return false
+		}
+	}
+	return true
+}
+
 // text decodes a JSON string's text into a clean string of at most limit bytes.
 func (d *Decoder) text(escaped []byte, limit int) string {
 	if len(escaped) == 0 {

@@ -9,6 +9,9 @@ import (
 	"github.com/kubetoll/kubetoll/ingest/internal/jsonscan"
 )
 
+// usualListStart is how the apiserver's webhook begins every body.
+const usualListStart = `{"kind":"EventList","apiVersion":"audit.k8s.io/v1","metadata":{},"items":[`
+
 // opensList reports whether text, the start of a JSON value, breaks off inside a list of records.
 // Such a value may be of any size, and is streamed. Any other is held in memory whole.
 func opensList(text []byte) bool {
@@ -25,7 +28,7 @@ func opensList(text []byte) bool {
 // document reads the JSON value at the cursor, which spans lines or is larger than the window.
 // After damage it moves on to where a record may start.
 func (p *Parser) document(w *jsonscan.Window, s scope, oneLine bool) {
-	d := documentReader{Parser: p, w: w, oneLine: oneLine}
+	d := documentReader{Parser: p, w: w, oneLine: oneLine, usual: oneLine && s.depth == 0 && hasPrefix(w.Rest(), usualListStart)}
 	firstLine := w.Line()
 	err := d.value(s)
 	if err == nil {
@@ -66,6 +69,8 @@ type documentReader struct {
 	w *jsonscan.Window
 	// oneLine says that a line feed can only mean that the document was cut short.
 	oneLine bool
+	// usual is set for a webhook's body, which is streamed without first looking for its end.
+	usual bool
 }
 
 func (d *documentReader) value(s scope) error {
@@ -81,6 +86,9 @@ func (d *documentReader) value(s scope) error {
 				w.At += size
 				return nil
 			}
+		}
+		if d.usual && (s.depth == 0 || s.depth == 1 && first == '[') {
+			return d.container(s)
 		}
 		c := jsonscan.Cursor{Data: rest}
 		c.Skip()
@@ -125,7 +133,11 @@ func (d *documentReader) container(s scope) error {
 			return cmp.Or(d.value(s), d.err)
 		})
 	}
-	fields, _, _ := scanRecord(d.w.Rest(), nil)
+	head := d.w.Rest()
+	if d.usual && s.depth == 1 {
+		head = head[:len(usualListStart)]
+	}
+	fields, _, _ := scanRecord(head, nil)
 	d.recognise(fields, &s)
 	s.loggedAt = nil // It would point into the window, which moves on.
 	return d.w.Each((*jsonscan.Cursor).Object, (*jsonscan.Cursor).NextMember, func() error {

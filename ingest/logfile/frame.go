@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"math"
 
 	"github.com/kubetoll/kubetoll/ingest/audit"
 	"github.com/kubetoll/kubetoll/ingest/internal/jsonscan"
@@ -30,7 +31,8 @@ func (p *Parser) text(text *bufio.Reader, window *jsonscan.Window, s scope) erro
 
 // frame splits text into lines, and into JSON documents that span lines.
 func (p *Parser) frame(w *jsonscan.Window, s scope) {
-	for p.err == nil && skipFiller(w) {
+	// Each filling of the window is offered to the other Parsers once. This is where the last line began.
+	for previous := math.MaxInt; p.err == nil && skipFiller(w); {
 		rest, end := w.Rest(), w.LineEnd()
 		if end < 0 {
 			if !w.Exhausted() {
@@ -51,7 +53,8 @@ func (p *Parser) frame(w *jsonscan.Window, s scope) {
 				continue
 			}
 		}
-		first, events := w.At < minSharedBytes, p.summary.Events
+		first, events := w.At <= previous, p.summary.Events
+		previous = w.At
 		// A container's piece may end in a space that belongs to the event.
 		p.line(bytes.TrimSuffix(rest[:end], []byte("\r")), s)
 		w.At += end
@@ -116,7 +119,7 @@ func (p *Parser) longLine(w *jsonscan.Window, s scope) {
 	switch rest := w.Rest(); {
 	case len(rest) < minSharedBytes:
 		w.Fill()
-	case startsJSON(rest) && (opensList(rest) || isWhole(rest)):
+	case hasPrefix(rest, usualListStart), startsJSON(rest) && (opensList(rest) || isWhole(rest)):
 		p.document(w, s, true)
 	case len(rest) <= audit.MaxEventBytes:
 		w.Fill()

@@ -32,7 +32,7 @@ func NewDecoder() *Decoder {
 	if err != nil {
 		panic(err) // the options are constants
 	}
-	return &Decoder{zstd: decompressor}
+	return &Decoder{zstd: decompressor, callers: newInterned[model.Caller](), calls: newInterned[model.Call]()}
 }
 
 // Decode appends a record's facts to into, or none of them if it fails. The error quotes no content.

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -14,22 +15,49 @@ import (
 )
 
 // Each compressor holds a few megabytes, and a few keep up with any receiver.
-const compressors = 4
+const maxCompressors = 4
 
 // Encoder makes records. It is safe for concurrent use.
 type Encoder struct {
-	zstd    *zstd.Encoder
-	scratch sync.Pool
+	turns chan struct{}
+	mutex sync.Mutex
+	// idle ends with the one used last, whose tables may still be in the processor's cache.
+	idle []*compressor
+}
+
+type compressor struct {
+	sectionWriter
+	zstd   *zstd.Encoder
+	packed []byte
 }
 
 // NewEncoder returns an Encoder.
-func NewEncoder() *Encoder {
-	compressor, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1<<20),
-		zstd.WithEncoderConcurrency(compressors), zstd.WithLowerEncoderMem(true), zstd.WithAllLitEntropyCompression(true))
+func NewEncoder() *Encoder { return &Encoder{turns: make(chan struct{}, maxCompressors)} }
+
+func (e *Encoder) borrow() (c *compressor) {
+	e.turns <- struct{}{}
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	if last := len(e.idle) - 1; last >= 0 {
+		c, e.idle = e.idle[last], e.idle[:last]
+		return c
+	}
+	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1<<20),
+		zstd.WithEncoderConcurrency(1), zstd.WithLowerEncoderMem(true), zstd.WithAllLitEntropyCompression(true))
 	if err != nil {
 		panic(err) // the options are constants
 	}
-	return &Encoder{zstd: compressor, scratch: sync.Pool{New: func() any { return new(sectionWriter) }}}
+	return &compressor{zstd: encoder}
+}
+
+// giveBack drops a compressor that an unusual batch has made large.
+func (e *Encoder) giveBack(c *compressor) {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	if cap(c.text) <= maxPlainBytes/2 {
+		e.idle = append(e.idle, c)
+	}
+	<-e.turns
 }
 
 // Encode makes records of a batch's requests, spans and rejects. A request that no record can hold
@@ -60,12 +88,12 @@ func encode[T any](e *Encoder, cluster string, kind Kind, facts []T, write func(
 		return nil, nil
 	}
 	if len(facts) <= maxFacts {
-		w := e.scratch.Get().(*sectionWriter)
-		w.reset()
-		w.uint(uint64(len(facts)))
-		write(w, facts)
-		value, fits := e.compress(w)
-		e.scratch.Put(w)
+		c := e.borrow()
+		c.reset()
+		c.uint(uint64(len(facts)))
+		write(&c.sectionWriter, facts)
+		value, fits := c.compress()
+		e.giveBack(c)
 		if fits {
 			return []Record{{Cluster: cluster, Kind: kind, Format: Format, Value: value}}, nil
 		}
@@ -78,19 +106,20 @@ func encode[T any](e *Encoder, cluster string, kind Kind, facts []T, write func(
 	return append(records, more...), append(unfit, moreUnfit...)
 }
 
-func (e *Encoder) compress(w *sectionWriter) (value []byte, fits bool) {
+func (c *compressor) compress() (value []byte, fits bool) {
+	w := &c.sectionWriter
 	lengths := binary.AppendUvarint(binary.AppendUvarint(nil, uint64(len(w.numbers))), uint64(len(w.text)))
 	w.numbers = slices.Insert(w.numbers, 0, lengths...)
 	if w.invalid || len(w.numbers)+len(w.text)+len(w.ids) > maxPlainBytes {
 		return nil, false
 	}
-	value = make([]byte, 0, len(w.ids)+len(w.numbers)+len(w.text)/4)
+	c.packed = c.packed[:0]
 	for _, section := range [][]byte{w.numbers, w.text, w.ids} {
 		if len(section) > 0 {
-			value = e.zstd.EncodeAll(section, value)
+			c.packed = c.zstd.EncodeAll(section, c.packed)
 		}
 	}
-	return value, len(value) <= MaxBytes
+	return bytes.Clone(c.packed), len(c.packed) <= MaxBytes
 }
 
 type sink struct {

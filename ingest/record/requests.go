@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kubetoll/kubetoll/internal/lookup"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -30,8 +31,8 @@ func textColumns() [6]func(*model.Request) *string {
 }
 
 func writeRequests(w *sectionWriter, requests []model.Request) {
-	writeShared(w, requests, func(r *model.Request) *model.Caller { return r.Caller }, appendCaller)
-	writeShared(w, requests, func(r *model.Request) *model.Call { return r.Call }, appendCall)
+	writeShared(w, requests, func(r *model.Request) *model.Caller { return r.Caller }, prefetchCallers, appendCaller)
+	writeShared(w, requests, func(r *model.Request) *model.Call { return r.Call }, func([]*model.Call) {}, appendCall)
 	var previous model.Micros
 	for i := range requests {
 		r := &requests[i]
@@ -90,21 +91,20 @@ func storable(start, end model.Micros) bool {
 }
 
 // writeShared writes a dictionary of the distinct values, then each request's index in it.
-func writeShared[T any](w *sectionWriter, requests []model.Request, field func(*model.Request) *T, appendEntry func([]byte, *T) []byte) {
-	var (
-		entries []*T
-		indexOf = make(map[*T]uint32, len(requests)/4)
-		indexes = make([]uint32, len(requests))
-	)
+func writeShared[T any](w *sectionWriter, requests []model.Request, field func(*model.Request) *T, prefetch func([]*T), appendEntry func([]byte, *T) []byte) {
+	entries, indexes := make([]*T, 0, len(requests)), w.indexes[:0]
+	w.indexOf.Clear()
 	for i := range requests {
 		value := field(&requests[i])
-		index, seen := indexOf[value]
+		index, seen := w.indexOf.Put(lookup.Number(value))
 		if !seen {
-			index = uint32(len(entries))
-			indexOf[value], entries = index, append(entries, value)
+			*index, entries = uint32(len(entries)), append(entries, value)
+			lookup.Prefetch(value)
 		}
-		indexes[i] = index
+		indexes = append(indexes, *index)
 	}
+	w.indexes = indexes
+	prefetch(entries)
 	w.uint(uint64(len(entries)))
 	for _, entry := range entries {
 		start := len(w.text)
@@ -119,18 +119,56 @@ func writeShared[T any](w *sectionWriter, requests []model.Request, field func(*
 	}
 }
 
+// prefetchCallers starts to fetch what appendCaller reads. A large cluster's callers are seldom in the processor's cache.
+func prefetchCallers(callers []*model.Caller) {
+	for _, c := range callers {
+		lookup.PrefetchText(c.User)
+		lookup.PrefetchText(c.Node)
+		if len(c.Groups) > 0 {
+			lookup.Prefetch(&c.Groups[0])
+		}
+	}
+	for _, c := range callers {
+		for _, group := range c.Groups {
+			lookup.PrefetchText(group)
+		}
+	}
+}
+
 // interned keeps one value for each dictionary entry, across records.
 type interned[T any] struct {
-	values map[string]*T
-	bytes  int
+	printer lookup.Printer
+	values  lookup.Cache[*T]
+	entries []entry[T]
+}
+
+type entry[T any] struct {
+	text  []byte
+	key   lookup.Print
+	value *T
+}
+
+func newInterned[T any]() interned[T] {
+	return interned[T]{printer: lookup.NewPrinter(), values: lookup.Cache[*T]{Limit: maxInternedBytes}}
 }
 
 func (known *interned[T]) read(in *sectionReader, requests []model.Request, set func(*model.Request, *T), parse func(string) *T) {
-	entries := make([]*T, in.below(len(requests)+1))
+	const overhead = 256
+	entries := known.entries[:0]
+	for range in.below(len(requests) + 1) {
+		text := in.bytes()
+		entries = append(entries, entry[T]{text: text, key: known.printer.Of(text)})
+		known.values.Prefetch(entries[len(entries)-1].key)
+	}
+	known.entries = entries
 	for i := range entries {
-		if entries[i] = known.get(in.string(), parse); entries[i] == nil {
-			in.broken = true
+		e := &entries[i]
+		var seen bool
+		if e.value, seen = known.values.Get(e.key); !seen {
+			e.value = parse(string(e.text))
+			known.values.Put(e.key, e.value, len(e.text)+overhead)
 		}
+		in.broken = in.broken || e.value == nil
 	}
 	next := 0
 	for i := range requests {
@@ -139,23 +177,9 @@ func (known *interned[T]) read(in *sectionReader, requests []model.Request, set 
 			in.broken = true
 			return
 		}
-		set(&requests[i], entries[index])
+		set(&requests[i], entries[index].value)
 		next = max(next, index+1)
 	}
-}
-
-func (known *interned[T]) get(entry string, parse func(string) *T) *T {
-	if value, seen := known.values[entry]; seen {
-		return value
-	}
-	if known.values == nil || known.bytes > maxInternedBytes {
-		known.values, known.bytes = map[string]*T{}, 0
-	}
-	const overhead = 256
-	entry = strings.Clone(entry) // or it would keep its whole record alive
-	known.values[entry] = parse(entry)
-	known.bytes += len(entry) + overhead
-	return known.values[entry]
 }
 
 func appendFields(out []byte, fields ...string) []byte {

@@ -3,6 +3,8 @@ package record
 import (
 	"encoding/binary"
 	"errors"
+
+	"github.com/kubetoll/kubetoll/internal/lookup"
 )
 
 // A value has three sections, each in a zstd frame of its own because they compress so differently:
@@ -14,10 +16,13 @@ type sectionWriter struct {
 	numbers, text, ids []byte
 	// invalid is set if a reader would refuse what was written.
 	invalid bool
+	// Scratch space for dictionaries.
+	indexOf lookup.Table[uint32]
+	indexes []uint32
 }
 
 func (w *sectionWriter) reset() {
-	*w = sectionWriter{numbers: w.numbers[:0], text: w.text[:0], ids: w.ids[:0]}
+	w.numbers, w.text, w.ids, w.invalid = w.numbers[:0], w.text[:0], w.ids[:0], false
 }
 
 func (w *sectionWriter) uint(n uint64)  { w.numbers = binary.AppendUvarint(w.numbers, n) }
@@ -31,9 +36,9 @@ func (w *sectionWriter) string(s string) {
 
 // sectionReader returns zero values once it has run out, and remembers that it did.
 type sectionReader struct {
-	numbers, ids []byte
-	// One string holds all the text, so a field costs no allocation.
-	text   string
+	numbers, text, ids []byte
+	// copied is the text that was left at the first call of string, so that a field costs no allocation.
+	copied string
 	broken bool
 }
 
@@ -44,11 +49,16 @@ func newSectionReader(plain []byte) (*sectionReader, error) {
 	if r.broken || numbers > uint64(len(rest)) || text > uint64(len(rest))-numbers {
 		return nil, errMalformed
 	}
-	r.numbers, r.text, r.ids = rest[:numbers], string(rest[numbers:numbers+text]), rest[numbers+text:]
+	r.numbers, r.text, r.ids = rest[:numbers], rest[numbers:numbers+text], rest[numbers+text:]
 	return r, nil
 }
 
 func (r *sectionReader) uint() uint64 {
+	if len(r.numbers) > 0 && r.numbers[0] < 0x80 {
+		n := r.numbers[0]
+		r.numbers = r.numbers[1:]
+		return uint64(n)
+	}
 	n, size := binary.Uvarint(r.numbers)
 	if size <= 0 {
 		r.broken = true
@@ -73,11 +83,20 @@ func (r *sectionReader) below(limit int) int {
 	return int(n)
 }
 
-func (r *sectionReader) string() string {
+// bytes is valid until the next record is decoded.
+func (r *sectionReader) bytes() []byte {
 	n := r.below(len(r.text) + 1)
-	s := r.text[:n]
+	taken := r.text[:n]
 	r.text = r.text[n:]
-	return s
+	return taken
+}
+
+func (r *sectionReader) string() string {
+	if len(r.copied) < len(r.text) {
+		r.copied = string(r.text)
+	}
+	rest := r.copied[len(r.copied)-len(r.text):]
+	return rest[:len(r.bytes())]
 }
 
 func (r *sectionReader) id() (id [16]byte) {
