@@ -158,7 +158,7 @@ func (r *receiver) run(ctx context.Context) error {
 	if d.statusListen == "" {
 		d.status.MountMetrics(mux)
 	}
-	server := webhook.NewServer(mux, d.services.tls.Clone(), d.app.log)
+	server := webhook.NewServer(mux, credentials.PreferHTTP1(d.services.tls), d.app.log)
 	d.app.log.Info("receiving audit events", "url", "https://"+r.listener.Addr().String()+"/audit/{cluster}")
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {

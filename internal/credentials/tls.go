@@ -51,6 +51,22 @@ func (s *ServerTLS) Config() *tls.Config {
 	}
 }
 
+// PreferHTTP1 returns a copy of a ServerTLS's config that picks HTTP/1.1 for a client that offers both versions,
+// as an apiserver does. On large bodies, HTTP/2's frames and flow control cost more than decrypting them.
+func PreferHTTP1(config *tls.Config) *tls.Config {
+	preferred := config.Clone()
+	preferred.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+		current, err := config.GetConfigForClient(hello)
+		if err != nil {
+			return nil, err
+		}
+		current = current.Clone()
+		current.NextProtos = []string{"http/1.1", "h2"}
+		return current, nil
+	}
+	return preferred
+}
+
 // Expiry is when the certificate in use ends.
 func (s *ServerTLS) Expiry() time.Time { return s.current().Certificates[0].Leaf.NotAfter }
 
