@@ -187,12 +187,16 @@ func TestABusyLiveHourIsRedoneByTheMinute(t *testing.T) {
 }
 
 func TestADrainingBacklogDefersRecomputationForAWhile(t *testing.T) {
-	last := visit{at: time.Unix(1000, 0), facts: 500}
+	last := visit{countedAt: time.Unix(994, 0), at: time.Unix(1000, 0), facts: 500}
 	for _, c := range []struct {
 		arrived uint64
 		after   time.Duration
 		rests   bool
-	}{{0, time.Second, true}, {0, revisitAfter, false}, {1000, time.Second, false}, {1e6, time.Second, true}, {1e7, floodRest, false}} {
+	}{
+		{0, time.Second, true}, {0, revisitAfter, false}, {1000, time.Second, false}, {1e6, time.Second, true}, {1e7, floodRest, false},
+		// What arrived during a long visit is no flood.
+		{7 * 20_000, time.Second, false},
+	} {
 		if got := last.suffices(last.facts+c.arrived, last.at.Add(c.after)); got != c.rests {
 			t.Errorf("%d facts in %s: rests is %t", c.arrived, c.after, got)
 		}

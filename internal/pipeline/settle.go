@@ -100,15 +100,16 @@ type keeper struct {
 }
 
 type visit struct {
-	at      time.Time
-	facts   uint64
-	waiting bool
+	// facts is the count at countedAt, before the visit. It ended at at.
+	countedAt, at time.Time
+	facts         uint64
+	waiting       bool
 }
 
 // suffices reports whether a cluster that now has this many facts can be left alone.
 func (v visit) suffices(facts uint64, now time.Time) bool {
 	since := now.Sub(v.at)
-	if float64(facts-v.facts) > floodFactsPerSecond*since.Seconds() {
+	if float64(facts-v.facts) > floodFactsPerSecond*now.Sub(v.countedAt).Seconds() {
 		return since < floodRest
 	}
 	return facts == v.facts && !v.waiting && since < revisitAfter
@@ -118,6 +119,7 @@ func (k *keeper) pass(ctx context.Context) error {
 	if err := k.ReloadConfig(ctx); err != nil {
 		return err
 	}
+	countedAt := k.now()
 	counts, err := k.store.FactCounts(ctx)
 	if err != nil {
 		return err
@@ -126,12 +128,18 @@ func (k *keeper) pass(ctx context.Context) error {
 	var failures []error
 	visited := false
 	for cluster, facts := range counts {
-		if k.visits[cluster].suffices(facts, k.now()) {
+		last, seen := k.visits[cluster]
+		if !seen && facts >= busyHourFacts {
+			// A backlog is likeliest after a start, and only a second count can tell.
+			k.visits[cluster] = visit{countedAt: countedAt, at: countedAt, facts: facts, waiting: true}
+			continue
+		}
+		if last.suffices(facts, k.now()) {
 			continue
 		}
 		done, err := k.recompute(ctx, cluster, true)
 		failures, k.replaced, visited = append(failures, err), append(k.replaced, done.replaced...), true
-		k.visits[cluster] = visit{at: k.now(), facts: facts, waiting: done.waiting > 0 || err != nil}
+		k.visits[cluster] = visit{countedAt: countedAt, at: k.now(), facts: facts, waiting: done.waiting > 0 || err != nil}
 	}
 	if visited {
 		failures = append(failures, k.charges.refresh(ctx, k.Pipeline))
