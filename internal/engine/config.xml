@@ -18,6 +18,10 @@
     <!-- Source parts are deleted right after a merge, so its result must be on disk by then. -->
     <min_rows_to_fsync_after_merge>1</min_rows_to_fsync_after_merge>
     <fsync_part_directory>1</fsync_part_directory>
+    <!-- Merging requests a column at a time costs two thirds of merging whole rows. -->
+    <vertical_merge_algorithm_min_columns_to_activate>8</vertical_merge_algorithm_min_columns_to_activate>
+    <!-- No query gains from column statistics, and each merge would compute them. -->
+    <auto_statistics_types></auto_statistics_types>
     <!-- The defaults suit a pool of 16, and would hold back large merges and mutations in this one. -->
     <number_of_free_entries_in_pool_to_lower_max_size_of_merge>2</number_of_free_entries_in_pool_to_lower_max_size_of_merge>
     <number_of_free_entries_in_pool_to_execute_mutation>2</number_of_free_entries_in_pool_to_execute_mutation>
