@@ -24,6 +24,8 @@ type world struct {
 	rules     model.Rules
 	// slot is an hour if zero.
 	slot model.Micros
+	// oneByOne keeps the run from counting calls together.
+	oneByOne bool
 }
 
 // attribute runs every slot that has a request or the end of a watch.
@@ -71,6 +73,9 @@ func (w *world) attributeSlot(slot model.Interval, earlier []model.Summary) ([]m
 		for _, reused = range w.requests {
 			if reused.IsWatch() == watches && slot.Contains(reused.Received) {
 				run.Add(&reused)
+				if w.oneByOne && !watches {
+					run.EndWatch(&reused) // It counts the waiting calls, and passes over what is no watch.
+				}
 			}
 			if watches && endsWatch(&reused) && slot.Contains(reused.WatchEnd()) {
 				run.EndWatch(&reused)

@@ -159,3 +159,14 @@ func FuzzStoredData(f *testing.F) {
 		}
 	})
 }
+
+func TestCallsCountTheSameTogetherAsOneByOne(t *testing.T) {
+	for seed := range uint64(60) {
+		w, _ := randomWorld(seed)
+		usage, summaries := w.attribute()
+		w.oneByOne = true
+		usageAlone, summariesAlone := w.attribute()
+		equal(t, fmt.Sprint("the usage of seed ", seed), usage, usageAlone)
+		equal(t, fmt.Sprint("the summaries of seed ", seed), summaries, summariesAlone)
+	}
+}

@@ -25,27 +25,15 @@ const (
 
 const (
 	sumsOfSums  = "sum(request_millionths), sum(bytes), sum(writes), sum(byte_hours), sum(schedulings), sum(reconciles)"
-	payerFields = "namespace, subject, groups, request_millionths, bytes, writes, byte_hours, schedulings, reconciles, measured_bytes, calibrated_bytes, has_reads"
+	payerFields = "namespace, subject, groups, " + quantityFields + ", measured_bytes, calibrated_bytes, has_reads"
 )
 
 // SumDays stores the sums of each day that has ended in a time zone and lacks current ones. The reader then uses
 // them. It must not run beside the reader's other methods.
 func (r *UsageReader) SumDays(ctx context.Context, zone *time.Location, now model.Micros) error {
 	added := false
-	for cluster, usageDays := range r.days {
-		var days, missing []model.Interval
-		for _, usageDay := range usageDays {
-			for _, instant := range []model.Micros{usageDay.Start, usageDay.Start + model.Day - 1} {
-				day := model.DateOf(instant, zone).Interval(zone)
-				if day.To > now || len(days) > 0 && days[len(days)-1] == day {
-					continue
-				}
-				days = append(days, day)
-				if !slices.Contains(r.summed[cluster], day) {
-					missing = append(missing, day)
-				}
-			}
-		}
+	for cluster := range r.days {
+		missing := slices.DeleteFunc(r.endedDays(cluster, zone, now), func(day model.Interval) bool { return slices.Contains(r.summed[cluster], day) })
 		for chunk := range slices.Chunk(missing, daysPerInsert) {
 			if err := r.store.conn.Exec(ctx, r.sumDaysStatement(cluster, chunk)); err != nil {
 				return fmt.Errorf("sum the days of cluster %s: %w", cluster, err)
@@ -87,42 +75,15 @@ func (r *UsageReader) sumDaysStatement(cluster string, days []model.Interval) st
 // payerRows is a subquery with the columns of payer_usage. It takes from the day sums all days that hold none of
 // the cuts, except for the namespaces in unsummed.
 func (r *UsageReader) payerRows(cluster string, period model.Interval, what kept, cuts []model.Micros, unsummed []string) string {
-	var (
-		summed, rest []model.Interval
-		keys         []uint64
-		next         = period.From
-	)
-	for _, day := range r.summed[cluster] {
-		after, _ := slices.BinarySearch(cuts, day.From+1)
-		if day.From < next || day.To > period.To || after < len(cuts) && cuts[after] < day.To {
-			continue
-		}
-		if next < day.From {
-			rest = append(rest, model.Interval{From: next, To: day.From})
-		}
-		summed, keys, next = append(summed, day), append(keys, uint64(day.From/model.Second)<<32|uint64(day.To/model.Second)), day.To
+	summed, rest := r.divide(cluster, r.summed[cluster], period, cuts)
+	keys := make([]uint64, len(summed))
+	for i, day := range summed {
+		keys[i] = uint64(day.From/model.Second)<<32 | uint64(day.To/model.Second)
 	}
-	if next < period.To {
-		rest = append(rest, model.Interval{From: next, To: period.To})
-	}
-	rest = slices.DeleteFunc(rest, func(gap model.Interval) bool { return len(summed) > 0 && len(r.daysIn(cluster, gap)) == 0 })
-
-	const raw = "SELECT toUInt32(quarter) AS second, " + payerFields + " FROM "
-	var parts []string
-	if len(rest) > 0 {
-		parts = append(parts, raw+currentRows("payer_usage", cluster, rest))
-	}
-	if len(summed) > 0 {
-		part := fmt.Sprintf(`SELECT s.quarter AS second, %s FROM day_sums FINAL ARRAY JOIN sums AS s
+	return joinRows("payer_usage", payerFields, cluster, summed, rest, unsummed,
+		fmt.Sprintf(`SELECT s.quarter AS second, %s FROM day_sums FINAL ARRAY JOIN sums AS s
 			WHERE cluster = %s AND kept = '%s' AND day_from BETWEEN %d AND %d AND bitShiftLeft(toUInt64(day_from), 32) + day_to IN %s`,
-			elementFields("s", payerFields), stringLiteral(cluster), what, period.From/model.Second, next/model.Second, numberArray(keys))
-		if len(unsummed) > 0 {
-			part += " AND namespace NOT IN " + stringArray(unsummed)
-			parts = append(parts, raw+currentRows("payer_usage", cluster, summed)+" AND namespace IN "+stringArray(unsummed))
-		}
-		parts = append(parts, part)
-	}
-	return "(" + strings.Join(parts, " UNION ALL ") + ")"
+			elementFields("s", payerFields), stringLiteral(cluster), what, period.From/model.Second, period.To/model.Second, numberArray(keys)))
 }
 
 // elementFields selects a tuple's fields under their own names.

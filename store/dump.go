@@ -38,8 +38,8 @@ func (s *Store) dataTables(ctx context.Context) ([]model.Chunk, error) {
 	if err != nil {
 		return nil, err
 	}
-	// These describe this installation, or are rebuilt in a moment.
-	leftOut := []string{"ingest_progress", "unfinished_restores", "priced_months"}
+	// These describe this installation, or are rebuilt from the others.
+	leftOut := []string{"ingest_progress", "unfinished_restores", "priced_months", "usage_rollups", "rollup_days"}
 	var names []string
 	for _, migration := range migrations {
 		for _, statement := range migration.Statements {
@@ -135,7 +135,7 @@ func (s *Store) dumpTable(ctx context.Context, chunk model.Chunk, source, key st
 	if slices.Contains([]string{"request_facts", "span_facts", "usage", "payer_usage"}, chunk.Table) {
 		blockRows = 8192
 	}
-	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"max_block_size": blockRows, "max_threads": 1, "select_sequential_consistency": 1}))
+	ctx = withSettings(ctx, clickhouse.Settings{"max_block_size": blockRows, "max_threads": 1, "select_sequential_consistency": 1})
 	flush := func() error {
 		if chunk.Rows == 0 {
 			return nil

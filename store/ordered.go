@@ -19,9 +19,9 @@ const (
 // inOrder runs a statement so that each read sees every insert that was completed before it. One server
 // does so anyway and ignores these settings. Replicated tables need all three, and ClickHouse Cloud the last.
 func inOrder(ctx context.Context, run func(context.Context) error) error {
-	ordered := clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{
+	ordered := withSettings(ctx, clickhouse.Settings{
 		"insert_quorum": "auto", "insert_quorum_parallel": 0, "select_sequential_consistency": 1,
-	}))
+	})
 	for attempt := 0; ; attempt++ {
 		err := run(ordered)
 		if attempt == maxQuorumAttempts || !hasErrorCode(err, previousQuorumPendingCode) && !hasErrorCode(err, replicaNotInQuorumCode) {
@@ -39,5 +39,5 @@ func (s *Store) insertInOrder(ctx context.Context, table string, columns ...colu
 
 // Latest returns a context whose reads, on ClickHouse Cloud, wait for what other replicas have written.
 func Latest(ctx context.Context) context.Context {
-	return clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"select_sequential_consistency": 1}))
+	return withSettings(ctx, clickhouse.Settings{"select_sequential_consistency": 1})
 }

@@ -22,6 +22,9 @@ const (
 		AND received + least(duration, 86400000000) >= @from AND received + least(duration, 86400000000) < @to`
 )
 
+// blockRows keeps the blocks that a reading holds to a few megabytes.
+const blockRows = 16384
+
 // RequestReader streams one cluster's requests without duplicates, in time order. Its visitors
 // are given one Request that is reused, and whose strings may be parts of large ones.
 // It is not safe for concurrent use.
@@ -79,6 +82,7 @@ func (r *RequestReader) read(ctx context.Context, source string, interval model.
 	args := []any{
 		clickhouse.Named("cluster", r.cluster), clickhouse.Named("from", int64(interval.From)), clickhouse.Named("to", int64(interval.To)),
 	}
+	ctx = withSettings(ctx, clickhouse.Settings{"max_block_size": blockRows})
 	blocks, err := r.store.conn.QueryFormat(ctx, "Native", query, args...)
 	if err == nil {
 		err = errors.Join(visitBlocks(blocks, r.shared, visit), blocks.Close())

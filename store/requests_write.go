@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"slices"
+	"sync/atomic"
+	"time"
 
 	"github.com/ClickHouse/ch-go/proto"
 
@@ -30,8 +32,8 @@ func laneOf(r *model.Request) uint8 {
 const (
 	// A factWriter starts again once it has numbered this much text. Clients choose user agents and paths.
 	maxNumberedBytes = 16 << 20
-	// idleFactWriters is how many a Store keeps for the next write.
-	idleFactWriters = 2
+	// A factWriter is kept this long for the next write.
+	keepFactWriter = 3 * time.Second
 	// lookAhead is how many requests early the memory for one is fetched.
 	lookAhead = 8
 )
@@ -127,13 +129,7 @@ func (s *Store) writeRequests(ctx context.Context, batches []model.Batch) error 
 	if !slices.ContainsFunc(batches, func(batch model.Batch) bool { return len(batch.Requests) > 0 }) {
 		return nil
 	}
-	var w *factWriter
-	select {
-	case w = <-s.factWriters:
-	default:
-		w = &factWriter{}
-		w.callers.Limit, w.calls.Limit = callerCacheBytes, callCacheBytes
-	}
+	w := s.idleWriter.take()
 	for i := range batches {
 		w.addBatch(&batches[i])
 	}
@@ -141,10 +137,26 @@ func (s *Store) writeRequests(ctx context.Context, batches []model.Batch) error 
 		return err
 	}
 	if resetColumns(w.columns()); w.packed.Bytes()+w.namespaces.Bytes() < maxNumberedBytes {
-		select {
-		case s.factWriters <- w:
-		default:
-		}
+		s.idleWriter.keep(w)
 	}
 	return nil
+}
+
+// idleWriter holds a factWriter between writes, and lets go of its memory when they stop.
+type idleWriter struct{ held atomic.Pointer[*factWriter] }
+
+func (i *idleWriter) take() *factWriter {
+	if held := i.held.Swap(nil); held != nil {
+		return *held
+	}
+	w := &factWriter{}
+	w.callers.Limit, w.calls.Limit = callerCacheBytes, callCacheBytes
+	return w
+}
+
+func (i *idleWriter) keep(w *factWriter) {
+	// Each keeping has an address of its own, so that its timer ends no later one.
+	held := &w
+	i.held.Store(held)
+	time.AfterFunc(keepFactWriter, func() { i.held.CompareAndSwap(held, nil) })
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/ClickHouse/clickhouse-go/v2"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kubetoll/kubetoll/internal/model"
@@ -50,7 +49,7 @@ func (s *Store) dropHiddenRuns(ctx context.Context, index string, isDead func(mo
 	if err != nil {
 		return err
 	}
-	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"mutations_sync": 1}))
+	ctx = awaitingMutations(ctx)
 	// A mutation spends most of its time waiting to be scheduled.
 	var deletes errgroup.Group
 	deletes.SetLimit(maxDeletesAtOnce)

@@ -36,7 +36,7 @@ func (s *Store) BarredPeriods(ctx context.Context) (map[string][]model.Interval,
 
 // DropFacts deletes a cluster's facts that no hour outside the interval can need.
 func (s *Store) DropFacts(ctx context.Context, cluster string, hours model.Interval) error {
-	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"mutations_sync": 1}))
+	ctx = awaitingMutations(ctx)
 	for _, facts := range []struct {
 		table, start, end string
 		// How far hours read back from their start, and on from their end.
@@ -55,6 +55,10 @@ func (s *Store) DropFacts(ctx context.Context, cluster string, hours model.Inter
 		}
 	}
 	return nil
+}
+
+func awaitingMutations(ctx context.Context) context.Context {
+	return withSettings(ctx, clickhouse.Settings{"mutations_sync": 1})
 }
 
 // deleteRows rewrites only the partitions that hold a match.

@@ -24,7 +24,7 @@ func (s *Store) Select(ctx context.Context, query string, result model.ResultWri
 	// Ending the query first keeps Close from reading a huge result that nobody wants.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	rows, err := s.conn.Query(clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"readonly": 1})), query)
+	rows, err := s.conn.Query(withSettings(ctx, clickhouse.Settings{"readonly": 1}), query)
 	if err != nil {
 		return err
 	}

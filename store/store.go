@@ -15,12 +15,11 @@ import (
 
 // Store is a connection pool to one database. It is safe for concurrent use.
 type Store struct {
-	conn     driver.Conn
-	database string
-	options  clickhouse.Options
-	layout   schema.Layout
-	// factWriters holds the idle ones.
-	factWriters chan *factWriter
+	conn       driver.Conn
+	database   string
+	options    clickhouse.Options
+	layout     schema.Layout
+	idleWriter idleWriter
 }
 
 // Open connects by a clickhouse-go DSN, creates the database if it is missing, and migrates it.
@@ -38,7 +37,7 @@ func Open(ctx context.Context, dsn string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{conn: conn, database: options.Auth.Database, options: *options, layout: layout, factWriters: make(chan *factWriter, idleFactWriters)}
+	s := &Store{conn: conn, database: options.Auth.Database, options: *options, layout: layout}
 	if err = s.checkCluster(ctx); err == nil {
 		err = s.migrate(ctx)
 	}

@@ -5,19 +5,23 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
-// UsageReader reads usage. Where it can, it reads the day sums that were current when it was made.
+// UsageReader reads usage. Where it can, it reads the day sums and roll-ups that were current when it was made.
 // It is safe for concurrent use.
 type UsageReader struct {
 	store *Store
 	// condition selects the reader's clusters.
 	condition string
-	// days and summed are by cluster, in order of time. Summed days overlap once the time zone has changed.
-	days   map[string][]model.UsageDay
-	summed map[string][]model.Interval
+	// These are by cluster, in order of time. Summed or rolled-up days overlap once the time zone has changed.
+	days           map[string][]model.UsageDay
+	summed, rolled map[string][]model.Interval
+	batches        map[RollupDay]uint64
 }
 
 // ReadUsage makes a reader for one cluster, or for all if none is named.
@@ -27,18 +31,21 @@ func (s *Store) ReadUsage(ctx context.Context, cluster string) (*UsageReader, er
 		r.condition = "cluster = " + stringLiteral(cluster)
 	}
 	var day model.UsageDay
-	into := []any{&cluster, (*int64)(&day.Start), (*int64)(&day.Hours.From), (*int64)(&day.Hours.To), &day.Digest}
+	into := []any{&cluster, (*int64)(&day.Start), (*int64)(&day.Hours.From), (*int64)(&day.Hours.To), &day.Digest, &day.Facts}
 	err := s.eachRow(ctx, into, func() error {
 		r.days[cluster] = append(r.days[cluster], day)
 		return nil
 	}, `WITH toInt64(toStartOfHour(start)) * 1000000 AS hour
 		SELECT cluster, toInt64(toStartOfDay(start)) * 1000000 AS day,
-			minIf(hour, grain != 'day'), maxIf(hour + 3600000000, grain != 'day'), groupBitXor(intHash64(run))
+			minIf(hour, grain != 'day'), maxIf(hour + 3600000000, grain != 'day'), groupBitXor(intHash64(run)), sum(facts)
 		FROM current_runs WHERE `+r.condition+` GROUP BY cluster, day ORDER BY cluster, day`)
 	if err != nil {
 		return nil, fmt.Errorf("list the days with usage: %w", err)
 	}
-	return r, r.findSums(ctx)
+	var finding errgroup.Group
+	finding.Go(func() error { return r.findSums(ctx) })
+	finding.Go(func() error { return r.findRollups(ctx) })
+	return r, finding.Wait()
 }
 
 func (r *UsageReader) findSums(ctx context.Context) error {
@@ -79,6 +86,54 @@ func (r *UsageReader) daysIn(cluster string, period model.Interval) []model.Usag
 		return i
 	}
 	return days[at(period.From-model.Day+1):at(period.To)]
+}
+
+// endedDays lists the days of a time zone that have ended and may hold some of a cluster's usage.
+func (r *UsageReader) endedDays(cluster string, zone *time.Location, now model.Micros) (days []model.Interval) {
+	for _, usageDay := range r.days[cluster] {
+		for _, instant := range []model.Micros{usageDay.Start, usageDay.Start + model.Day - 1} {
+			if day := model.DateOf(instant, zone).Interval(zone); day.To <= now && (len(days) == 0 || days[len(days)-1] != day) {
+				days = append(days, day)
+			}
+		}
+	}
+	return days
+}
+
+// divide parts a period into those of the given days that lie in it and hold none of the cuts, and the rest.
+func (r *UsageReader) divide(cluster string, days []model.Interval, period model.Interval, cuts []model.Micros) (whole, rest []model.Interval) {
+	next := period.From
+	for _, day := range days {
+		after, _ := slices.BinarySearch(cuts, day.From+1)
+		if day.From < next || day.To > period.To || after < len(cuts) && cuts[after] < day.To {
+			continue
+		}
+		if next < day.From {
+			rest = append(rest, model.Interval{From: next, To: day.From})
+		}
+		whole, next = append(whole, day), day.To
+	}
+	if next < period.To {
+		rest = append(rest, model.Interval{From: next, To: period.To})
+	}
+	return whole, slices.DeleteFunc(rest, func(gap model.Interval) bool { return len(whole) > 0 && len(r.daysIn(cluster, gap)) == 0 })
+}
+
+// joinRows is a subquery that takes the whole days from sums, and from a usage table the rest and the unsummed namespaces.
+func joinRows(table, fields, cluster string, whole, rest []model.Interval, unsummed []string, sums string) string {
+	raw := "SELECT toUInt32(quarter) AS second, " + fields + " FROM "
+	var parts []string
+	if len(rest) > 0 {
+		parts = append(parts, raw+currentRows(table, cluster, rest))
+	}
+	if len(whole) > 0 {
+		if len(unsummed) > 0 {
+			sums += " AND namespace NOT IN " + stringArray(unsummed)
+			parts = append(parts, raw+currentRows(table, cluster, whole)+" AND namespace IN "+stringArray(unsummed))
+		}
+		parts = append(parts, sums)
+	}
+	return "(" + strings.Join(parts, " UNION ALL ") + ")"
 }
 
 // currentRows is a usage table with its WHERE clause: the published rows of one cluster in some periods. It asks

@@ -42,7 +42,7 @@ func (r *UsageReader) Activity(ctx context.Context, cluster string, period model
 }
 
 // SumUsage calls visit for each sum, in no order. It reuses the sum and its Values.
-// Only a query with a usage dimension reads the large table.
+// Only a query with a usage dimension reads the large table or its roll-ups.
 func (r *UsageReader) SumUsage(ctx context.Context, query model.UsageQuery, visit func(*model.UsageSum)) error {
 	var (
 		sum  = model.UsageSum{Values: make([]string, len(query.By))}
@@ -61,13 +61,14 @@ func (r *UsageReader) SumUsage(ctx context.Context, query model.UsageQuery, visi
 	}
 	into = append(into, &sum.Requests, &sum.Bytes, &sum.Writes, &sum.ByteHours, &sum.Schedulings, &sum.Reconciles)
 
-	rows := r.payerRows(query.Cluster, query.Period, byPayer, query.Cuts, slices.Sorted(maps.Keys(query.NamespaceCuts)))
+	rows := r.payerRows(query.Cluster, query.Period, byPayer, query.Cuts, namespacesWithCuts(query))
 	if !query.ByNamespace && len(query.Filter) == 0 {
 		rows = r.payerRows(query.Cluster, query.Period, byQuarter, nil, nil)
 	}
 	for _, dimension := range model.UsageDimensions() {
 		if _, filtered := query.Filter[dimension]; filtered || slices.Contains(query.By, dimension) {
-			rows = "(SELECT toUInt32(quarter) AS second, * FROM " + currentRows("usage", query.Cluster, []model.Interval{query.Period}) + ")"
+			rows = r.usageRows(query)
+			break
 		}
 	}
 	conditions := "true"
@@ -78,9 +79,9 @@ func (r *UsageReader) SumUsage(ctx context.Context, query model.UsageQuery, visi
 		conditions += fmt.Sprintf(" AND %s IN %s", quoteIdentifier(string(dimension)), stringArray(query.Filter[dimension]))
 	}
 	statement := "SELECT " + strings.Join(keys, ", ") + ", " + sumsOfSums + " FROM " + rows + " WHERE " + conditions + " GROUP BY ALL"
-	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{
+	ctx = withSettings(ctx, clickhouse.Settings{
 		"max_query_size": maxUsageQueryBytes, "empty_result_for_aggregation_by_empty_set": 1,
-	}))
+	})
 	err := r.store.eachRow(ctx, into, func() error {
 		sum.From = model.Micros(from) * model.Second
 		visit(&sum)
@@ -90,6 +91,10 @@ func (r *UsageReader) SumUsage(ctx context.Context, query model.UsageQuery, visi
 		return fmt.Errorf("sum the usage of cluster %s: %w", query.Cluster, err)
 	}
 	return nil
+}
+
+func namespacesWithCuts(query model.UsageQuery) []string {
+	return slices.Sorted(maps.Keys(query.NamespaceCuts))
 }
 
 // segmentOf is an expression for the last cut at or before a row's quarter-hour. A namespace
@@ -103,7 +108,7 @@ func segmentOf(query model.UsageQuery) string {
 	if len(query.NamespaceCuts) == 0 {
 		return common
 	}
-	namespaces := slices.Sorted(maps.Keys(query.NamespaceCuts))
+	namespaces := namespacesWithCuts(query)
 	numbers, own := make([]uint64, len(namespaces)), []uint64{0}
 	for i, namespace := range namespaces {
 		numbers[i] = uint64(i+1) << 32

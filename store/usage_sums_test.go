@@ -20,10 +20,10 @@ func randomHours(random *rand.Rand, start model.Micros, id model.RunID) []model.
 	pick := func(names ...string) string { return names[random.IntN(len(names))] }
 	for hour := start; hour < start+5*model.Day; hour += 7 * model.Hour {
 		id++
-		result := model.RunResult{Run: model.Run{Slot: model.Slot{Grain: model.ByHour, Start: hour}, ID: id}}
+		result := model.RunResult{Run: model.Run{Slot: model.Slot{Grain: model.ByHour, Start: hour}, ID: id, Facts: leastRolledFacts}}
 		for range 12 {
 			result.Usage = append(result.Usage, model.Usage{
-				Quarter: hour + model.Micros(random.IntN(4))*model.Quarter, User: pick("ann", hostileName), Verb: "get",
+				Quarter: hour + model.Micros(random.IntN(4))*model.Quarter, User: pick("ann", hostileName), Verb: pick("get", "list"),
 				Payer:    model.Payer{Namespace: pick("web", "db", hostileName, model.Unlogged), Subject: pick("", "ann")},
 				Evidence: model.Evidence(pick("measured", "calibrated", "modelled")),
 				Quantities: model.Quantities{
@@ -64,8 +64,8 @@ func expectedSums(results []model.RunResult, query model.UsageQuery) (map[string
 			if query.BySubject {
 				sum.Subject = u.Subject
 			}
-			if len(query.By) > 0 {
-				sum.Values = []string{u.User}
+			for _, dimension := range query.By {
+				sum.Values = append(sum.Values, map[model.Dimension]string{model.DimUser: u.User, model.DimVerb: u.Verb}[dimension])
 			}
 			total := sums[sumKey(&sum)]
 			total.Add(u.Quantities)
@@ -79,7 +79,7 @@ func expectedSums(results []model.RunResult, query model.UsageQuery) (map[string
 
 func sumKey(sum *model.UsageSum) string { return fmt.Sprint(sum.Payer, sum.From, sum.Values) }
 
-func TestUsageReadsTheSameWithAndWithoutDaySums(t *testing.T) {
+func TestUsageReadsTheSameWithAndWithoutDaySumsAndRollups(t *testing.T) {
 	eachProtocol(t, func(t *testing.T, s *Store) {
 		must := func(err error) {
 			t.Helper()
@@ -101,12 +101,21 @@ func TestUsageReadsTheSameWithAndWithoutDaySums(t *testing.T) {
 			if got := len(reader.summed["prod"]); got != wantSummed {
 				t.Errorf("%s: %d days have current sums, want %d", stage, got, wantSummed)
 			}
+			if got := len(reader.rolled["prod"]); got != wantSummed {
+				t.Errorf("%s: %d days have current roll-ups, want %d", stage, got, wantSummed)
+			}
+			user, verb := []model.Dimension{model.DimUser}, []model.Dimension{model.DimVerb}
 			for i, query := range []model.UsageQuery{
 				{Period: all, ByNamespace: true},
 				{Period: part, Cuts: cuts},
 				{Period: part, ByNamespace: true, BySubject: true, Cuts: cuts, NamespaceCuts: own},
 				{Period: all, ByNamespace: true, NamespaceCuts: own, Filter: model.Filter{model.DimNamespace: {hostileName, "web"}}},
-				{Period: part, ByNamespace: true, NamespaceCuts: own, By: []model.Dimension{model.DimUser}, Filter: model.Filter{model.DimUser: {hostileName}}},
+				{Period: part, ByNamespace: true, NamespaceCuts: own, By: user, Filter: model.Filter{model.DimUser: {hostileName}}},
+				{Period: all, By: user},
+				{Period: part, By: verb, Cuts: cuts},
+				{Period: all, By: slices.Concat(verb, user)},
+				{Period: all, By: verb, Filter: model.Filter{model.DimUser: {"ann"}}},
+				{Period: all, ByNamespace: true, BySubject: true, By: verb, Filter: model.Filter{model.DimNamespace: {"web"}}},
 			} {
 				query.Cluster = "prod"
 				got := map[string]model.Quantities{}
@@ -129,6 +138,9 @@ func TestUsageReadsTheSameWithAndWithoutDaySums(t *testing.T) {
 			reader, err := s.ReadUsage(t.Context(), "")
 			must(err)
 			must(reader.SumDays(t.Context(), location, now))
+			for _, day := range reader.DaysToRollUp(location, now) {
+				must(reader.RollUp(t.Context(), day))
+			}
 		}
 
 		compare("before any sums", 0)
@@ -139,5 +151,18 @@ func TestUsageReadsTheSameWithAndWithoutDaySums(t *testing.T) {
 		compare("after a recomputation", 4)
 		sumDays("Asia/Kathmandu", all.To)
 		compare("in another time zone", 10)
+
+		sumDays("Europe/Berlin", all.To)
+		now := model.MicrosOf(time.Now())
+		for _, c := range []struct {
+			settled model.Micros
+			batches string
+		}{{now - model.Hour, "26"}, {now + model.Hour, "24"}} {
+			must(s.DropReplacedRollups(t.Context(), c.settled))
+			if got := textOf(t, s, "SELECT toString(uniqExact(batch)) FROM usage_rollups"); got != c.batches {
+				t.Errorf("%s batches are left, want %s", got, c.batches)
+			}
+			compare("after dropping what was replaced", 12)
+		}
 	})
 }

@@ -88,7 +88,7 @@ type openMode struct {
 
 // withPipeline opens the store, calls use, and closes it again.
 func (a *app) withPipeline(ctx context.Context, mode openMode, use func(*pipeline.Pipeline) error) error {
-	options := pipeline.Options{Log: a.log, Progress: a.countProgress("Attributing hours")}
+	options := pipeline.Options{Log: a.log, Progress: a.countProgress("Attributing hours"), RollUpProgress: a.countProgress("Summing days")}
 	if a.configFile != "" {
 		loaded, err := config.Load(a.configFile)
 		if err != nil {

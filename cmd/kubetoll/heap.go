@@ -7,19 +7,22 @@ import (
 )
 
 const (
-	// heapBudget leaves room for stacks, code and fragmentation within 256 MB.
-	heapBudget = 160 << 20
+	// memoryBudget is for all that the runtime holds. With the program's code it stays within 256 MB.
+	memoryBudget = 200 << 20
+	// runtimeBytes is about what the runtime needs beside the heap.
+	runtimeBytes = 16 << 20
 	// The bounds on how much the heap may grow between collections, in percent of what is live.
-	leastGrowth, mostGrowth = 30, 800
+	leastGrowth, mostGrowth = 20, 800
 )
 
-// paceCollector lets garbage fill the heap up to its budget. Go's default collects a small heap far
+// paceCollector lets garbage fill the memory up to its budget. Go's default collects a small heap far
 // too often and doubles a large one, and a fixed memory limit thrashes once more than that is live.
 func paceCollector() {
 	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(sample)
-	live := max(int(sample[0].Value.Uint64()), 1)
-	debug.SetGCPercent(min(max(100*(heapBudget-live)/live, leastGrowth), mostGrowth))
+	live := int64(sample[0].Value.Uint64())
+	debug.SetGCPercent(mostGrowth)
+	debug.SetMemoryLimit(max(memoryBudget, live+live*leastGrowth/100+runtimeBytes))
 	// The cleanup of something unreachable runs after the next collection.
 	runtime.AddCleanup(new(*int), func(struct{}) { paceCollector() }, struct{}{})
 }

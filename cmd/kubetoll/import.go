@@ -84,6 +84,7 @@ func (c *importCommand) run(command *cobra.Command, paths []string) error {
 		if err := p.Settle(ctx, c.cluster); err != nil {
 			return errors.Join(failure, err)
 		}
+		failure = errors.Join(failure, p.RollUp(ctx))
 		if len(paths) > 0 {
 			failure = errors.Join(c.report(ctx, p, &imported), failure)
 		}

@@ -22,7 +22,10 @@ that is stale. Run it after changing the configuration, unless you restart serve
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			return a.withPipeline(command.Context(), openMode{saveConfig: true}, func(p *pipeline.Pipeline) error {
-				return p.Settle(command.Context())
+				if err := p.Settle(command.Context()); err != nil {
+					return err
+				}
+				return p.RollUp(command.Context())
 			})
 		},
 	}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math/rand/v2"
 	"os"
 	"runtime"
 	"slices"
@@ -71,6 +72,26 @@ func TestWebhookBodiesGiveTheirItems(t *testing.T) {
 		}
 	}
 	mustMatch(t, describe(must(ReadAll(bytes.NewReader(bodies)))), describe(decoded(items)))
+}
+
+// The other start is as long, so that both meet the window's edges at the same bytes.
+func TestALargeBodyReadsTheSameWithTheUsualStartAsWithAnother(t *testing.T) {
+	otherStart := strings.Replace(usualListStart, `"metadata"`, `"metadatb"`, 1)
+	items, random := strings.Join(events(700, 600), ","), rand.New(rand.NewPCG(3, 4))
+	rests := []string{items + "]}", items + `],"more":[` + event(900, 0) + `],"z":1}` + "\n" + event(901, 0), items + "]}" + otherStart + items + "]}"}
+	for range 20 {
+		cut := random.IntN(len(items))
+		rests = append(rests, items[:cut], items[:cut]+"\n"+event(902, 0)+"\n", items[:cut]+"]"+items[cut:]+"]}")
+	}
+	for i, rest := range rests {
+		read := func(start string) string {
+			batch, summary, err := parse(t, start+rest)
+			return fmt.Sprint(describe(batch.Requests), batch.Rejects, summary, err)
+		}
+		if got, want := read(usualListStart), read(otherStart); got != want {
+			t.Errorf("body %d ends in\n%s\nwant\n%s", i, got[max(0, len(got)-400):], want[max(0, len(want)-400):])
+		}
+	}
 }
 
 func TestSummaryNamesWhatWasFound(t *testing.T) {

@@ -223,14 +223,33 @@ func TestGroupingsAgreeUnderAnyFilterPeriodAndBill(t *testing.T) {
 		}
 
 		// A team sees exactly what the platform team sees of it.
-		own, all := costs(mustReport(t, book, model.Filter{model.DimTeam: {"red"}}, model.DimTeam, model.DimVerb)), costs(mustReport(t, book, nil, model.DimTeam, model.DimVerb))
+		everyone, red := model.Filter{}, model.Filter{model.DimTeam: {"red"}}
+		if rapid.Bool().Draw(t, "one user") {
+			everyone[model.DimUser], red[model.DimUser] = []string{"ann"}, []string{"ann"}
+		}
+		ownReport := mustReport(t, book, red, model.DimTeam, model.DimVerb)
+		own, all := costs(ownReport), costs(mustReport(t, book, everyone, model.DimTeam, model.DimVerb))
 		for values := range all {
 			if !strings.HasPrefix(values, "red ") {
 				delete(all, values)
 			}
 		}
 		same(t, "one team's rows", all, own)
+
+		rows, err := book.Quantities(t.Context(), ownReport.By, red)
+		same(t, "the error", nil, err)
+		same(t, "the quantities alone", quantitiesIn(ownReport.Rows), quantitiesIn(rows))
 	})
+}
+
+func quantitiesIn(rows []model.ReportRow) map[string]model.Quantities {
+	quantities := map[string]model.Quantities{}
+	for _, row := range rows {
+		if row.Quantities != (model.Quantities{}) {
+			quantities[strings.Join(row.Values, " ")] = row.Quantities
+		}
+	}
+	return quantities
 }
 
 func TestApportionConservesAndStaysWithinAUnit(t *testing.T) {

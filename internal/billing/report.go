@@ -14,8 +14,22 @@ import (
 // Report groups the book's costs by the given dimensions. A forecast is given, if asked for, when the book holds a
 // running month and the grouping is not by day or hour.
 func (b *Book) Report(ctx context.Context, by []model.Dimension, filter model.Filter, forecast bool) (model.Report, error) {
+	return b.answer(ctx, newQuestion(by, filter), forecast)
+}
+
+// Quantities is Report's rows without their costs. It reads less, since a cost is rounded together with all others.
+func (b *Book) Quantities(ctx context.Context, by []model.Dimension, filter model.Filter) ([]model.ReportRow, error) {
 	q := newQuestion(by, filter)
-	report := model.Report{By: by, Currency: b.currency, Period: b.period(), Priced: !b.notional, Months: b.months()}
+	q.quantitiesOnly = true
+	report, err := b.answer(ctx, q, false)
+	for i, row := range report.Rows {
+		report.Rows[i] = model.ReportRow{Values: row.Values, Quantities: row.Quantities}
+	}
+	return report.Rows, err
+}
+
+func (b *Book) answer(ctx context.Context, q *question, forecast bool) (model.Report, error) {
+	report := model.Report{By: q.by, Currency: b.currency, Period: b.period(), Priced: !b.notional, Months: b.months()}
 	report.HasForecast = forecast && !b.together && q.clock == "" && slices.ContainsFunc(b.ledgers, (*ledger).running)
 
 	parts := make([][]ledgerRow, len(b.ledgers))

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/shopspring/decimal"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/kubetoll/kubetoll/internal/model"
 )
@@ -21,6 +22,8 @@ type question struct {
 	clock model.Dimension
 	// byAccount is set if the report tells teams, cost centres or namespaces apart.
 	byAccount bool
+	// quantitiesOnly is set if the costs do not matter.
+	quantitiesOnly bool
 }
 
 func newQuestion(by []model.Dimension, filter model.Filter) *question {
@@ -144,7 +147,8 @@ func (l *ledger) selectTime(q *question, line *selectedLine, bucket string) (par
 }
 
 // eachSum visits the window's usage, as finely as the question needs it.
-// The holding is nil if the question does not depend on who pays.
+// The holding is nil if the question does not depend on who pays. Usage that the filter
+// keeps from every account may come without its Values.
 func (l *ledger) eachSum(ctx context.Context, source Source, q *question, visit func(*holding, *model.UsageSum)) error {
 	if len(q.usageBy) == 0 && len(q.usageFilter) == 0 && q.clock == "" {
 		for i := range l.stretches {
@@ -163,10 +167,35 @@ func (l *ledger) eachSum(ctx context.Context, source Source, q *question, visit 
 		return source.SumUsage(ctx, query, func(sum *model.UsageSum) { visit(nil, sum) })
 	}
 	l.owners.cut(&query)
-	if namespaces, some := l.namespacesBehind(q); some && len(q.usageFilter) == 0 {
-		query.Filter[model.DimNamespace] = namespaces
+	visitHolding := func(sum *model.UsageSum) { visit(l.holdingOf(sum), sum) }
+	namespaces, some := l.namespacesBehind(q)
+	if !some {
+		return source.SumUsage(ctx, query, visitHolding)
 	}
-	return source.SumUsage(ctx, query, func(sum *model.UsageSum) { visit(l.holdingOf(sum), sum) })
+	query.Filter[model.DimNamespace] = namespaces
+	if len(q.usageFilter) == 0 || q.quantitiesOnly {
+		return source.SumUsage(ctx, query, visitHolding)
+	}
+	// The other namespaces matter only for rounding, which needs no more than their totals.
+	totals := model.UsageQuery{Cluster: l.Cluster, Period: l.window, Filter: q.usageFilter}
+	l.owners.cut(&totals)
+	var others []model.UsageSum
+	reads, ctx := errgroup.WithContext(ctx)
+	reads.Go(func() error { return source.SumUsage(ctx, query, visitHolding) })
+	reads.Go(func() error {
+		return source.SumUsage(ctx, totals, func(sum *model.UsageSum) {
+			if _, kept := slices.BinarySearch(namespaces, sum.Namespace); !kept {
+				others = append(others, *sum)
+			}
+		})
+	})
+	if err := reads.Wait(); err != nil {
+		return err
+	}
+	for i := range others {
+		visitHolding(&others[i])
+	}
+	return nil
 }
 
 // namespacesBehind lists the namespaces whose usage reaches the accounts that the filter keeps,

@@ -40,6 +40,8 @@ type UsageDay struct {
 	Hours Interval
 	// Digest changes whenever any of the day's usage is recomputed.
 	Digest uint64
+	// Facts is about how many its runs read.
+	Facts uint64
 }
 
 // Ownership says which teams pay for a payer's usage over a stretch of time.

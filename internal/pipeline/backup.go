@@ -84,5 +84,8 @@ func (p *Pipeline) Restore(ctx context.Context, file *backup.File, progress RowP
 	if err := p.ReloadConfig(ctx); err != nil {
 		return err
 	}
-	return p.Settle(ctx)
+	if err := p.Settle(ctx); err != nil {
+		return err
+	}
+	return p.RollUp(ctx)
 }

@@ -37,7 +37,7 @@ func (r *rig) contents() string {
 	r.t.Helper()
 	return r.ask(r.ask(`SELECT arrayStringConcat(groupArray(format('SELECT {0}, sum(cityHash64(toString(tuple(*)))) FROM {1} {2}',
 			concat('$$', name, '$$'), name, if(engine = 'MergeTree', '', 'FINAL'))), ' UNION ALL ')
-		FROM system.tables WHERE database = currentDatabase() AND engine LIKE '%MergeTree' AND name NOT IN ('schema_migrations', 'priced_months')`))
+		FROM system.tables WHERE database = currentDatabase() AND engine LIKE '%MergeTree' AND name NOT IN ('schema_migrations', 'priced_months', 'usage_rollups', 'rollup_days')`))
 }
 
 func sortedLines(text string) string {

@@ -69,18 +69,22 @@ func (p *Pipeline) Requests(ctx context.Context, query model.RequestQuery) (page
 			return page, errors.New("a list of requests needs one " + string(dimension))
 		}
 	}
-	period, more, err := p.newestHours(ctx, query)
+	a, err := p.readAlmanac(ctx, p.Config(), true)
+	if err != nil {
+		return page, err
+	}
+	period, more, err := p.newestHours(ctx, a, query)
 	if err != nil || period.To == 0 {
 		return page, err
 	}
-	report, err := p.Report(ctx, model.ReportQuery{
+	rows, err := p.quantities(ctx, a, model.ReportQuery{
 		Period: period, Filter: query.Filter, By: []model.Dimension{model.DimCluster, model.DimHour, model.DimUser, model.DimTargetNamespace},
 	})
 	if err != nil {
 		return page, err
 	}
 	billed := map[string]map[billedCall]bool{}
-	for _, row := range report.Rows {
+	for _, row := range rows {
 		if call := (billedCall{row.Values[0], row.Values[1], row.Values[2], row.Values[3]}); row.Requests > 0 {
 			if billed[call.cluster] == nil {
 				billed[call.cluster] = map[billedCall]bool{}
@@ -109,15 +113,15 @@ func (p *Pipeline) Requests(ctx context.Context, query model.RequestQuery) (page
 }
 
 // newestHours narrows a query's period to the newest hours that fill a page, and says whether there are older ones.
-func (p *Pipeline) newestHours(ctx context.Context, query model.RequestQuery) (period model.Interval, more bool, err error) {
+func (p *Pipeline) newestHours(ctx context.Context, a *almanac, query model.RequestQuery) (period model.Interval, more bool, err error) {
 	// A page ends early rather than scan weeks for a caller that is seldom seen.
 	const longestScan = 2 * model.Day
-	report, err := p.Report(ctx, model.ReportQuery{Period: query.Period, Filter: query.Filter, By: []model.Dimension{model.DimHour}})
+	rows, err := p.quantities(ctx, a, model.ReportQuery{Period: query.Period, Filter: query.Filter, By: []model.Dimension{model.DimHour}})
 	if err != nil {
 		return period, false, err
 	}
 	var hours []model.Moment
-	for _, row := range report.Rows {
+	for _, row := range rows {
 		if start, err := time.Parse(time.RFC3339, row.Values[0]); err == nil && row.Requests > 0 {
 			hours = append(hours, model.Moment{At: model.MicrosOf(start), Requests: row.Requests})
 		}

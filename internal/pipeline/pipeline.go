@@ -20,14 +20,16 @@ type Options struct {
 	Now    func() time.Time
 	// Progress is told how many of a cluster's stale hours Settle has recomputed.
 	Progress func(done, total int)
+	// RollUpProgress is told how many days RollUp has summed.
+	RollUpProgress func(done, total int)
 }
 
 // Pipeline works on one store. It is safe for concurrent use.
 type Pipeline struct {
-	store    *store.Store
-	log      *slog.Logger
-	now      func() time.Time
-	progress func(done, total int)
+	store                    *store.Store
+	log                      *slog.Logger
+	now                      func() time.Time
+	progress, rollUpProgress func(done, total int)
 
 	config    atomic.Pointer[model.Config]
 	discarded atomic.Int64
@@ -42,6 +44,9 @@ func New(ctx context.Context, s *store.Store, options Options) (*Pipeline, error
 	}
 	if p.progress == nil {
 		p.progress = func(int, int) {}
+	}
+	if p.rollUpProgress = options.RollUpProgress; p.rollUpProgress == nil {
+		p.rollUpProgress = func(int, int) {}
 	}
 	if options.Config != nil {
 		p.config.Store(options.Config)
@@ -71,12 +76,7 @@ func (p *Pipeline) Ping(ctx context.Context) error { return p.store.Ping(ctx) }
 
 // FollowConfig reloads the stored configuration now and then until ctx ends, for processes that do not run KeepFresh.
 func (p *Pipeline) FollowConfig(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(revisitAfter):
-		}
+	for rest(ctx, revisitAfter) {
 		if err := p.ReloadConfig(ctx); err != nil && ctx.Err() == nil {
 			p.log.Warn("could not reload the configuration", "error", err)
 		}

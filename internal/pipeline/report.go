@@ -37,6 +37,15 @@ func (p *Pipeline) Report(ctx context.Context, query model.ReportQuery) (model.R
 	return report, err
 }
 
+// quantities is Report for those who need no costs.
+func (p *Pipeline) quantities(ctx context.Context, a *almanac, query model.ReportQuery) ([]model.ReportRow, error) {
+	book, err := p.openBook(ctx, a, query)
+	if err != nil {
+		return nil, err
+	}
+	return book.Quantities(ctx, query.By, query.Filter)
+}
+
 func (p *Pipeline) openBook(ctx context.Context, a *almanac, query model.ReportQuery) (*billing.Book, error) {
 	scope, err := p.scope(ctx, a, query)
 	if err != nil {

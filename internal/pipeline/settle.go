@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/kubetoll/kubetoll/internal/model"
@@ -74,6 +75,9 @@ func (p *Pipeline) FreshAt() time.Time { return model.Micros(p.freshAt.Load()).T
 // KeepFresh recomputes stale usage at a bounded pace until ctx ends. Any number of processes may run it.
 func (p *Pipeline) KeepFresh(ctx context.Context) {
 	k := keeper{Pipeline: p, visits: map[string]visit{}, cleanedAt: p.now()}
+	var rolling sync.WaitGroup
+	defer rolling.Wait()
+	rolling.Go(func() { p.keepRolledUp(ctx) })
 	for {
 		began := p.now()
 		if err := k.pass(ctx); err == nil {
@@ -82,10 +86,8 @@ func (p *Pipeline) KeepFresh(ctx context.Context) {
 			p.log.Warn("could not recompute usage; trying again", "error", err)
 		}
 		// Jitter lets one worker publish a slot before another starts on it.
-		select {
-		case <-ctx.Done():
+		if !rest(ctx, refreshEvery/2+rand.N(refreshEvery)) {
 			return
-		case <-time.After(refreshEvery/2 + rand.N(refreshEvery)):
 		}
 	}
 }

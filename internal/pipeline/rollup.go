@@ -1,0 +1,57 @@
+package pipeline
+
+import (
+	"context"
+	"time"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// rollUpRestFactor keeps roll-ups in the background to a fifth of the time, as when they catch up after an upgrade.
+const rollUpRestFactor = 4
+
+// RollUp sums the usage of busy days that have ended. Reports give the same answers without, only more slowly.
+func (p *Pipeline) RollUp(ctx context.Context) error {
+	return p.rollUp(ctx, func(done, total int, _ time.Duration) { p.rollUpProgress(done, total) })
+}
+
+func (p *Pipeline) rollUp(ctx context.Context, afterDay func(done, total int, took time.Duration)) error {
+	zone, err := p.Config().Location()
+	if err != nil {
+		return err
+	}
+	usage, err := p.store.ReadUsage(ctx, "")
+	if err != nil {
+		return err
+	}
+	now := model.MicrosOf(p.now())
+	days := usage.DaysToRollUp(zone, now)
+	for i, day := range days {
+		began := time.Now()
+		if err := usage.RollUp(ctx, day); err != nil {
+			return err
+		}
+		afterDay(i+1, len(days), time.Since(began))
+	}
+	return p.store.DropReplacedRollups(ctx, now-abandonedAfter)
+}
+
+// keepRolledUp runs beside KeepFresh's passes, which a day of a large cluster would hold up for seconds.
+func (p *Pipeline) keepRolledUp(ctx context.Context) {
+	for wait := revisitAfter; rest(ctx, wait); wait = cleanUpEvery {
+		err := p.rollUp(ctx, func(_, _ int, took time.Duration) { rest(ctx, rollUpRestFactor*took) })
+		if err != nil && ctx.Err() == nil {
+			p.log.Warn("could not roll up usage; reports on past days are slower until it can", "error", err)
+		}
+	}
+}
+
+// rest waits, and reports whether ctx lasted.
+func rest(ctx context.Context, duration time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(duration):
+		return true
+	}
+}
