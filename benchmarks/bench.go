@@ -1,10 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -23,12 +25,45 @@ type bench struct {
 
 type settings struct {
 	size       float64
+	rounds     int
 	monthStore string
 }
 
 // apart runs work, then stops all that it started, so that contestants do not disturb each other.
 func (b *bench) apart(work func(*bench)) {
 	b.must(testbed.Run(func(t testbed.T) { work(&bench{T: t, settings: b.settings}) }))
+}
+
+// contestant is one of those that a suite compares. Each run gives a figure, and remarks on it.
+type contestant struct {
+	name string
+	run  func(*bench) (figure float64, remarks string)
+}
+
+// result is a contestant's median round, and the range of its figures.
+type result struct {
+	name, remarks       string
+	figure, least, most float64
+}
+
+// compete lets the contestants take turns, so that a slow spell of the machine falls on all of them.
+func (b *bench) compete(contestants ...contestant) (results []result) {
+	rounds := make([][]result, len(contestants))
+	for range b.rounds {
+		for i, c := range contestants {
+			b.apart(func(b *bench) {
+				figure, remarks := c.run(b)
+				rounds[i] = append(rounds[i], result{name: c.name, remarks: remarks, figure: figure})
+			})
+		}
+	}
+	for _, own := range rounds {
+		slices.SortFunc(own, func(a, b result) int { return cmp.Compare(a.figure, b.figure) })
+		median := own[len(own)/2]
+		median.least, median.most = own[0].figure, own[len(own)-1].figure
+		results = append(results, median)
+	}
+	return results
 }
 
 func (b *bench) must(err error) {
@@ -83,9 +118,11 @@ func (b *bench) number(text string) float64 {
 	return number
 }
 
+const billedRequests = "SELECT sum(request_millionths) / 1e6 FROM current_payer_usage"
+
 // expectRequests fails unless the bill holds exactly the requests that were sent.
 func (b *bench) expectRequests(cli *testbed.CLI, want int) {
-	if got := b.number(cli.Run("sql", "--format", "tsv", "SELECT sum(request_millionths) / 1e6 FROM current_payer_usage")); got != float64(want) {
+	if got := b.number(cli.Run("sql", "--format", "tsv", billedRequests)); got != float64(want) {
 		b.Fatalf("the bill holds %.6f requests, not %d", got, want)
 	}
 }

@@ -23,28 +23,32 @@ func importSuite(b *bench) {
 	b.must(errors.Join(err, file.Sync(), file.Close()))
 
 	var peak float64
-	importOn := func(b *bench, cores string) float64 {
-		cli := testbed.Kubetoll(b)
-		command := exec.Command("taskset", "--cpu-list", cores, cli.Path, "import", path)
-		command.Env = cli.Env
-		used := b.measure(command)
-		b.expectRequests(cli, requests)
-		peak = max(peak, used.peakMB)
-		return used.wall
+	importOn := func(cores string) func(*bench) float64 {
+		return func(b *bench) float64 {
+			cli := testbed.Kubetoll(b)
+			command := exec.Command("taskset", "--cpu-list", cores, cli.Path, "import", path)
+			command.Env = cli.Env
+			used := b.measure(command)
+			b.expectRequests(cli, requests)
+			peak = max(peak, used.peakMB)
+			return used.wall
+		}
 	}
-	contestants := []struct {
-		name string
-		run  func(*bench) float64
-	}{
-		{"kubetoll import, two cores", func(b *bench) float64 { return importOn(b, "0,1") }},
-		{"kubetoll import, one core", func(b *bench) float64 { return importOn(b, "0") }},
-		{"ClickHouse reading the log, two cores", func(b *bench) float64 { return b.readByClickHouse(path, requests) }},
-		{"finding the line ends, one core", func(b *bench) float64 { return b.countLines(path, events) }},
+	cached := func(name string, run func(*bench) float64) contestant {
+		return contestant{name, func(b *bench) (float64, string) {
+			// The system may have dropped the log from its cache since the last turn.
+			b.countLines(path, events)
+			return run(b), ""
+		}}
 	}
-	took := make([]float64, len(contestants))
-	for i, contestant := range contestants {
-		b.apart(func(b *bench) { took[i] = contestant.run(b) })
-		show(contestant.name, "%6.1f s, %8.0f events/s, %5.2f × the first's time", took[i], float64(events)/took[i], took[i]/took[0])
+	results := b.compete(
+		cached("kubetoll import, two cores", importOn("0,1")),
+		cached("kubetoll import, one core", importOn("0")),
+		cached("ClickHouse reading the log, two cores", func(b *bench) float64 { return b.readByClickHouse(path, requests) }),
+		cached("finding the line ends, one core", func(b *bench) float64 { return b.countLines(path, events) }),
+	)
+	for _, r := range results {
+		show(r.name, "%6.1f s (%.1f to %.1f), %8.0f events/s, %5.2f × the first's time", r.figure, r.least, r.most, float64(events)/r.figure, r.figure/results[0].figure)
 	}
 	info, err := os.Stat(path)
 	b.must(err)

@@ -32,17 +32,16 @@ func main() {
 	}
 	var chosen settings
 	flag.Float64Var(&chosen.size, "size", 1, "share of the full amount of data")
+	flag.IntVar(&chosen.rounds, "rounds", 3, "how often the contestants of webhook and import take turns; each gets its median")
 	flag.StringVar(&chosen.monthStore, "month-store", "", "absolute path of a folder in which the month's store is kept for the next run")
 	flag.Usage = func() {
 		fmt.Fprintf(os.Stderr, "Usage: go run ./benchmarks [flags] [%s]...\n", strings.Join(names, "|"))
 		flag.PrintDefaults()
 	}
 	flag.Parse()
-	for _, name := range flag.Args() {
-		if !slices.Contains(names, name) {
-			flag.Usage()
-			os.Exit(2)
-		}
+	if chosen.rounds < 1 || chosen.size <= 0 || slices.ContainsFunc(flag.Args(), func(name string) bool { return !slices.Contains(names, name) }) {
+		flag.Usage()
+		os.Exit(2)
 	}
 	for _, s := range suites() {
 		if flag.NArg() > 0 && !slices.Contains(flag.Args(), s.name) {

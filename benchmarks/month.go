@@ -39,7 +39,7 @@ func monthSuite(b *bench) {
 		used := b.importGenerated(cli, ownPolicy(fleet.Large()), requests, monthStart().Add(10*time.Minute), 31*24*time.Hour-10*time.Minute)
 		pid, err := embedded.PID(cli.Data)
 		b.must(err)
-		show("import", "%.0f requests/CPU-s with the engine; own memory %.0f MB", float64(requests)/(used.cpu+b.cpuOf(pid)), used.peakMB)
+		show("import", "%.0f s; %.0f requests/CPU-s with the engine; own memory %.0f MB", used.wall, float64(requests)/(used.cpu+b.cpuOf(pid)), used.peakMB)
 	}
 	for ask("SELECT count() FROM system.merges") > 0 {
 		time.Sleep(time.Second)
@@ -54,6 +54,8 @@ func monthSuite(b *bench) {
 		"report --month " + month + " --by team",
 		"report --month " + month + " --by namespace,driver",
 		"report --month " + month + " --by user",
+		"report --month " + month + " --by team,component",
+		"report --month " + month + " --by verb,resource",
 		"close " + month + " --force",
 	} {
 		show(command, "%.2f s", b.measure(cli.Command(strings.Fields(command)...)).wall)
@@ -67,7 +69,7 @@ func (b *bench) timeConsole(cli *testbed.CLI) {
 	const team = "&team=team-42"
 	const component = team + "&namespace=web-42&component=app-1"
 	for _, page := range []string{
-		"/?", "/?" + team, "/?" + team + "&namespace=web-42", "/?" + component, "/requests?" + component + "&verb=get&resource=configmaps",
+		"/?", "/?by=namespace", "/?" + team, "/?" + team + "&namespace=web-42", "/?" + component, "/requests?" + component + "&verb=get&resource=configmaps",
 		"/findings?", "/health?", "/size?", "/statements?", "/pipeline?",
 	} {
 		b.apart(func(b *bench) {

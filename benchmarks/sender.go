@@ -18,7 +18,8 @@ import (
 // concurrentPosts keeps every contestant busy.
 const concurrentPosts = 16
 
-// sender posts as an apiserver does: over TLS, offering HTTP/2. Its own CPU time is never counted.
+// sender posts over TLS. kubetoll picks HTTP/1.1 from what an apiserver offers, and so the peers are sent that too.
+// Its own CPU time is never counted.
 type sender struct {
 	addr, token string
 	certificate testbed.Certificate
@@ -31,7 +32,7 @@ func (b *bench) newSender() *sender {
 }
 
 func trusting(config *tls.Config) *http.Client {
-	return &http.Client{Transport: &http.Transport{TLSClientConfig: config, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: concurrentPosts}}
+	return &http.Client{Transport: &http.Transport{TLSClientConfig: config, MaxIdleConnsPerHost: concurrentPosts}}
 }
 
 // startReceiver starts `serve` or `receive` at the sender's address.

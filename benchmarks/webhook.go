@@ -3,11 +3,9 @@ package main
 import (
 	"bytes"
 	"fmt"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"time"
 
 	"github.com/kubetoll/kubetoll/benchmarks/internal/fleet"
@@ -40,48 +38,44 @@ func webhookSuite(b *bench) {
 		shape fleet.Shape
 	}{{"all stages", fleet.Large()}, {"own policy", ownPolicy(fleet.Large())}} {
 		t := b.traffic(policy.shape, b.sized(2_000_000))
-		var direct float64
-		for _, contestant := range []struct {
-			name string
-			run  func(*bench, *traffic) (cpu float64, remarks string)
-			// The slow peers get a share of the traffic, in batches as large as ever.
-			share int
-		}{
-			{"kubetoll serve", (*bench).serveDirect, 1},
-			{"kubetoll through Kafka", (*bench).serveThroughKafka, 1},
-			{"the usual Go way", func(b *bench, t *traffic) (float64, string) { return b.serveUsualGo(usualGo, t), "" }, 3},
-			{"OpenTelemetry Collector", func(b *bench, t *traffic) (float64, string) { return b.serveCollector(collector, t), "" }, 5},
-		} {
-			part := t
-			if contestant.share > 1 {
-				part = b.traffic(policy.shape, t.events/contestant.share)
-			}
-			b.apart(func(b *bench) {
-				cpu, remarks := contestant.run(b, part)
-				rate := float64(part.events) / cpu
-				if direct == 0 {
-					direct = rate
-				}
-				show(policy.name+": "+contestant.name, "%7.0f events/CPU-s, serve is %5.2f × that  %s", rate, direct/rate, remarks)
-			})
+		// The slow peers get a share of the traffic, in batches as large as ever.
+		third, fifth := b.traffic(policy.shape, t.events/3), b.traffic(policy.shape, t.events/5).asLines()
+		rate := func(name string, t *traffic, run func(*bench, *traffic) (cpu float64, remarks string)) contestant {
+			return contestant{name, func(b *bench) (float64, string) {
+				cpu, remarks := run(b, t)
+				return float64(t.events) / cpu, remarks
+			}}
+		}
+		results := b.compete(
+			rate("kubetoll serve", t, (*bench).serveDirect),
+			rate("kubetoll through Kafka", t, (*bench).serveThroughKafka),
+			rate("the usual Go way", third, func(b *bench, t *traffic) (float64, string) { return b.serveUsualGo(usualGo, t), "" }),
+			rate("OpenTelemetry Collector", fifth, func(b *bench, t *traffic) (float64, string) { return b.serveCollector(collector, t), "" }),
+		)
+		for _, r := range results {
+			show(policy.name+": "+r.name, "%7.0f events/CPU-s (%.0f to %.0f), serve is %5.2f × that  %s", r.figure, r.least, r.most, results[0].figure/r.figure, r.remarks)
 		}
 	}
 }
 
+// asLines turns each body into JSON lines.
+func (t *traffic) asLines() *traffic {
+	const event = `{"kind":"Event","apiVersion":"audit.k8s.io/v1"`
+	for i, batch := range t.batches {
+		items := bytes.TrimSuffix(batch.Body[bytes.Index(batch.Body, []byte(event)):], []byte("]}\n"))
+		t.batches[i].Body = bytes.ReplaceAll(items, []byte(","+event), []byte("\n"+event))
+	}
+	return t
+}
+
 func (b *bench) serveDirect(t *traffic) (cpu float64, remarks string) {
 	e, s := b.startEngine(), b.newSender()
-	cli := e.kubetoll()
-	serve := s.startReceiver(b, cli, "serve")
+	serve := s.startReceiver(b, e.kubetoll(), "serve")
 	e.startCounting()
 	b.must(s.postAll(t.batches))
-	b.awaitStored(s.client, "https://"+s.addr, t.kept)
-	peak := b.peakMB(serve.PID())
-	// A graceful stop would begin the last recomputation, and give it up after a few seconds.
-	own := b.cpuOf(serve.PID())
-	serve.Kill()
-	own += b.measure(cli.Command("recompute")).cpu
+	e.awaitBilled(t.requests)
+	peak, own := b.peakMB(serve.PID()), cpuOfExited(serve.Stop(b))
 	cpu = own + e.cpuWhenMerged("request_facts")
-	b.expectRequests(cli, t.requests)
 	return cpu, fmt.Sprintf("(engine %.0f%%; serve %.0f MB)", 100*(cpu-own)/cpu, peak)
 }
 
@@ -95,13 +89,10 @@ func (b *bench) serveThroughKafka(t *traffic) (cpu float64, remarks string) {
 	work.WaitForPort(b, status)
 	e.startCounting()
 	b.must(s.postAll(t.batches))
-	b.awaitStored(http.DefaultClient, "http://"+status, t.kept)
+	e.awaitBilled(t.requests)
 	remarks = fmt.Sprintf("(receive %.0f MB, work %.0f MB; %.1f bytes in Kafka an event kept)",
 		b.peakMB(receive.PID()), b.peakMB(work.PID()), b.topicBytes(logs)/float64(t.kept))
-	cpu = cpuOfExited(receive.Stop(b)) + cpuOfExited(work.Stop(b)) + b.measure(cli.Command("recompute")).cpu
-	cpu += e.cpuWhenMerged("request_facts")
-	b.expectRequests(cli, t.requests)
-	return cpu, remarks
+	return cpuOfExited(receive.Stop(b)) + cpuOfExited(work.Stop(b)) + e.cpuWhenMerged("request_facts"), remarks
 }
 
 func (b *bench) topicBytes(logs string) (total float64) {
@@ -115,15 +106,18 @@ func (b *bench) topicBytes(logs string) (total float64) {
 	return total
 }
 
-func (b *bench) awaitStored(client *http.Client, url string, want int) {
-	counter := regexp.MustCompile(`(?m)^kubetoll_requests_stored_total\S* (\S+)$`)
-	testbed.Eventually(b, "every event to be stored", func() error {
-		page, err := fetch(client, url+"/metrics", "")
-		if stored := counter.FindStringSubmatch(page); err == nil && (stored == nil || b.number(stored[1]) < float64(want)) {
-			err = fmt.Errorf("%q of %d", stored, want)
+// awaitBilled waits until the bill holds exactly the requests that were sent. It asks seldom, since asking is counted too.
+func (e *engine) awaitBilled(want int) {
+	const patience = 5 * time.Minute
+	for began := time.Now(); ; time.Sleep(2 * time.Second) {
+		got := e.b.number(e.ask(billedRequests))
+		if got == float64(want) {
+			return
 		}
-		return err
-	})
+		if got > float64(want) || time.Since(began) > patience {
+			e.b.Fatalf("the bill holds %.6f requests, not %d", got, want)
+		}
+	}
 }
 
 func (b *bench) serveUsualGo(binary string, t *traffic) float64 {
@@ -139,11 +133,6 @@ func (b *bench) serveCollector(binary string, t *traffic) float64 {
 	command := exec.Command(binary, "--config", b.peerFile("otelcol/collector.yaml"))
 	command.Env = []string{
 		"GOGC=400", "LISTEN=" + s.addr, "CLICKHOUSE=" + e.DSN(database), "CERT=" + s.certificate.CertFile, "KEY=" + s.certificate.KeyFile,
-	}
-	const event = `{"kind":"Event","apiVersion":"audit.k8s.io/v1"`
-	for i, batch := range t.batches {
-		items := bytes.TrimSuffix(batch.Body[bytes.Index(batch.Body, []byte(event)):], []byte("]}\n"))
-		t.batches[i].Body = bytes.ReplaceAll(items, []byte(","+event), []byte("\n"+event))
 	}
 	return b.servePeer(command, e, s, t, "otel_logs", t.kept)
 }

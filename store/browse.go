@@ -8,36 +8,77 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
 // RequestExtent returns the time from a cluster's first request in a period to just after its last, or zero.
-func (s *Store) RequestExtent(ctx context.Context, cluster string, period model.Interval) (model.Interval, error) {
-	// Within one lane the table is in time order, so each end costs a single granule a part.
-	var ends []string
-	for lane := range 3 {
-		for _, order := range []string{"ASC", "DESC"} {
-			ends = append(ends, fmt.Sprintf("(SELECT received FROM request_facts WHERE cluster = @cluster AND lane = %d AND %s ORDER BY received %s LIMIT 1)",
-				lane, receivedIn, order))
+func (s *Store) RequestExtent(ctx context.Context, cluster string, period model.Interval) (extent model.Interval, err error) {
+	var first, last int64
+	var hours uint64
+	err = s.conn.QueryRow(ctx, `SELECT min(hour), max(hour), count() FROM (SELECT toInt64(start) * 1000000 AS hour FROM changes
+		WHERE grain = 'hour' AND cluster = @cluster AND bitAnd(kinds, @kinds) != 0 AND hour > @from - 3600000000 AND hour < @to)`,
+		append(periodArguments(cluster, period), clickhouse.Named("kinds", uint64(model.RequestFacts)))...).Scan(&first, &last, &hours)
+	// Each part that is looked into costs milliseconds, so the search starts at the hours that have had requests.
+	// It widens where those have been sealed, or lie just outside the period.
+	for reach := model.Hour; err == nil && hours > 0 && (extent.From == 0 || extent.To == 0); reach *= 16 {
+		early := model.Interval{From: period.From, To: min(period.To, model.Micros(first)+reach)}
+		late := model.Interval{From: max(period.From, model.Micros(last)+model.Hour-reach), To: period.To}
+		var ends errgroup.Group
+		ends.Go(func() error { return s.findEnd(ctx, cluster, early, "ASC", "min(received)", &extent.From) })
+		ends.Go(func() error { return s.findEnd(ctx, cluster, late, "DESC", "max(received + 1)", &extent.To) })
+		if err = ends.Wait(); early == period && late == period {
+			break
 		}
 	}
-	var first, last int64
-	err := s.conn.QueryRow(ctx, "SELECT min(received), max(received + 1) FROM ("+strings.Join(ends, " UNION ALL ")+")",
-		periodArguments(cluster, period)...).Scan(&first, &last)
 	if err != nil {
 		return model.Interval{}, fmt.Errorf("find the newest request of %s: %w", cluster, err)
 	}
-	return model.Interval{From: model.Micros(first), To: model.Micros(last)}, nil
+	if extent.From == 0 || extent.To == 0 {
+		return model.Interval{}, nil
+	}
+	return extent, nil
+}
+
+// findEnd sets an end that is still zero, if the period has a request.
+func (s *Store) findEnd(ctx context.Context, cluster string, period model.Interval, order, aggregate string, end *model.Micros) error {
+	if *end != 0 {
+		return nil
+	}
+	// Within one lane the table is in time order.
+	var lanes []string
+	for lane := range 3 {
+		lanes = append(lanes, fmt.Sprintf("(SELECT received FROM request_facts WHERE cluster = @cluster AND lane = %d AND %s ORDER BY received %s LIMIT 1)",
+			lane, receivedIn, order))
+	}
+	return s.conn.QueryRow(ctx, "SELECT "+aggregate+" FROM ("+strings.Join(lanes, " UNION ALL ")+")", periodArguments(cluster, period)...).Scan((*int64)(end))
+}
+
+// requestRows is the request_rows view, or for a cluster without weak copies its first half. Planning the
+// other half takes longer than reading an hour.
+func (s *Store) requestRows(ctx context.Context, cluster string) (string, error) {
+	var kinds uint64
+	if err := s.conn.QueryRow(ctx, "SELECT groupBitOr(kinds) FROM changes WHERE grain = 'hour' AND cluster = ?", cluster).Scan(&kinds); err != nil {
+		return "", fmt.Errorf("read the changes of %s: %w", cluster, err)
+	}
+	if model.FactKinds(kinds).Has(model.WeakFacts) {
+		return "request_rows", nil
+	}
+	return "(SELECT * FROM request_facts FINAL WHERE lane < 2)", nil
 }
 
 // RequestsByMinute counts a cluster's requests in each minute that has any.
 func (s *Store) RequestsByMinute(ctx context.Context, cluster string, period model.Interval) (minutes []model.Moment, err error) {
+	rows, err := s.requestRows(ctx, cluster)
+	if err != nil {
+		return nil, err
+	}
 	var minute, requests int64
 	err = s.eachRow(ctx, []any{&minute, &requests}, func() error {
 		minutes = append(minutes, model.Moment{At: model.Micros(minute) * model.Minute, Requests: requests})
 		return nil
-	}, "SELECT intDiv(received, 60000000) AS minute, toInt64(count()) FROM request_rows WHERE cluster = @cluster AND "+receivedIn+
+	}, "SELECT intDiv(received, 60000000) AS minute, toInt64(count()) FROM "+rows+" WHERE cluster = @cluster AND "+receivedIn+
 		" GROUP BY minute ORDER BY minute", periodArguments(cluster, period)...)
 	if err != nil {
 		return nil, fmt.Errorf("count the requests of %s: %w", cluster, err)
@@ -68,7 +109,11 @@ type RequestMatch struct {
 
 // NewestRequests visits the matching requests of a period, newest first, until visit returns false.
 func (s *Store) NewestRequests(ctx context.Context, cluster string, period model.Interval, match RequestMatch, visit func(model.Request) bool) error {
-	query := "SELECT " + requestColumns + " FROM request_rows WHERE cluster = @cluster AND " + receivedIn + " AND startsWith(call, concat(@verb, '\\0'))"
+	rows, err := s.requestRows(ctx, cluster)
+	if err != nil {
+		return err
+	}
+	query := "SELECT " + requestColumns + " FROM " + rows + " WHERE cluster = @cluster AND " + receivedIn + " AND startsWith(call, concat(@verb, '\\0'))"
 	args := append(periodArguments(cluster, period), clickhouse.Named("verb", match.Verb))
 	if len(match.Users) > 0 {
 		query, args = query+" AND user IN @users", append(args, clickhouse.Named("users", match.Users))
@@ -88,7 +133,7 @@ func (s *Store) NewestRequests(ctx context.Context, cluster string, period model
 		&received, &id, &r.ID.Text, &user, &caller, &call, &r.Namespace, &r.Name, &details,
 		&duration, &r.RequestBytes, &r.ResponseBytes, &r.Code, &stage, &flaws,
 	}
-	err := s.eachRow(ctx, into, func() error {
+	err = s.eachRow(ctx, into, func() error {
 		r.ID.UUID, r.Received, r.Ended = id, model.Micros(received), model.Micros(received+duration)
 		r.Caller, r.Call, r.Stage, r.Flaws = unpackCaller(user, caller), unpackCall(call), model.Stage(stage), model.Flaws(flaws)
 		unpackDetails(details, &r)

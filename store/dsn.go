@@ -72,6 +72,8 @@ func addSettings(settings clickhouse.Settings, layout schema.Layout) {
 	settings["max_partitions_per_insert_block"] = 0
 	// Copies of a request share a partition.
 	settings["do_not_merge_across_partitions_select_final"] = 1
+	// Under FINAL this moves only conditions on the sorting key, such as the user, which all copies share.
+	settings["optimize_move_to_prewhere_if_final"] = 1
 	if layout.Cluster != "" {
 		// An insert that returns is on its shard, and a missing shard is an error, not an empty one.
 		settings["distributed_foreground_insert"] = 1

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"golang.org/x/sync/errgroup"
@@ -67,24 +68,35 @@ const loadHabitsSQL = habitColumns + `'', '', '', toUInt16(0), toInt64(count()),
 	HAVING arrayMax(arraySlice(steps, @history + 1)) >= greatest(@surge, 2 * arrayMax(arraySlice(steps, 1, @history)))
 		AND arrayMax(arraySlice(steps, 1, @history)) > 0`
 
+type habitReader struct {
+	*Store
+	// rows takes the place of request_rows in the queries.
+	cluster, rows string
+}
+
 // Habits groups a cluster's requests, and returns the groups that pass the filter. It leaves Class and Payer empty.
 func (s *Store) Habits(ctx context.Context, cluster string, filter model.HabitFilter) (model.Habits, error) {
+	rows, err := s.requestRows(ctx, cluster)
+	if err != nil {
+		return model.Habits{}, err
+	}
 	var habits model.Habits
+	r := habitReader{s, cluster, rows}
 	group, ctx := errgroup.WithContext(ctx)
 	plain := func(into *[]model.Habit, query string, args ...any) {
 		group.Go(func() error {
-			return s.eachHabit(ctx, cluster, filter.Window, nil, func(h model.Habit) { *into = append(*into, h) }, query, args...)
+			return r.eachHabit(ctx, filter.Window, nil, func(h model.Habit) { *into = append(*into, h) }, query, args...)
 		})
 	}
 	plain(&habits.Objects, objectHabitsSQL, clickhouse.Named("repeats", filter.Repeats))
 	plain(&habits.Deprecated, deprecatedHabitsSQL, clickhouse.Named("deprecated", uint16(model.Deprecated)))
 	plain(&habits.Claims, claimHabitsSQL, clickhouse.Named("clients", filter.Clients))
 	group.Go(func() (err error) {
-		habits.Collections, err = s.collectionHabits(ctx, cluster, filter)
+		habits.Collections, err = r.collectionHabits(ctx, filter)
 		return err
 	})
 	group.Go(func() (err error) {
-		habits.Loads, err = s.loadHabits(ctx, cluster, filter)
+		habits.Loads, err = r.loadHabits(ctx, filter)
 		return err
 	})
 	if err := group.Wait(); err != nil {
@@ -93,12 +105,12 @@ func (s *Store) Habits(ctx context.Context, cluster string, filter model.HabitFi
 	return habits, nil
 }
 
-func (s *Store) collectionHabits(ctx context.Context, cluster string, filter model.HabitFilter) (habits []model.CollectionHabit, err error) {
+func (r habitReader) collectionHabits(ctx context.Context, filter model.HabitFilter) (habits []model.CollectionHabit, err error) {
 	var (
 		c       model.CollectionHabit
 		seconds []uint32
 	)
-	err = s.eachHabit(ctx, cluster, filter.Window, []any{&c.LaterPages, &c.Unpaged, &c.Watches, &c.ShortWatches, &seconds}, func(h model.Habit) {
+	err = r.eachHabit(ctx, filter.Window, []any{&c.LaterPages, &c.Unpaged, &c.Watches, &c.ShortWatches, &seconds}, func(h model.Habit) {
 		c.Habit, c.Moments = h, nil
 		for i, second := range seconds {
 			if i == 0 || second != seconds[i-1] {
@@ -114,14 +126,14 @@ func (s *Store) collectionHabits(ctx context.Context, cluster string, filter mod
 	return habits, err
 }
 
-func (s *Store) loadHabits(ctx context.Context, cluster string, filter model.HabitFilter) (habits []model.LoadHabit, err error) {
+func (r habitReader) loadHabits(ctx context.Context, filter model.HabitFilter) (habits []model.LoadHabit, err error) {
 	if filter.RecentSteps == 0 {
 		return nil, nil
 	}
 	var steps []int64
 	count := filter.HistorySteps + filter.RecentSteps
 	period := model.Interval{From: filter.StepsEnd - model.Micros(count)*filter.Step, To: filter.StepsEnd}
-	err = s.eachHabit(ctx, cluster, period, []any{&steps}, func(h model.Habit) {
+	err = r.eachHabit(ctx, period, []any{&steps}, func(h model.Habit) {
 		habits = append(habits, model.LoadHabit{Habit: h, History: steps[:filter.HistorySteps], Recent: steps[filter.HistorySteps:]})
 		steps = nil
 	}, loadHabitsSQL, clickhouse.Named("steps", count), clickhouse.Named("step", int64(filter.Step)),
@@ -130,14 +142,14 @@ func (s *Store) loadHabits(ctx context.Context, cluster string, filter model.Hab
 }
 
 // eachHabit runs a habit query, and scans the columns after the common ones into more.
-func (s *Store) eachHabit(ctx context.Context, cluster string, period model.Interval, more []any, visit func(model.Habit), query string, args ...any) error {
+func (r habitReader) eachHabit(ctx context.Context, period model.Interval, more []any, visit func(model.Habit), query string, args ...any) error {
 	var (
 		h                           model.Habit
 		user, caller, call, details string
 		first, last                 int64
 	)
 	into := append([]any{&user, &caller, &call, &first, &last, &h.Minutes, &h.Replicas, &h.Namespace, &h.Name, &details, &h.Code, &h.Requests}, more...)
-	return s.eachRow(ctx, into, func() error {
+	return r.eachRow(ctx, into, func() error {
 		var selectors model.Request
 		unpackDetails(details, &selectors)
 		h.LabelSelector, h.FieldSelector = selectors.LabelSelector, selectors.FieldSelector
@@ -145,7 +157,7 @@ func (s *Store) eachHabit(ctx context.Context, cluster string, period model.Inte
 		h.First, h.Last = model.Micros(first), model.Micros(last)
 		visit(h)
 		return nil
-	}, query, append(args, periodArguments(cluster, period)...)...)
+	}, strings.Replace(query, "request_rows", r.rows, 1), append(args, periodArguments(r.cluster, period)...)...)
 }
 
 func periodArguments(cluster string, period model.Interval) []any {

@@ -181,3 +181,28 @@ func TestWeakCopiesAreHiddenByBetterOnes(t *testing.T) {
 		t.Errorf("of %d copies %d should show; the reader gives %d and the view %d", len(copies), len(want), len(read), len(shown))
 	}
 }
+
+func TestTheExtentIsFoundBehindSealedHoursAndInsideAPeriod(t *testing.T) {
+	s := openStore(t, testbed.ClickHouse(t))
+	times := []model.Micros{noon - 400*model.Day, noon + 5, noon + 50*model.Minute, noon + 3*model.Day, noon + 90*model.Day}
+	for i, at := range times {
+		writeRequests(t, s, plainRequest("1", "alice", []string{"get", "watch"}[i%2], at))
+	}
+	for _, sealed := range []model.Micros{times[0], times[4]} {
+		if err := s.DropFacts(t.Context(), "prod", model.Interval{From: sealed, To: sealed + model.Hour}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for period, want := range map[model.Interval]model.Interval{
+		{To: model.LatestTime}:                      {From: times[1], To: times[3] + 1},
+		{From: times[1] + 1, To: times[3]}:          {From: times[2], To: times[2] + 1},
+		{From: times[2] + 1, To: model.LatestTime}:  {From: times[3], To: times[3] + 1},
+		{From: times[1] + 1, To: times[2]}:          {},
+		{From: times[3] + model.Hour, To: times[4]}: {},
+		{To: noon}: {},
+	} {
+		if got, err := s.RequestExtent(t.Context(), "prod", period); err != nil || got != want {
+			t.Errorf("in %v: got %v and %v, want %v", period, got, err, want)
+		}
+	}
+}

@@ -28,6 +28,7 @@ func rollups() []rollup {
 	return []rollup{
 		{"call", []string{"component", "verb", "resource", "evidence"}},
 		{"caller", []string{"component", "user", "client", "cause"}},
+		{"payer", []string{"namespace", "subject", "groups", "component"}},
 		{"all", []string{"namespace", "subject", "groups", "component", "user", "client", "verb", "resource", "target_namespace", "cause", "evidence"}},
 	}
 }

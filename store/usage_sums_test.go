@@ -23,7 +23,7 @@ func randomHours(random *rand.Rand, start model.Micros, id model.RunID) []model.
 		result := model.RunResult{Run: model.Run{Slot: model.Slot{Grain: model.ByHour, Start: hour}, ID: id, Facts: leastRolledFacts}}
 		for range 12 {
 			result.Usage = append(result.Usage, model.Usage{
-				Quarter: hour + model.Micros(random.IntN(4))*model.Quarter, User: pick("ann", hostileName), Verb: pick("get", "list"),
+				Quarter: hour + model.Micros(random.IntN(4))*model.Quarter, User: pick("ann", hostileName), Verb: pick("get", "list"), Component: pick("a", "b"),
 				Payer:    model.Payer{Namespace: pick("web", "db", hostileName, model.Unlogged), Subject: pick("", "ann")},
 				Evidence: model.Evidence(pick("measured", "calibrated", "modelled")),
 				Quantities: model.Quantities{
@@ -65,7 +65,7 @@ func expectedSums(results []model.RunResult, query model.UsageQuery) (map[string
 				sum.Subject = u.Subject
 			}
 			for _, dimension := range query.By {
-				sum.Values = append(sum.Values, map[model.Dimension]string{model.DimUser: u.User, model.DimVerb: u.Verb}[dimension])
+				sum.Values = append(sum.Values, map[model.Dimension]string{model.DimUser: u.User, model.DimVerb: u.Verb, model.DimComponent: u.Component}[dimension])
 			}
 			total := sums[sumKey(&sum)]
 			total.Add(u.Quantities)
@@ -112,6 +112,7 @@ func TestUsageReadsTheSameWithAndWithoutDaySumsAndRollups(t *testing.T) {
 				{Period: all, ByNamespace: true, NamespaceCuts: own, Filter: model.Filter{model.DimNamespace: {hostileName, "web"}}},
 				{Period: part, ByNamespace: true, NamespaceCuts: own, By: user, Filter: model.Filter{model.DimUser: {hostileName}}},
 				{Period: all, By: user},
+				{Period: part, ByNamespace: true, BySubject: true, By: []model.Dimension{model.DimComponent}},
 				{Period: part, By: verb, Cuts: cuts},
 				{Period: all, By: slices.Concat(verb, user)},
 				{Period: all, By: verb, Filter: model.Filter{model.DimUser: {"ann"}}},

@@ -57,7 +57,10 @@ func (b *Book) answer(ctx context.Context, q *question, forecast bool) (model.Re
 		if a.Cost != b.Cost {
 			return cmp.Compare(b.Cost, a.Cost)
 		}
-		return cmp.Or(cmp.Compare(b.Requests, a.Requests), cmp.Compare(b.Bytes, a.Bytes), slices.Compare(a.Values, b.Values))
+		if order := cmp.Or(cmp.Compare(b.Requests, a.Requests), cmp.Compare(b.Bytes, a.Bytes)); order != 0 {
+			return order
+		}
+		return slices.Compare(a.Values, b.Values)
 	})
 	total := report.Total.Cost
 	finish := func(row *model.ReportRow) {

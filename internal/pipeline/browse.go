@@ -13,6 +13,12 @@ import (
 	"github.com/kubetoll/kubetoll/store"
 )
 
+// A longer list of names would near ClickHouse's limit on the size of a query. It is then applied after reading.
+const maxNamesInQuery = 1000
+
+// A page of requests ends early rather than scan weeks for a caller that is seldom seen.
+const longestScan = 2 * model.Day
+
 // Holdings says which clusters and months have requests. The months are those of one cluster, or of all if it is empty.
 func (p *Pipeline) Holdings(ctx context.Context, cluster string) (holdings model.Holdings, err error) {
 	zone, err := p.Config().Location()
@@ -114,8 +120,21 @@ func (p *Pipeline) Requests(ctx context.Context, query model.RequestQuery) (page
 
 // newestHours narrows a query's period to the newest hours that fill a page, and says whether there are older ones.
 func (p *Pipeline) newestHours(ctx context.Context, a *almanac, query model.RequestQuery) (period model.Interval, more bool, err error) {
-	// A page ends early rather than scan weeks for a caller that is seldom seen.
-	const longestScan = 2 * model.Day
+	var end model.Micros
+	for _, days := range a.usage.Days() {
+		end = max(end, days[len(days)-1].Start)
+	}
+	// Most pages are filled by the last days, and hours are not rolled up.
+	lastDays := query
+	if lastDays.Period.From = min(end, query.Period.To).Floor(model.Day) - longestScan; lastDays.Period.From > query.Period.From {
+		if period, more, err = p.newestHoursIn(ctx, a, lastDays); more || err != nil {
+			return period, more, err
+		}
+	}
+	return p.newestHoursIn(ctx, a, query)
+}
+
+func (p *Pipeline) newestHoursIn(ctx context.Context, a *almanac, query model.RequestQuery) (period model.Interval, more bool, err error) {
 	rows, err := p.quantities(ctx, a, model.ReportQuery{Period: query.Period, Filter: query.Filter, By: []model.Dimension{model.DimHour}})
 	if err != nil {
 		return period, false, err

@@ -10,11 +10,9 @@ import (
 
 	"github.com/kubetoll/kubetoll/attribute"
 	"github.com/kubetoll/kubetoll/internal/advise"
+	"github.com/kubetoll/kubetoll/internal/billing"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
-
-// A longer list of names would near ClickHouse's limit on the size of a query. It is then applied after reading.
-const maxNamesInQuery = 1000
 
 // Half an hour shows six ticks of the slowest timer that counts as polling.
 const shortestWindow = 30 * model.Minute
@@ -76,14 +74,24 @@ func (p *Pipeline) observe(ctx context.Context, cluster string, window model.Int
 		}
 	}
 	o := &advise.Observation{Cluster: cluster, Filter: advise.HabitFilter(window, earliest, within)}
-	var whole model.Report
+	var (
+		whole model.Report
+		book  *billing.Book
+	)
+	filter := model.Filter{model.DimCluster: {cluster}}
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
 		o.Habits, err = p.store.Habits(groupCtx, cluster, o.Filter)
 		return err
 	})
-	group.Go(func() (err error) {
-		whole, err = p.Report(groupCtx, model.ReportQuery{Period: quarters, Filter: model.Filter{model.DimCluster: {cluster}}})
+	group.Go(func() error {
+		a, err := p.readAlmanac(groupCtx, p.Config(), true)
+		if err == nil {
+			book, err = p.openBook(groupCtx, a, model.ReportQuery{Period: quarters, Filter: filter})
+		}
+		if err == nil {
+			whole, err = book.Report(groupCtx, nil, filter, false)
+		}
 		return err
 	})
 	if err := group.Wait(); err != nil {
@@ -96,16 +104,9 @@ func (p *Pipeline) observe(ctx context.Context, cluster string, window model.Int
 		observed := min(model.Micros(len(minutes))*model.Minute, max(window.To, minutes[len(minutes)-1].At)-min(window.From, minutes[0].At+model.Minute))
 		o.Prices = advise.PriceWindow(p.Config(), &month.PricedMonth, bill, whole.Total.Quantities, observed)
 	}
-	users := p.classifyHabits(&o.Habits)
-	if len(users) == 0 {
-		return o, nil
+	if filter[model.DimUser] = p.classifyHabits(&o.Habits); len(filter[model.DimUser]) > 0 {
+		o.Usage, err = book.Quantities(ctx, advise.FindingDimensions(), filter)
 	}
-	filter := model.Filter{model.DimCluster: {cluster}}
-	if len(users) <= maxNamesInQuery {
-		filter[model.DimUser] = users
-	}
-	usage, err := p.Report(ctx, model.ReportQuery{Period: quarters, By: advise.FindingDimensions(), Filter: filter})
-	o.Usage = usage.Rows
 	return o, err
 }
 

@@ -1,9 +1,9 @@
 -- A busy local day's usage without its time. A large cluster's day has a twentieth as many of these rows as of usage.
--- Each batch holds one day three times: whole, by caller alone, and by call alone, with the other columns empty.
+-- Each batch holds one day four times: whole, and by caller, by call and by payer, with the other columns empty.
 CREATE TABLE IF NOT EXISTS usage_rollups
 (
     day_from UInt32 CODEC(ZSTD(1)),
-    kept Enum8('all' = 1, 'caller' = 2, 'call' = 3) CODEC(ZSTD(1)),
+    kept Enum8('all' = 1, 'caller' = 2, 'call' = 3, 'payer' = 4) CODEC(ZSTD(1)),
     -- It rises with time, as a run does.
     batch UInt64 CODEC(ZSTD(1)),
     namespace LowCardinality(String),
