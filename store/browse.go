@@ -26,8 +26,8 @@ func (s *Store) RequestExtent(ctx context.Context, cluster string, period model.
 		early := model.Interval{From: period.From, To: min(period.To, model.Micros(first)+reach)}
 		late := model.Interval{From: max(period.From, model.Micros(last)+model.Hour-reach), To: period.To}
 		var ends errgroup.Group
-		ends.Go(func() error { return s.findEnd(ctx, cluster, early, "ASC", "min(received)", &extent.From) })
-		ends.Go(func() error { return s.findEnd(ctx, cluster, late, "DESC", "max(received + 1)", &extent.To) })
+		ends.Go(func() error { return s.findEnd(ctx, cluster, early, "ASC", "min", &extent.From) })
+		ends.Go(func() error { return s.findEnd(ctx, cluster, late, "DESC", "max", &extent.To) })
 		if err = ends.Wait(); early == period && late == period {
 			break
 		}
@@ -38,7 +38,7 @@ func (s *Store) RequestExtent(ctx context.Context, cluster string, period model.
 	if extent.From == 0 || extent.To == 0 {
 		return model.Interval{}, nil
 	}
-	return extent, nil
+	return model.Interval{From: extent.From, To: extent.To + 1}, nil
 }
 
 // findEnd sets an end that is still zero, if the period has a request.
@@ -52,7 +52,7 @@ func (s *Store) findEnd(ctx context.Context, cluster string, period model.Interv
 		lanes = append(lanes, fmt.Sprintf("(SELECT received FROM request_facts WHERE cluster = @cluster AND lane = %d AND %s ORDER BY received %s LIMIT 1)",
 			lane, receivedIn, order))
 	}
-	return s.conn.QueryRow(ctx, "SELECT "+aggregate+" FROM ("+strings.Join(lanes, " UNION ALL ")+")", periodArguments(cluster, period)...).Scan((*int64)(end))
+	return s.conn.QueryRow(ctx, "SELECT "+aggregate+"(received) FROM ("+strings.Join(lanes, " UNION ALL ")+")", periodArguments(cluster, period)...).Scan((*int64)(end))
 }
 
 // requestRows is the request_rows view, or for a cluster without weak copies its first half. Planning the

@@ -16,7 +16,7 @@ import (
 const (
 	packedField    = `[^\\x00]*\\x00`
 	threeFields    = packedField + packedField + packedField
-	impersonatedOf = `extract(caller, '^` + threeFields + `([^\\x00]*)')`
+	impersonatedOf = `splitByChar('\0', caller)[4]`
 	collectionOf   = `extract(call, '^` + packedField + `(` + threeFields + `)')`
 	traitsOf       = `toUInt16OrZero(extract(call, '(\\d+)$'))`
 	limitOf        = `toUInt32OrZero(extract(call, '(\\d+)\\x00\\d+$'))`
@@ -25,8 +25,10 @@ const (
 const (
 	// The control plane sends most of a large cluster's requests, and is never judged.
 	habitScope = ` WHERE cluster = @cluster AND received >= @from AND received < @to
-		AND NOT match(user, '^system:(node:|kube-|apiserver$)')`
+		AND NOT (startsWith(user, 'system:node:') OR startsWith(user, 'system:kube-') OR user = 'system:apiserver')`
 	habitSource = ` FROM request_rows` + habitScope
+	// Counting with duplicates is far cheaper, and rules out all but a few callers.
+	usersWithDuplicates = `SELECT user FROM request_facts` + habitScope
 	// Every habit query starts with these, then the namespace, name, details, code and count.
 	habitColumns = `SELECT user, min(caller), min(call), min(received), max(received),
 		toInt64(uniq(intDiv(received, 60000000))), toInt64(uniq(caller)), `
@@ -38,7 +40,8 @@ const (
 // Denials and throttling are about the caller rather than the object, so they are grouped without its name.
 const objectHabitsSQL = habitColumns + `namespace,
 		if(code IN (401, 403, 429), '', name) AS object, '', if(code < 400, toUInt16(0), code) AS failure, toInt64(count())` +
-	habitSource + ` AND (code IN (401, 403, 404, 409, 429)
+	habitSource + ` AND user IN (` + usersWithDuplicates + ` GROUP BY user HAVING count() >= @repeats)
+		AND (code IN (401, 403, 404, 409, 429)
 		OR code < 300 AND name != '' AND match(call, '^(get|update|patch)\\x00'))` +
 	perCaller + `, call, namespace, object, failure HAVING count() >= @repeats`
 
@@ -62,8 +65,7 @@ const claimHabitsSQL = habitColumns + payingNamespace + ` AS paying, '', '', toU
 
 const loadHabitsSQL = habitColumns + `'', '', '', toUInt16(0), toInt64(count()),
 		arrayMap(n -> toInt64(n), countResample(0, @steps, 1)(intDiv(received - @from, @step))) AS steps` +
-	// Counting with duplicates is far cheaper, and rules out all but a few callers.
-	habitSource + ` AND user IN (SELECT user FROM request_facts` + habitScope + ` AND received >= @from + @history * @step
+	habitSource + ` AND user IN (` + usersWithDuplicates + ` AND received >= @from + @history * @step
 		GROUP BY user, intDiv(received - @from, @step) HAVING count() >= @surge)` + perCaller + `
 	HAVING arrayMax(arraySlice(steps, @history + 1)) >= greatest(@surge, 2 * arrayMax(arraySlice(steps, 1, @history)))
 		AND arrayMax(arraySlice(steps, 1, @history)) > 0`

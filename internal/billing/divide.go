@@ -47,6 +47,13 @@ type division struct {
 	// clockCuts are the starts of the window's days or hours.
 	clockCuts []model.Micros
 	rows      map[lineGroup]map[detail]*groupRow
+	rowCount  int
+	labels    map[clockLabel]string
+}
+
+type clockLabel struct {
+	dimension model.Dimension
+	from      model.Micros
 }
 
 // ledgerRow is one ledger's contribution to a row of a report.
@@ -57,7 +64,10 @@ type ledgerRow struct {
 
 // divide answers a question from one ledger. It also returns the lines that the rows sum to.
 func (l *ledger) divide(ctx context.Context, source Source, q *question) ([]ledgerRow, []selectedLine, error) {
-	v := &division{ledger: l, question: q, routes: map[*holding]*route{}, soleRoutes: map[account]*route{}, rows: map[lineGroup]map[detail]*groupRow{}}
+	v := &division{
+		ledger: l, question: q, routes: map[*holding]*route{}, soleRoutes: map[account]*route{},
+		rows: map[lineGroup]map[detail]*groupRow{}, labels: map[clockLabel]string{},
+	}
 	if q.clock != "" {
 		v.clockCuts = append([]model.Micros{l.window.From}, timeCuts(q.clock, l.window, l.zone)...)
 	}
@@ -158,22 +168,27 @@ func (v *division) groupsOf(h *holding) []accountSlice {
 // deliver adds a route's usage to the rows of its groups, weighed by what it is worth.
 func (v *division) deliver(r *route) {
 	byDriver := v.groupsBy(model.DimDriver)
-	var worth, width big.Int
-	for key, quantities := range r.usage {
-		exact := inMillionths(*quantities)
-		for d, quantity := range quantities.ByDriver() {
-			driver := model.Drivers()[d]
-			if quantity == 0 || !v.keepsDriver(driver) {
-				continue
-			}
-			if !byDriver {
-				driver = ""
-			}
-			exact[d].Mul(&exact[d], &v.prices[d])
-			for _, group := range r.groups {
-				row := v.row(lineGroup{account: group.account, driver: driver}, key)
+	var amount, worth big.Int
+	for _, group := range r.groups {
+		// unitWorth is the weight of one of each driver's units in this group.
+		unitWorth := inMillionths(quantitiesOf([...]int64{1, 1, 1, 1, 1, 1}))
+		for d := range unitWorth {
+			unitWorth[d].Mul(product(&unitWorth[d], &v.prices[d]), amount.SetUint64(group.width()))
+		}
+		for key, quantities := range r.usage {
+			var row *groupRow
+			for d, quantity := range quantities.ByDriver() {
+				driver := model.Drivers()[d]
+				switch {
+				case quantity == 0 || !v.keepsDriver(driver):
+					continue
+				case byDriver:
+					row = v.row(lineGroup{account: group.account, driver: driver}, key)
+				case row == nil:
+					row = v.row(lineGroup{account: group.account}, key)
+				}
 				row.quantities[d] += group.of(quantity)
-				row.weight.Add(&row.weight, worth.Mul(&exact[d], width.SetUint64(group.width())))
+				row.weight.Add(&row.weight, worth.Mul(&unitWorth[d], amount.SetInt64(quantity)))
 			}
 		}
 	}
@@ -181,13 +196,16 @@ func (v *division) deliver(r *route) {
 }
 
 func (v *division) row(group lineGroup, key detail) *groupRow {
-	if v.rows[group] == nil {
-		v.rows[group] = map[detail]*groupRow{}
+	details := v.rows[group]
+	if details == nil {
+		details = map[detail]*groupRow{}
+		v.rows[group] = details
 	}
-	row := v.rows[group][key]
+	row := details[key]
 	if row == nil {
 		row = new(groupRow)
-		v.rows[group][key] = row
+		details[key] = row
+		v.rowCount++
 	}
 	return row
 }
@@ -210,7 +228,7 @@ func (v *division) rowsFor(lines []selectedLine) []ledgerRow {
 			v.weighByTime(group, line)
 		}
 	}
-	var rows []ledgerRow
+	rows := make([]ledgerRow, 0, v.rowCount)
 	for group, details := range v.rows {
 		keys := make([]detail, 0, len(details))
 		for key := range details {
@@ -252,7 +270,10 @@ func (v *division) weighByTime(group lineGroup, line *selectedLine) {
 }
 
 func (v *division) values(group lineGroup, key detail) []string {
-	usage := strings.Split(key.usage, "\x00")
+	var usage []string
+	if len(v.usageBy) > 0 {
+		usage = strings.Split(key.usage, "\x00")
+	}
 	values := make([]string, len(v.by))
 	for i, dimension := range v.by {
 		switch dimension {
@@ -269,7 +290,11 @@ func (v *division) values(group lineGroup, key detail) []string {
 		case model.DimDriver:
 			values[i] = string(group.driver)
 		case model.DimDay, model.DimHour:
-			values[i] = timeLabel(dimension, key.from, v.zone)
+			label := clockLabel{dimension, key.from}
+			if values[i] = v.labels[label]; values[i] == "" {
+				values[i] = timeLabel(dimension, key.from, v.zone)
+				v.labels[label] = values[i]
+			}
 		default:
 			values[i] = usage[slices.Index(v.usageBy, dimension)]
 		}

@@ -46,7 +46,12 @@ func (b *Book) answer(ctx context.Context, q *question, forecast bool) (model.Re
 	if err := divisions.Wait(); err != nil {
 		return model.Report{}, err
 	}
-	places := map[string]int{}
+	most := 0
+	for _, rows := range parts {
+		most = max(most, len(rows))
+	}
+	report.Rows = slices.Grow(report.Rows, most)
+	places := make(map[string]int, most)
 	for _, rows := range parts {
 		for i := range rows {
 			addRow(rowWith(&report, places, rows[i].Values), &rows[i].ReportRow)

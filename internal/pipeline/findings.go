@@ -60,27 +60,28 @@ func (p *Pipeline) Findings(ctx context.Context, query model.FindingsQuery) (mod
 	return findings, nil
 }
 
-func (p *Pipeline) observe(ctx context.Context, cluster string, window model.Interval, earliest model.Micros, bill *model.Money) (*advise.Observation, error) {
+func (p *Pipeline) observe(ctx context.Context, cluster string, window model.Interval, earliest model.Micros, bill *model.Money) (_ *advise.Observation, err error) {
 	// Usage is kept by the quarter-hour, so rates are taken over whole ones.
 	quarters := model.Interval{From: window.From.Floor(model.Quarter), To: (window.To + model.Quarter - 1).Floor(model.Quarter)}
-	minutes, err := p.store.RequestsByMinute(ctx, cluster, quarters)
-	if err != nil {
-		return nil, err
-	}
-	within := int64(0)
-	for _, minute := range minutes {
-		if minute.At+model.Minute > window.From && minute.At < window.To {
-			within++
-		}
-	}
-	o := &advise.Observation{Cluster: cluster, Filter: advise.HabitFilter(window, earliest, within)}
+	o := &advise.Observation{Cluster: cluster}
 	var (
-		whole model.Report
-		book  *billing.Book
+		minutes []model.Moment
+		whole   model.Report
+		book    *billing.Book
 	)
 	filter := model.Filter{model.DimCluster: {cluster}}
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
+		if minutes, err = p.store.RequestsByMinute(groupCtx, cluster, quarters); err != nil {
+			return err
+		}
+		within := int64(0)
+		for _, minute := range minutes {
+			if minute.At+model.Minute > window.From && minute.At < window.To {
+				within++
+			}
+		}
+		o.Filter = advise.HabitFilter(window, earliest, within)
 		o.Habits, err = p.store.Habits(groupCtx, cluster, o.Filter)
 		return err
 	})
