@@ -25,13 +25,24 @@ const (
 	abandonedAfter = 2 * model.Hour
 )
 
+// reach is which stale slots a recomputation redoes. All but everySlot leave those that are not yet due.
+type reach uint8
+
+const (
+	everySlot reach = iota
+	liveSlots
+	// endedSlots are the hours that are not live, and the days.
+	endedSlots
+	// quickSlots are both, until it meets a busy hour that has ended. What follows builds on that, unless it is live.
+	quickSlots
+)
+
 // recomputation brings one cluster's usage up to date, oldest slot first, since each builds on those before.
 type recomputation struct {
 	*Pipeline
 	*timeline
 	cluster string
-	// paced leaves stale slots that are not yet due.
-	paced bool
+	reach   reach
 
 	requests  *store.RequestReader
 	summaries map[model.Slot][]byte
@@ -45,17 +56,19 @@ type recomputation struct {
 
 type outcome struct {
 	// waiting counts the stale slots that were not due.
-	waiting  int
+	waiting int
+	// leftLong is set if quickSlots met a busy hour.
+	leftLong bool
 	replaced []model.RunID
 }
 
-func (p *Pipeline) recompute(ctx context.Context, cluster string, paced bool) (outcome, error) {
+func (p *Pipeline) recompute(ctx context.Context, cluster string, reach reach) (outcome, error) {
 	t, err := p.readTimeline(ctx, cluster)
 	if err != nil {
 		return outcome{}, err
 	}
 	r := &recomputation{
-		Pipeline: p, timeline: t, cluster: cluster, paced: paced,
+		Pipeline: p, timeline: t, cluster: cluster, reach: reach,
 		requests: p.store.Requests(cluster), publisher: p.store.NewPublisher(cluster), summaries: map[model.Slot][]byte{},
 	}
 	defer r.publisher.Abandon()
@@ -72,8 +85,11 @@ func (p *Pipeline) recompute(ctx context.Context, cluster string, paced bool) (o
 
 func (r *recomputation) redoHours(ctx context.Context) error {
 	for i, hour := range r.hours {
+		if !r.reaches(hourAt(hour)) {
+			continue
+		}
 		// An hour's minutes are published at once, since the first of them hides the hour's live run.
-		for _, slot := range r.slotsOf(hour, r.paced) {
+		for _, slot := range r.slotsOf(hour, r.reach != everySlot) {
 			if err := r.redo(ctx, slot, r.earlier(slot), r.attributeRequests); err != nil {
 				return err
 			}
@@ -81,14 +97,24 @@ func (r *recomputation) redoHours(ctx context.Context) error {
 		if err := r.publishIfDue(ctx); err != nil {
 			return err
 		}
-		if !r.paced {
+		if r.reach == everySlot {
 			r.progress(i+1, len(r.hours))
 		}
 	}
 	return nil
 }
 
+func (r *recomputation) reaches(hour model.Slot) bool {
+	if r.isLive(hour) {
+		return r.reach != endedSlots
+	}
+	return r.reach != liveSlots
+}
+
 func (r *recomputation) redoDays(ctx context.Context) error {
+	if r.reach == liveSlots {
+		return nil
+	}
 	var dayBefore []model.Run
 	for _, start := range r.days() {
 		day := dayAt(start)
@@ -123,7 +149,12 @@ func (r *recomputation) redo(ctx context.Context, slot model.Slot, basis []model
 	if !r.isStale(slot, inputs) {
 		return nil
 	}
-	if r.paced && !r.isDue(slot) {
+	if r.reach != everySlot && !r.isDue(slot) {
+		r.waiting++
+		return nil
+	}
+	if r.reach == quickSlots && slot.Grain == model.ByHour && !r.isLive(slot) && r.changes[slot].Facts >= busyHourFacts {
+		r.reach, r.leftLong = liveSlots, true
 		r.waiting++
 		return nil
 	}

@@ -52,7 +52,7 @@ func (r *rig) settle() {
 
 func (r *rig) pacedPass() outcome {
 	r.t.Helper()
-	done, err := r.recompute(r.t.Context(), "prod", true)
+	done, err := r.recompute(r.t.Context(), "prod", quickSlots)
 	r.must(err)
 	return done
 }
@@ -174,10 +174,27 @@ func TestABusyLiveHourIsRedoneByTheMinute(t *testing.T) {
 
 	lastMinuteRuns := r.ask("SELECT arrayStringConcat(groupArray(run), ',') FROM current_runs WHERE grain = 'minute'")
 	r.clock = hour + model.Hour + hourGrace
-	done := r.pacedPass()
+	// The hour's own run waits aside, while the next hour's requests come to show.
+	r.write(steadyRequests(hour+model.Hour, 3, 1))
+	k := newKeeper(r.Pipeline)
+	visit := func() outcome {
+		done, err := k.visit(t.Context(), "prod")
+		r.must(err)
+		return done
+	}
+	k.longTurn.Lock()
+	visit()
+	r.clock += model.Second
+	r.write(steadyRequests(hour+model.Hour+model.Second, 2, 1))
+	visit()
+	r.expect(totalRequests, strconv.Itoa(busyHourFacts+112))
+	r.expect("SELECT count() FROM current_runs WHERE grain = 'minute'", "5")
+	k.longTurn.Unlock()
+	k.aside.Wait()
+	done := visit()
 	r.expect(shownGrains, "['hour']")
 	r.must(r.dropReplaced(t.Context(), done.replaced))
-	r.expect(totalRequests, strconv.Itoa(busyHourFacts+107))
+	r.expect(totalRequests, strconv.Itoa(busyHourFacts+112))
 	r.expect("SELECT count() FROM usage WHERE run IN ("+lastMinuteRuns+")", "0")
 
 	r.clock += abandonedAfter
