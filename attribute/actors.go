@@ -27,9 +27,9 @@ const (
 type actor struct {
 	identity.Identity
 	actorKey
-	id        uint32
-	component model.Text
-	library   *kube.Client
+	id              uint32
+	component, home model.Text
+	library         *kube.Client
 	// program is the same in every slot, and for all of a component's nodes.
 	program uint64
 	// pool stands for all the nodes' agents of a component in a large cluster.
@@ -133,7 +133,7 @@ func (a *actors) add(key actorKey, id identity.Identity, userAgent string) *acto
 		a.libraries[library] = new(library)
 	}
 	added := a.all.At(a.all.Add(actor{
-		Identity: id, actorKey: key, id: uint32(a.all.Len()), component: a.texts.Of(id.Component),
+		Identity: id, actorKey: key, id: uint32(a.all.Len()), component: a.texts.Of(id.Component), home: a.texts.Of(id.Home),
 		library: a.libraries[library], program: xxhash.Sum64String(name + "\x00" + a.texts.At(key.client)),
 	}))
 	a.byKey[key] = added

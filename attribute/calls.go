@@ -1,38 +1,69 @@
 package attribute
 
 import (
+	"slices"
+	"sync"
+
 	"github.com/kubetoll/kubetoll/attribute/internal/kube"
 	"github.com/kubetoll/kubetoll/attribute/internal/sizes"
 	"github.com/kubetoll/kubetoll/internal/lookup"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
-// callsAtOnce is enough to hide the time of a read from memory, and few enough for the processor's cache.
-const callsAtOnce = 48
+// Calls, the requests other than watches, are counted in two halves that can run on two cores. The first follows
+// objects and causes, and the second adds to the groups. Neither writes what the other reads, apart from the batches.
+// The result is that of counting the calls one by one.
+const (
+	// batchCalls makes the cost of handing a batch over small.
+	batchCalls = 16 * callsAtOnce
+	// On a large cluster a call needs a dozen reads from memory, each at an address that the last one gave. So this
+	// many calls go through one step after another, and each step starts the reads of the next.
+	callsAtOnce = 48
+)
 
-// calls holds the requests, other than watches, that wait to be counted together.
+type batch struct {
+	requests []model.Request
+	entries  []entry
+	// followed is how many have been through the first half.
+	followed int
+}
+
 type calls struct {
-	requests [callsAtOnce]model.Request
-	entries  [callsAtOnce]entry
-	count    int
+	filling, handed batch
+	grouping        sync.WaitGroup
 }
 
 func (r *Run) addCall(request *model.Request) {
-	c := &r.calls
-	c.requests[c.count] = *request
-	r.begin(&c.entries[c.count], &c.requests[c.count], request.Received)
+	b := &r.calls.filling
+	if b.requests == nil {
+		b.requests, b.entries = make([]model.Request, batchCalls), make([]entry, 0, batchCalls)
+	}
+	i := len(b.entries)
+	b.requests[i], b.entries = *request, b.entries[:i+1]
+	r.begin(&b.entries[i], &b.requests[i], request.Received)
 	r.actors.byPointer.Prefetch(lookup.Address(request.Caller))
-	if c.count++; c.count == callsAtOnce {
-		r.countCalls()
+	if len(b.entries)-b.followed == callsAtOnce {
+		r.followCalls()
+	}
+	if len(b.entries) == batchCalls {
+		c := &r.calls
+		c.grouping.Wait()
+		c.filling, c.handed = c.handed, c.filling
+		c.grouping.Go(func() { r.groupCalls(&c.handed) })
 	}
 }
 
-// countCalls takes all waiting calls through one step after another. On a large cluster a call needs a dozen
-// reads from memory, each at an address that the last one gave. So each step starts the reads of the next.
-// The result is that of counting them one by one.
+// countCalls returns once all calls so far are counted.
 func (r *Run) countCalls() {
-	entries := r.calls.entries[:r.calls.count]
-	r.calls.count = 0
+	r.followCalls()
+	r.calls.grouping.Wait()
+	r.groupCalls(&r.calls.filling)
+}
+
+func (r *Run) followCalls() {
+	b := &r.calls.filling
+	entries := b.entries[b.followed:]
+	b.followed = len(b.entries)
 	for i := range entries {
 		e := &entries[i]
 		e.actor, e.node = r.actors.of(e.request.Caller)
@@ -41,7 +72,7 @@ func (r *Run) countCalls() {
 	}
 	for i := range entries {
 		e := &entries[i]
-		e.stock = r.tally.Stock(e.op.resource, e.request.Namespace, e.stockKey)
+		r.findStock(e)
 		r.tally.PrefetchObject(e.stock, e.request.Name, e.writes())
 	}
 	for i := range entries {
@@ -50,12 +81,24 @@ func (r *Run) countCalls() {
 			e.gained = r.tally.Gained(e.stock, e.request.Received)
 		}
 		r.follow(e, r.countObject(e))
-		r.groups.locate(e)
 	}
-	r.groups.prefetch(entries)
-	for i := range entries {
-		r.countCall(&entries[i])
+}
+
+// groupCalls also empties the batch.
+func (r *Run) groupCalls(b *batch) {
+	for entries := range slices.Chunk(b.entries, callsAtOnce) {
+		for i := range entries {
+			lookup.Prefetch(entries[i].actor)
+		}
+		for i := range entries {
+			r.groups.locate(&entries[i])
+		}
+		r.groups.prefetch(entries)
+		for i := range entries {
+			r.countCall(&entries[i])
+		}
 	}
+	b.entries, b.followed = b.entries[:0], 0
 }
 
 func (r *Run) countCall(e *entry) {

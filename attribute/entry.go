@@ -41,6 +41,7 @@ type entry struct {
 
 	// What is worked out early, so that the memory it leads to can be fetched.
 	stockKey uint64
+	stockID  uint32
 	place    place
 }
 
@@ -49,8 +50,13 @@ func (r *Run) entryOf(request *model.Request, at model.Micros) entry {
 	var e entry
 	r.begin(&e, request, at)
 	e.actor, e.node = r.actors.of(request.Caller)
-	e.stock = r.tally.Stock(e.op.resource, request.Namespace, e.stockKey)
+	r.findStock(&e)
 	return e
+}
+
+func (r *Run) findStock(e *entry) {
+	e.stock = r.tally.Stock(e.op.resource, e.request.Namespace, e.stockKey)
+	e.stockID = e.stock.ID
 }
 
 // begin fills in what needs no large table.
@@ -79,7 +85,7 @@ func (r *Run) countObject(e *entry) census.Finding {
 	stock := e.stock
 	switch {
 	case e.op.Stored == kube.Namespaces:
-		stock = e.op.resource.Stocks[0]
+		stock = e.op.unplaced
 	case touch.Effect == kube.RemoveAll && e.selection == kube.OneObject:
 		touch.Effect = kube.Remove
 	case touch.Effect == kube.RemoveAll && e.selection != kube.Everything:

@@ -66,8 +66,9 @@ type (
 // groups holds a slot's series and groups, in the order in which they began.
 type groups struct {
 	ledger *sizes.Ledger
-	texts  *model.Texts
-	seed   maphash.Seed
+	// buckets holds the texts of those that a request can be charged to.
+	buckets map[string]model.Text
+	seed    maphash.Seed
 
 	series      lookup.Pile[series]
 	seriesIndex lookup.Table[seriesID]
@@ -81,7 +82,8 @@ type groups struct {
 }
 
 func newGroups(ledger *sizes.Ledger, texts *model.Texts) groups {
-	return groups{ledger: ledger, texts: texts, seed: maphash.MakeSeed()}
+	buckets := map[string]model.Text{model.Platform: texts.Of(model.Platform), model.Unassigned: texts.Of(model.Unassigned)}
+	return groups{ledger: ledger, buckets: buckets, seed: maphash.MakeSeed()}
 }
 
 func (gs *groups) forgetIndexes() {
@@ -111,7 +113,7 @@ func (gs *groups) locate(e *entry) {
 		gs.pools.prefetch(e)
 	}
 	p.key = seriesKey{
-		actor: by.id, op: e.op.id, stock: e.stock.ID,
+		actor: by.id, op: e.op.id, stock: e.stockID,
 		outcome: e.outcome, selection: e.selection, phase: e.phase, namespaced: e.namespaced,
 	}
 	p.plainHash = gs.hashOf(p.key)
@@ -212,22 +214,34 @@ func (gs *groups) seriesOf(e *entry) seriesID {
 		id, hash = gs.find(key, e.place.plainHash)
 	}
 	if id == nil && gs.shapes >= maxShapes && e.actor.Kind == model.TenantCaller {
-		e.stock = e.op.resource.Stocks[0]
+		e.stock = e.op.unplaced
 		key.stock, key.detail = e.stock.ID, 0
 		id, hash = gs.find(key, gs.hashOf(key))
 	}
 	if id != nil {
 		return *id
 	}
-	request := *e.request
-	request.Namespace = e.stock.Namespace
-	s := series{key: key, actor: e.actor, op: e.op, stock: e.stock, payer: gs.texts.Of(e.actor.Charged(&request))}
+	s := series{key: key, actor: e.actor, op: e.op, stock: e.stock, payer: gs.payerOf(e)}
 	if e.phase != opening {
 		s.shape = gs.newShape(key, e)
 	}
 	id, _ = gs.seriesIndex.Put(hash)
 	*id = gs.series.Add(s)
 	return *id
+}
+
+// payerOf does without the run's texts, which the first half of counting may be adding to.
+func (gs *groups) payerOf(e *entry) model.Text {
+	request := *e.request
+	request.Namespace = e.stock.Namespace
+	switch payer := e.actor.Charged(&request); payer {
+	case e.stock.Namespace:
+		return e.stock.NamespaceText
+	case e.actor.Home:
+		return e.actor.home
+	default:
+		return gs.buckets[payer]
+	}
 }
 
 func (gs *groups) newShape(key seriesKey, e *entry) *sizes.Shape {

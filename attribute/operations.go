@@ -22,6 +22,8 @@ type operation struct {
 	// key is the same in every slot.
 	key      uint64
 	resource *census.Resource
+	// unplaced is the resource's stock of the empty namespace.
+	unplaced *census.Stock
 	kind     cause.Kind
 	// label is shared by the operations that share their usage rows.
 	label label
@@ -74,6 +76,7 @@ func (o *operations) resolve(value kube.Operation) *operation {
 		kind: cause.KindOf(value.Stored), label: o.labels[name],
 		key: xxhash.Sum64(fmt.Append(nil, value.Verb, " ", value.Resource, " ", value.FixedBytes, value.PageSize, value.Continued)),
 	}
+	op.unplaced = op.resource.Stocks[0]
 	o.byValue[value], o.all = op, append(o.all, op)
 	return op
 }

@@ -161,8 +161,13 @@ func FuzzStoredData(f *testing.F) {
 }
 
 func TestCallsCountTheSameTogetherAsOneByOne(t *testing.T) {
-	for seed := range uint64(60) {
+	for seed := range uint64(18) {
 		w, _ := randomWorld(seed)
+		// Some worlds fill several batches.
+		for more := range seed % 3 * 15 {
+			other, _ := randomWorld(1000 + more)
+			w.requests = append(w.requests, other.requests...)
+		}
 		usage, summaries := w.attribute()
 		w.oneByOne = true
 		usageAlone, summariesAlone := w.attribute()

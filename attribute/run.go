@@ -196,7 +196,7 @@ func (r *Run) addUnlogged() {
 		call := kube.CallOf(gap.Cell)
 		op := r.operations.of(&call)
 		e := entry{
-			request: &model.Request{Call: &call}, actor: r.actors.unlogged, op: op, stock: op.resource.Stocks[0],
+			request: &model.Request{Call: &call}, actor: r.actors.unlogged, op: op, stock: op.unplaced, stockID: op.unplaced.ID,
 			namespaced: gap.Cell.Scope == kube.NamespaceScope, measured: -1,
 		}
 		r.groups.locate(&e)

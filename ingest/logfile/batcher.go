@@ -9,7 +9,7 @@ import (
 
 // ClickHouse does best with few, large inserts.
 const (
-	batchRequests = 100_000
+	batchRequests = 200_000
 	// batchTextBytes ends a batch early if clients have filled it with long, unique names.
 	batchTextBytes = 48 << 20
 )

@@ -7,7 +7,8 @@ const pileChunk = 512
 // Pile is a list whose items never move. A slice needs its memory twice while it grows, and leaves
 // several times as much garbage. The zero Pile is empty.
 type Pile[T any] struct {
-	chunks []*[pileChunk]T
+	// A pointer to an array would be checked by reading it, which is one more wait for memory.
+	chunks [][]T
 	length uint32
 }
 
@@ -20,7 +21,7 @@ func (p *Pile[T]) At(index uint32) *T { return &p.chunks[index/pileChunk][index%
 // Add appends an item, and returns its index.
 func (p *Pile[T]) Add(item T) uint32 {
 	if int(p.length) == len(p.chunks)*pileChunk {
-		p.chunks = append(p.chunks, new([pileChunk]T))
+		p.chunks = append(p.chunks, make([]T, pileChunk))
 	}
 	*p.At(p.length) = item
 	p.length++

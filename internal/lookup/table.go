@@ -9,6 +9,7 @@ import (
 	"iter"
 	"math/bits"
 	"math/rand/v2"
+	"unsafe"
 )
 
 const firstSlots = 16
@@ -41,7 +42,8 @@ func (t *Table[V]) home(key uint64) int {
 // Prefetch starts to fetch what a lookup of the key will read.
 func (t *Table[V]) Prefetch(key uint64) {
 	if len(t.slots) > 0 {
-		Prefetch(&t.slots[t.home(key)])
+		// A search often goes on to the next slots. Asking for memory past the last is harmless.
+		prefetch(unsafe.Pointer(&t.slots[t.home(key)]), 3*unsafe.Sizeof(t.slots[0]))
 	}
 }
 

@@ -92,7 +92,7 @@ func (s *search) object(kind Kind, name string) change {
 
 // changeTo returns the last change to one object. Behind an operator's write, it looks for the resource that it serves.
 func (s *search) changeTo(kind Kind, name string) change {
-	if name == "" {
+	if name == "" || s.kinds&(1<<kind) == 0 {
 		return change{}
 	}
 	c := s.last(keyIn(s.namespaceHash, kind, name))

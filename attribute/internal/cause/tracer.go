@@ -6,6 +6,7 @@ package cause
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
@@ -61,6 +62,8 @@ type Tracer struct {
 	recent lookup.Table[recent]
 	// stored has a bit for each key in own or earlier. Most that are looked for are in neither, and it fits the processor's cache.
 	stored [storedWords]uint64
+	// kinds has a bit for each kind that may be among them.
+	kinds uint32
 }
 
 const storedWords = 1 << 14
@@ -131,6 +134,7 @@ func (t *Tracer) store(object Object, c change) {
 	key := keyOf(object.Namespace, object.Kind, object.Name)
 	if t.own.Len() < maxChanges || t.own.Find(key) != nil {
 		t.put(&t.own, key, c)
+		t.kinds |= 1<<object.Kind | 1<<longName
 		if len(object.Name) >= generatedPrefixBytes && object.Kind.isWorkload() {
 			t.put(&t.own, keyOf(object.Namespace, longName, object.Name[:generatedPrefixBytes]), c)
 		}
@@ -200,5 +204,6 @@ func (t *Tracer) Recall(slot model.Interval, r codec.Reader) {
 			c.owner = t.owners.Of(texts.Read(&r))
 		}
 		t.put(&t.earlier, key, c)
+		t.kinds = math.MaxUint32
 	}
 }

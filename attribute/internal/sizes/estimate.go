@@ -5,9 +5,14 @@ import (
 	"math"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/kubetoll/kubetoll/attribute/internal/census"
 	"github.com/kubetoll/kubetoll/attribute/internal/kube"
 )
+
+// Each resource that is being estimated holds a model of each of its shapes.
+const resourcesAtOnce = 2
 
 // Knowledge is what an estimate has besides the ledger.
 type Knowledge struct {
@@ -34,9 +39,10 @@ type Estimate struct {
 // estimator works on one resource at a time, since no evidence crosses resources.
 type estimator struct {
 	Knowledge
-	ledger *Ledger
-	pace   pace
-	result *Estimate
+	ledger     *Ledger
+	pace       pace
+	population *census.Population
+	result     *Estimate
 
 	catalog *catalog
 	// opening counts the objects at the slot's start, and objects those too that were created in it.
@@ -54,10 +60,22 @@ func (l *Ledger) Estimate(known Knowledge) *Estimate {
 	for _, shape := range l.shapes.All() {
 		byResource[shape.Op.Stored] = append(byResource[shape.Op.Stored], shape)
 	}
-	pace := paceOf(&l.shapes)
-	for _, name := range slices.Sorted(maps.Keys(byResource)) {
-		e := estimator{Knowledge: known, ledger: l, pace: pace, result: result}
-		e.estimate(byResource[name])
+	pace, names := paceOf(&l.shapes), slices.Sorted(maps.Keys(byResource))
+	parts := make([]Estimate, len(names))
+	var estimating errgroup.Group
+	estimating.SetLimit(resourcesAtOnce)
+	for i, name := range names {
+		shapes := byResource[name]
+		e := estimator{Knowledge: known, ledger: l, pace: pace, result: &parts[i], population: known.Census.Population(name)}
+		estimating.Go(func() error {
+			e.estimate(shapes)
+			return nil
+		})
+	}
+	_ = estimating.Wait() // None can fail.
+	for _, part := range parts {
+		maps.Copy(result.Sizes, part.Sizes)
+		result.lessons = append(result.lessons, part.lessons...)
 	}
 	return result
 }
@@ -65,7 +83,7 @@ func (l *Ledger) Estimate(known Knowledge) *Estimate {
 // estimate goes from the evidence on single objects to that on many, so that each step has the best sizes so far.
 func (e *estimator) estimate(shapes []*Shape) {
 	resource := shapes[0].Stock.Resource
-	e.catalog = newCatalog(resource, e.Census.Population(resource.Name))
+	e.catalog = newCatalog(resource, e.population)
 	e.countObjects()
 	var gets, writes, lists, watches, others []*shapeModel
 	models := make([]shapeModel, len(shapes))
@@ -244,7 +262,7 @@ func (e *estimator) conclude(models []*shapeModel) {
 		}
 		e.result.learnItems(s, e.catalog)
 	}
-	e.result.Sizes[e.catalog.resource.Name] = sizes
+	e.result.Sizes = map[string]map[string]census.Size{e.catalog.resource.Name: sizes}
 }
 
 // No response is taken to be larger than this, which keeps every sum far from overflow.
