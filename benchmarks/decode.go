@@ -2,10 +2,7 @@ package main
 
 import (
 	"bytes"
-	"compress/gzip"
-	"io"
 	"math"
-	"os"
 	"runtime"
 	"time"
 
@@ -27,24 +24,15 @@ func busyPeriod(requests int) time.Duration { return time.Duration(requests) * t
 // decodeSuite compares decoders in this process, on logs held in memory.
 func decodeSuite(b *bench) {
 	for _, name := range []string{"metadata", "mixed", "operators"} {
-		b.compareDecoders("recording "+name, b.recording(name), 15)
+		log, err := recordings.Unpack(name, "audit.log.gz")
+		b.must(err)
+		b.compareDecoders("recording "+name, log, 15)
 	}
 	var log bytes.Buffer
 	requests := b.sized(1_000_000)
 	_, err := b.generator(fleet.Large()).WriteLog(&log, requests, monthStart().Add(10*time.Minute), busyPeriod(requests))
 	b.must(err)
-	b.compareDecoders("fleet", log.Bytes(), 1)
-}
-
-func (b *bench) recording(name string) []byte {
-	file, err := os.Open(recordings.Path(name, "audit.log.gz"))
-	b.must(err)
-	defer file.Close()
-	unpacked, err := gzip.NewReader(file)
-	b.must(err)
-	log, err := io.ReadAll(unpacked)
-	b.must(err)
-	return log
+	b.compareDecoders("fleet", log.Bytes(), b.rounds)
 }
 
 // compareDecoders lets the contestants take turns, and gives each its best round.

@@ -32,7 +32,7 @@ func main() {
 	}
 	var chosen settings
 	flag.Float64Var(&chosen.size, "size", 1, "share of the full amount of data")
-	flag.IntVar(&chosen.rounds, "rounds", 3, "how often the contestants of webhook and import take turns; each gets its median")
+	flag.IntVar(&chosen.rounds, "rounds", 3, "how often the contestants take turns")
 	flag.StringVar(&chosen.monthStore, "month-store", "", "absolute path of a folder in which the month's store is kept for the next run")
 	flag.Usage = func() {
 		fmt.Fprintf(os.Stderr, "Usage: go run ./benchmarks [flags] [%s]...\n", strings.Join(names, "|"))

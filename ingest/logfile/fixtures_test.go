@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -56,7 +55,7 @@ func must[T any](value T, err error) T {
 }
 
 func recordedLog(recording string) string {
-	return string(must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(must(os.ReadFile(recordings.Path(recording, "audit.log.gz")))))))))
+	return string(must(recordings.Unpack(recording, "audit.log.gz")))
 }
 
 // parsers are reused, as the webhook reuses them.

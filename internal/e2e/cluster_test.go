@@ -2,9 +2,6 @@ package e2e
 
 import (
 	"bytes"
-	"compress/gzip"
-	"io"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -21,16 +18,7 @@ const marchConfig = `{clusters: {prod: {bill: {per_month: "1873.20"}}}, owners: 
 // recordedInMarch returns a file of the recording, moved to a month that can be closed.
 func recordedInMarch(t *testing.T, name string) []byte {
 	t.Helper()
-	file, err := os.Open(recordings.Path("metadata", name))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer file.Close()
-	unpacked, err := gzip.NewReader(file)
-	if err != nil {
-		t.Fatal(err)
-	}
-	text, err := io.ReadAll(unpacked)
+	text, err := recordings.Unpack("metadata", name)
 	if err != nil {
 		t.Fatal(err)
 	}

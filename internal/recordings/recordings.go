@@ -3,8 +3,11 @@
 package recordings
 
 import (
+	"compress/gzip"
 	"embed"
+	"io"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"runtime"
 )
@@ -19,4 +22,18 @@ func Demo() (fs.FS, error) { return fs.Sub(bundled, "metadata") }
 func Path(elements ...string) string {
 	_, source, _, _ := runtime.Caller(0)
 	return filepath.Join(append([]string{filepath.Dir(source)}, elements...)...)
+}
+
+// Unpack returns the text of a recording's gzip file.
+func Unpack(recording, name string) ([]byte, error) {
+	file, err := os.Open(Path(recording, name))
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	text, err := gzip.NewReader(file)
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(text)
 }

@@ -13,8 +13,6 @@ import (
 	"math/rand/v2"
 	"strconv"
 	"time"
-
-	"github.com/kubetoll/kubetoll/internal/recordings"
 )
 
 // Shape is the size of a fleet.
@@ -55,13 +53,13 @@ type request struct {
 
 // New reads the recordings.
 func New(shape Shape) (*Generator, error) {
-	metadata, err := readTemplates(recordings.Path("metadata", "audit.log.gz"))
+	metadata, err := readTemplates("metadata")
 	if err != nil {
 		return nil, err
 	}
 	mixed := metadata
 	if shape.BodiesOneIn > 0 {
-		if mixed, err = readTemplates(recordings.Path("mixed", "audit.log.gz")); err != nil {
+		if mixed, err = readTemplates("mixed"); err != nil {
 			return nil, err
 		}
 	}

@@ -1,15 +1,15 @@
 package fleet
 
 import (
-	"bufio"
-	"compress/gzip"
+	"bytes"
 	"encoding/json"
 	"hash/fnv"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/kubetoll/kubetoll/internal/recordings"
 )
 
 // hole is a part of a recorded event that each copy fills anew.
@@ -61,36 +61,29 @@ func holePattern() *regexp.Regexp {
 		`|[-.]([bcdfghjklmnpqrstvwxz2-9]{5,10}|[0-9a-f]{16})\b`)
 }
 
-func readTemplates(path string) ([]template, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	text, err := gzip.NewReader(file)
+func readTemplates(recording string) ([]template, error) {
+	log, err := recordings.Unpack(recording, "audit.log.gz")
 	if err != nil {
 		return nil, err
 	}
 	var templates []template
 	pattern, open := holePattern(), map[string][][]piece{}
-	lines := bufio.NewScanner(text)
-	lines.Buffer(nil, 1<<24)
-	for lines.Scan() {
+	for line := range bytes.Lines(log) {
 		var event struct {
 			AuditID, Stage                           string
 			RequestReceivedTimestamp, StageTimestamp time.Time
 		}
-		if err := json.Unmarshal(lines.Bytes(), &event); err != nil {
+		if err := json.Unmarshal(line, &event); err != nil {
 			return nil, err
 		}
 		key := event.AuditID + event.RequestReceivedTimestamp.String()
-		open[key] = append(open[key], cut(lines.Text(), pattern))
+		open[key] = append(open[key], cut(string(bytes.TrimSpace(line)), pattern))
 		if event.Stage == "ResponseComplete" {
 			templates = append(templates, template{events: open[key], duration: event.StageTimestamp.Sub(event.RequestReceivedTimestamp)})
 			delete(open, key)
 		}
 	}
-	return templates, lines.Err()
+	return templates, nil
 }
 
 func cut(line string, pattern *regexp.Regexp) []piece {
