@@ -18,6 +18,8 @@ const (
 	// Facts that arrive this fast are a backlog, whose runs would be stale before they ended.
 	floodFactsPerSecond = 30_000
 	floodRest           = 20 * time.Second
+	// A flood puts off the busy hours that have ended for longer, but it may be the cluster's steady rate.
+	longFloodRest = 3 * time.Minute
 )
 
 // FreshAt is when KeepFresh last began a pass that succeeded. It is the epoch before the first.
@@ -54,6 +56,8 @@ type keeper struct {
 	aside    sync.WaitGroup
 	longTurn sync.Mutex
 	long     map[string]chan longVisit
+	// putOffAt is since when a flood has kept a cluster's long visit from starting.
+	putOffAt map[string]time.Time
 }
 
 type longVisit struct {
@@ -62,7 +66,7 @@ type longVisit struct {
 }
 
 func newKeeper(p *Pipeline) *keeper {
-	return &keeper{Pipeline: p, visits: map[string]visit{}, cleanedAt: p.now(), long: map[string]chan longVisit{}}
+	return &keeper{Pipeline: p, visits: map[string]visit{}, cleanedAt: p.now(), long: map[string]chan longVisit{}, putOffAt: map[string]time.Time{}}
 }
 
 type visit struct {
@@ -72,10 +76,14 @@ type visit struct {
 	waiting       bool
 }
 
+func (v visit) isFlooded(facts uint64, now time.Time) bool {
+	return float64(facts-v.facts) > floodFactsPerSecond*now.Sub(v.countedAt).Seconds()
+}
+
 // suffices reports whether a cluster that now has this many facts can be left alone.
 func (v visit) suffices(facts uint64, now time.Time) bool {
 	since := now.Sub(v.at)
-	if float64(facts-v.facts) > floodFactsPerSecond*now.Sub(v.countedAt).Seconds() {
+	if v.isFlooded(facts, now) {
 		return since < floodRest
 	}
 	return facts == v.facts && !v.waiting && since < revisitAfter
@@ -103,7 +111,7 @@ func (k *keeper) pass(ctx context.Context) error {
 		if last.suffices(facts, k.now()) {
 			continue
 		}
-		done, err := k.visit(ctx, cluster)
+		done, err := k.visit(ctx, cluster, last.isFlooded(facts, countedAt))
 		failures, k.replaced, visited = append(failures, err), append(k.replaced, done.replaced...), true
 		k.visits[cluster] = visit{countedAt: countedAt, at: k.now(), facts: facts, waiting: done.waiting > 0 || err != nil}
 	}
@@ -118,7 +126,7 @@ func (k *keeper) pass(ctx context.Context) error {
 }
 
 // visit redoes what is quick, and leaves the rest to a long visit, whose outcome joins that of a later call.
-func (k *keeper) visit(ctx context.Context, cluster string) (outcome, error) {
+func (k *keeper) visit(ctx context.Context, cluster string, flooded bool) (outcome, error) {
 	var ended longVisit
 	if running, exists := k.long[cluster]; exists {
 		select {
@@ -131,7 +139,7 @@ func (k *keeper) visit(ctx context.Context, cluster string) (outcome, error) {
 		}
 	}
 	done, err := k.recompute(ctx, cluster, quickSlots)
-	if done.leftLong {
+	if !k.putsOff(cluster, flooded && done.leftLong) && done.leftLong {
 		running := make(chan longVisit, 1)
 		k.long[cluster] = running
 		k.aside.Go(func() {
@@ -143,4 +151,17 @@ func (k *keeper) visit(ctx context.Context, cluster string) (outcome, error) {
 	}
 	done.replaced = append(done.replaced, ended.replaced...)
 	return done, errors.Join(err, ended.err)
+}
+
+// putsOff reports whether a long visit that a flood is in the way of still waits.
+func (k *keeper) putsOff(cluster string, inTheWay bool) bool {
+	since, waiting := k.putOffAt[cluster]
+	if !inTheWay || waiting && k.now().Sub(since) >= longFloodRest {
+		delete(k.putOffAt, cluster)
+		return false
+	}
+	if !waiting {
+		k.putOffAt[cluster] = k.now()
+	}
+	return true
 }

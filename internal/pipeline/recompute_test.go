@@ -178,7 +178,7 @@ func TestABusyLiveHourIsRedoneByTheMinute(t *testing.T) {
 	r.write(steadyRequests(hour+model.Hour, 3, 1))
 	k := newKeeper(r.Pipeline)
 	visit := func() outcome {
-		done, err := k.visit(t.Context(), "prod")
+		done, err := k.visit(t.Context(), "prod", false)
 		r.must(err)
 		return done
 	}
@@ -217,6 +217,20 @@ func TestADrainingBacklogDefersRecomputationForAWhile(t *testing.T) {
 		if got := last.suffices(last.facts+c.arrived, last.at.Add(c.after)); got != c.rests {
 			t.Errorf("%d facts in %s: rests is %t", c.arrived, c.after, got)
 		}
+	}
+}
+
+func TestAFloodPutsOffABusyPastHourButNotForGood(t *testing.T) {
+	start := model.MicrosOf(time.Date(2025, 3, 14, 9, 0, 0, 0, time.UTC))
+	r := newRig(t, start+model.Day)
+	r.write(steadyRequests(start, busyHourFacts, 1000))
+	k := newKeeper(r.Pipeline)
+	for _, hoursDone := range []string{"0", "0", "1"} {
+		_, err := k.visit(t.Context(), "prod", true)
+		r.must(err)
+		k.aside.Wait()
+		r.expect("SELECT count() FROM current_runs WHERE grain = 'hour'", hoursDone)
+		r.clock += model.Micros(longFloodRest.Microseconds() / 2)
 	}
 }
 
