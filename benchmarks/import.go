@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -14,7 +15,7 @@ import (
 	"github.com/kubetoll/kubetoll/internal/testbed"
 )
 
-// importSuite times a 5 GB log from the page cache to an empty store.
+// importSuite times a 5 GB log from the page cache to the empty tables of a running engine.
 func importSuite(b *bench) {
 	requests, path := b.sized(2_500_000), filepath.Join(b.TempDir(), "audit.log")
 	file, err := os.Create(path)
@@ -26,9 +27,16 @@ func importSuite(b *bench) {
 	importOn := func(cores string) func(*bench) float64 {
 		return func(b *bench) float64 {
 			cli := testbed.Kubetoll(b)
-			command := exec.Command("taskset", "--cpu-list", cores, cli.Path, "import", path)
-			command.Env = cli.Env
-			used := b.measure(command)
+			pinned := func(args ...string) *exec.Cmd {
+				command := exec.Command("taskset", append([]string{"--cpu-list", cores, cli.Path}, args...)...)
+				command.Env = cli.Env
+				return command
+			}
+			// An idle console starts the engine on the same cores, and makes the tables.
+			addr := testbed.FreeAddr(b)
+			testbed.StartProcess(b, pinned("console", "--console", addr)).WaitForPort(b, addr)
+			cli.Run("recompute")
+			used := b.measure(pinned("import", path))
 			b.expectRequests(cli, requests)
 			peak = max(peak, used.peakMB)
 			return used.wall
@@ -44,7 +52,8 @@ func importSuite(b *bench) {
 	results := b.compete(
 		cached("kubetoll import, two cores", importOn("0,1")),
 		cached("kubetoll import, one core", importOn("0")),
-		cached("ClickHouse reading the log, two cores", func(b *bench) float64 { return b.readByClickHouse(path, requests) }),
+		cached("ClickHouse reading the log, two cores", func(b *bench) float64 { return b.readByClickHouse(path, "0,1", requests) }),
+		cached("ClickHouse reading the log, one core", func(b *bench) float64 { return b.readByClickHouse(path, "0", requests) }),
 		cached("finding the line ends, one core", func(b *bench) float64 { return b.countLines(path, events) }),
 	)
 	for _, r := range results {
@@ -55,8 +64,9 @@ func importSuite(b *bench) {
 	show("import's own memory", "%.0f MB on a log of %.1f GB", peak, float64(info.Size())/1e9)
 }
 
-func (b *bench) readByClickHouse(path string, requests int) float64 {
+func (b *bench) readByClickHouse(path, cores string, requests int) float64 {
 	e := b.startEngine()
+	testbed.Output(b, exec.Command("taskset", "--all-tasks", "--cpu-list", "--pid", cores, strconv.Itoa(e.PID(b))))
 	e.ask(b.peerSQL("events.sql"))
 	began := time.Now()
 	e.ask(strings.Replace(b.peerSQL("read_log.sql"), "$LOG", path, 1))

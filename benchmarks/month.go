@@ -50,20 +50,24 @@ func monthSuite(b *bench) {
 	}
 	show("stored", "%.1f bytes a request, of which facts %.1f", stored("true"), stored("table = 'request_facts'"))
 
-	for _, command := range []string{
-		"report --month " + month + " --by team",
-		"report --month " + month + " --by namespace,driver",
-		"report --month " + month + " --by user",
-		"report --month " + month + " --by team,component",
-		"report --month " + month + " --by verb,resource",
-		"close " + month + " --force",
-	} {
-		show(command, "%.2f s", b.measure(cli.Command(strings.Fields(command)...)).wall)
+	for _, by := range []string{"team", "namespace,driver", "user", "team,component", "verb,resource"} {
+		b.showFirstAndLater("report --by "+by, func(b *bench) float64 { return b.measure(cli.Command("report", "--month", month, "--by", by)).wall })
 	}
 	b.timeConsole(cli)
+	if ask("SELECT count() FROM statements") == 0 {
+		show("close", "%.2f s", b.measure(cli.Command("close", month, "--force")).wall)
+	}
 }
 
-// timeConsole asks for each page once, of a console that has just started.
+// showFirstAndLater sets apart the first time, when the store's files may not be in the page cache.
+func (b *bench) showFirstAndLater(name string, seconds func(*bench) float64) {
+	var first float64
+	b.apart(func(b *bench) { first = seconds(b) })
+	later := b.compete(contestant{name, func(b *bench) (float64, string) { return seconds(b), "" }})[0]
+	show(name, "%.2f s (%.2f to %.2f); the first time %.2f s", later.figure, later.least, later.most, first)
+}
+
+// timeConsole asks for each page of a console that has just started.
 func (b *bench) timeConsole(cli *testbed.CLI) {
 	token := strings.TrimSpace(cli.Run("token", "create", "--admin"))
 	const team = "&team=team-42"
@@ -72,13 +76,13 @@ func (b *bench) timeConsole(cli *testbed.CLI) {
 		"/?", "/?by=namespace", "/?" + team, "/?" + team + "&namespace=web-42", "/?" + component, "/requests?" + component + "&verb=get&resource=configmaps",
 		"/findings?", "/health?", "/size?", "/statements?", "/pipeline?",
 	} {
-		b.apart(func(b *bench) {
+		b.showFirstAndLater("console "+strings.TrimSuffix(strings.Replace(page, "?&", "?", 1), "?"), func(b *bench) float64 {
 			addr := testbed.FreeAddr(b)
 			testbed.StartProcess(b, cli.Command("console", "--console", addr)).WaitForPort(b, addr)
 			began := time.Now()
 			_, err := fetch(http.DefaultClient, "http://"+addr+page+"&month="+month, token)
 			b.must(err)
-			show("console "+strings.TrimSuffix(strings.Replace(page, "?&", "?", 1), "?"), "%.2f s", time.Since(began).Seconds())
+			return time.Since(began).Seconds()
 		})
 	}
 }
