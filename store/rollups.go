@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
@@ -98,7 +97,7 @@ func (r *UsageReader) DaysToRollUp(zone *time.Location, now model.Micros) (missi
 // RollUp stores a day's roll-up, which later readers use. It is stamped with the digest that this reader
 // saw. If the usage has changed since, it is therefore stale from the start, and never wrongly current.
 func (r *UsageReader) RollUp(ctx context.Context, day RollupDay) error {
-	batch := uint64(time.Now().UnixMicro())<<model.RunIDRandomBits | rand.N(uint64(1)<<model.RunIDRandomBits)
+	batch := uint64(model.NewRunID(model.MicrosOf(time.Now())))
 	forms := rollups()
 	all := forms[len(forms)-1].columns
 	var names, selected []string

@@ -18,11 +18,16 @@ const (
 // paceCollector lets garbage fill the memory up to its budget. Go's default collects a small heap far
 // too often and doubles a large one, and a fixed memory limit thrashes once more than that is live.
 func paceCollector() {
+	debug.SetGCPercent(mostGrowth)
+	followLiveHeap()
+}
+
+// followLiveHeap sets the memory limit now, and again after each collection.
+func followLiveHeap() {
 	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(sample)
 	live := int64(sample[0].Value.Uint64())
-	debug.SetGCPercent(mostGrowth)
 	debug.SetMemoryLimit(max(memoryBudget, live+live*leastGrowth/100+runtimeBytes))
 	// The cleanup of something unreachable runs after the next collection.
-	runtime.AddCleanup(new(*int), func(struct{}) { paceCollector() }, struct{}{})
+	runtime.AddCleanup(new(*int), func(struct{}) { followLiveHeap() }, struct{}{})
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/kubetoll/kubetoll/ingest/record"
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/pause"
 )
 
 const (
@@ -137,7 +138,7 @@ func (c *Consumer) awaitTopic(ctx context.Context) bool {
 			return true
 		}
 		c.warn(ctx, "waiting for Kafka", err)
-		if !pause(ctx, retryAfter) {
+		if !pause.For(ctx, retryAfter) {
 			return false
 		}
 	}
@@ -189,7 +190,7 @@ func (c *Consumer) readPartition(ctx context.Context, partition int, offset int6
 		}
 		if err != nil {
 			c.warn(ctx, "cannot read a partition", err)
-			if !pause(ctx, retryAfter) {
+			if !pause.For(ctx, retryAfter) {
 				return
 			}
 			continue
@@ -232,7 +233,7 @@ func (c *Consumer) watchLag(ctx context.Context, assigned []kafka.PartitionAssig
 	for _, partition := range assigned {
 		mine[partition.ID] = true
 	}
-	for again := true; again; again = pause(ctx, lagEvery) {
+	for again := true; again; again = pause.For(ctx, lagEvery) {
 		positions, _ := c.topic.Positions(ctx, c.options.Group) // the readers report failures
 		for _, position := range positions {
 			if mine[position.Partition] {

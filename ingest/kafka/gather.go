@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubetoll/kubetoll/ingest/record"
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/pause"
 )
 
 const (
@@ -50,7 +51,7 @@ func (c *Consumer) gather(ctx context.Context, runs <-chan fetched, next record.
 	writing, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() {
-		pause(writing, lastWriteGrace)
+		pause.For(writing, lastWriteGrace)
 		cancel()
 	})()
 	var (

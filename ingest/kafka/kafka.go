@@ -15,6 +15,8 @@ import (
 	"github.com/segmentio/kafka-go/sasl"
 	"github.com/segmentio/kafka-go/sasl/plain"
 	"github.com/segmentio/kafka-go/sasl/scram"
+
+	"github.com/kubetoll/kubetoll/internal/pause"
 )
 
 const (
@@ -156,18 +158,8 @@ func (t *Topic) create(ctx context.Context, replicas int) error {
 	}
 	// If another process has just created it, the cache does not know it yet.
 	for {
-		if _, _, err = t.metadata(ctx); err == nil || !pause(ctx, 50*time.Millisecond) {
+		if _, _, err = t.metadata(ctx); err == nil || !pause.For(ctx, 50*time.Millisecond) {
 			return err
 		}
-	}
-}
-
-// pause reports whether the time passed before ctx ended.
-func pause(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(duration):
-		return true
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/segmentio/kafka-go"
+
+	"github.com/kubetoll/kubetoll/internal/pause"
 )
 
 // ErrNoTopic means that the brokers answer, but do not have the topic.
@@ -40,7 +42,7 @@ func (t *Topic) Positions(ctx context.Context, group string) ([]Position, error)
 		// A new cluster chooses a group's coordinator when it is first asked for.
 		choosing := errors.Is(err, kafka.GroupCoordinatorNotAvailable) || errors.Is(err, kafka.NotCoordinatorForGroup) ||
 			errors.Is(err, kafka.GroupLoadInProgress)
-		if !choosing || !pause(ctx, retryAfter) {
+		if !choosing || !pause.For(ctx, retryAfter) {
 			return positions, t.describe(err)
 		}
 	}

@@ -1,5 +1,7 @@
 package model
 
+import "math/rand/v2"
+
 // Grain is the length of a slot that usage is computed for.
 type Grain string
 
@@ -56,6 +58,11 @@ type RunID uint64
 
 // RunIDRandomBits keep apart the runs that processes begin in the same microsecond.
 const RunIDRandomBits = 12
+
+// NewRunID returns an ID for what begins at an instant.
+func NewRunID(began Micros) RunID {
+	return RunID(began)<<RunIDRandomBits | rand.N(RunID(1)<<RunIDRandomBits)
+}
 
 // Began is when the run began.
 func (id RunID) Began() Micros { return Micros(id >> RunIDRandomBits) }

@@ -10,6 +10,7 @@ import (
 	"github.com/kubetoll/kubetoll/ingest/inventory"
 	"github.com/kubetoll/kubetoll/ingest/metrics"
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/pause"
 )
 
 const (
@@ -179,12 +180,7 @@ func (c *collector) keep(ctx context.Context, batch model.Batch) (stored bool) {
 
 // whileLeading calls work again and again while this process leads. It rests for as many scrape intervals as work says.
 func (c *collector) whileLeading(ctx context.Context, failed string, work func(*inventory.Reader) (rest int, err error)) {
-	for wait := min(c.Interval, time.Second); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(wait):
-		}
+	for wait := min(c.Interval, time.Second); pause.For(ctx, wait); {
 		if wait = c.Interval; !c.leading.Load() {
 			continue
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/pause"
 )
 
 const (
@@ -38,7 +39,7 @@ func (p *Pipeline) KeepFresh(ctx context.Context) {
 			p.log.Warn("could not recompute usage; trying again", "error", err)
 		}
 		// Jitter lets one worker publish a slot before another starts on it.
-		if !rest(ctx, refreshEvery/2+rand.N(refreshEvery)) {
+		if !pause.For(ctx, refreshEvery/2+rand.N(refreshEvery)) {
 			return
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/kubetoll/kubetoll/internal/atomicfile"
 	"github.com/kubetoll/kubetoll/internal/export"
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/pause"
 )
 
 const monthEndEvery = 15 * time.Minute
@@ -25,10 +26,8 @@ func (p *Pipeline) KeepBooks(ctx context.Context, overdue func(int)) {
 			p.log.Warn("could not finish the month end; trying again later", "error", err)
 		}
 		overdue(len(k.refused))
-		select {
-		case <-ctx.Done():
+		if !pause.For(ctx, monthEndEvery) {
 			return
-		case <-time.After(monthEndEvery):
 		}
 	}
 }

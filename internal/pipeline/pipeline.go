@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/pause"
 	"github.com/kubetoll/kubetoll/store"
 )
 
@@ -76,7 +77,7 @@ func (p *Pipeline) Ping(ctx context.Context) error { return p.store.Ping(ctx) }
 
 // FollowConfig reloads the stored configuration now and then until ctx ends, for processes that do not run KeepFresh.
 func (p *Pipeline) FollowConfig(ctx context.Context) {
-	for rest(ctx, revisitAfter) {
+	for pause.For(ctx, revisitAfter) {
 		if err := p.ReloadConfig(ctx); err != nil && ctx.Err() == nil {
 			p.log.Warn("could not reload the configuration", "error", err)
 		}

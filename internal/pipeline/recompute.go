@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"hash/fnv"
 	"maps"
-	"math/rand/v2"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -194,7 +193,7 @@ func (r *recomputation) redo(ctx context.Context, slot model.Slot, basis []model
 // newRunID is above the slot's last run even if that came from a faster clock.
 func (r *recomputation) newRunID(slot model.Slot) model.RunID {
 	began := max(model.MicrosOf(r.Pipeline.now()), r.runs[slot].ID.Began()+1)
-	return model.RunID(began)<<model.RunIDRandomBits | rand.N(model.RunID(1)<<model.RunIDRandomBits)
+	return model.NewRunID(began)
 }
 
 // summariesOf keeps what it returns and forgets the rest, since the next slot wants nearly the same.

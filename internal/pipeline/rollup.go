@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/pause"
 )
 
 // rollUpRestFactor keeps roll-ups in the background to a fifth of the time, as when they catch up after an upgrade.
@@ -38,20 +39,10 @@ func (p *Pipeline) rollUp(ctx context.Context, afterDay func(done, total int, to
 
 // keepRolledUp runs beside KeepFresh's passes, which a day of a large cluster would hold up for seconds.
 func (p *Pipeline) keepRolledUp(ctx context.Context) {
-	for wait := revisitAfter; rest(ctx, wait); wait = cleanUpEvery {
-		err := p.rollUp(ctx, func(_, _ int, took time.Duration) { rest(ctx, rollUpRestFactor*took) })
+	for wait := revisitAfter; pause.For(ctx, wait); wait = cleanUpEvery {
+		err := p.rollUp(ctx, func(_, _ int, took time.Duration) { pause.For(ctx, rollUpRestFactor*took) })
 		if err != nil && ctx.Err() == nil {
 			p.log.Warn("could not roll up usage; reports on past days are slower until it can", "error", err)
 		}
-	}
-}
-
-// rest waits, and reports whether ctx lasted.
-func rest(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(duration):
-		return true
 	}
 }
