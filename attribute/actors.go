@@ -8,7 +8,7 @@ import (
 
 	"github.com/kubetoll/kubetoll/attribute/internal/identity"
 	"github.com/kubetoll/kubetoll/attribute/internal/kube"
-	"github.com/kubetoll/kubetoll/internal/lookup"
+	"github.com/kubetoll/kubetoll/internal/ground/lookup"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 

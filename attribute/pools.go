@@ -2,7 +2,7 @@ package attribute
 
 import (
 	"github.com/kubetoll/kubetoll/attribute/internal/apportion"
-	"github.com/kubetoll/kubetoll/internal/lookup"
+	"github.com/kubetoll/kubetoll/internal/ground/lookup"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 

@@ -4,7 +4,7 @@ import (
 	"hash/maphash"
 
 	"github.com/kubetoll/kubetoll/attribute/internal/cause"
-	"github.com/kubetoll/kubetoll/internal/lookup"
+	"github.com/kubetoll/kubetoll/internal/ground/lookup"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/kubetoll/kubetoll/benchmarks/internal/fleet"
-	embedded "github.com/kubetoll/kubetoll/internal/engine"
+	embedded "github.com/kubetoll/kubetoll/internal/ground/engine"
 	"github.com/kubetoll/kubetoll/internal/testbed"
 )
 

@@ -20,7 +20,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/kubetoll/kubetoll/internal/engine"
+	"github.com/kubetoll/kubetoll/internal/ground/engine"
 	"github.com/kubetoll/kubetoll/internal/recordings"
 	"github.com/kubetoll/kubetoll/internal/testbed"
 )

@@ -9,7 +9,7 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/kubetoll/kubetoll/internal/lookup"
+	"github.com/kubetoll/kubetoll/internal/ground/lookup"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 

@@ -34,7 +34,7 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache/kubetoll
-          key: services-${{ hashFiles('internal/engine/library.go', 'internal/testbed/tool.go', 'internal/testbed/kafka.go') }}
+          key: services-${{ hashFiles('internal/ground/engine/library.go', 'internal/testbed/tool.go', 'internal/testbed/kafka.go') }}
       - run: .ci/run
 
   vulnerabilities:

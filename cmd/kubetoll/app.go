@@ -12,8 +12,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/kubetoll/kubetoll/internal/config"
-	"github.com/kubetoll/kubetoll/internal/engine"
+	"github.com/kubetoll/kubetoll/internal/ground/config"
+	"github.com/kubetoll/kubetoll/internal/ground/engine"
 	"github.com/kubetoll/kubetoll/internal/pipeline"
 	"github.com/kubetoll/kubetoll/store"
 )

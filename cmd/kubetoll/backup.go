@@ -8,8 +8,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/kubetoll/kubetoll/internal/atomicfile"
-	"github.com/kubetoll/kubetoll/internal/backup"
+	"github.com/kubetoll/kubetoll/internal/ground/atomicfile"
+	"github.com/kubetoll/kubetoll/internal/ground/backup"
 	"github.com/kubetoll/kubetoll/internal/pipeline"
 )
 

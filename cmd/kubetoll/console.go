@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/kubetoll/kubetoll/internal/console"
-	"github.com/kubetoll/kubetoll/internal/credentials"
+	"github.com/kubetoll/kubetoll/internal/faces/console"
+	"github.com/kubetoll/kubetoll/internal/ground/credentials"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/pipeline"
 )

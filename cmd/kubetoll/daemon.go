@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubetoll/kubetoll/ingest/kafka"
-	"github.com/kubetoll/kubetoll/internal/credentials"
-	"github.com/kubetoll/kubetoll/internal/status"
+	"github.com/kubetoll/kubetoll/internal/faces/status"
+	"github.com/kubetoll/kubetoll/internal/ground/credentials"
 )
 
 // daemon is a long-running process: a receiver, a storer, or both.

@@ -17,7 +17,7 @@ import (
 	"github.com/kubetoll/kubetoll/ingest/record"
 	"github.com/kubetoll/kubetoll/ingest/spool"
 	"github.com/kubetoll/kubetoll/ingest/webhook"
-	"github.com/kubetoll/kubetoll/internal/credentials"
+	"github.com/kubetoll/kubetoll/internal/ground/credentials"
 )
 
 const (

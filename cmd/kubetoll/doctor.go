@@ -14,10 +14,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubetoll/kubetoll/ingest/metrics"
-	"github.com/kubetoll/kubetoll/internal/advise"
-	"github.com/kubetoll/kubetoll/internal/config"
+	"github.com/kubetoll/kubetoll/internal/ground/config"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/pipeline"
+	"github.com/kubetoll/kubetoll/internal/rules/advise"
 )
 
 const (

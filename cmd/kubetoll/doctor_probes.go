@@ -15,7 +15,7 @@ import (
 
 	"github.com/kubetoll/kubetoll/ingest/kafka"
 	"github.com/kubetoll/kubetoll/ingest/spool"
-	"github.com/kubetoll/kubetoll/internal/credentials"
+	"github.com/kubetoll/kubetoll/internal/ground/credentials"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/pipeline"
 )

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubetoll/kubetoll/internal/engine"
+	"github.com/kubetoll/kubetoll/internal/ground/engine"
 )
 
 func newEngineCommand(a *app) *cobra.Command {

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubetoll/kubetoll/internal/billing"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/pipeline"
+	"github.com/kubetoll/kubetoll/internal/rules/billing"
 )
 
 // subjectDimensions are what explain can be asked about, in the order in which a bare name is tried.

@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubetoll/kubetoll/internal/atomicfile"
-	"github.com/kubetoll/kubetoll/internal/export"
+	"github.com/kubetoll/kubetoll/internal/ground/atomicfile"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/pipeline"
+	"github.com/kubetoll/kubetoll/internal/rules/export"
 )
 
 func newExportCommand(a *app) *cobra.Command {

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubetoll/kubetoll/internal/advise"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/pipeline"
+	"github.com/kubetoll/kubetoll/internal/rules/advise"
 )
 
 type findingsOptions struct {

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/kubetoll/kubetoll/ingest/spool"
-	"github.com/kubetoll/kubetoll/internal/credentials"
+	"github.com/kubetoll/kubetoll/internal/ground/credentials"
 )
 
 // credentialsFlag is the folder of the certificate and the token hashes.

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/kubetoll/kubetoll/ingest/kafka"
-	"github.com/kubetoll/kubetoll/internal/credentials"
+	"github.com/kubetoll/kubetoll/internal/ground/credentials"
 )
 
 // kafkaFlags say how to reach the topic.

@@ -18,11 +18,11 @@ import (
 	"golang.org/x/net/netutil"
 
 	"github.com/kubetoll/kubetoll/ingest/webhook"
-	"github.com/kubetoll/kubetoll/internal/credentials"
-	"github.com/kubetoll/kubetoll/internal/gate"
+	"github.com/kubetoll/kubetoll/internal/faces/gate"
+	"github.com/kubetoll/kubetoll/internal/faces/status"
+	"github.com/kubetoll/kubetoll/internal/ground/credentials"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/pipeline"
-	"github.com/kubetoll/kubetoll/internal/status"
 )
 
 const maxGateConnections = 1024

@@ -17,7 +17,7 @@ import (
 
 	"github.com/kubetoll/kubetoll/ingest/metrics"
 	"github.com/kubetoll/kubetoll/ingest/traces"
-	"github.com/kubetoll/kubetoll/internal/credentials"
+	"github.com/kubetoll/kubetoll/internal/ground/credentials"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/pipeline"
 )

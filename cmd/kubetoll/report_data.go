@@ -11,8 +11,8 @@ import (
 
 	"github.com/shopspring/decimal"
 
-	"github.com/kubetoll/kubetoll/internal/export"
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/rules/export"
 )
 
 // reportField is a column of a report in CSV and JSON.

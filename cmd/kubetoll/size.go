@@ -11,9 +11,9 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/kubetoll/kubetoll/internal/advise"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/pipeline"
+	"github.com/kubetoll/kubetoll/internal/rules/advise"
 )
 
 const (

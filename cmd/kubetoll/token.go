@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubetoll/kubetoll/internal/credentials"
+	"github.com/kubetoll/kubetoll/internal/ground/credentials"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 

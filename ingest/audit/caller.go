@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"github.com/kubetoll/kubetoll/ingest/internal/jsonscan"
-	"github.com/kubetoll/kubetoll/internal/lookup"
+	"github.com/kubetoll/kubetoll/internal/ground/lookup"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 

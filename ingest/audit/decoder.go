@@ -9,7 +9,7 @@ import (
 	"fmt"
 
 	"github.com/kubetoll/kubetoll/ingest/internal/jsonscan"
-	"github.com/kubetoll/kubetoll/internal/lookup"
+	"github.com/kubetoll/kubetoll/internal/ground/lookup"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 

@@ -15,8 +15,8 @@ import (
 	"github.com/segmentio/kafka-go"
 
 	"github.com/kubetoll/kubetoll/ingest/record"
+	"github.com/kubetoll/kubetoll/internal/ground/pause"
 	"github.com/kubetoll/kubetoll/internal/model"
-	"github.com/kubetoll/kubetoll/internal/pause"
 )
 
 const (

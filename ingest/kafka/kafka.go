@@ -16,7 +16,7 @@ import (
 	"github.com/segmentio/kafka-go/sasl/plain"
 	"github.com/segmentio/kafka-go/sasl/scram"
 
-	"github.com/kubetoll/kubetoll/internal/pause"
+	"github.com/kubetoll/kubetoll/internal/ground/pause"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 
 	"github.com/segmentio/kafka-go"
 
-	"github.com/kubetoll/kubetoll/internal/pause"
+	"github.com/kubetoll/kubetoll/internal/ground/pause"
 )
 
 // ErrNoTopic means that the brokers answer, but do not have the topic.

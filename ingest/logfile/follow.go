@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/kubetoll/kubetoll/ingest/audit"
-	"github.com/kubetoll/kubetoll/internal/filelock"
+	"github.com/kubetoll/kubetoll/internal/ground/filelock"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 

@@ -12,7 +12,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/kubetoll/kubetoll/internal/atomicfile"
+	"github.com/kubetoll/kubetoll/internal/ground/atomicfile"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/kubetoll/kubetoll/internal/closing"
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/rules/closing"
 )
 
 // Amend puts closed months under today's configuration without closing another. It returns

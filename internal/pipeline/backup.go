@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/kubetoll/kubetoll/internal/backup"
+	"github.com/kubetoll/kubetoll/internal/ground/backup"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/store"
 )

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kubetoll/kubetoll/internal/backup"
+	"github.com/kubetoll/kubetoll/internal/ground/backup"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/testbed"
 	"github.com/kubetoll/kubetoll/store"

@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/kubetoll/kubetoll/internal/closing"
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/rules/closing"
 )
 
 // Chargeback returns a month's statements for one cluster, or for all. Once any cluster is closed it

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kubetoll/kubetoll/internal/billing"
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/rules/billing"
 )
 
 const (

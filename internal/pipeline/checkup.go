@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/kubetoll/kubetoll/internal/advise"
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/rules/advise"
 )
 
 // Checkup checks each cluster that has facts or settings, by the last day for which it has requests.

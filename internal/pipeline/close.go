@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubetoll/kubetoll/internal/closing"
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/rules/closing"
 	"github.com/kubetoll/kubetoll/store"
 )
 

@@ -11,8 +11,8 @@ import (
 	"github.com/shopspring/decimal"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/kubetoll/kubetoll/internal/export"
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/rules/export"
 )
 
 func instant(text string) model.Micros {

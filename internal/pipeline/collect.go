@@ -9,8 +9,8 @@ import (
 
 	"github.com/kubetoll/kubetoll/ingest/inventory"
 	"github.com/kubetoll/kubetoll/ingest/metrics"
+	"github.com/kubetoll/kubetoll/internal/ground/pause"
 	"github.com/kubetoll/kubetoll/internal/model"
-	"github.com/kubetoll/kubetoll/internal/pause"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/kubetoll/kubetoll/internal/advise"
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/rules/advise"
 )
 
 // inFlight is how long a request may take to show in usage: the apiserver's batching and retries, and recomputation.

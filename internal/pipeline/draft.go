@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/kubetoll/kubetoll/internal/closing"
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/rules/closing"
 )
 
 // draftMonth prices an open month as a provisional statement, without what other months add to it.

@@ -9,9 +9,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kubetoll/kubetoll/attribute"
-	"github.com/kubetoll/kubetoll/internal/advise"
-	"github.com/kubetoll/kubetoll/internal/billing"
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/rules/advise"
+	"github.com/kubetoll/kubetoll/internal/rules/billing"
 )
 
 // Half an hour shows six ticks of the slowest timer that counts as polling.

@@ -13,9 +13,9 @@ import (
 
 	"github.com/kubetoll/kubetoll/attribute"
 	"github.com/kubetoll/kubetoll/ingest/logfile"
-	"github.com/kubetoll/kubetoll/internal/advise"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/recordings"
+	"github.com/kubetoll/kubetoll/internal/rules/advise"
 )
 
 func rigWith(t *testing.T, requests []model.Request) *rig {

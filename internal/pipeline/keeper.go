@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kubetoll/kubetoll/internal/ground/pause"
 	"github.com/kubetoll/kubetoll/internal/model"
-	"github.com/kubetoll/kubetoll/internal/pause"
 )
 
 const (

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kubetoll/kubetoll/internal/atomicfile"
-	"github.com/kubetoll/kubetoll/internal/export"
+	"github.com/kubetoll/kubetoll/internal/ground/atomicfile"
+	"github.com/kubetoll/kubetoll/internal/ground/pause"
 	"github.com/kubetoll/kubetoll/internal/model"
-	"github.com/kubetoll/kubetoll/internal/pause"
+	"github.com/kubetoll/kubetoll/internal/rules/export"
 )
 
 const monthEndEvery = 15 * time.Minute

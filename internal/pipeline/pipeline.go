@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/kubetoll/kubetoll/internal/ground/pause"
 	"github.com/kubetoll/kubetoll/internal/model"
-	"github.com/kubetoll/kubetoll/internal/pause"
 	"github.com/kubetoll/kubetoll/store"
 )
 

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/kubetoll/kubetoll/internal/billing"
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/rules/billing"
 )
 
 // Report groups costs as the query asks. A closed month shows its statement's lines.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/kubetoll/kubetoll/internal/ground/pause"
 	"github.com/kubetoll/kubetoll/internal/model"
-	"github.com/kubetoll/kubetoll/internal/pause"
 )
 
 // rollUpRestFactor keeps roll-ups in the background to a fifth of the time, as when they catch up after an upgrade.

@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/kubetoll/kubetoll/internal/advise"
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/rules/advise"
 )
 
 const usualSizePeriod = 7 * model.Day

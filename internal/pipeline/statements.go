@@ -5,8 +5,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/kubetoll/kubetoll/internal/closing"
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/rules/closing"
 )
 
 // Statements returns every closed statement without its lines, by month and cluster.

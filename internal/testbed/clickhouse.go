@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/kubetoll/kubetoll/internal/engine"
+	"github.com/kubetoll/kubetoll/internal/ground/engine"
 )
 
 // ClickHouse returns the DSN, in the native protocol, of a new and empty database.

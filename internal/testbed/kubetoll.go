@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/kubetoll/kubetoll/internal/engine"
+	"github.com/kubetoll/kubetoll/internal/ground/engine"
 )
 
 // Root returns the top folder of the checkout.

@@ -15,8 +15,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/kubetoll/kubetoll/internal/engine"
-	"github.com/kubetoll/kubetoll/internal/filelock"
+	"github.com/kubetoll/kubetoll/internal/ground/engine"
+	"github.com/kubetoll/kubetoll/internal/ground/filelock"
 )
 
 // Patience is how long the test bed waits for anything, on however busy a machine.

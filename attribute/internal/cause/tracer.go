@@ -13,7 +13,7 @@ import (
 
 	"github.com/kubetoll/kubetoll/attribute/internal/codec"
 	"github.com/kubetoll/kubetoll/attribute/internal/kube"
-	"github.com/kubetoll/kubetoll/internal/lookup"
+	"github.com/kubetoll/kubetoll/internal/ground/lookup"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/kubetoll/kubetoll/attribute/internal/codec"
-	"github.com/kubetoll/kubetoll/internal/lookup"
+	"github.com/kubetoll/kubetoll/internal/ground/lookup"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 

@@ -6,7 +6,7 @@ import (
 	"github.com/kubetoll/kubetoll/attribute/internal/census"
 	"github.com/kubetoll/kubetoll/attribute/internal/fit"
 	"github.com/kubetoll/kubetoll/attribute/internal/kube"
-	"github.com/kubetoll/kubetoll/internal/lookup"
+	"github.com/kubetoll/kubetoll/internal/ground/lookup"
 )
 
 // catalog holds the JSON sizes of one resource's objects. An object is like the others in its

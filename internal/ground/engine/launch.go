@@ -13,7 +13,7 @@ import (
 	"text/template"
 	"time"
 
-	"github.com/kubetoll/kubetoll/internal/filelock"
+	"github.com/kubetoll/kubetoll/internal/ground/filelock"
 )
 
 //go:embed config.xml

@@ -13,7 +13,7 @@ import (
 
 	"github.com/ebitengine/purego"
 
-	"github.com/kubetoll/kubetoll/internal/filelock"
+	"github.com/kubetoll/kubetoll/internal/ground/filelock"
 )
 
 const childCommand = "__engine"

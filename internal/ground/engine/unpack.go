@@ -12,7 +12,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
-	"github.com/kubetoll/kubetoll/internal/atomicfile"
+	"github.com/kubetoll/kubetoll/internal/ground/atomicfile"
 )
 
 // unpack checks the archive's checksum, if r has one, and writes the library in it to target.

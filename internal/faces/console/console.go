@@ -10,7 +10,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/kubetoll/kubetoll/internal/credentials"
+	"github.com/kubetoll/kubetoll/internal/ground/credentials"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
-	"github.com/kubetoll/kubetoll/internal/auditsetup"
+	"github.com/kubetoll/kubetoll/internal/ground/auditsetup"
 )
 
 func TestTheAPIServerLogsEveryRequestAndNoBody(t *testing.T) {

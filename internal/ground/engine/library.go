@@ -11,7 +11,7 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/kubetoll/kubetoll/internal/filelock"
+	"github.com/kubetoll/kubetoll/internal/ground/filelock"
 )
 
 // Version is the release of chDB, ClickHouse's own build as a library, that kubetoll runs.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kubetoll/kubetoll/internal/credentials"
+	"github.com/kubetoll/kubetoll/internal/ground/credentials"
 )
 
 // The cookie holds the token itself. So every replica can check it, and revoking the token ends the session.

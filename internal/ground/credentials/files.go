@@ -13,7 +13,7 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/kubetoll/kubetoll/internal/atomicfile"
+	"github.com/kubetoll/kubetoll/internal/ground/atomicfile"
 )
 
 // watched is a value that is loaded from files, and loaded again when one of them changes.

@@ -22,7 +22,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/kubetoll/kubetoll/internal/filelock"
+	"github.com/kubetoll/kubetoll/internal/ground/filelock"
 )
 
 const (
