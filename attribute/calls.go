@@ -107,7 +107,7 @@ func (r *Run) countCall(e *entry) {
 	}
 	request := e.request
 	s, group := r.groups.count(e)
-	r.ledger.Record(s.shape, &sizes.Response{
+	r.responses.Record(s.shape, &sizes.Response{
 		Quarter: e.quarter, Ended: request.Ended, Took: request.Ended - request.Received,
 		Measured: e.measured, Gained: e.gained, Body: loggedBody(request, e.op),
 	})

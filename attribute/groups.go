@@ -65,7 +65,7 @@ type (
 
 // groups holds a slot's series and groups, in the order in which they began.
 type groups struct {
-	ledger *sizes.Ledger
+	responses *sizes.Responses
 	// buckets holds the texts of those that a request can be charged to.
 	buckets map[string]model.Text
 	seed    maphash.Seed
@@ -81,9 +81,9 @@ type groups struct {
 	shapes, details, agentShapes int
 }
 
-func newGroups(ledger *sizes.Ledger, texts *model.Texts) groups {
+func newGroups(responses *sizes.Responses, texts *model.Texts) groups {
 	buckets := map[string]model.Text{model.Platform: texts.Of(model.Platform), model.Unassigned: texts.Of(model.Unassigned)}
-	return groups{ledger: ledger, buckets: buckets, seed: maphash.MakeSeed()}
+	return groups{responses: responses, buckets: buckets, seed: maphash.MakeSeed()}
 }
 
 func (gs *groups) forgetIndexes() {
@@ -261,7 +261,7 @@ func (gs *groups) newShape(key seriesKey, e *entry) *sizes.Shape {
 		gs.agentShapes++
 	}
 	gs.shapes++
-	return gs.ledger.NewShape(query)
+	return gs.responses.NewShape(query)
 }
 
 // groupKey has room for more series and users than fit in memory.

@@ -38,11 +38,11 @@ type Run struct {
 	spans      spanIndex
 	groups     groups
 
-	meter   *meter.Meter
-	ledger  *sizes.Ledger
-	tally   *census.Tally
-	history *census.History
-	tracer  *cause.Tracer
+	meter     *meter.Meter
+	responses *sizes.Responses
+	tally     *census.Tally
+	history   *census.History
+	tracer    *cause.Tracer
 	// unnamed holds the creates of pods that await their name, which tells their cause.
 	unnamed map[*census.Stock][]unnamedPod
 }
@@ -55,8 +55,8 @@ func NewRun(in Input) *Run {
 		meter: meter.New(in.Slot, in.Scrapes), tally: census.NewTally(in.Slot, texts), tracer: cause.NewTracer(in.Slot, texts),
 		unnamed: map[*census.Stock][]unnamedPod{},
 	}
-	r.ledger = sizes.NewLedger(in.Slot, r.meter)
-	r.actors, r.operations, r.groups = newActors(in.Rules, texts), newOperations(r.tally, texts), newGroups(r.ledger, texts)
+	r.responses = sizes.NewResponses(in.Slot, r.meter)
+	r.actors, r.operations, r.groups = newActors(in.Rules, texts), newOperations(r.tally, texts), newGroups(r.responses, texts)
 	r.history = census.NewHistory(r.tally)
 	for i, s := range r.earlier {
 		if s.To > in.Slot.From-cause.LookBack {
@@ -106,7 +106,7 @@ func (r *Run) openWatch(e *entry) {
 func (r *Run) noteWatcher(e *entry, during model.Interval) {
 	if e.outcome == kube.Succeeded && e.selection != kube.OneObject {
 		watch := sizes.Query{Op: &e.op.Operation, Stock: e.stock, Selection: e.selection, Client: e.actor.library}
-		r.ledger.NoteWatcher(watch, r.actors.kubelets, during)
+		r.responses.NoteWatcher(watch, r.actors.kubelets, during)
 	}
 }
 
@@ -139,7 +139,7 @@ func (r *Run) EndWatch(request *model.Request) {
 		response.Events = share * r.history.Writes(e.stock, during)
 	}
 	s, group := r.groups.locateAndCount(&e)
-	r.ledger.Record(s.shape, &response)
+	r.responses.Record(s.shape, &response)
 	if s.isSplit() {
 		weight := response.Events + 1
 		if e.measured >= 0 {
@@ -166,12 +166,12 @@ func (r *Run) Conclude() (usage model.UsageRows, summary []byte) {
 	// The summary rests on the slot alone, so that a change to one hour does not ripple through all later ones.
 	report := r.tally.Report(r.meter.Gauges, r.inventory)
 	known := r.knowledge(nil, report)
-	summary = r.writeSummary(report, r.ledger.Estimate(known))
+	summary = r.writeSummary(report, r.responses.Estimate(known))
 	r.tracer = nil
 	return model.UsageRows{Texts: r.texts, Rows: func(yield func(*model.UsageRow) bool) {
 		if len(r.earlier) > 0 {
 			known = r.knowledge(r.earlier, report)
-			r.ledger.Estimate(known)
+			r.responses.Estimate(known)
 		}
 		r.usage(known.Census, yield)
 	}}, summary
@@ -183,7 +183,7 @@ func (r *Run) knowledge(earlier []summary, own *census.Report) sizes.Knowledge {
 		report := census.ReadReport(s.Interval, s.report)
 		known.Census.Open(report)
 		known.Census.Close(report)
-		known.Learned.Read(s.lessons)
+		known.Learned.Read(s.learned)
 	}
 	known.Census.Open(own)
 	known.Nodes = max(r.actors.kubelets, int(known.Census.Population(kube.Nodes).Total()))
@@ -192,7 +192,7 @@ func (r *Run) knowledge(earlier []summary, own *census.Report) sizes.Knowledge {
 
 // addUnlogged makes groups of the load that the metrics show and the log does not.
 func (r *Run) addUnlogged() {
-	for _, gap := range r.ledger.Gaps() {
+	for _, gap := range r.responses.Gaps() {
 		call := kube.CallOf(gap.Cell)
 		op := r.operations.of(&call)
 		e := entry{
@@ -201,7 +201,7 @@ func (r *Run) addUnlogged() {
 		}
 		r.groups.locate(&e)
 		series := r.groups.seriesOf(&e)
-		r.ledger.Fill(gap, r.groups.series.At(series).shape, func(quarter int, requests int64) {
+		r.responses.Fill(gap, r.groups.series.At(series).shape, func(quarter int, requests int64) {
 			r.groups.all.At(r.groups.groupOf(series, 0, quarter)).add(-1, requests)
 		})
 	}

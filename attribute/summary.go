@@ -14,7 +14,7 @@ const formatVersion = 1
 // summary is a stored summary's sections, each decoded only where it is needed.
 type summary struct {
 	model.Interval
-	report, lessons, changes, curves codec.Reader
+	report, learned, changes, curves codec.Reader
 }
 
 func readSummaries(stored []model.Summary) []summary {
@@ -37,7 +37,7 @@ func openStored(data []byte) (codec.Reader, bool) {
 func (r *Run) writeSummary(report *census.Report, estimate *sizes.Estimate) []byte {
 	w := codec.Writer{Data: []byte{formatVersion}}
 	w.Section(report.WithSizes(estimate.Sizes).Write)
-	w.Section(estimate.WriteLessons)
+	w.Section(estimate.WriteLearned)
 	w.Section(r.tracer.Write)
 	w.Section(r.tally.WriteCurves)
 	return w.Data

@@ -23,16 +23,16 @@ func (b *block) add(other block) {
 
 // blocksOf also returns the block of each of the samples' windows. A request near a scrape may be
 // counted on one side of it and logged on the other, so windows whose counts cancel are joined.
-func (l *Ledger) blocksOf(c *cell) (blocks []block, blockOf []int) {
+func (rs *Responses) blocksOf(c *cell) (blocks []block, blockOf []int) {
 	var windows []block
 	for w, counted := range c.metered.Windows {
 		logged := c.windows[w]
 		b := block{
 			counted: counted.Responses, logged: float64(logged.sized), measured: float64(logged.measured),
-			bytes: counted.Bytes, measuredBytes: float64(logged.measuredBytes), covered: l.meter.Covered[w], whole: l.whole(w),
+			bytes: counted.Bytes, measuredBytes: float64(logged.measuredBytes), covered: rs.meter.Covered[w], whole: rs.whole(w),
 		}
-		if w>>l.shift < len(windows) {
-			windows[w>>l.shift].add(b)
+		if w>>rs.shift < len(windows) {
+			windows[w>>rs.shift].add(b)
 		} else {
 			windows = append(windows, b)
 		}
@@ -71,7 +71,7 @@ func (b *block) total() fit.Total {
 
 // calibrate fits the shapes of one cell to its totals, and then scales each block to its own.
 func (e *estimator) calibrate(models []*shapeModel) {
-	blocks, blockOf := e.ledger.blocksOf(models[0].cell)
+	blocks, blockOf := e.responses.blocksOf(models[0].cell)
 	totals := make([]fit.Total, len(blocks))
 	for i := range blocks {
 		totals[i] = blocks[i].total()

@@ -14,7 +14,7 @@ import (
 // Each resource that is being estimated holds a model of each of its shapes.
 const resourcesAtOnce = 2
 
-// Knowledge is what an estimate has besides the ledger.
+// Knowledge is what an estimate has besides the responses.
 type Knowledge struct {
 	// Census is as of the slot's start.
 	Census *census.Census
@@ -33,13 +33,13 @@ type Quarter struct{ Calibrated, Modelled Amount }
 type Estimate struct {
 	// Sizes is by resource and then namespace.
 	Sizes   map[string]map[string]census.Size
-	lessons []lesson
+	learned []learnedSize
 }
 
 // estimator works on one resource at a time, since no evidence crosses resources.
 type estimator struct {
 	Knowledge
-	ledger     *Ledger
+	responses  *Responses
 	pace       pace
 	population *census.Population
 	result     *Estimate
@@ -52,21 +52,21 @@ type estimator struct {
 	eventBytes map[*census.Stock]float64
 }
 
-// Estimate sizes the ledger's responses, which Shape.In then gives. It may be called again with other knowledge.
-func (l *Ledger) Estimate(known Knowledge) *Estimate {
-	l.compact(0)
+// Estimate sizes the responses, which Shape.In then gives. It may be called again with other knowledge.
+func (rs *Responses) Estimate(known Knowledge) *Estimate {
+	rs.compact(0)
 	result := &Estimate{Sizes: map[string]map[string]census.Size{}}
 	byResource := map[string][]*Shape{}
-	for _, shape := range l.shapes.All() {
+	for _, shape := range rs.shapes.All() {
 		byResource[shape.Op.Stored] = append(byResource[shape.Op.Stored], shape)
 	}
-	pace, names := paceOf(&l.shapes), slices.Sorted(maps.Keys(byResource))
+	pace, names := paceOf(&rs.shapes), slices.Sorted(maps.Keys(byResource))
 	parts := make([]Estimate, len(names))
 	var estimating errgroup.Group
 	estimating.SetLimit(resourcesAtOnce)
 	for i, name := range names {
 		shapes := byResource[name]
-		e := estimator{Knowledge: known, ledger: l, pace: pace, result: &parts[i], population: known.Census.Population(name)}
+		e := estimator{Knowledge: known, responses: rs, pace: pace, result: &parts[i], population: known.Census.Population(name)}
 		estimating.Go(func() error {
 			e.estimate(shapes)
 			return nil
@@ -75,7 +75,7 @@ func (l *Ledger) Estimate(known Knowledge) *Estimate {
 	_ = estimating.Wait() // None can fail.
 	for _, part := range parts {
 		maps.Copy(result.Sizes, part.Sizes)
-		result.lessons = append(result.lessons, part.lessons...)
+		result.learned = append(result.learned, part.learned...)
 	}
 	return result
 }
@@ -250,6 +250,7 @@ func (e *estimator) sizeEvents(writes []*shapeModel) {
 func (e *estimator) conclude(models []*shapeModel) {
 	for _, m := range models {
 		m.roundBytes()
+		m.settleWork()
 		e.result.learnShape(m)
 	}
 	sizes := map[string]census.Size{}

@@ -21,9 +21,9 @@ func (w *watchers) add(other watchers, times float64) {
 }
 
 // NoteWatcher notes an open watch, whose encoding bears on what the watch events' sizes mean.
-func (l *Ledger) NoteWatcher(watch Query, nodes int, during model.Interval) {
+func (rs *Responses) NoteWatcher(watch Query, nodes int, during model.Interval) {
 	resource, client := watch.Stock.Resource, watch.Client
-	if l.meter.Events(resource.Name) == nil {
+	if rs.meter.Events(resource.Name) == nil {
 		return
 	}
 	share := 1.0
@@ -42,13 +42,13 @@ func (l *Ledger) NoteWatcher(watch Query, nodes int, during model.Interval) {
 			one = watchers{metadata: 1}
 		}
 	}
-	changes := l.watchers[resource]
+	changes := rs.watchers[resource]
 	if changes == nil {
-		changes = make([]watchers, len(l.meter.Covered)+1)
-		l.watchers[resource] = changes
+		changes = make([]watchers, len(rs.meter.Covered)+1)
+		rs.watchers[resource] = changes
 	}
 	// It counts for half in the windows where it begins and ends.
-	first, last := l.meter.Window(during.From), l.meter.Window(during.To)
+	first, last := rs.meter.Window(during.From), rs.meter.Window(during.To)
 	changes[first].add(one, share/2)
 	changes[first+1].add(one, share/2)
 	if watch.Op.InitialEvents {
@@ -62,7 +62,7 @@ func (l *Ledger) NoteWatcher(watch Query, nodes int, during model.Interval) {
 // learnFromEvents sizes written objects by the watch events that their writes set off. No metric sizes
 // the response to a write, but a window's mean event is the mean of the objects written in it.
 func (e *estimator) learnFromEvents(writes []*shapeModel) {
-	events, changes := e.ledger.meter.Events(e.catalog.resource.Name), e.ledger.watchers[e.catalog.resource]
+	events, changes := e.responses.meter.Events(e.catalog.resource.Name), e.responses.watchers[e.catalog.resource]
 	if changes == nil || len(writes) == 0 {
 		return
 	}
@@ -70,7 +70,7 @@ func (e *estimator) learnFromEvents(writes []*shapeModel) {
 		events, bytes, writes float64
 		watchers
 	}
-	shift := e.ledger.shift
+	shift := e.responses.shift
 	blocks := make([]eventBlock, (len(events)-1)>>shift+1)
 	var open watchers
 	for w, delta := range events {
@@ -95,7 +95,7 @@ func (e *estimator) learnFromEvents(writes []*shapeModel) {
 	}
 	totals := make([]fit.Total, len(blocks))
 	for i, b := range blocks {
-		if !e.ledger.meter.SizesEachDelivery {
+		if !e.responses.meter.SizesEachDelivery {
 			b.json, b.protobuf, b.metadata = min(b.json, 1), min(b.protobuf, 1), min(b.metadata, 1)
 		}
 		whole := b.json + b.protobuf

@@ -10,20 +10,20 @@ import (
 )
 
 const (
-	maxLessons = 2000
+	maxLearned = 2000
 	// drift is the variance by which a size may have changed since it was learned.
 	drift = 0.03
 )
 
-// lesson is the size of a shape on the wire, or of an object in JSON.
-type lesson struct {
+// learnedSize is the size of a shape on the wire, or of an object in JSON.
+type learnedSize struct {
 	key    uint64
 	belief belief
 	// worth is the bytes that depend on it.
 	worth float64
 }
 
-// Learned holds earlier slots' lessons.
+// Learned holds the sizes that earlier slots learned, by key.
 type Learned map[uint64]belief
 
 func (l Learned) belief(key uint64) belief { return l[key].moved(0, drift) }
@@ -31,7 +31,7 @@ func (l Learned) belief(key uint64) belief { return l[key].moved(0, drift) }
 // learnShape keeps what metrics or spans showed. A watch's size depends on its length, so it teaches nothing.
 func (e *Estimate) learnShape(m *shapeModel) {
 	if b := m.fitted.and(m.measuredMean()); b.known() && m.Op.Answer != kube.Stream && !m.unlogged {
-		e.lessons = append(e.lessons, lesson{m.Key, b, b.size() * float64(m.all().count)})
+		e.learned = append(e.learned, learnedSize{m.Key, b, b.size() * float64(m.all().count)})
 	}
 }
 
@@ -39,24 +39,24 @@ func (e *Estimate) learnShape(m *shapeModel) {
 func (e *Estimate) learnItems(s *shelf, c *catalog) {
 	for _, it := range s.items[1:] {
 		if it.evidence.known() && (it.size > 2*c.profile.Bytes || it.size < s.size/2) {
-			e.lessons = append(e.lessons, lesson{s.stock.KeyOf(it.family), it.evidence, 10 * max(it.size, s.size)})
+			e.learned = append(e.learned, learnedSize{s.stock.KeyOf(it.family), it.evidence, 10 * max(it.size, s.size)})
 		}
 	}
 }
 
-// WriteLessons stores the lessons that are worth most.
-func (e *Estimate) WriteLessons(w *codec.Writer) {
-	slices.SortStableFunc(e.lessons, func(a, b lesson) int { return cmp.Compare(b.worth, a.worth) })
-	lessons := e.lessons[:min(len(e.lessons), maxLessons)]
-	w.Count(len(lessons))
-	for _, l := range lessons {
+// WriteLearned stores the learned sizes that are worth most.
+func (e *Estimate) WriteLearned(w *codec.Writer) {
+	slices.SortStableFunc(e.learned, func(a, b learnedSize) int { return cmp.Compare(b.worth, a.worth) })
+	learned := e.learned[:min(len(e.learned), maxLearned)]
+	w.Count(len(learned))
+	for _, l := range learned {
 		w.Hash(l.key)
 		w.Fraction(math.Max(0, l.belief.mean()))
 		w.Fraction(l.belief.variance())
 	}
 }
 
-// Read adds what WriteLessons stored. Give the oldest slot first: a newer lesson replaces an older one
+// Read adds what WriteLearned stored. Give the oldest slot first: a newer size replaces an older one
 // unless it is far less sure.
 func (l Learned) Read(r codec.Reader) {
 	for range r.Length() {

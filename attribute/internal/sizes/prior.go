@@ -71,11 +71,16 @@ func (m *shapeModel) json(s sample) float64 {
 	case m.Op.Answer == kube.Collection:
 		return kube.EmptyListBytes + m.objects(s)*m.objectBytes
 	}
+	return kube.BookmarkBytes + m.objects(s)*m.objectBytes + m.events(s)*(m.eventBytes+watchEventFrameBytes)
+}
+
+// events is how many changes one of a sample's watches was sent.
+func (m *shapeModel) events(s sample) float64 {
 	events := float64(s.events) / float64(s.count)
 	if m.Selection == kube.Most || m.Selection == kube.Some {
 		events *= m.share
 	}
-	return kube.BookmarkBytes + m.objects(s)*m.objectBytes + events*(m.eventBytes+watchEventFrameBytes)
+	return events
 }
 
 // wire is the expected bytes of all of a sample's responses.

@@ -19,28 +19,28 @@ type Gap struct {
 }
 
 // whole reports whether the slot's log should hold every request that the metrics counted in a window.
-func (l *Ledger) whole(w int) bool {
-	window := l.meter.Interval(w)
-	if !l.meter.Covered[w] || window.From < l.slot.From || window.To > l.slot.To ||
-		window.To <= l.active.From || window.From > l.active.To {
+func (rs *Responses) whole(w int) bool {
+	window := rs.meter.Interval(w)
+	if !rs.meter.Covered[w] || window.From < rs.slot.From || window.To > rs.slot.To ||
+		window.To <= rs.active.From || window.From > rs.active.To {
 		return false
 	}
 	// A silence in which twenty requests were due means that the log begins or ends here.
-	silence := max(l.active.From-window.From, window.To-l.active.To)
-	due := float64(silence) * float64(l.responses) / float64(max(l.active.To-l.active.From, window.To-window.From))
+	silence := max(rs.active.From-window.From, window.To-rs.active.To)
+	due := float64(silence) * float64(rs.recorded) / float64(max(rs.active.To-rs.active.From, window.To-window.From))
 	return silence <= scrapeSkew || due < 20
 }
 
 // Gaps finds the load that the audit policy left out. Call it once, after the last Record.
-func (l *Ledger) Gaps() []Gap {
-	whole := make([]bool, len(l.meter.Covered))
+func (rs *Responses) Gaps() []Gap {
+	whole := make([]bool, len(rs.meter.Covered))
 	for w := range whole {
-		whole[w] = l.whole(w)
+		whole[w] = rs.whole(w)
 	}
 	// Versions differ in how they label a few routes, so a gap must also show in the resource's sum.
 	spare := map[[2]string]float64{}
-	for _, metered := range l.meter.Cells {
-		c := l.cellOf(metered)
+	for _, metered := range rs.meter.Cells {
+		c := rs.cellOf(metered)
 		for w := range whole {
 			if whole[w] {
 				spare[[2]string{metered.Group, metered.Resource}] += c.excess(w)
@@ -48,9 +48,9 @@ func (l *Ledger) Gaps() []Gap {
 		}
 	}
 	var gaps []Gap
-	for _, metered := range l.meter.Cells {
-		c, resource := l.cellOf(metered), [2]string{metered.Group, metered.Resource}
-		missing, weights := l.missing(c, whole)
+	for _, metered := range rs.meter.Cells {
+		c, resource := rs.cellOf(metered), [2]string{metered.Group, metered.Resource}
+		missing, weights := rs.missing(c, whole)
 		if missing <= 0 || spare[resource] < missing/2 {
 			continue
 		}
@@ -66,7 +66,7 @@ func (c *cell) excess(w int) float64 {
 // missing returns the cell's unlogged requests and where they lie, or zero if they could be noise.
 // Within a run of whole windows, a request that falls on the wrong side of an edge cancels out.
 // Only those at the run's two ends do not.
-func (l *Ledger) missing(c *cell, whole []bool) (missing float64, weights []float64) {
+func (rs *Responses) missing(c *cell, whole []bool) (missing float64, weights []float64) {
 	var logged, doubt float64
 	weights = make([]float64, len(whole))
 	for w := 1; w < len(whole)-1; w++ {
@@ -74,14 +74,14 @@ func (l *Ledger) missing(c *cell, whole []bool) (missing float64, weights []floa
 			continue
 		}
 		missing, logged, weights[w] = missing+c.excess(w), logged+float64(c.windows[w].requests), max(0, c.excess(w))
-		window, alone := l.meter.Interval(w), !whole[w-1] && !whole[w+1]
+		window, alone := rs.meter.Interval(w), !whole[w-1] && !whole[w+1]
 		// The window's inner edge may have cancelled some of what came over the outer one.
 		most := weights[w] + 0.4*float64(c.windows[w].requests)
 		if !whole[w-1] {
-			doubt += min(most, c.strays(w, w-1, window.From-l.slot.From, alone))
+			doubt += min(most, c.strays(w, w-1, window.From-rs.slot.From, alone))
 		}
 		if !whole[w+1] {
-			doubt += min(most, c.strays(w, w+1, l.slot.To-window.To, alone))
+			doubt += min(most, c.strays(w, w+1, rs.slot.To-window.To, alone))
 		}
 	}
 	if missing <= doubt+2+0.01*logged {
@@ -103,18 +103,18 @@ func (c *cell) strays(w, outside int, toSlotEdge model.Micros, alone bool) float
 }
 
 // Fill gives a gap's requests to a shape, and reports how many fall in each quarter-hour.
-func (l *Ledger) Fill(gap Gap, shape *Shape, visit func(quarter int, requests int64)) {
+func (rs *Responses) Fill(gap Gap, shape *Shape, visit func(quarter int, requests int64)) {
 	shape.unlogged = true
 	for w, requests := range gap.requests {
 		if requests == 0 {
 			continue
 		}
-		window := l.meter.Interval(w)
-		quarter := int(((window.From+window.To)/2 - l.slot.From.Floor(model.Quarter)) / model.Quarter)
+		window := rs.meter.Interval(w)
+		quarter := int(((window.From+window.To)/2 - rs.slot.From.Floor(model.Quarter)) / model.Quarter)
 		if shape.isSized() {
 			shape.cell.windows[w].sized += uint32(requests)
 		}
-		l.addSample(shape, w, sample{quarter: uint8(quarter), count: uint32(requests)})
+		rs.addSample(shape, w, sample{quarter: uint8(quarter), count: uint32(requests)})
 		visit(quarter, requests)
 	}
 }

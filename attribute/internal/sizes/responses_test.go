@@ -10,7 +10,7 @@ import (
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
-func TestAFullLedgerWidensItsWindowsAndStillMeetsTheTotals(t *testing.T) {
+func TestWindowsWidenWhenFullAndStillMeetTheTotals(t *testing.T) {
 	const start, windows, shapeCount, size = 1796040000 * model.Second, 240, 7000, 5000
 	slot := model.Interval{From: start, To: start + model.Hour}
 	var scrapes []model.Scrape
@@ -23,22 +23,22 @@ func TestAFullLedgerWidensItsWindowsAndStillMeetsTheTotals(t *testing.T) {
 			}},
 		})
 	}
-	ledger, op := NewLedger(slot, meter.New(slot, scrapes)), kube.OperationOf(&model.Call{Verb: "get", Resource: "pods"})
+	responses, op := NewResponses(slot, meter.New(slot, scrapes)), kube.OperationOf(&model.Call{Verb: "get", Resource: "pods"})
 	stock := census.NewTally(slot, &model.Texts{}).Resource(kube.Pods).Stocks[0]
 	for range shapeCount {
-		ledger.NewShape(Query{Op: &op, Stock: stock, Client: &kube.Client{}})
+		responses.NewShape(Query{Op: &op, Stock: stock, Client: &kube.Client{}})
 	}
 	for w := range windows {
-		for _, shape := range ledger.shapes.All() {
-			ledger.Record(shape, &Response{Quarter: w / 60, Ended: scrapes[w].At + model.Second, Measured: -1})
+		for _, shape := range responses.shapes.All() {
+			responses.Record(shape, &Response{Quarter: w / 60, Ended: scrapes[w].At + model.Second, Measured: -1})
 		}
 	}
-	if ledger.shift == 0 || ledger.samples > maxSamples {
-		t.Fatalf("%d samples are kept, with a shift of %d", ledger.samples, ledger.shift)
+	if responses.shift == 0 || responses.samples > maxSamples {
+		t.Fatalf("%d samples are kept, with a shift of %d", responses.samples, responses.shift)
 	}
 	var calibrated Amount
-	ledger.Estimate(Knowledge{Census: census.New()})
-	for _, shape := range ledger.shapes.All() {
+	responses.Estimate(Knowledge{Census: census.New()})
+	for _, shape := range responses.shapes.All() {
 		for quarter := range 4 {
 			q := shape.In(quarter)
 			calibrated = Amount{calibrated.Requests + q.Calibrated.Requests, calibrated.Bytes + q.Calibrated.Bytes}

@@ -1,6 +1,6 @@
 // Package sizes estimates the bytes of the responses that no span measured.
 //
-// A Ledger folds requests into shapes: requests that should be about the same size. Estimate gives each
+// Responses folds requests into shapes: requests that should be about the same size. Estimate gives each
 // shape a size from what is known of its objects, and corrects it by the apiserver's totals.
 package sizes
 
@@ -15,7 +15,7 @@ import (
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
-// When a ledger holds this many samples, it widens its windows.
+// At this many samples, the windows are widened.
 const maxSamples = 1_500_000
 
 // Query is what the requests of one shape have in common.
@@ -45,6 +45,7 @@ type Shape struct {
 	bodies        int32
 	bodyBytes     float32
 	timing        timing
+	work          Work
 	// unlogged marks the requests that only the metrics counted.
 	unlogged bool
 }
@@ -89,8 +90,8 @@ type Response struct {
 	Body     uint32
 }
 
-// Ledger is one slot's responses.
-type Ledger struct {
+// Responses is one slot's responses, folded into shapes.
+type Responses struct {
 	slot   model.Interval
 	meter  *meter.Meter
 	shapes lookup.Pile[Shape]
@@ -98,9 +99,9 @@ type Ledger struct {
 	// watchers holds, by window, how a resource's watchers change.
 	watchers map[*census.Resource][]watchers
 	// active runs from the first logged request to the last.
-	active    model.Interval
-	responses int
-	samples   int
+	active   model.Interval
+	recorded int
+	samples  int
 	// A sample's window is the meter's, shifted right by this.
 	shift int
 	// window is that of the last response, which the next one usually shares.
@@ -108,17 +109,17 @@ type Ledger struct {
 	windowTime model.Interval
 }
 
-// NewLedger starts a slot.
-func NewLedger(slot model.Interval, m *meter.Meter) *Ledger {
-	return &Ledger{
+// NewResponses starts a slot.
+func NewResponses(slot model.Interval, m *meter.Meter) *Responses {
+	return &Responses{
 		slot: slot, meter: m, cells: map[*meter.Cell]*cell{}, watchers: map[*census.Resource][]watchers{},
 		active: model.Interval{From: slot.To, To: slot.From},
 	}
 }
 
 // NewShape adds a shape.
-func (l *Ledger) NewShape(query Query) *Shape {
-	shape := l.shapes.At(l.shapes.Add(Shape{Query: query}))
+func (rs *Responses) NewShape(query Query) *Shape {
+	shape := rs.shapes.At(rs.shapes.Add(Shape{Query: query}))
 	labels := query.Op.Cell
 	if labels.Verb == "LIST" || labels.Verb == "WATCH" {
 		labels.Scope = kube.ClusterScope
@@ -126,17 +127,17 @@ func (l *Ledger) NewShape(query Query) *Shape {
 			labels.Scope = kube.NamespaceScope
 		}
 	}
-	if metered := l.meter.Cell(labels); metered != nil {
-		shape.cell = l.cellOf(metered)
+	if metered := rs.meter.Cell(labels); metered != nil {
+		shape.cell = rs.cellOf(metered)
 	}
 	return shape
 }
 
-func (l *Ledger) cellOf(metered *meter.Cell) *cell {
-	c := l.cells[metered]
+func (rs *Responses) cellOf(metered *meter.Cell) *cell {
+	c := rs.cells[metered]
 	if c == nil {
 		c = &cell{metered: metered, windows: make([]logged, len(metered.Windows))}
-		l.cells[metered] = c
+		rs.cells[metered] = c
 	}
 	return c
 }
@@ -149,15 +150,15 @@ func (s *Shape) PrefetchSamples() {
 }
 
 // Record adds a response to its shape.
-func (l *Ledger) Record(shape *Shape, r *Response) {
-	if !l.windowTime.Contains(r.Ended) {
-		l.window = l.meter.Window(r.Ended)
-		l.windowTime = l.meter.Interval(l.window)
+func (rs *Responses) Record(shape *Shape, r *Response) {
+	if !rs.windowTime.Contains(r.Ended) {
+		rs.window = rs.meter.Window(r.Ended)
+		rs.windowTime = rs.meter.Interval(rs.window)
 	}
-	l.responses++
-	l.active = model.Interval{From: min(l.active.From, r.Ended), To: max(l.active.To, r.Ended)}
+	rs.recorded++
+	rs.active = model.Interval{From: min(rs.active.From, r.Ended), To: max(rs.active.To, r.Ended)}
 	if shape.cell != nil {
-		shape.count(&shape.cell.windows[l.window], r.Measured)
+		shape.count(&shape.cell.windows[rs.window], r.Measured)
 	}
 	if r.Body > 0 {
 		shape.bodies++
@@ -170,7 +171,7 @@ func (l *Ledger) Record(shape *Shape, r *Response) {
 		shape.measuredBytes += r.Measured
 		return
 	}
-	l.addSample(shape, l.window, one)
+	rs.addSample(shape, rs.window, one)
 }
 
 func (s *Shape) count(window *logged, measured int64) {
@@ -189,10 +190,10 @@ func (s *Shape) count(window *logged, measured int64) {
 
 func (s *Shape) isSized() bool { return s.cell != nil && s.Op.Sized && s.Outcome != kube.Refused }
 
-func (l *Ledger) addSample(shape *Shape, window int, s sample) {
+func (rs *Responses) addSample(shape *Shape, window int, s sample) {
 	// Windows matter only where the size metric or the watch events can speak for the shape.
 	if shape.isSized() || shape.cell != nil && shape.Op.Answer == kube.Object && shape.Op.Stored != kube.Leases {
-		s.window = uint16(window >> l.shift)
+		s.window = uint16(window >> rs.shift)
 	}
 	for i := len(shape.samples) - 1; i >= max(0, len(shape.samples)-2); i-- {
 		if last := &shape.samples[i]; last.window == s.window && last.quarter == s.quarter {
@@ -201,17 +202,17 @@ func (l *Ledger) addSample(shape *Shape, window int, s sample) {
 		}
 	}
 	shape.samples = append(shape.samples, s)
-	if l.samples++; l.samples >= maxSamples+4*l.shapes.Len() {
-		for l.compact(0); l.samples > maxSamples/2+4*l.shapes.Len() && l.shift < 16; l.shift++ {
-			l.compact(1)
+	if rs.samples++; rs.samples >= maxSamples+4*rs.shapes.Len() {
+		for rs.compact(0); rs.samples > maxSamples/2+4*rs.shapes.Len() && rs.shift < 16; rs.shift++ {
+			rs.compact(1)
 		}
 	}
 }
 
 // compact orders each shape's samples and merges those of one window, after shifting the windows.
-func (l *Ledger) compact(shift int) {
-	l.samples = 0
-	for _, shape := range l.shapes.All() {
+func (rs *Responses) compact(shift int) {
+	rs.samples = 0
+	for _, shape := range rs.shapes.All() {
 		slices.SortStableFunc(shape.samples, func(a, b sample) int {
 			return cmp.Or(cmp.Compare(a.window>>shift, b.window>>shift), cmp.Compare(a.quarter, b.quarter))
 		})
@@ -225,7 +226,7 @@ func (l *Ledger) compact(shift int) {
 			}
 		}
 		shape.samples = merged
-		l.samples += len(merged)
+		rs.samples += len(merged)
 	}
 }
 

@@ -1,0 +1,54 @@
+package sizes
+
+import "github.com/kubetoll/kubetoll/attribute/internal/kube"
+
+// Work is what the apiserver did for one of a shape's responses, on average.
+type Work struct {
+	// Scanned counts the objects that it looked at, and Returned those that it sent. For a watch they are
+	// the objects that it began with, and for a request on one object both are 1.
+	Scanned, Returned float32
+	// Events counts the changes that a watch was sent.
+	Events float32
+	// ObjectBytes is the size of one whole object in JSON.
+	ObjectBytes float32
+	// Bytes is the body as it was encoded, before gzip.
+	Bytes float32
+	// Protobuf and Compressed are the chances that the body was so.
+	Protobuf, Compressed float32
+}
+
+// Work covers measured requests too. It is as of the last estimate.
+func (s *Shape) Work() Work { return s.work }
+
+// settleWork works back from the bytes on the wire, so that it holds whatever metrics and spans showed.
+func (m *shapeModel) settleWork() {
+	all, wire := m.all(), float64(m.measuredBytes)
+	if all.count == 0 {
+		return
+	}
+	for _, s := range m.samples {
+		wire += s.bytes
+	}
+	encoding := m.Client.Encoding(m.profile)
+	share, _ := m.compression(m.json(all) * m.factor * encoding)
+	body := wire / float64(all.count) / share
+	m.work = Work{
+		ObjectBytes: float32(m.objectBytes), Bytes: float32(body),
+		Protobuf: float32(m.Client.Protobuf), Compressed: float32((1 - share) / (1 - m.profile.Gzip)),
+	}
+	if m.profile.Custom {
+		m.work.Protobuf = 0
+	}
+	switch {
+	case m.Outcome != kube.Succeeded || m.Op.Answer == kube.Fixed:
+	case m.Op.Answer == kube.Object:
+		m.work.Scanned, m.work.Returned, m.work.ObjectBytes = 1, 1, float32(body/encoding)
+	default:
+		returned := m.objects(all)
+		m.work.Scanned, m.work.Returned = float32(returned), float32(returned)
+		if m.Selection == kube.Some || m.Selection == kube.Most {
+			m.work.Scanned = float32(returned / m.share)
+		}
+		m.work.Events = float32(m.events(all))
+	}
+}
