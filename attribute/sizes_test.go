@@ -263,6 +263,34 @@ func TestWatchEventsSizeTheWritesOfCustomResources(t *testing.T) {
 	checkSizes(t, w.usage(), map[string]int64{"writer": 8 * largeBytes, "operator": 8 * largeBytes}, 0.05)
 }
 
+func TestTheCountersTellWhetherEachDeliveryOfAnEventIsSized(t *testing.T) {
+	const watchers = 6
+	for _, c := range []struct {
+		version string
+		sized   int64
+	}{{"1.28", watchers}, {"1.34", 1}, {"1.34", watchers}, {"1.36", 1}} {
+		var w world
+		for i := range watchers {
+			w.watch(0, 2*model.Minute, fmt.Sprint("operator-", i), "widgets.example.com")
+		}
+		for i := range int64(9) {
+			at := model.Micros(i) * 15 * model.Second
+			w.scrapes = append(w.scrapes, model.Scrape{
+				Component: model.APIServer, At: noon + at, ProcessStart: noon - model.Day, Version: c.version,
+				Cells: []model.CellTotals{{Cell: model.Cell{Verb: "APPLY", Group: "example.com", Resource: "widgets", Scope: "resource"}, Requests: i}},
+				Resources: []model.ResourceTotals{{
+					Group: "example.com", Resource: "widgets", Objects: -1,
+					WatchEvents: i * watchers, SizedEvents: i * c.sized, SizedEventBytes: i * c.sized * largeBytes,
+				}},
+			})
+			if i < 8 {
+				w.call(at+model.Second, "writer", "patch", "widgets.example.com web/a")
+			}
+		}
+		near(t, fmt.Sprint("the writer, with ", c), sumBy(w.usage(), byUser)["writer"].Bytes, 8*largeBytes, 0.05)
+	}
+}
+
 func TestTheHistogramTellsSteadyPollersApart(t *testing.T) {
 	var w world
 	server := newAPIServer("a")

@@ -20,8 +20,6 @@ type Meter struct {
 	events map[string][]Delta
 	// Gauges holds the known readings of each stored resource, by time.
 	Gauges map[string][]Gauge
-	// SizesEachDelivery is set from Kubernetes 1.36. Before it, an event is sized once for each encoding.
-	SizesEachDelivery bool
 }
 
 // Cell is one metric cell's totals in each window.
@@ -59,7 +57,6 @@ func New(slot model.Interval, scrapes []model.Scrape) *Meter {
 	}
 	for _, r := range readings {
 		m.addGauges(r)
-		m.SizesEachDelivery = m.SizesEachDelivery || len(r.Version) >= len("1.36") && r.Version >= "1.36"
 	}
 	slices.SortFunc(m.Cells, func(a, b *Cell) int {
 		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Resource, b.Resource),
@@ -89,7 +86,8 @@ func (m *Meter) Interval(w int) model.Interval {
 // Cell returns a canonical cell's totals, or nil if it counted nothing.
 func (m *Meter) Cell(cell model.Cell) *Cell { return m.cells[cell] }
 
-// Events returns the number and bytes of a stored resource's sized watch events in each window, or nil.
+// Events returns a stored resource's watch events in each window, or nil. Requests counts the deliveries,
+// and Responses and Bytes those that were sized.
 func (m *Meter) Events(resource string) []Delta { return m.events[resource] }
 
 func (m *Meter) addProcess(p *process) {
@@ -189,7 +187,8 @@ func (m *Meter) addEvents(before, after []model.ResourceTotals, span model.Inter
 		if m.events[resource] == nil {
 			m.events[resource] = make([]Delta, len(m.Covered))
 		}
-		m.spread(m.events[resource], Delta{Responses: float64(events), Bytes: float64(bytes)}, span)
+		deliveries := max(0, now.WatchEvents-max(then.WatchEvents, 0))
+		m.spread(m.events[resource], Delta{float64(deliveries), float64(events), float64(bytes)}, span)
 	}
 }
 

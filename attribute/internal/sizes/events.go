@@ -5,6 +5,7 @@ import (
 
 	"github.com/kubetoll/kubetoll/attribute/internal/fit"
 	"github.com/kubetoll/kubetoll/attribute/internal/kube"
+	"github.com/kubetoll/kubetoll/attribute/internal/meter"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -59,6 +60,16 @@ func (rs *Responses) NoteWatcher(watch Query, nodes int, during model.Interval) 
 	changes[last+1].add(one, -share/2)
 }
 
+// sizesEachDelivery tells the apiservers that size an event for each watcher from those that size it once
+// for each encoding. Patch releases differ in this, so the version does not tell.
+func sizesEachDelivery(events []meter.Delta) bool {
+	var delivered, sized float64
+	for _, window := range events {
+		delivered, sized = delivered+window.Requests, sized+window.Responses
+	}
+	return delivered > 0 && sized > 0.95*delivered
+}
+
 // learnFromEvents sizes written objects by the watch events that their writes set off. No metric sizes
 // the response to a write, but a window's mean event is the mean of the objects written in it.
 func (e *estimator) learnFromEvents(writes []*shapeModel) {
@@ -93,9 +104,9 @@ func (e *estimator) learnFromEvents(writes []*shapeModel) {
 			blocks[s.Window].writes += s.Count
 		}
 	}
-	totals := make([]fit.Total, len(blocks))
+	totals, eachDelivery := make([]fit.Total, len(blocks)), sizesEachDelivery(events)
 	for i, b := range blocks {
-		if !e.responses.meter.SizesEachDelivery {
+		if !eachDelivery {
 			b.json, b.protobuf, b.metadata = min(b.json, 1), min(b.protobuf, 1), min(b.metadata, 1)
 		}
 		whole := b.json + b.protobuf
