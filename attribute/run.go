@@ -17,7 +17,8 @@ type Input struct {
 	// Slot is the hour or minute to compute.
 	Slot  model.Interval
 	Rules model.Rules
-	// Earlier holds the summaries of the slots in the day before, oldest first.
+	// Earlier holds the summaries of the slots in the day before, oldest first. Ahead of them may stand
+	// what Storage last closed on before the slot's day, with that day as its interval.
 	Earlier []model.Summary
 	// Scrapes holds the apiservers' scrapes from two minutes before the slot to two minutes after, by time.
 	Scrapes []model.Scrape
@@ -29,6 +30,7 @@ type Input struct {
 type Run struct {
 	slot      model.Interval
 	inventory *model.Inventory
+	closing   model.Summary
 	earlier   []summary
 
 	texts      *model.Texts
@@ -49,9 +51,13 @@ type Run struct {
 
 // NewRun starts a slot.
 func NewRun(in Input) *Run {
+	var closing model.Summary
+	if len(in.Earlier) > 0 && in.Earlier[0].To-in.Earlier[0].From == model.Day {
+		closing, in.Earlier = in.Earlier[0], in.Earlier[1:]
+	}
 	texts := &model.Texts{}
 	r := &Run{
-		slot: in.Slot, inventory: in.Inventory, earlier: readSummaries(in.Earlier), texts: texts,
+		slot: in.Slot, inventory: in.Inventory, closing: closing, earlier: readSummaries(in.Earlier), texts: texts,
 		meter: meter.New(in.Slot, in.Scrapes), tally: census.NewTally(in.Slot, texts), tracer: cause.NewTracer(in.Slot, texts),
 		unnamed: map[*census.Stock][]unnamedPod{},
 	}
@@ -165,26 +171,21 @@ func (r *Run) Conclude() (usage model.UsageRows, summary []byte) {
 
 	// The summary rests on the slot alone, so that a change to one hour does not ripple through all later ones.
 	report := r.tally.Report(r.meter.Gauges, r.inventory)
-	known := r.knowledge(nil, report)
-	summary = r.writeSummary(report, r.responses.Estimate(known))
+	estimate := r.responses.Estimate(r.knowledge(recall(model.Summary{}, nil), report))
+	report = report.WithListed(estimate.Listed)
+	summary = r.writeSummary(report, estimate)
 	r.tracer = nil
 	return model.UsageRows{Texts: r.texts, Rows: func(yield func(*model.UsageRow) bool) {
-		if len(r.earlier) > 0 {
-			known = r.knowledge(r.earlier, report)
+		known := r.knowledge(recall(r.closing, r.earlier), report)
+		if len(r.earlier) > 0 || r.closing.Data != nil {
 			r.responses.Estimate(known)
 		}
 		r.usage(known.Census, yield)
 	}}, summary
 }
 
-func (r *Run) knowledge(earlier []summary, own *census.Report) sizes.Knowledge {
-	known := sizes.Knowledge{Census: census.New(), Learned: sizes.Learned{}}
-	for _, s := range earlier {
-		report := census.ReadReport(s.Interval, s.report)
-		known.Census.Open(report)
-		known.Census.Close(report)
-		known.Learned.Read(s.learned)
-	}
+func (r *Run) knowledge(m *memory, own *census.Report) sizes.Knowledge {
+	known := sizes.Knowledge{Census: m.census, Learned: m.learned}
 	known.Census.Open(own)
 	known.Nodes = max(r.actors.kubelets, int(known.Census.Population(kube.Nodes).Total()))
 	return known

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/kubetoll/kubetoll/attribute/internal/census"
-	"github.com/kubetoll/kubetoll/attribute/internal/codec"
 	"github.com/kubetoll/kubetoll/attribute/internal/kube"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
@@ -29,8 +28,8 @@ type StorageInput struct {
 
 // Storage returns a day's byte-hours, and the census that the next day opens on. Only slots with a summary count.
 func Storage(in StorageInput) (usage []model.Usage, closing []byte) {
-	opening, _ := openStored(in.Opening)
-	objects := census.Read(opening)
+	m, _ := openMemory(in.Opening)
+	objects := m.census
 	hour, stored := model.Micros(0), storedBytes{}
 	for _, s := range readSummaries(in.Hours) {
 		if !in.Day.Contains(s.From) {
@@ -44,10 +43,9 @@ func Storage(in StorageInput) (usage []model.Usage, closing []byte) {
 		objects.Open(report)
 		stored.add(objects, report)
 		objects.Close(report)
+		m.learn(&s)
 	}
-	w := codec.Writer{Data: []byte{formatVersion}}
-	objects.Write(&w)
-	return stored.appendRows(usage, hour), w.Data
+	return stored.appendRows(usage, hour), m.close()
 }
 
 // storedBytes is an hour's byte-hours by payer.

@@ -1,6 +1,9 @@
 package model
 
-import "math/rand/v2"
+import (
+	"encoding/binary"
+	"math/rand/v2"
+)
 
 // Grain is the length of a slot that usage is computed for.
 type Grain string
@@ -76,6 +79,11 @@ type Run struct {
 	// Inputs is a digest of what the run read, and Facts the slot's Change.Facts at the time.
 	Inputs, Facts uint64
 	SummaryDigest uint64
+}
+
+// OpeningDigest digests the part of a day's closing that later hours read. The closing ends in it.
+func OpeningDigest(closing []byte) uint32 {
+	return binary.LittleEndian.Uint32(closing[len(closing)-4:])
 }
 
 // RunResult is a run with what it computed.

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/kubetoll/kubetoll/attribute/internal/codec"
 	"github.com/kubetoll/kubetoll/attribute/internal/kube"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
@@ -88,14 +87,16 @@ func (c *Census) Open(report *Report) {
 	c.inventoryAt = max(c.inventoryAt, report.InventoryAt)
 	for i := range report.Resources {
 		part := &report.Resources[i]
-		c.Population(part.Name).open(part, fresh && part.Inventoried)
+		c.Population(part.Name).open(part, report.Listed[part.Name], fresh && part.Inventoried)
 	}
 }
 
-func (p *Population) open(part *ResourceReport, inventoried bool) {
+func (p *Population) open(part *ResourceReport, listed map[string]Count, inventoried bool) {
 	if inventoried {
 		p.scale(0)
 		p.Unplaced = 0
+	} else {
+		p.correctNamespaces(listed)
 	}
 	// The gauge lags, so it corrects only what differs by more than a slot's churn could explain.
 	gauged := float64(part.Gauged)
@@ -108,8 +109,8 @@ func (p *Population) open(part *ResourceReport, inventoried bool) {
 		h := p.holding(stock.Namespace)
 		if inventoried {
 			h.Objects = float64(stock.Counted)
-		} else if found := float64(stock.Found); found > h.Objects {
-			p.Unplaced, h.Objects = max(0, p.Unplaced-(found-h.Objects)), found
+		} else {
+			p.place(h, float64(stock.Found)-h.Objects)
 		}
 		h.learn(stock)
 	}
@@ -117,11 +118,20 @@ func (p *Population) open(part *ResourceReport, inventoried bool) {
 		if p.Unplaced = gauged - p.placed(); p.Unplaced <= slack && len(p.Holdings) > 0 {
 			p.Unplaced = 0
 		}
+	} else if count, ok := listed[""]; ok && !inventoried {
+		p.correctTotal(count)
 	}
 	if part.StoredSize > 0 {
 		p.StoredSize = float64(part.StoredSize)
 	}
 	p.Anchored = p.Anchored || inventoried || gauged >= 0
+}
+
+// place adds objects that turn out to have been in a namespace all along, if their number is positive.
+func (p *Population) place(h *Holding, objects float64) {
+	if objects > 0 {
+		p.Unplaced, h.Objects = max(0, p.Unplaced-objects), h.Objects+objects
+	}
 }
 
 // learn weighs a slot's size by the share of the holding's objects that the slot saw.
@@ -185,42 +195,4 @@ func (c *Census) MeanObjects(report *Report) map[*Holding]float64 {
 		}
 	}
 	return means
-}
-
-// Write stores the census, without the holdings that are empty.
-func (c *Census) Write(w *codec.Writer) {
-	var namespaces codec.Dictionary
-	w.Int(int64(c.at))
-	w.Int(int64(c.inventoryAt))
-	w.Count(len(c.resources))
-	for _, name := range c.Resources() {
-		p := c.resources[name]
-		w.Text(name)
-		w.Fraction(p.Unplaced)
-		w.Fraction(p.StoredSize)
-		held := slices.DeleteFunc(slices.Clone(p.Holdings), func(h *Holding) bool { return h.Objects < 0.01 })
-		w.Count(len(held))
-		for _, h := range held {
-			namespaces.Write(w, h.Namespace)
-			w.Fraction(h.Objects)
-			w.Int(round(h.Size.Bytes))
-			w.Fraction(h.Size.Certainty)
-		}
-	}
-}
-
-// Read reads what Write stored.
-func Read(r codec.Reader) *Census {
-	var namespaces codec.Dictionary
-	c := New()
-	c.at, c.inventoryAt = model.Micros(r.Int()), model.Micros(r.Int())
-	for range r.Length() {
-		p := c.Population(r.Text())
-		p.Unplaced, p.StoredSize = r.Fraction(), r.Fraction()
-		for range r.Length() {
-			h := p.holding(namespaces.Read(&r))
-			h.Objects, h.Size = r.Fraction(), Size{Bytes: float64(r.Int()), Certainty: r.Fraction()}
-		}
-	}
-	return c
 }

@@ -17,6 +17,7 @@ type Report struct {
 	// InventoryAt is zero if there was no inventory.
 	InventoryAt model.Micros
 	Resources   []ResourceReport
+	Listed      Listed
 }
 
 // ResourceReport is a Report's part for one resource.
@@ -133,6 +134,18 @@ func (report *Report) WithSizes(sizes map[string]map[string]Size) *Report {
 	return &sized
 }
 
+// WithListed returns a copy that has the given counts.
+func (report *Report) WithListed(listed Listed) *Report {
+	counted := *report
+	counted.Listed, counted.Resources = listed, slices.Clone(report.Resources)
+	for _, name := range slices.Sorted(maps.Keys(listed)) {
+		if !slices.ContainsFunc(report.Resources, func(part ResourceReport) bool { return part.Name == name }) {
+			counted.Resources = append(counted.Resources, ResourceReport{Name: name, Gauged: -1})
+		}
+	}
+	return &counted
+}
+
 // Write stores the report. Most fields of most stocks are zero, so each stock begins with a mask.
 func (report *Report) Write(w *codec.Writer) {
 	var namespaces codec.Dictionary
@@ -156,6 +169,7 @@ func (report *Report) Write(w *codec.Writer) {
 			})
 		}
 	}
+	report.Listed.write(w)
 }
 
 // ReadReport reads what Write stored.
@@ -176,6 +190,7 @@ func ReadReport(slot model.Interval, r codec.Reader) *Report {
 		}
 		report.Resources = append(report.Resources, resource)
 	}
+	report.Listed = readListed(&r)
 	return report
 }
 

@@ -32,7 +32,9 @@ type Quarter struct{ Calibrated, Modelled Amount }
 // Estimate is what sizing the responses taught.
 type Estimate struct {
 	// Sizes is by resource and then namespace.
-	Sizes   map[string]map[string]census.Size
+	Sizes map[string]map[string]census.Size
+	// Listed is what lists show of the number of objects.
+	Listed  census.Listed
 	learned []learnedSize
 }
 
@@ -55,7 +57,7 @@ type estimator struct {
 // Estimate sizes the responses, which Shape.In then gives. It may be called again with other knowledge.
 func (rs *Responses) Estimate(known Knowledge) *Estimate {
 	rs.compact(0)
-	result := &Estimate{Sizes: map[string]map[string]census.Size{}}
+	result := &Estimate{Sizes: map[string]map[string]census.Size{}, Listed: census.Listed{}}
 	byResource := map[string][]*Shape{}
 	for _, shape := range rs.shapes.All() {
 		byResource[shape.Op.Stored] = append(byResource[shape.Op.Stored], shape)
@@ -75,6 +77,7 @@ func (rs *Responses) Estimate(known Knowledge) *Estimate {
 	_ = estimating.Wait() // None can fail.
 	for _, part := range parts {
 		maps.Copy(result.Sizes, part.Sizes)
+		maps.Copy(result.Listed, part.Listed)
 		result.learned = append(result.learned, part.learned...)
 	}
 	return result

@@ -2,6 +2,7 @@ package sizes
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 
@@ -13,6 +14,8 @@ const (
 	maxLearned = 2000
 	// drift is the variance by which a size may have changed since it was learned.
 	drift = 0.03
+	// A day's end keeps this many sizes, each less sure by dailyDrift, until it says next to nothing.
+	maxKept, dailyDrift, maxKeptVariance = 20_000, 0.01, 1.0
 )
 
 // learnedSize is the size of a shape on the wire, or of an object in JSON.
@@ -56,7 +59,21 @@ func (e *Estimate) WriteLearned(w *codec.Writer) {
 	}
 }
 
-// Read adds what WriteLearned stored. Give the oldest slot first: a newer size replaces an older one
+// Write stores the surest sizes at a day's end, in round numbers.
+func (l Learned) Write(w *codec.Writer) {
+	variance := func(key uint64) float64 { return math.Round(l[key].variance()/dailyDrift+1) * dailyDrift }
+	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(l)), func(key uint64) bool { return variance(key) > maxKeptVariance })
+	slices.SortStableFunc(keys, func(a, b uint64) int { return cmp.Compare(variance(a), variance(b)) })
+	keys = keys[:min(len(keys), maxKept)]
+	w.Count(len(keys))
+	for _, key := range keys {
+		w.Hash(key)
+		w.Fraction(math.Round(l[key].mean()*50) / 50)
+		w.Fraction(variance(key))
+	}
+}
+
+// Read adds what WriteLearned or Write stored. Give the oldest slot first: a newer size replaces an older one
 // unless it is far less sure.
 func (l Learned) Read(r codec.Reader) {
 	for range r.Length() {

@@ -1,0 +1,77 @@
+package attribute
+
+import (
+	"encoding/binary"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/kubetoll/kubetoll/attribute/internal/census"
+	"github.com/kubetoll/kubetoll/attribute/internal/codec"
+	"github.com/kubetoll/kubetoll/attribute/internal/sizes"
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// memory is what lasts from slot to slot, and through each day's closing for good.
+type memory struct {
+	census  *census.Census
+	learned sizes.Learned
+}
+
+// lasting is something learned. Read folds in a summary's section, or what Write stored at a day's end.
+type lasting interface {
+	Read(codec.Reader)
+	Write(*codec.Writer)
+}
+
+// lessons are in stored order, so a new one goes last.
+func (m *memory) lessons() []lasting { return []lasting{m.learned} }
+
+func (m *memory) learn(s *summary) {
+	m.learned.Read(s.learned)
+}
+
+// openMemory reads a day's closing, which may be nil. It also returns what the census knew of single objects.
+func openMemory(closing []byte) (m *memory, objects codec.Reader) {
+	r, _ := openStored(closing)
+	m = &memory{census: census.Read(&r), learned: sizes.Learned{}}
+	m.census.ReadAnchors(r.Section())
+	lessons := r.Section()
+	for _, lesson := range m.lessons() {
+		lesson.Read(lessons.Section())
+	}
+	return m, r.Section()
+}
+
+// recall returns the memory as of the end of the summaries, which are oldest first. It starts from the closing's
+// figures in round numbers, so that a small change to one day seldom reaches the hours of later ones.
+func recall(closing model.Summary, summaries []summary) *memory {
+	m, _ := openMemory(closing.Data)
+	m.census.Round()
+	for i := range summaries {
+		if s := &summaries[i]; s.From >= closing.To {
+			report := census.ReadReport(s.Interval, s.report)
+			m.census.Open(report)
+			m.census.Close(report)
+			m.learn(s)
+		}
+	}
+	return m
+}
+
+// close ends a day, and the memory's use. The closing ends in the digest that model.OpeningDigest reads.
+func (m *memory) close() []byte {
+	var lessons codec.Writer
+	for _, lesson := range m.lessons() {
+		lessons.Section(lesson.Write)
+	}
+	w := codec.Writer{Data: []byte{formatVersion}}
+	m.census.Write(&w)
+	w.Section(m.census.WriteAnchors)
+	w.Section(func(w *codec.Writer) { w.Data = lessons.Data })
+	w.Section(func(*codec.Writer) {})
+
+	recalled := recall(model.Summary{Data: w.Data}, nil).census
+	recalled.Write(&lessons)
+	recalled.WriteAnchors(&lessons)
+	return binary.LittleEndian.AppendUint32(w.Data, uint32(xxhash.Sum64(lessons.Data)))
+}
