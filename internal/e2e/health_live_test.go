@@ -193,18 +193,27 @@ func (c *observedCluster) testBackfill(t *testing.T) {
 	})
 	window := end.Sub(begun).Truncate(time.Second) + 3*time.Second
 	backfilled := onServer(testbed.Kubetoll(t), testbed.ClickHouse(t))
-	backfilled.Run("import", "--prometheus", c.prometheus.url, "--prometheus-selector", `job!="other"`, "--prometheus-to", end.Format(time.RFC3339),
-		"--config", backfilled.File("kubetoll.yaml", fmt.Sprintf("health: {window: %s}", window)))
-	health := runForJSON[model.Health](t, backfilled, "health")
+	backfilled.Run("import", "--prometheus", c.prometheus.url, "--prometheus-selector", `job!="other"`, "--prometheus-to", end.Format(time.RFC3339))
+	c.compareP99(t, backfilled, window, false)
+	// A window of little more than one scrape interval rests on the scrape before it.
+	c.compareP99(t, backfilled, 4*time.Second, true)
+	if replicas := backfilled.Run("sql", "--format", "tsv", "SELECT max(replicas), min(length(cell_values)) > 0 FROM scrapes WHERE component = 'apiserver'"); replicas != "2\t1\n" {
+		t.Errorf("the apiserver's replicas and cells read %q", replicas)
+	}
+}
+
+func (c *observedCluster) compareP99(t *testing.T, backfilled *testbed.CLI, window time.Duration, mayBeIdle bool) {
+	health := runForJSON[model.Health](t, backfilled, "health", "--config", backfilled.File("kubetoll.yaml", fmt.Sprintf("health: {window: %s}", window)))
 	for id, buckets := range latencyBuckets() {
 		now := fmt.Sprintf("sum by (le) (last_over_time(%s[5m]))", buckets)
 		before := fmt.Sprintf("sum by (le) (last_over_time(%s[5m] offset %dms))", buckets, window.Milliseconds())
 		want := c.prometheus.value(t, fmt.Sprintf("histogram_quantile(0.99, %s - (%s or 0 * %[1]s))", now, before), health.At)
-		if got := objectivesOf(health)[id].Observed; got == nil || !(math.Abs(got.Value-want) < 1e-9) {
-			t.Errorf("%s is %v, and %g by Prometheus", id, got, want)
+		got := objectivesOf(health)[id].Observed
+		if got == nil && mayBeIdle && math.IsNaN(want) {
+			continue
 		}
-	}
-	if replicas := backfilled.Run("sql", "--format", "tsv", "SELECT max(replicas), min(length(cell_values)) > 0 FROM scrapes WHERE component = 'apiserver'"); replicas != "2\t1\n" {
-		t.Errorf("the apiserver's replicas and cells read %q", replicas)
+		if got == nil || !(math.Abs(got.Value-want) < 1e-9) {
+			t.Errorf("over %s, %s is %v, and %g by Prometheus", window, id, got, want)
+		}
 	}
 }

@@ -187,6 +187,32 @@ func TestAShortBreachShowsInAPeriodOfAnyLength(t *testing.T) {
 	}
 }
 
+func TestAWindowCountsFromTheScrapeBeforeIt(t *testing.T) {
+	t.Parallel()
+	const slowAt = 10 * model.Minute
+	vitals, _ := simulate(slowAt+model.Minute, []model.Component{model.APIServer}, func(elapsed model.Micros, s *simulated) {
+		if elapsed == slowAt {
+			s.observe(model.APILatency, 5, 1000)
+		}
+	})
+	p99 := func(window time.Duration, at model.Micros) string {
+		health := vitals.Health(&model.HealthSettings{Window: window}, model.Interval{From: at, To: at + 1})
+		return objectiveOf(health, model.APIServerP99).ObservedText()
+	}
+	// Both scrapes are in the window, and the one before them is 10 s older than it.
+	if got := p99(20*time.Second, vitalsStart+slowAt+scrapeEvery); got != "9.64 s" {
+		t.Errorf("in a short window the p99 is %s, want 9.64 s", got)
+	}
+	// The apiserver was too slow to answer for nearly three minutes.
+	own := &vitals.processes[model.APIServer][0]
+	*own = slices.DeleteFunc(*own, func(s *model.Scrape) bool {
+		return s.At > vitalsStart+slowAt-165*model.Second && s.At < vitalsStart+slowAt
+	})
+	if got := p99(time.Minute, vitalsStart+slowAt+scrapeEvery); got != "8.29 s" {
+		t.Errorf("after lost scrapes the p99 is %s, want 8.29 s", got)
+	}
+}
+
 func TestARestartIsNoFallOrJump(t *testing.T) {
 	vitals, period := simulate(10*model.Minute, []model.Component{model.APIServer}, func(elapsed model.Micros, s *simulated) {
 		if elapsed == 8*model.Minute {

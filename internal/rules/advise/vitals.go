@@ -41,6 +41,10 @@ func NewVitals(scrapes []model.Scrape) *Vitals {
 // scrapeWindow is the scrapes of one component's processes in a stretch of time.
 type scrapeWindow []processScrapes
 
+// baselineLookBack is how far before a window its baseline may lie, as in Prometheus. It must not shrink
+// with the window: scrapes come at their own pace, and are lost just when a component is slow.
+const baselineLookBack = 5 * model.Minute
+
 // window returns the scrapes up to end. Each process's scrape just before the window is its baseline,
 // so that windows that follow each other miss nothing.
 func (v *Vitals) window(component model.Component, end, length model.Micros) scrapeWindow {
@@ -51,7 +55,7 @@ func (v *Vitals) window(component model.Component, end, length model.Micros) scr
 		if from == to {
 			continue
 		}
-		if from > 0 && own[from-1].At >= end-length-length/2 {
+		if from > 0 && own[from-1].At >= end-length-max(baselineLookBack, length/2) {
 			from--
 		}
 		window = append(window, own[from:to])
