@@ -9,6 +9,9 @@ import (
 	"strings"
 	"time"
 
+	admission "k8s.io/api/admission/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -41,28 +44,6 @@ type Options struct {
 	Observe   func(Decision)
 }
 
-type reviewRequest struct {
-	UID, Operation, Namespace, SubResource string
-	Resource                               struct{ Group, Resource string }
-	UserInfo                               struct{ Username string }
-	Object                                 struct {
-		Metadata struct{ OwnerReferences []struct{ Controller bool } }
-	}
-}
-
-type reviewResponse struct {
-	UID      string   `json:"uid"`
-	Allowed  bool     `json:"allowed"`
-	Warnings []string `json:"warnings,omitempty"`
-	Status   *refusal `json:"status,omitempty"`
-}
-
-type refusal struct {
-	Code    int    `json:"code"`
-	Reason  string `json:"reason"`
-	Message string `json:"message"`
-}
-
 // NewHandler answers AdmissionReviews of admission.k8s.io/v1. The apiserver admits a request if this fails.
 func NewHandler(options Options) http.Handler {
 	slots := make(chan struct{}, maxInFlight)
@@ -76,7 +57,7 @@ func NewHandler(options Options) http.Handler {
 			http.Error(w, "too many reviews at once", http.StatusServiceUnavailable)
 			return
 		}
-		var review struct{ Request *reviewRequest }
+		var review admission.AdmissionReview
 		if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxReviewBytes)).Decode(&review); err != nil || review.Request == nil {
 			http.Error(w, "expected an AdmissionReview of at most 8 MiB", http.StatusBadRequest)
 			return
@@ -85,18 +66,16 @@ func NewHandler(options Options) http.Handler {
 		options.Observe(decision)
 		w.Header().Set("Content-Type", "application/json")
 		// If the apiserver has gone, it has admitted the request.
-		_ = json.NewEncoder(w).Encode(struct {
-			APIVersion string         `json:"apiVersion"`
-			Kind       string         `json:"kind"`
-			Response   reviewResponse `json:"response"`
-		}{"admission.k8s.io/v1", "AdmissionReview", response})
+		_ = json.NewEncoder(w).Encode(admission.AdmissionReview{
+			TypeMeta: metav1.TypeMeta{APIVersion: admission.SchemeGroupVersion.String(), Kind: "AdmissionReview"}, Response: response,
+		})
 	})
 }
 
-func (o *Options) decide(request *reviewRequest) (reviewResponse, Decision) {
-	response := reviewResponse{UID: request.UID, Allowed: true}
+func (o *Options) decide(request *admission.AdmissionRequest) (*admission.AdmissionResponse, Decision) {
+	response := &admission.AdmissionResponse{UID: request.UID, Allowed: true}
 	state, settings := o.State(), o.Settings().WithDefaults()
-	if !state.Closed || !request.isNewWorkload() || o.exempts(request.Namespace, settings) {
+	if !state.Closed || !isNewWorkload(request) || o.exempts(request.Namespace, settings) {
 		return response, Allowed
 	}
 	message := "the control plane is under strain (" + strings.Join(state.Reasons, "; ") + ")"
@@ -106,7 +85,9 @@ func (o *Options) decide(request *reviewRequest) (reviewResponse, Decision) {
 	}
 	// A 5xx would count against the apiserver, and keep the gate closed.
 	response.Allowed = false
-	response.Status = &refusal{http.StatusTooManyRequests, "TooManyRequests", message + ": try again in a few minutes"}
+	response.Result = &metav1.Status{
+		Code: http.StatusTooManyRequests, Reason: metav1.StatusReasonTooManyRequests, Message: message + ": try again in a few minutes",
+	}
 	return response, Denied
 }
 
@@ -120,14 +101,15 @@ func workloads() map[string][]string {
 }
 
 // isNewWorkload leaves out what controllers create to keep existing workloads running.
-func (r *reviewRequest) isNewWorkload() bool {
-	if r.Operation != "CREATE" || r.SubResource != "" || !slices.Contains(workloads()[r.Resource.Group], r.Resource.Resource) {
+func isNewWorkload(r *admission.AdmissionRequest) bool {
+	if r.Operation != admission.Create || r.SubResource != "" || !slices.Contains(workloads()[r.Resource.Group], r.Resource.Resource) {
 		return false
 	}
 	user := r.UserInfo.Username
 	byControlPlane := user == "system:kube-controller-manager" ||
 		strings.HasPrefix(user, "system:serviceaccount:kube-system:") || strings.HasPrefix(user, "system:node:")
-	owned := slices.ContainsFunc(r.Object.Metadata.OwnerReferences, func(owner struct{ Controller bool }) bool { return owner.Controller })
+	var object metav1.PartialObjectMetadata
+	owned := json.Unmarshal(r.Object.Raw, &object) == nil && metav1.GetControllerOfNoCopy(&object) != nil
 	return !byControlPlane && (!owned || r.Resource.Resource != "pods")
 }
 

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	admission "k8s.io/api/admission/v1"
+
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -50,7 +52,7 @@ func TestOnlyNewWorkloadsOfTenantsAreHeldBack(t *testing.T) {
 		}, fmt.Sprintf(`{"request": {"uid": "7", "operation": %q, "resource": {"group": %q, "resource": %q}, "subResource": %q,
 			"namespace": %q, "userInfo": {"username": %q}, "object": {"metadata": {"ownerReferences": [%s]}}}}`,
 			cmp.Or(c.operation, "CREATE"), c.group, cmp.Or(c.resource, "pods"), c.subresource, cmp.Or(c.namespace, "web"), cmp.Or(c.user, "alice"), c.owners))
-		var review struct{ Response reviewResponse }
+		var review admission.AdmissionReview
 		if err := json.Unmarshal(answer.Body.Bytes(), &review); err != nil {
 			t.Fatal(err)
 		}
