@@ -4,62 +4,54 @@ package inventory
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"net/http"
-	"net/url"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/pager"
+
 	"github.com/kubetoll/kubetoll/ingest/internal/kube"
+	"github.com/kubetoll/kubetoll/internal/ground/pause"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
 const (
-	pageSize       = 500
 	maxPages       = 10_000
 	requestTimeout = time.Minute
 	watchSeconds   = 1800
-
-	plainJSON      = "application/json"
-	metadataList   = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
-	metadataObject = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
-	namespacesPath = "/api/v1/namespaces"
 )
 
 // Reader reads one cluster.
-type Reader struct{ client *kube.Client }
+type Reader struct {
+	objects metadata.Interface
+	paths   rest.Interface
+}
 
 // NewReader uses the cluster's kubeconfig, or the pod's service account.
 func NewReader(cluster model.Cluster) (*Reader, error) {
 	client, err := kube.ForCluster(cluster)
-	return &Reader{client}, err
+	if err != nil {
+		return nil, err
+	}
+	objects, paths, err := client.API()
+	return &Reader{objects, paths}, err
 }
 
-type page struct {
-	Metadata struct {
-		Continue, ResourceVersion string
-		RemainingItemCount        *int64
-	}
-	Items []struct {
-		Metadata struct {
-			Name, Namespace string
-			Labels          map[string]string
-		}
-	}
+func namespacesResource() schema.GroupVersionResource {
+	return schema.GroupVersionResource{Version: "v1", Resource: "namespaces"}
 }
 
 // Namespaces lists every namespace, and returns the list's version for AwaitChange.
 func (r *Reader) Namespaces(ctx context.Context) (namespaces []model.NamespaceLabels, version string, err error) {
-	err = r.list(ctx, namespacesPath, func(p *page) {
-		version = p.Metadata.ResourceVersion
-		for _, item := range p.Items {
-			namespaces = append(namespaces, model.NamespaceLabels{Name: item.Metadata.Name, Labels: item.Metadata.Labels})
-		}
+	version, err = r.list(ctx, namespacesResource(), func(namespace *metav1.PartialObjectMetadata) {
+		namespaces = append(namespaces, model.NamespaceLabels{Name: namespace.Name, Labels: namespace.Labels})
 	})
 	return namespaces, version, err
 }
@@ -68,11 +60,14 @@ func (r *Reader) Namespaces(ctx context.Context) (namespaces []model.NamespaceLa
 func (r *Reader) AwaitChange(ctx context.Context, version string) error {
 	ctx, cancel := context.WithTimeout(ctx, watchSeconds*time.Second+requestTimeout)
 	defer cancel()
-	query := url.Values{"watch": {"true"}, "resourceVersion": {version}, "timeoutSeconds": {strconv.Itoa(watchSeconds)}}
-	if err := r.client.GetJSON(ctx, namespacesPath+"?"+query.Encode(), metadataObject, &struct{}{}); !errors.Is(err, io.EOF) {
+	changes, err := r.objects.Resource(namespacesResource()).Watch(ctx, metav1.ListOptions{ResourceVersion: version, TimeoutSeconds: new(int64(watchSeconds))})
+	if err != nil {
 		return err
 	}
-	return nil
+	defer changes.Stop()
+	// An error in the stream, such as an expired version, also calls for a new list.
+	<-changes.ResultChan()
+	return ctx.Err()
 }
 
 // Counts counts the objects of each stored resource by namespace. Resources that it may not list are left
@@ -88,10 +83,10 @@ func (r *Reader) Counts(ctx context.Context, warn func(model.Reject)) ([]model.O
 		switch {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
-		case kube.HasStatus(err, http.StatusForbidden):
+		case apierrors.IsForbidden(err):
 			continue
 		case err != nil:
-			warn(model.Reject{Place: model.GroupResource(resource.group, resource.Name), Reason: err.Error()})
+			warn(model.Reject{Place: resource.GroupResource().String(), Reason: err.Error()})
 			continue
 		case len(byNamespace) == 0:
 			// This tells an empty resource from one that was not counted.
@@ -99,7 +94,7 @@ func (r *Reader) Counts(ctx context.Context, warn func(model.Reject)) ([]model.O
 		}
 		for _, namespace := range slices.Sorted(maps.Keys(byNamespace)) {
 			counts = append(counts, model.ObjectCount{
-				Group: resource.group, Resource: resource.Name, Namespace: namespace, Objects: byNamespace[namespace],
+				Group: resource.Group, Resource: resource.Resource, Namespace: namespace, Objects: byNamespace[namespace],
 			})
 		}
 	}
@@ -107,94 +102,60 @@ func (r *Reader) Counts(ctx context.Context, warn func(model.Reject)) ([]model.O
 }
 
 func (r *Reader) count(ctx context.Context, resource resource) (map[string]int64, error) {
-	if !resource.Namespaced {
+	if !resource.namespaced {
 		// One object and the count of the rest will do.
-		var first page
-		if err := r.get(ctx, resource.path+"?limit=1", metadataList, &first); err != nil {
+		first, err := r.page(ctx, resource.GroupVersionResource, metav1.ListOptions{Limit: 1})
+		if err != nil {
 			return nil, err
 		}
-		if remaining := first.Metadata.RemainingItemCount; remaining != nil {
-			return map[string]int64{"": int64(len(first.Items)) + *remaining}, nil
-		} else if first.Metadata.Continue == "" {
+		if first.RemainingItemCount != nil {
+			return map[string]int64{"": int64(len(first.Items)) + *first.RemainingItemCount}, nil
+		} else if first.Continue == "" {
 			return map[string]int64{"": int64(len(first.Items))}, nil
 		}
 	}
 	byNamespace := map[string]int64{}
-	return byNamespace, r.list(ctx, resource.path, func(p *page) {
-		for _, item := range p.Items {
-			byNamespace[item.Metadata.Namespace]++
+	_, err := r.list(ctx, resource.GroupVersionResource, func(object *metav1.PartialObjectMetadata) { byNamespace[object.Namespace]++ })
+	return byNamespace, err
+}
+
+// list visits every object, and returns the list's version.
+func (r *Reader) list(ctx context.Context, resource schema.GroupVersionResource, visit func(*metav1.PartialObjectMetadata)) (version string, err error) {
+	read := 0
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		if read++; read > maxPages {
+			return nil, fmt.Errorf("the list has more than %d pages", maxPages)
 		}
+		page, err := r.page(ctx, resource, options)
+		if err == nil {
+			version = page.ResourceVersion
+		}
+		return page, err
 	})
-}
-
-func (r *Reader) list(ctx context.Context, path string, visit func(*page)) error {
-	query := url.Values{"limit": {strconv.Itoa(pageSize)}}
-	for range maxPages {
-		var next page
-		if err := r.get(ctx, path+"?"+query.Encode(), metadataList, &next); err != nil {
-			return err
-		}
-		visit(&next)
-		if next.Metadata.Continue == "" {
-			return nil
-		}
-		query.Set("continue", next.Metadata.Continue)
+	err = pages.EachListItem(ctx, metav1.ListOptions{}, func(object runtime.Object) error {
+		visit(object.(*metav1.PartialObjectMetadata))
+		return nil
+	})
+	if err != nil {
+		return "", fmt.Errorf("list %s: %w", resource.GroupResource(), err)
 	}
-	return fmt.Errorf("%s has more than %d pages", path, maxPages)
+	return version, nil
 }
 
-// get rests for twice as long as the request took, so that a slow apiserver is asked less often.
-func (r *Reader) get(ctx context.Context, path, accept string, into any) error {
+func (r *Reader) page(ctx context.Context, resource schema.GroupVersionResource, options metav1.ListOptions) (page *metav1.PartialObjectMetadataList, err error) {
+	err = gently(ctx, func(ctx context.Context) error {
+		page, err = r.objects.Resource(resource).List(ctx, options)
+		return err
+	})
+	return page, err
+}
+
+// gently rests for twice as long as the request took, so that a slow apiserver is asked less often.
+func gently(ctx context.Context, request func(context.Context) error) error {
 	began := time.Now()
 	requestCtx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	err := r.client.GetJSON(requestCtx, path, accept, into)
-	select {
-	case <-ctx.Done():
-	case <-time.After(min(2*time.Since(began), 5*time.Second)):
-	}
+	err := request(requestCtx)
+	pause.For(ctx, min(2*time.Since(began), 5*time.Second))
 	return err
-}
-
-type resource struct {
-	Name       string
-	Namespaced bool
-	Verbs      []string
-
-	group, path string
-}
-
-// storedResources finds the resources that can be listed and watched, which sets them apart from
-// reviews and from computed ones such as metrics.k8s.io.
-func (r *Reader) storedResources(ctx context.Context, warn func(model.Reject)) ([]resource, error) {
-	var discovered struct {
-		Groups []struct {
-			PreferredVersion struct{ GroupVersion string }
-		}
-	}
-	if err := r.get(ctx, "/apis", plainJSON, &discovered); err != nil {
-		return nil, err
-	}
-	prefixes := map[string]string{"": "/api/v1"}
-	for _, group := range discovered.Groups {
-		name, _, _ := strings.Cut(group.PreferredVersion.GroupVersion, "/")
-		prefixes[name] = "/apis/" + group.PreferredVersion.GroupVersion
-	}
-	// Events are many and are read from etcd itself. Listing endpoints counts as use of a deprecated API.
-	skipped := []string{"events", "events.events.k8s.io", "endpoints"}
-	var resources []resource
-	for _, group := range slices.Sorted(maps.Keys(prefixes)) {
-		var served struct{ Resources []resource }
-		if err := r.get(ctx, prefixes[group], plainJSON, &served); err != nil && ctx.Err() == nil {
-			warn(model.Reject{Place: prefixes[group], Reason: err.Error()})
-		}
-		for _, found := range served.Resources {
-			found.group, found.path = group, prefixes[group]+"/"+found.Name
-			if slices.Contains(found.Verbs, "list") && slices.Contains(found.Verbs, "watch") &&
-				!slices.Contains(skipped, model.GroupResource(group, found.Name)) {
-				resources = append(resources, found)
-			}
-		}
-	}
-	return resources, ctx.Err()
 }

@@ -21,7 +21,7 @@ func TestCountsAreWholeForEachResourceThatTheyMention(t *testing.T) {
 	}
 	const inWeb, inDB = `{"metadata": {"namespace": "web"}}`, `{"metadata": {"namespace": "db"}}`
 	answers := map[string]string{
-		"/apis": `{"groups": [{"preferredVersion": {"groupVersion": "apps/v1"}}, {"preferredVersion": {"groupVersion": "down.example.org/v1"}}]}`,
+		"/apis": `{"groups": [{"name": "apps", "preferredVersion": {"version": "v1"}}, {"name": "down.example.org", "preferredVersion": {"version": "v1"}}]}`,
 		"/api/v1": `{"resources": [` + strings.Join([]string{
 			stored("pods", true), stored("nodes", false), stored("secrets", true), stored("services", true), stored("events", true),
 			`{"name": "componentstatuses", "verbs": ["list"]}`,
@@ -34,10 +34,14 @@ func TestCountsAreWholeForEachResourceThatTheyMention(t *testing.T) {
 		"/apis/apps/v1/deployments?limit=500":   `{"metadata": {"continue": "expired"}, "items": [` + inWeb + "]}",
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.RawQuery != "" && r.Header.Get("Accept") != metadataList {
+		if r.URL.RawQuery != "" && !strings.Contains(r.Header.Get("Accept"), "as=PartialObjectMetadataList") {
 			t.Errorf("%s asked for whole objects", r.URL)
 		}
 		if answer, known := answers[r.URL.String()]; known {
+			if r.URL.RawQuery != "" {
+				answer = `{"apiVersion": "meta.k8s.io/v1", "kind": "PartialObjectMetadataList", ` + answer[1:]
+			}
+			w.Header().Set("Content-Type", "application/json")
 			fmt.Fprint(w, answer)
 		} else if r.URL.Path == "/api/v1/secrets" {
 			w.WriteHeader(http.StatusForbidden)

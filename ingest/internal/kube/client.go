@@ -4,13 +4,13 @@ package kube
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
 	"strings"
 
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -93,6 +93,19 @@ func newClient(server string, config *rest.Config) (*Client, error) {
 	return &Client{Server: server, config: config, http: &http.Client{Transport: transport, CheckRedirect: refuse}}, nil
 }
 
+// API returns client-go's clients for the Server: one for objects' metadata, and one for other paths.
+func (c *Client) API() (metadata.Interface, rest.Interface, error) {
+	config := metadata.ConfigFor(c.config)
+	// Callers pace themselves, and a deprecated resource is not their user's fault.
+	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
+	objects, err := metadata.NewForConfigAndClient(config, c.http)
+	if err != nil {
+		return nil, nil, err
+	}
+	paths, err := rest.UnversionedRESTClientForConfigAndClient(config, c.http)
+	return objects, paths, err
+}
+
 // ServerName is the name that the Server's certificate is checked against.
 func (c *Client) ServerName() string {
 	if server, err := url.Parse(c.Server); err == nil && c.config.ServerName == "" {
@@ -114,12 +127,6 @@ func (e *StatusError) Error() string {
 		text += fmt.Sprintf(": %.300s", e.Message)
 	}
 	return text
-}
-
-// HasStatus reports whether err is an answer with the given code.
-func HasStatus(err error, code int) bool {
-	status, ok := errors.AsType[*StatusError](err)
-	return ok && status.Code == code
 }
 
 // Get returns a response of status 200, whose body the caller closes.
