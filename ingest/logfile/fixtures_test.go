@@ -272,7 +272,7 @@ func packings(lines []string) map[string]string {
 		"stored zip":   zipped(zip.Store, "a.log.gz", gzipped(first), "b.zip", zipped(zip.Store, "b.log", second)),
 		"zip in tar":   tarred("a.zip", zipped(sizeFirst, "a.log", first, "b.log", second)),
 		"PowerShell":   utf16d(crlf, unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16BE":     utf16d(text, unicode.BigEndian, unicode.IgnoreBOM),
+		"UTF-16BE":     utf16d(text, unicode.BigEndian, unicode.UseBOM),
 	}
 }
 

@@ -12,9 +12,9 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
-	"golang.org/x/text/encoding/unicode"
 
 	"github.com/kubetoll/kubetoll/ingest/internal/jsonscan"
+	"github.com/kubetoll/kubetoll/internal/ground/plaintext"
 )
 
 const (
@@ -76,10 +76,9 @@ func (p *Parser) unpackInto(source io.Reader, name string, depth int, read func(
 		return p.unzstd(in, head, inner)
 	case hasPrefix(head, "BZh") && len(head) > 4 && hasPrefix(head[4:], "1AY&SY"):
 		return inner(bzip2.NewReader(in))
-	case hasPrefix(head, "\xff\xfe"), len(head) > 3 && head[0] != 0 && head[1] == 0 && head[2] != 0 && head[3] == 0:
-		return inner(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder().Reader(in))
-	case hasPrefix(head, "\xfe\xff"), len(head) > 3 && head[0] == 0 && head[1] != 0 && head[2] == 0 && head[3] != 0:
-		return inner(unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewDecoder().Reader(in))
+	case hasPrefix(head, "\xff\xfe"), hasPrefix(head, "\xfe\xff"):
+		// UTF-16 is a layer, as compression is, so that other logs are read without a copy.
+		return inner(plaintext.Reader(in))
 	case isTar(head):
 		return p.archive(newTarReader(in), name, depth)
 	case hasPrefix(head, zipMemberMagic):

@@ -10,6 +10,7 @@ import (
 	"io"
 	"strconv"
 
+	"github.com/kubetoll/kubetoll/internal/ground/plaintext"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -32,12 +33,12 @@ func parse(text io.Reader, component model.Component) (model.Scrape, unknownGaug
 }
 
 func readText(text io.Reader, into *totals) error {
-	limited := &io.LimitedReader{R: text, N: maxScrapeBytes + 1}
+	limited := &io.LimitedReader{R: plaintext.Reader(text), N: maxScrapeBytes + 1}
 	lines := bufio.NewReaderSize(limited, maxLineBytes)
 	var current sample
 	for number := 1; ; number++ {
 		line, err := lines.ReadSlice('\n')
-		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
+		line = bytes.TrimSpace(line)
 		switch {
 		case limited.N == 0:
 			return fmt.Errorf("the scrape is over the limit of %d MiB", maxScrapeBytes>>20)

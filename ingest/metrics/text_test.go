@@ -72,6 +72,7 @@ func TestAScrapeIsSummedIntoCellsResourcesAndSignals(t *testing.T) {
 	}
 	for name, text := range map[string]string{
 		"as served": smallScrape, "saved on Windows": "\ufeff" + strings.ReplaceAll(smallScrape, "\n", "\r\n"),
+		"saved by PowerShell":        "\xff\xfe" + strings.Join(strings.Split(smallScrape, ""), "\x00") + "\x00",
 		"without the last line feed": smallScrape + `workqueue_work_duration_seconds_count{name="x"} 1`,
 	} {
 		if diff := cmp.Diff(want, mustParse(t, text)); diff != "" {

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/kubetoll/kubetoll/ingest/internal/unpack"
+	"github.com/kubetoll/kubetoll/internal/ground/plaintext"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -54,7 +55,7 @@ func read(file io.Reader, emit func([]model.Span) error, warn func(reason string
 		return nil
 	}
 	defer content.Close()
-	next := exportsOf(bufio.NewReaderSize(content, 1<<16))
+	next := exportsOf(bufio.NewReaderSize(plaintext.Reader(content), 1<<16))
 	var spans []model.Span
 	emitted, damaged := 0, 0
 	for number := 1; ; number++ {

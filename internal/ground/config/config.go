@@ -19,6 +19,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/kubetoll/kubetoll/internal/ground/plaintext"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -31,7 +32,7 @@ func Load(path string) (model.Config, error) {
 		return model.Config{}, fmt.Errorf("read the configuration: %w", err)
 	}
 	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	content, err := io.ReadAll(io.LimitReader(plaintext.Reader(file), maxFileBytes+1))
 	if err != nil {
 		return model.Config{}, fmt.Errorf("read the configuration: %w", err)
 	}
@@ -69,7 +70,6 @@ var jsonStrings = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 
 // withYAMLEscapes rewrites a JSON file's strings, since the YAML parser refuses escaped surrogate pairs.
 func withYAMLEscapes(content []byte) []byte {
-	content = bytes.TrimPrefix(content, []byte("\ufeff"))
 	if !json.Valid(content) {
 		return content
 	}
