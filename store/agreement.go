@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math/rand/v2"
 	"slices"
 	"time"
 )
@@ -36,8 +35,8 @@ func compareBallots(a, b vote) int {
 type ballotBox interface {
 	// cast stores a vote, then reads all of them.
 	cast(ctx context.Context, v vote) ([]vote, error)
-	// yield waits a moment, so that rivals do not outbid each other for ever.
-	yield(ctx context.Context, attempt int) error
+	// yield waits, so that rivals do not outbid each other for ever. It is false once ctx has ended.
+	yield(ctx context.Context, wait time.Duration) bool
 }
 
 var errVoteUnseen = errors.New("ClickHouse did not return a row that it had just accepted, so it cannot be relied on to close a month")
@@ -45,7 +44,7 @@ var errVoteUnseen = errors.New("ClickHouse did not return a row that it had just
 // agree returns the digest that holds the place for good: the given one, or a rival's.
 func agree(ctx context.Context, box ballotBox, voter uint64, digest string) (string, error) {
 	ballot := vote{Round: 1, Voter: voter}
-	for attempt := 0; ; attempt++ {
+	for waits := rivalry().Waits(); ; {
 		ballot.Digest = digest
 		votes, leading, err := takeStep(ctx, box, ballot, stepClaim)
 		if err == nil && leading {
@@ -65,8 +64,8 @@ func agree(ctx context.Context, box ballotBox, voter uint64, digest string) (str
 			_, _, err = takeStep(ctx, box, ballot, stepDecide)
 			return ballot.Digest, err
 		}
-		if err := box.yield(ctx, attempt); err != nil {
-			return "", err
+		if !box.yield(ctx, waits.NextBackOff()) {
+			return "", ctx.Err()
 		}
 		ballot.Round = slices.MaxFunc(votes, compareBallots).Round + 1
 	}
@@ -91,14 +90,4 @@ func highest(votes []vote, step string) (best vote, found bool) {
 		}
 	}
 	return best, found
-}
-
-// pause sleeps for a random time that grows with the attempt, to at most 3.2 s.
-func pause(ctx context.Context, attempt int) error {
-	select {
-	case <-time.After(rand.N(100 * time.Millisecond << min(attempt, 5))):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

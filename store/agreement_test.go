@@ -7,6 +7,7 @@ import (
 	"iter"
 	"slices"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 )
@@ -29,7 +30,7 @@ func (b steppedBox) cast(_ context.Context, v vote) ([]vote, error) {
 	return slices.Clone(*b.votes), nil
 }
 
-func (steppedBox) yield(context.Context, int) error { return nil }
+func (steppedBox) yield(context.Context, time.Duration) bool { return true }
 
 func TestRivalClosersAgreeUnderAnyInterleaving(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {

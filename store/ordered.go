@@ -2,8 +2,11 @@ package store
 
 import (
 	"context"
+	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
+
+	"github.com/kubetoll/kubetoll/internal/ground/retry"
 )
 
 // cell is a column of one row.
@@ -22,15 +25,18 @@ func inOrder(ctx context.Context, run func(context.Context) error) error {
 	ordered := withSettings(ctx, clickhouse.Settings{
 		"insert_quorum": "auto", "insert_quorum_parallel": 0, "select_sequential_consistency": 1,
 	})
-	for attempt := 0; ; attempt++ {
+	return rivalry().Do(ctx, func() error {
 		err := run(ordered)
-		if attempt == maxQuorumAttempts || !hasErrorCode(err, previousQuorumPendingCode) && !hasErrorCode(err, replicaNotInQuorumCode) {
+		if hasErrorCode(err, previousQuorumPendingCode) || hasErrorCode(err, replicaNotInQuorumCode) {
 			return err
 		}
-		if err := pause(ctx, attempt); err != nil {
-			return err
-		}
-	}
+		return retry.Final(err)
+	})
+}
+
+// rivalry is how a writer waits for another that is in its way.
+func rivalry() retry.Policy {
+	return retry.Policy{First: 50 * time.Millisecond, Longest: 2 * time.Second, Attempts: maxQuorumAttempts}
 }
 
 func (s *Store) insertInOrder(ctx context.Context, table string, columns ...column) error {

@@ -7,7 +7,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"time"
 
+	"github.com/kubetoll/kubetoll/internal/ground/pause"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -114,4 +116,4 @@ func (p ledgerPlace) cast(ctx context.Context, v vote) (votes []vote, err error)
 	return votes, err
 }
 
-func (ledgerPlace) yield(ctx context.Context, attempt int) error { return pause(ctx, attempt) }
+func (ledgerPlace) yield(ctx context.Context, wait time.Duration) bool { return pause.For(ctx, wait) }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/kubetoll/kubetoll/ingest/record"
 	"github.com/kubetoll/kubetoll/internal/ground/pause"
+	"github.com/kubetoll/kubetoll/internal/ground/retry"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -130,18 +131,22 @@ func leave(group *kafka.ConsumerGroup) {
 }
 
 func (c *Consumer) awaitTopic(ctx context.Context) bool {
-	for {
+	return c.persist(ctx, "waiting for Kafka", func() error {
 		attempt, cancel := context.WithTimeout(ctx, requestTimeout)
-		err := c.topic.ensure(attempt)
-		cancel()
-		if err == nil {
-			return true
+		defer cancel()
+		return c.topic.ensure(attempt)
+	})
+}
+
+// persist reports whether attempt succeeded before ctx ended.
+func (c *Consumer) persist(ctx context.Context, warning string, attempt func() error) bool {
+	return retry.Policy{First: retryAfter}.Do(ctx, func() error {
+		err := attempt()
+		if err != nil {
+			c.warn(ctx, warning, err)
 		}
-		c.warn(ctx, "waiting for Kafka", err)
-		if !pause.For(ctx, retryAfter) {
-			return false
-		}
-	}
+		return err
+	}) == nil
 }
 
 func (c *Consumer) warn(ctx context.Context, message string, err error) {
@@ -179,22 +184,17 @@ func (c *Consumer) consume(ctx context.Context, generation *kafka.Generation, ne
 
 // readPartition sends runs from offset on, which is negative if the group has committed none.
 func (c *Consumer) readPartition(ctx context.Context, partition int, offset int64, runs chan<- fetched) {
-	for {
-		var run fetched
-		var err error = kafka.OffsetOutOfRange
+	var run fetched
+	read := func() (err error) {
 		if offset >= 0 {
 			run, err = c.topic.fetch(ctx, partition, offset, min(fetchWait, c.options.Interval))
 		}
-		if errors.Is(err, kafka.OffsetOutOfRange) {
+		if offset < 0 || errors.Is(err, kafka.OffsetOutOfRange) {
 			run, err = c.restart(ctx, partition, offset)
 		}
-		if err != nil {
-			c.warn(ctx, "cannot read a partition", err)
-			if !pause.For(ctx, retryAfter) {
-				return
-			}
-			continue
-		}
+		return err
+	}
+	for c.persist(ctx, "cannot read a partition", read) {
 		select {
 		case runs <- run:
 			offset = run.next

@@ -16,7 +16,7 @@ import (
 	"github.com/segmentio/kafka-go/sasl/plain"
 	"github.com/segmentio/kafka-go/sasl/scram"
 
-	"github.com/kubetoll/kubetoll/internal/ground/pause"
+	"github.com/kubetoll/kubetoll/internal/ground/retry"
 )
 
 const (
@@ -157,9 +157,8 @@ func (t *Topic) create(ctx context.Context, replicas int) error {
 		return fmt.Errorf("create it: %w", err)
 	}
 	// If another process has just created it, the cache does not know it yet.
-	for {
-		if _, _, err = t.metadata(ctx); err == nil || !pause.For(ctx, 50*time.Millisecond) {
-			return err
-		}
-	}
+	return retry.Policy{First: 50 * time.Millisecond}.Do(ctx, func() error {
+		_, _, err := t.metadata(ctx)
+		return err
+	})
 }

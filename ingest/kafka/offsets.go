@@ -8,7 +8,7 @@ import (
 
 	"github.com/segmentio/kafka-go"
 
-	"github.com/kubetoll/kubetoll/internal/ground/pause"
+	"github.com/kubetoll/kubetoll/internal/ground/retry"
 )
 
 // ErrNoTopic means that the brokers answer, but do not have the topic.
@@ -36,16 +36,17 @@ func (t *Topic) Ping(ctx context.Context) error {
 }
 
 // Positions returns where a group stands, by partition.
-func (t *Topic) Positions(ctx context.Context, group string) ([]Position, error) {
-	for {
-		positions, err := t.positions(ctx, group)
+func (t *Topic) Positions(ctx context.Context, group string) (positions []Position, err error) {
+	err = retry.Policy{First: retryAfter}.Do(ctx, func() (err error) {
+		positions, err = t.positions(ctx, group)
 		// A new cluster chooses a group's coordinator when it is first asked for.
-		choosing := errors.Is(err, kafka.GroupCoordinatorNotAvailable) || errors.Is(err, kafka.NotCoordinatorForGroup) ||
-			errors.Is(err, kafka.GroupLoadInProgress)
-		if !choosing || !pause.For(ctx, retryAfter) {
-			return positions, t.describe(err)
+		if errors.Is(err, kafka.GroupCoordinatorNotAvailable) || errors.Is(err, kafka.NotCoordinatorForGroup) ||
+			errors.Is(err, kafka.GroupLoadInProgress) {
+			return err
 		}
-	}
+		return retry.Final(err)
+	})
+	return positions, t.describe(err)
 }
 
 func (t *Topic) positions(ctx context.Context, group string) ([]Position, error) {

@@ -15,6 +15,8 @@ import (
 
 	"github.com/kubetoll/kubetoll/ingest/audit"
 	"github.com/kubetoll/kubetoll/internal/ground/filelock"
+	"github.com/kubetoll/kubetoll/internal/ground/pause"
+	"github.com/kubetoll/kubetoll/internal/ground/retry"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -75,8 +77,8 @@ func Follow(ctx context.Context, paths []string, options FollowOptions) (Summary
 		}
 	}
 	for err == nil {
-		if err = f.poll(ctx); err == nil {
-			err = sleep(ctx, f.Interval)
+		if err = f.poll(ctx); err == nil && !pause.For(ctx, f.Interval) {
+			break
 		}
 	}
 	if ctx.Err() != nil {
@@ -261,28 +263,21 @@ func firstLines(text []byte, count int) []byte {
 // persist tries the destination until it takes the lines. Meanwhile it opens each new file, which
 // keeps the file readable even if rotation deletes it.
 func (f *follower) persist(ctx context.Context, lines []byte) error {
-	for wait := f.Interval; ; wait = min(2*wait, maxRetryWait) {
+	for waits := (retry.Policy{First: f.Interval, Longest: maxRetryWait}).Waits(); ; {
 		err := f.Destination(ctx, lines, f.batch)
 		if _, final := errors.AsType[permanent](err); err == nil || final || ctx.Err() != nil {
 			return err
 		}
+		wait := waits.NextBackOff().Round(time.Millisecond)
 		if later, ok := errors.AsType[retryAfter](err); ok {
-			wait = min(max(wait, later.wait), maxRetryWait)
+			wait = max(wait, min(later.wait, maxRetryWait))
 		}
 		f.Log.Warn("could not deliver, and will try again", "in", wait, "error", err)
 		for waited := time.Duration(0); waited < wait; waited += f.Interval {
-			if err := cmp.Or(sleep(ctx, f.Interval), f.openNew()); err != nil {
+			pause.For(ctx, f.Interval)
+			if err := cmp.Or(ctx.Err(), f.openNew()); err != nil {
 				return err
 			}
 		}
-	}
-}
-
-func sleep(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(duration):
-		return nil
 	}
 }

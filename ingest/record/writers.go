@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/kubetoll/kubetoll/internal/ground/retry"
 )
 
 const (
@@ -18,17 +20,9 @@ const (
 // Deliver writes records until that succeeds, or returns an error once ctx has ended.
 // It reports no failure but the last: next is expected to.
 func Deliver(ctx context.Context, next Writer, records []Record) error {
-	for backoff := firstBackoff; ; backoff = min(2*backoff, longestBackoff) {
-		err := writeWithin(ctx, attemptTimeout, next, records)
-		if err == nil {
-			return nil
-		}
-		select {
-		case <-ctx.Done():
-			return err
-		case <-time.After(backoff):
-		}
-	}
+	return retry.Policy{First: firstBackoff, Longest: longestBackoff}.Do(ctx, func() error {
+		return writeWithin(ctx, attemptTimeout, next, records)
+	})
 }
 
 func writeWithin(ctx context.Context, timeout time.Duration, next Writer, records []Record) error {

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/kubetoll/kubetoll/internal/ground/pause"
 )
 
 // Whoever writes or drains a segment holds a lock on it. So processes can share a folder, and the
@@ -66,10 +68,8 @@ func Await(ctx context.Context, dir string) (Backlog, error) {
 		if err != nil || backlog.Bytes == 0 || backlog.Oldest.After(began) {
 			return Backlog{}, err
 		}
-		select {
-		case <-ctx.Done():
+		if !pause.For(ctx, 50*time.Millisecond) {
 			return backlog, nil
-		case <-time.After(50 * time.Millisecond):
 		}
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"os"
 	"syscall"
 	"time"
+
+	"github.com/kubetoll/kubetoll/internal/ground/pause"
 )
 
 // Mode says whether others may hold a lock at the same time.
@@ -41,10 +43,8 @@ func Acquire(ctx context.Context, path string, mode Mode) (*Lock, error) {
 		if lock, err := Try(path, mode); lock != nil || err != nil {
 			return lock, err
 		}
-		select {
-		case <-ctx.Done():
+		if !pause.For(ctx, retryInterval) {
 			return nil, fmt.Errorf("waiting for %s: %w", path, context.Cause(ctx))
-		case <-time.After(retryInterval):
 		}
 	}
 }
