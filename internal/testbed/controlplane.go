@@ -19,6 +19,10 @@ const Admin = "admin"
 type ControlPlaneOptions struct {
 	// APIServers is the number of replicas; at least one is started.
 	APIServers int
+	// Version is a release of Kubernetes on conda-forge, such as "1.31.4", to run in place of the pinned one.
+	Version string
+	// OldEtcd runs etcd 3.4, with which the apiserver reads consistent lists from etcd and cannot stream them.
+	OldEtcd bool
 	// Flags are added to each apiserver's.
 	Flags []string
 	// Env is added to each component's environment.
@@ -47,10 +51,12 @@ type Cluster struct {
 	CA *CA
 	// EtcdURL serves etcd's clients and its /metrics, over plain HTTP.
 	EtcdURL string
+	Etcd    *Process
 
-	env    []string
-	tokens map[string]string
-	http   *http.Client
+	version string
+	env     []string
+	tokens  map[string]string
+	http    *http.Client
 	// flags are those that every apiserver gets.
 	flags []string
 }
@@ -72,7 +78,8 @@ type Component struct {
 func ControlPlane(t T, options ControlPlaneOptions) *Cluster {
 	t.Helper()
 	dir := t.TempDir()
-	c := &Cluster{CA: NewCA(t), EtcdURL: startEtcd(t, dir, options.Fsync), env: options.Env, tokens: map[string]string{}}
+	c := &Cluster{CA: NewCA(t), version: options.Version, env: options.Env, tokens: map[string]string{}}
+	c.startEtcd(t, dir, options)
 	c.http = &http.Client{Transport: &http.Transport{TLSClientConfig: c.CA.ClientConfig(), DisableCompression: true}}
 	t.Cleanup(c.http.CloseIdleConnections)
 	signer := c.CA.Issue(t, "service accounts")
@@ -123,14 +130,26 @@ func (c *Cluster) AddAPIServer(t T, flags ...string) *Component {
 	return server
 }
 
-func startEtcd(t T, dir string, fsync bool) string {
+func (c *Cluster) startEtcd(t T, dir string, options ControlPlaneOptions) {
 	t.Helper()
+	program := Tool(t, "etcd")
+	if options.OldEtcd {
+		program = exactlyFromConda(t, "etcd", "etcd=3.4.16")
+	}
 	addr, peer := FreeAddr(t), "http://"+FreeAddr(t)
-	url := "http://" + addr
-	StartProcess(t, exec.Command(Tool(t, "etcd"), "--data-dir", filepath.Join(dir, "etcd"), fmt.Sprint("--unsafe-no-fsync=", !fsync),
-		"--listen-client-urls", url, "--advertise-client-urls", url,
-		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer)).WaitForPort(t, addr)
-	return url
+	c.EtcdURL = "http://" + addr
+	c.Etcd = StartProcess(t, exec.Command(program, "--data-dir", filepath.Join(dir, "etcd"), fmt.Sprint("--unsafe-no-fsync=", !options.Fsync),
+		"--listen-client-urls", c.EtcdURL, "--advertise-client-urls", c.EtcdURL,
+		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer))
+	c.Etcd.WaitForPort(t, addr)
+}
+
+func (c *Cluster) program(t T, name string) string {
+	t.Helper()
+	if c.version == "" {
+		return Tool(t, name)
+	}
+	return exactlyFromConda(t, name, "kubernetes-server="+c.version)
 }
 
 func (c *Cluster) writeTokens(t T, dir string, options ControlPlaneOptions) string {
@@ -163,7 +182,7 @@ func (c *Cluster) start(t T, name, ready string, flags []string) *Component {
 	t.Helper()
 	port, identity := FreePort(t), c.CA.Issue(t, name)
 	component := &Component{URL: "https://" + loopback(port), cluster: c, ready: ready, command: append([]string{
-		Tool(t, name), "--bind-address=127.0.0.1", fmt.Sprint("--secure-port=", port),
+		c.program(t, name), "--bind-address=127.0.0.1", fmt.Sprint("--secure-port=", port),
 		"--tls-cert-file=" + identity.CertFile, "--tls-private-key-file=" + identity.KeyFile,
 	}, flags...)}
 	component.Start(t)

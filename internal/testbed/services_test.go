@@ -65,3 +65,24 @@ func TestControlPlaneRollsOutADeployment(t *testing.T) {
 		}
 	}
 }
+
+func TestControlPlaneRunsOtherVersions(t *testing.T) {
+	for _, c := range []struct {
+		options          testbed.ControlPlaneOptions
+		kubernetes, etcd string
+	}{
+		{testbed.ControlPlaneOptions{}, "v1.34.", `"3.6.`},
+		{testbed.ControlPlaneOptions{Version: "1.31.4", OldEtcd: true}, "v1.31.", `"3.4.`},
+	} {
+		cluster := testbed.ControlPlane(t, c.options)
+		if got := cluster.Admin().Do(t, http.MethodGet, "/version", "").Body; !strings.Contains(got, c.kubernetes) {
+			t.Errorf("the apiserver is %s, not %s", got, c.kubernetes)
+		}
+		if got := cluster.ClientAt(cluster.EtcdURL, "").Do(t, http.MethodGet, "/version", "").Body; !strings.Contains(got, c.etcd) {
+			t.Errorf("etcd is %s, not %s", got, c.etcd)
+		}
+		if cluster.Etcd.CPU(t) <= 0 || cluster.APIServers[0].Process.CPU(t) <= 0 {
+			t.Error("a process has started without using CPU")
+		}
+	}
+}

@@ -1,6 +1,8 @@
 package testbed
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"maps"
 	"os"
 	"os/exec"
@@ -17,6 +19,8 @@ type installer struct {
 	debian string
 	// python lists pinned packages for a virtual environment.
 	python []string
+	// module is the folder of a Go module beside this package, which is built.
+	module string
 }
 
 func installers() map[string]installer {
@@ -27,7 +31,7 @@ func installers() map[string]installer {
 		"kube-scheduler":          kubernetes,
 		"kubeadm":                 kubernetes,
 		"kubectl":                 {conda: "kubernetes-client=1.34.3"},
-		"etcd":                    {conda: "etcd=3.4.16"},
+		"etcd":                    {module: "etcd"},
 		"helm":                    {conda: "kubernetes-helm=4.2.0"},
 		"docker-compose":          {conda: "docker-compose=5.5.1"},
 		"golangci-lint":           {conda: "golangci-lint=2.12.2"},
@@ -54,6 +58,8 @@ func Tool(t T, name string) string {
 		return fromConda(t, name, how.conda)
 	case how.debian != "":
 		return fromSystem(t, name, how.debian)
+	case how.module != "":
+		return fromModule(t, name, how.module)
 	}
 	return pythonWith(t, how.python)
 }
@@ -80,11 +86,18 @@ func fromConda(t T, name, spec string) string {
 	if assets := os.Getenv("KUBEBUILDER_ASSETS"); assets != "" && exists(filepath.Join(assets, name)) {
 		return filepath.Join(assets, name)
 	}
-	conda := onPath("micromamba", "mamba", "conda")
-	if installed := onPath(name); conda == "" && installed != "" {
+	if installed := onPath(name); installed != "" && condaClient() == "" {
 		return installed
 	}
+	return exactlyFromConda(t, name, spec)
+}
+
+func condaClient() string { return onPath("micromamba", "mamba", "conda") }
+
+func exactlyFromConda(t T, name, spec string) string {
+	t.Helper()
 	return filepath.Join(fetched(t, spec, func(dir string) {
+		conda := condaClient()
 		if conda == "" {
 			t.Fatalf("test bed: %s is missing. Put it on the PATH, or install micromamba, mamba or conda so that %s can be fetched", name, spec)
 		}
@@ -92,6 +105,20 @@ func fromConda(t T, name, spec string) string {
 			Output(t, exec.Command(conda, "create", "--yes", "--quiet", "--prefix", dir, "--override-channels", "--channel", "conda-forge", spec))
 		})
 	}), "bin", name)
+}
+
+// fromModule builds once for each set of pinned versions.
+func fromModule(t T, name, module string) string {
+	t.Helper()
+	source := filepath.Join(Root(t), "internal", "testbed", module)
+	pins, err := os.ReadFile(filepath.Join(source, "go.mod"))
+	must(t, err)
+	digest := sha256.Sum256(pins)
+	return filepath.Join(fetched(t, fmt.Sprintf("%s-%x", name, digest[:4]), func(dir string) {
+		build := exec.Command("go", "build", "-buildvcs=false", "-o", filepath.Join(dir, name), ".")
+		build.Dir = source
+		Output(t, build)
+	}), name)
 }
 
 // fromSystem installs a package only for root, as in CI, and never through sudo.
