@@ -13,21 +13,22 @@ import (
 // timing follows how long a shape's quickest requests took. Load only ever adds to a request's time,
 // so the quick ones tell the work of reading and encoding, which grows with the size of the response.
 type timing struct {
-	count                        uint32
-	weight, inverseSquares, logs float64
+	count                                  uint32
+	weight, inverses, inverseSquares, logs float64
 }
 
 // add weighs a list by the objects gained, so that those of a collection still empty do not stand for all.
 func (t *timing) add(took model.Micros, gained float64) {
 	if took > 0 {
 		micros, weight := float64(max(took, 100)), 1+max(0, gained)
-		t.join(timing{1, weight, weight / (micros * micros), weight * roughLog(micros)})
+		inverse := 1 / micros
+		t.join(timing{1, weight, weight * inverse, weight * inverse * inverse, weight * roughLog(micros)})
 	}
 }
 
 func (t *timing) join(other timing) {
 	t.count, t.weight = t.count+other.count, t.weight+other.weight
-	t.inverseSquares, t.logs = t.inverseSquares+other.inverseSquares, t.logs+other.logs
+	t.inverses, t.inverseSquares, t.logs = t.inverses+other.inverses, t.inverseSquares+other.inverseSquares, t.logs+other.logs
 }
 
 // roughLog is within 0.03 of the logarithm, and cheap enough for every request.
@@ -40,6 +41,11 @@ func (t *timing) jitter() float64 { return max(0, t.logs/t.weight-math.Log(t.qui
 
 // quick is a soft minimum, near the lowest quartile, in microseconds.
 func (t *timing) quick() float64 { return math.Sqrt(t.weight / t.inverseSquares) }
+
+// unsteadiness is the coefficient of variation of the requests' speeds. Work varies with the load, and a wait does not.
+func (t *timing) unsteadiness() float64 {
+	return math.Sqrt(max(0, t.inverseSquares*t.weight/(t.inverses*t.inverses)-1))
+}
 
 // pace is how fast the cluster's apiservers answer.
 type pace struct {

@@ -7,18 +7,38 @@ type Work struct {
 	// Scanned counts the objects that it looked at, and Returned those that it sent. For a watch they are
 	// the objects that it began with, and for a request on one object both are 1.
 	Scanned, Returned float32
+	// InScope counts the objects in a list's namespace or cluster, before selectors and paging.
+	InScope float32
 	// Events counts the changes that a watch was sent.
 	Events float32
 	// ObjectBytes is the size of one whole object in JSON.
 	ObjectBytes float32
 	// Bytes is the body as it was encoded, before gzip.
 	Bytes float32
-	// Protobuf and Compressed are the chances that the body was so.
-	Protobuf, Compressed float32
+	// Variance is that of the logarithm of Bytes.
+	Variance float32
+	// Protobuf, Table and Compressed are the chances that the body was so.
+	Protobuf, Table, Compressed float32
 }
 
 // Work covers measured requests too. It is as of the last estimate.
 func (s *Shape) Work() Work { return s.work }
+
+// Durations sums up how long a shape's requests took.
+type Durations struct {
+	// Count is of the requests that had a duration. If it is zero, so is the rest.
+	Count uint32
+	// Quick is a soft minimum in microseconds, and Unsteadiness the coefficient of variation of their inverses.
+	Quick, Unsteadiness float64
+}
+
+// Durations covers measured requests too.
+func (s *Shape) Durations() Durations {
+	if s.timing.count == 0 {
+		return Durations{}
+	}
+	return Durations{s.timing.count, s.timing.quick(), s.timing.unsteadiness()}
+}
 
 // settleWork works back from the bytes on the wire, so that it holds whatever metrics and spans showed.
 func (m *shapeModel) settleWork() {
@@ -33,7 +53,7 @@ func (m *shapeModel) settleWork() {
 	share, _ := m.compression(m.json(all) * m.factor * encoding)
 	body := wire / float64(all.count) / share
 	m.work = Work{
-		ObjectBytes: float32(m.objectBytes), Bytes: float32(body),
+		ObjectBytes: float32(m.objectBytes), Bytes: float32(body), Variance: float32(m.variance),
 		Protobuf: float32(m.Client.Protobuf), Compressed: float32((1 - share) / (1 - m.profile.Gzip)),
 	}
 	if m.profile.Custom {
@@ -49,6 +69,7 @@ func (m *shapeModel) settleWork() {
 		if m.Selection == kube.Some || m.Selection == kube.Most {
 			m.work.Scanned = float32(returned / m.share)
 		}
+		m.work.InScope = float32(max(0, m.opening+float64(all.gained)/float64(all.count)))
 		m.work.Events = float32(m.events(all))
 	}
 }
