@@ -19,12 +19,17 @@ type Store struct {
 	database   string
 	options    clickhouse.Options
 	layout     schema.Layout
+	queries    queries
 	idleWriter idleWriter
 }
 
 // Open connects by a clickhouse-go DSN, creates the database if it is missing, and migrates it.
 func Open(ctx context.Context, dsn string) (*Store, error) {
 	options, layout, err := parseDSN(dsn)
+	if err != nil {
+		return nil, err
+	}
+	queries, err := parseQueries()
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +42,7 @@ func Open(ctx context.Context, dsn string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{conn: conn, database: options.Auth.Database, options: *options, layout: layout}
+	s := &Store{conn: conn, database: options.Auth.Database, options: *options, layout: layout, queries: queries}
 	if err = s.checkCluster(ctx); err == nil {
 		err = s.migrate(ctx)
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -123,34 +122,4 @@ func appendSeconds(numbers []uint64, offset uint64, instants []model.Micros) []u
 		numbers = append(numbers, offset+uint64(instant/model.Second))
 	}
 	return numbers
-}
-
-func numberArray(numbers []uint64) string {
-	texts := make([]string, len(numbers))
-	for i, number := range numbers {
-		texts[i] = strconv.FormatUint(number, 10)
-	}
-	return "[" + strings.Join(texts, ",") + "]"
-}
-
-func stringArray(values []string) string {
-	literals := make([]string, len(values))
-	for i, value := range values {
-		literals[i] = stringLiteral(value)
-	}
-	return "[" + strings.Join(literals, ",") + "]"
-}
-
-// stringLiteral writes all but letters and digits in hex, so that neither the server nor the driver's own
-// placeholder syntax can find anything in a user's text.
-func stringLiteral(value string) string {
-	literal := []byte{'\''}
-	for _, c := range []byte(value) {
-		if c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' || c >= '0' && c <= '9' || c == '-' || c == '.' {
-			literal = append(literal, c)
-		} else {
-			literal = fmt.Appendf(literal, `\x%02X`, c)
-		}
-	}
-	return string(append(literal, '\''))
 }

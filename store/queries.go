@@ -1,0 +1,64 @@
+package store
+
+import (
+	"embed"
+	"fmt"
+	"strconv"
+	"strings"
+	"text/template"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+//go:embed queries/*.sql
+var queryFiles embed.FS
+
+// queries holds the statements that are too long to stand beside their scans, or whose shape depends on the question.
+// Users' text enters them only through `text` and `texts`, or as the driver's named arguments.
+type queries struct{ templates *template.Template }
+
+func parseQueries() (queries, error) {
+	templates, err := template.New("").Funcs(template.FuncMap{
+		"text": stringLiteral, "texts": stringArray, "numbers": numberArray, "name": quoteIdentifier,
+		"seconds": func(t model.Micros) int64 { return int64(t / model.Second) },
+		"drivers": model.DriverTable,
+	}).ParseFS(queryFiles, "queries/*.sql")
+	return queries{templates}, err
+}
+
+// render writes out the statement that a file defines under a name.
+func (q queries) render(name string, arguments any) (string, error) {
+	var statement strings.Builder
+	err := q.templates.ExecuteTemplate(&statement, name, arguments)
+	return strings.TrimSpace(statement.String()), err
+}
+
+func numberArray(numbers []uint64) string {
+	texts := make([]string, len(numbers))
+	for i, number := range numbers {
+		texts[i] = strconv.FormatUint(number, 10)
+	}
+	return "[" + strings.Join(texts, ",") + "]"
+}
+
+func stringArray(values []string) string {
+	literals := make([]string, len(values))
+	for i, value := range values {
+		literals[i] = stringLiteral(value)
+	}
+	return "[" + strings.Join(literals, ",") + "]"
+}
+
+// stringLiteral writes all but letters and digits in hex, so that neither the server nor the driver's own
+// placeholder syntax can find anything in a user's text.
+func stringLiteral(value string) string {
+	literal := []byte{'\''}
+	for _, c := range []byte(value) {
+		if c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' || c >= '0' && c <= '9' || c == '-' || c == '.' {
+			literal = append(literal, c)
+		} else {
+			literal = fmt.Appendf(literal, `\x%02X`, c)
+		}
+	}
+	return string(append(literal, '\''))
+}

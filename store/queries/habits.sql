@@ -1,0 +1,72 @@
+{{/* The groups of requests that findings judge. The argument's Rows is request_rows, or what stands in for it. */}}
+
+{{/* The control plane sends most of a large cluster's requests, and is never judged. */}}
+{{define "habit_scope" -}}
+cluster = @cluster AND received >= @from AND received < @to
+    AND NOT (startsWith(user, 'system:node:') OR startsWith(user, 'system:kube-') OR user = 'system:apiserver')
+{{- end}}
+
+{{/* Every habit starts with these, then the namespace, name, details, code and count. */}}
+{{define "habit_columns" -}}
+user, min(caller), min(call), min(received), max(received), toInt64(uniq(intDiv(received, 60000000))), toInt64(uniq(caller))
+{{- end}}
+
+{{define "per_caller"}}user, {{template "impersonated"}}{{end}}
+
+{{/* A service account pays wherever it calls, and anyone else pays where the call goes. */}}
+{{define "paying_namespace"}}if(startsWith(user, 'system:serviceaccount:'), '', toString(namespace)){{end}}
+
+{{/*
+Denials and throttling are about the caller rather than the object, so they are grouped without its name.
+Counting request_facts, duplicates and all, is far cheaper, and rules out all but a few callers.
+*/}}
+{{define "object_habits"}}
+SELECT {{template "habit_columns"}}, namespace,
+    if(code IN (401, 403, 429), '', name) AS object, '', if(code < 400, toUInt16(0), code) AS failure, toInt64(count())
+FROM {{.Rows}}
+WHERE {{template "habit_scope"}}
+    AND user IN (SELECT user FROM request_facts WHERE {{template "habit_scope"}} GROUP BY user HAVING count() >= @repeats)
+    AND (code IN (401, 403, 404, 409, 429) OR code < 300 AND name != '' AND match(call, '^(get|update|patch)\\x00'))
+GROUP BY {{template "per_caller"}}, call, namespace, object, failure
+HAVING count() >= @repeats
+{{end}}
+
+{{define "collection_habits"}}
+WITH startsWith(call, 'watch') AS is_watch, {{template "traits"}} AS traits, NOT is_watch AND bitAnd(traits, @continued) = 0 AS is_list
+SELECT {{template "habit_columns"}}, namespace, name, details, toUInt16(0), toInt64(countIf(is_list)) AS lists,
+    toInt64(countIf(NOT is_watch AND NOT is_list)),
+    toInt64(countIf(is_list AND ({{template "limit"}} = 0 OR bitAnd(traits, @any_version) != 0))),
+    toInt64(countIf(is_watch)) AS watches,
+    toInt64(countIf(is_watch AND stage > 1 AND duration < @short_watch)) AS short_watches,
+    arraySort(groupArrayIf(toUInt32(intDiv(received, 1000000)), is_list))
+FROM {{.Rows}}
+WHERE {{template "habit_scope"}} AND code < 300 AND match(call, '^(list|watch)\\x00')
+GROUP BY {{template "per_caller"}}, {{template "collection"}}, namespace, name, details
+HAVING lists >= @lists AND lists > 2 * watches OR short_watches >= @restarts
+{{end}}
+
+{{define "deprecated_habits"}}
+SELECT {{template "habit_columns"}}, {{template "paying_namespace"}} AS paying, '', '', toUInt16(0), toInt64(count())
+FROM {{.Rows}}
+WHERE {{template "habit_scope"}} AND bitAnd({{template "traits"}}, @deprecated) != 0
+GROUP BY {{template "per_caller"}}, {{template "collection"}}, paying
+{{end}}
+
+{{define "claim_habits"}}
+SELECT {{template "habit_columns"}}, {{template "paying_namespace"}} AS paying, '', '', toUInt16(0), toInt64(count())
+FROM {{.Rows}}
+WHERE {{template "habit_scope"}} AND {{template "client"}} IN @clients
+GROUP BY {{template "per_caller"}}, paying
+{{end}}
+
+{{define "load_habits"}}
+SELECT {{template "habit_columns"}}, '', '', '', toUInt16(0), toInt64(count()),
+    arrayMap(n -> toInt64(n), countResample(0, @steps, 1)(intDiv(received - @from, @step))) AS steps
+FROM {{.Rows}}
+WHERE {{template "habit_scope"}} AND user IN (
+    SELECT user FROM request_facts WHERE {{template "habit_scope"}} AND received >= @from + @history * @step
+    GROUP BY user, intDiv(received - @from, @step) HAVING count() >= @surge)
+GROUP BY {{template "per_caller"}}
+HAVING arrayMax(arraySlice(steps, @history + 1)) >= greatest(@surge, 2 * arrayMax(arraySlice(steps, 1, @history)))
+    AND arrayMax(arraySlice(steps, 1, @history)) > 0
+{{end}}
