@@ -76,14 +76,12 @@ func (r *Run) dealPools(quarter uint32, pooled map[poolKey][]groupID, piecesOf f
 
 // take removes some of the piece's requests, and returns what they used.
 func (p *piece) take(count int64) model.Quantities {
-	share := func(left *int64) int64 {
-		taken := apportion.Share(*left, count, p.count)
-		*left -= taken
-		return taken
-	}
-	taken := model.Quantities{
-		Requests: share(&p.Requests), Bytes: share(&p.Bytes), Writes: share(&p.Writes),
-		Schedulings: share(&p.Schedulings), Reconciles: share(&p.Reconciles),
+	var taken model.Quantities
+	for d, left := range p.Amounts() {
+		if left != 0 {
+			share := apportion.Share(left, count, p.count)
+			taken.Amounts()[d], p.Amounts()[d] = share, left-share
+		}
 	}
 	p.count -= count
 	return taken

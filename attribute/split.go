@@ -124,14 +124,11 @@ func (s *splitter) splitBlock(block []piece, limit int) {
 		s.addShares(block[0].op, m)
 	}
 	namespaces, weights := s.takeShares()
-	// Reads use only these two drivers.
-	for _, driver := range [...]func(*model.Quantities) *int64{
-		func(q *model.Quantities) *int64 { return &q.Requests },
-		func(q *model.Quantities) *int64 { return &q.Bytes },
-	} {
-		byPiece, total := make([]int64, len(block)), int64(0)
+	byPiece := make([]int64, len(block))
+	for d := range model.DriverCount {
+		total := int64(0)
 		for i := range block {
-			byPiece[i] = *driver(&block[i].Quantities)
+			byPiece[i] = block[i].Amounts()[d]
 			total += byPiece[i]
 		}
 		if total == 0 {
@@ -139,7 +136,7 @@ func (s *splitter) splitBlock(block []piece, limit int) {
 		}
 		var used model.Quantities
 		apportion.Staircase(byPiece, apportion.Split(total, weights), func(i, namespace int, amount int64) {
-			*driver(&used) = amount
+			used.Amounts()[d] = amount
 			s.out.add(&block[i], block[i].actor, namespaces[namespace], used)
 		})
 	}

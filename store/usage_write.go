@@ -37,12 +37,14 @@ type payerColumns struct {
 }
 
 func (c *payerColumns) columns() []column {
-	q := &c.quantities
-	return []column{
+	columns := []column{
 		{"cluster", &c.cluster}, {"quarter", &c.quarter}, {"run", &c.run}, {"live", &c.live},
 		{"namespace", &c.namespace}, {"subject", &c.subject}, {"groups", &c.groups},
-		{"request_millionths", &q[0]}, {"bytes", &q[1]}, {"writes", &q[2]}, {"byte_hours", &q[3]}, {"schedulings", &q[4]}, {"reconciles", &q[5]},
 	}
+	for d, spec := range model.DriverTable() {
+		columns = append(columns, column{spec.Column, &c.quantities[d]})
+	}
+	return columns
 }
 
 // usageSource is a run whose rows are being added, with the numbers of some texts in them.
@@ -65,7 +67,7 @@ func (c *payerColumns) add(from *usageSource, row *model.UsageRow) {
 	c.groups.append(from.texts, row.Groups)
 	c.quarter.AppendRaw(proto.DateTime(row.Quarter / model.Second))
 	c.run, c.live = append(c.run, uint64(from.ID)), append(c.live, from.Live)
-	for d, quantity := range row.ByDriver() {
+	for d, quantity := range row.Amounts() {
 		c.quantities[d] = append(c.quantities[d], quantity)
 	}
 }
@@ -89,7 +91,7 @@ func (c *usageChunk) addToPayer(from *usageSource, row *model.UsageRow) {
 	key := payerKey{row.Quarter, row.Namespace, row.Subject, row.Groups}
 	place, known := c.places[key]
 	if known {
-		for d, quantity := range row.ByDriver() {
+		for d, quantity := range row.Amounts() {
 			c.payers.quantities[d][place] += quantity
 		}
 	} else {

@@ -104,7 +104,7 @@ func (c *Config) Weight(driver Driver) decimal.Decimal {
 	if weight, set := c.Weights[driver]; set {
 		return weight
 	}
-	return decimal.NewFromInt(driver.defaultWeight())
+	return decimal.NewFromInt(driver.Spec().FixedWeight)
 }
 
 // KeyError is what a configuration section's Check method returns to blame one of its keys.

@@ -6,61 +6,6 @@ import (
 	"github.com/shopspring/decimal"
 )
 
-// Driver is what a pool of the bill is divided by.
-type Driver string
-
-// The six drivers.
-const (
-	RequestsDriver    Driver = "api_requests"
-	BytesDriver       Driver = "api_bytes"
-	WritesDriver      Driver = "etcd_writes"
-	StorageDriver     Driver = "etcd_storage"
-	SchedulingsDriver Driver = "schedulings"
-	ReconcilesDriver  Driver = "reconciles"
-)
-
-// DriverCount is how many drivers there are.
-const DriverCount = 6
-
-// Drivers lists the drivers in the order of Quantities.ByDriver.
-func Drivers() [DriverCount]Driver {
-	return [...]Driver{RequestsDriver, BytesDriver, WritesDriver, StorageDriver, SchedulingsDriver, ReconcilesDriver}
-}
-
-// ByDriver lists the quantities in the order of Drivers.
-func (q Quantities) ByDriver() [DriverCount]int64 {
-	return [...]int64{q.Requests, q.Bytes, q.Writes, q.ByteHours, q.Schedulings, q.Reconciles}
-}
-
-// Unit names what the driver counts. A line that no driver explains counts hours.
-func (d Driver) Unit() string {
-	switch d {
-	case RequestsDriver:
-		return "requests"
-	case BytesDriver:
-		return "bytes"
-	case WritesDriver, ReconcilesDriver:
-		return "writes"
-	case StorageDriver:
-		return "byte-hours"
-	case SchedulingsDriver:
-		return "bindings"
-	}
-	return "hours"
-}
-
-func (d Driver) defaultWeight() int64 {
-	switch d {
-	case RequestsDriver:
-		return 25
-	case BytesDriver:
-		return 30
-	case WritesDriver:
-		return 15
-	}
-	return 10
-}
-
 // LineKey names a line. Team is Unassigned for a namespace without an owner, and the bucket's own name for a
 // bucket without one. Driver is Unmetered on the line for hours without data, and Idle if no pool had any usage.
 type LineKey struct {

@@ -13,27 +13,6 @@ const (
 // OneRequest is a whole request in Quantities.Requests. Shared requests are split in millionths.
 const OneRequest = 1_000_000
 
-// Quantities are amounts of the six drivers.
-type Quantities struct {
-	// Requests is in millionths of a request.
-	Requests    int64
-	Bytes       int64
-	Writes      int64
-	ByteHours   int64
-	Schedulings int64
-	Reconciles  int64
-}
-
-// Add adds other to q.
-func (q *Quantities) Add(other Quantities) {
-	q.Requests += other.Requests
-	q.Bytes += other.Bytes
-	q.Writes += other.Writes
-	q.ByteHours += other.ByteHours
-	q.Schedulings += other.Schedulings
-	q.Reconciles += other.Reconciles
-}
-
 // Evidence is how a byte figure is known.
 type Evidence string
 

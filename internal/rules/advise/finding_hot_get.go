@@ -31,7 +31,7 @@ func detectHotGets(o *Observation) (found []suspicion) {
 		switch {
 		case isLock(h):
 			limit = hotLockCalls
-		case o.meanUse(s)[bytesDriver] >= largeObject:
+		case o.meanUse(s).of(model.BytesDriver) >= largeObject:
 			limit = hotLargeGets
 		}
 		if rate < limit*float64(h.Replicas) && (rate < hotFleetGets || isLock(h)) {

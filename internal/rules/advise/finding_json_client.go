@@ -25,7 +25,7 @@ func detectJSONClients(o *Observation) (found []suspicion) {
 			continue
 		}
 		s := suspectLists(c)
-		bytes := o.meanUse(s)[bytesDriver] * float64(s.requests)
+		bytes := o.meanUse(s).of(model.BytesDriver) * float64(s.requests)
 		if perMinute(&c.Habit, int64(bytes)) < jsonBytesPerMinute {
 			continue
 		}

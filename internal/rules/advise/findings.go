@@ -122,7 +122,7 @@ func (o *Observation) finding(rule findingRule, group []suspicion) model.Finding
 		f.Evidence += fmt.Sprintf(" With %s more like it, that makes %s requests.", thousands(int64(len(group)-1)), thousands(f.Requests))
 	}
 	used := o.meanUse(lead).times(f.Requests)
-	f.Bytes = int64(used[bytesDriver])
+	f.Bytes = int64(used.of(model.BytesDriver))
 	o.Prices.price(&f, used, avoidable/float64(f.Requests))
 	return f
 }

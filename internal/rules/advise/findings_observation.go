@@ -72,10 +72,10 @@ func (o *Observation) meanUse(s suspicion) driverUse {
 	total := o.used[useKey{s.Caller.User, s.Class.Component, s.verb, s.resource}]
 	// A failure stores nothing, and its answer is a few hundred bytes.
 	if total.Requests == 0 || s.Code != 0 {
-		return driverUse{requestsDriver: 1}
+		return useOf(model.Quantities{Requests: model.OneRequest})
 	}
 	use := useOf(total)
-	for i, requests := 0, use[requestsDriver]; i < len(use); i++ {
+	for i, requests := 0, use.of(model.RequestsDriver); i < len(use); i++ {
 		use[i] /= requests
 	}
 	return use

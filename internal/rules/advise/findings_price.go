@@ -1,27 +1,24 @@
 package advise
 
 import (
+	"math"
+
 	"github.com/shopspring/decimal"
 
 	"github.com/kubetoll/kubetoll/internal/model"
-)
-
-// Positions in model.Drivers.
-const (
-	requestsDriver = 0
-	bytesDriver    = 1
 )
 
 // driverUse is an estimated amount of each driver, in the driver's unit.
 type driverUse [model.DriverCount]float64
 
 func useOf(q model.Quantities) (use driverUse) {
-	for i, amount := range q.ByDriver() {
-		use[i] = float64(amount)
+	for d, spec := range model.DriverTable() {
+		use[d] = float64(q.Amounts()[d]) / math.Pow10(int(spec.Decimals))
 	}
-	use[requestsDriver] /= model.OneRequest
 	return use
 }
+
+func (u driverUse) of(driver model.Driver) float64 { return u[driver.Index()] }
 
 func (u driverUse) times(requests int64) driverUse {
 	for i := range u {

@@ -59,7 +59,7 @@ func targetOf(h *model.Habit) string {
 
 // eachAnswer words the mean size of a suspicion's answers, as a sentence to append.
 func (o *Observation) eachAnswer(s suspicion) string {
-	if size := o.meanUse(s)[bytesDriver]; size >= 1 {
+	if size := o.meanUse(s).of(model.BytesDriver); size >= 1 {
 		return fmt.Sprintf(" An answer is about %s.", humanize.Bytes(uint64(size)))
 	}
 	return ""

@@ -26,7 +26,7 @@ type detail struct {
 
 // groupRow is a row of a group before the group's cost is divided.
 type groupRow struct {
-	quantities [model.DriverCount]int64
+	quantities model.Quantities
 	weight     big.Int
 }
 
@@ -167,18 +167,22 @@ func (v *division) groupsOf(h *holding) []accountSlice {
 
 // deliver adds a route's usage to the rows of its groups, weighed by what it is worth.
 func (v *division) deliver(r *route) {
-	byDriver := v.groupsBy(model.DimDriver)
+	byDriver, drivers := v.groupsBy(model.DimDriver), model.Drivers()
+	var oneOfEach model.Quantities
+	for d := range drivers {
+		oneOfEach.Amounts()[d] = 1
+	}
 	var amount, worth big.Int
 	for _, group := range r.groups {
 		// unitWorth is the weight of one of each driver's units in this group.
-		unitWorth := inMillionths(quantitiesOf([...]int64{1, 1, 1, 1, 1, 1}))
+		unitWorth := inMillionths(oneOfEach)
 		for d := range unitWorth {
 			unitWorth[d].Mul(product(&unitWorth[d], &v.prices[d]), amount.SetUint64(group.width()))
 		}
 		for key, quantities := range r.usage {
 			var row *groupRow
-			for d, quantity := range quantities.ByDriver() {
-				driver := model.Drivers()[d]
+			for d, quantity := range quantities.Amounts() {
+				driver := drivers[d]
 				switch {
 				case quantity == 0 || !v.keepsDriver(driver):
 					continue
@@ -187,7 +191,7 @@ func (v *division) deliver(r *route) {
 				case row == nil:
 					row = v.row(lineGroup{account: group.account}, key)
 				}
-				row.quantities[d] += group.of(quantity)
+				row.quantities.Amounts()[d] += group.of(quantity)
 				row.weight.Add(&row.weight, worth.Mul(&unitWorth[d], amount.SetInt64(quantity)))
 			}
 		}
@@ -243,7 +247,7 @@ func (v *division) rowsFor(lines []selectedLine) []ledgerRow {
 			weights[0] = big.NewInt(1)
 		}
 		for i, cost := range apportion(costs[group], weights) {
-			row := model.ReportRow{Values: v.values(group, keys[i]), Quantities: quantitiesOf(details[keys[i]].quantities), Cost: cost}
+			row := model.ReportRow{Values: v.values(group, keys[i]), Quantities: details[keys[i]].quantities, Cost: cost}
 			rows = append(rows, ledgerRow{row, group.bucket == model.Unmetered})
 		}
 	}
@@ -300,11 +304,4 @@ func (v *division) values(group lineGroup, key detail) []string {
 		}
 	}
 	return values
-}
-
-func quantitiesOf(byDriver [model.DriverCount]int64) model.Quantities {
-	return model.Quantities{
-		Requests: byDriver[0], Bytes: byDriver[1], Writes: byDriver[2],
-		ByteHours: byDriver[3], Schedulings: byDriver[4], Reconciles: byDriver[5],
-	}
 }

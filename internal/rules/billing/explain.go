@@ -81,7 +81,7 @@ func (b *Book) pools(ctx context.Context, subject model.Filter) ([]model.PoolSha
 				at = len(pools) - first
 				pools = append(pools, model.PoolShare{
 					Cluster: l.Cluster, Month: l.Month, Driver: line.Driver, UnitPrice: line.UnitPrice,
-					FixedPrice: l.priced.Pricing == model.RateCard || driverIndex(line.Driver) < 0,
+					FixedPrice: l.priced.Pricing == model.RateCard || line.Driver.Index() < 0,
 				})
 			}
 			return &pools[first+at]
@@ -97,7 +97,7 @@ func (b *Book) pools(ctx context.Context, subject model.Filter) ([]model.PoolSha
 		}
 		// As unsigned, a bucket's index of -1 comes last.
 		slices.SortFunc(pools[first:], func(a, b model.PoolShare) int {
-			return cmp.Or(cmp.Compare(uint(driverIndex(a.Driver)), uint(driverIndex(b.Driver))), cmp.Compare(a.Driver, b.Driver))
+			return cmp.Or(cmp.Compare(uint(a.Driver.Index()), uint(b.Driver.Index())), cmp.Compare(a.Driver, b.Driver))
 		})
 	}
 	if b.notional {

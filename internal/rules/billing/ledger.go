@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"math"
 	"math/big"
 	"slices"
 	"time"
@@ -99,11 +100,8 @@ const millionths = 1_000_000
 
 func inMillionths(quantities model.Quantities) *perDriver {
 	var result perDriver
-	for d, quantity := range quantities.ByDriver() {
-		result[d].SetInt64(quantity)
-		if model.Drivers()[d] != model.RequestsDriver {
-			result[d].Mul(&result[d], big.NewInt(millionths))
-		}
+	for d, spec := range model.DriverTable() {
+		result[d].Mul(big.NewInt(quantities.Amounts()[d]), big.NewInt(int64(math.Pow10(int(model.QuantityDecimals-spec.Decimals)))))
 	}
 	return &result
 }
@@ -115,12 +113,6 @@ func (q *perDriver) worth(prices *perDriver) *big.Int {
 		sum.Add(&sum, term.Mul(&q[d], &prices[d]))
 	}
 	return &sum
-}
-
-// driverIndex returns a driver's place in model.Drivers, or -1 for a bucket.
-func driverIndex(driver model.Driver) int {
-	drivers := model.Drivers()
-	return slices.Index(drivers[:], driver)
 }
 
 // readLedger reads a month's usage. With everyone set, it keeps people apart even if no rule is about them.

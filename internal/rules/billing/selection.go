@@ -99,7 +99,7 @@ func (l *ledger) selectLines(q *question, selected func(*holding) model.Quantiti
 	lines, exact := make([]selectedLine, len(l.priced.Lines)), make([]*big.Int, len(l.priced.Lines))
 	for i, line := range l.priced.Lines {
 		lines[i].Line = line
-		payer, d := accountOfLine(&line), driverIndex(line.Driver)
+		payer, d := accountOfLine(&line), line.Driver.Index()
 		var part, of *big.Int
 		switch {
 		case line.Namespace == model.Unmetered || line.Namespace == model.Idle:

@@ -189,8 +189,7 @@ func (r *focusRow) listCost() number {
 
 // methodDetails is null on a correction, whose ratio would have to be negative.
 func (r *focusRow) methodDetails() string {
-	unit := map[string]string{"requests": "Requests", "bytes": "B", "writes": "Writes", "byte-hours": "B-Hours", "bindings": "Bindings", "hours": "Hours"}
-	return r.ifCharge(`{"Elements":[{"AllocatedRatio":` + r.ratio.String() + `,"UsageUnit":"` + unit[r.Driver.Unit()] +
+	return r.ifCharge(`{"Elements":[{"AllocatedRatio":` + r.ratio.String() + `,"UsageUnit":"` + r.Driver.Spec().FocusUnit +
 		`","UsageQuantity":` + r.Quantity.String() + `}]}`)
 }
 
