@@ -54,11 +54,26 @@ func newRows(r *Run) *rows {
 	return rs
 }
 
+// add puts the CPU on a row of its own if it is known in another way than the bytes are.
 func (rs *rows) add(p *piece, by *actor, payer model.Text, used model.Quantities) {
 	if used == (model.Quantities{}) {
 		return
 	}
-	key := rowKey{p.op.label, payer, p.stock.NamespaceText, by.id, p.cause, p.evidence}
+	key := rowKey{p.op.label, payer, p.stock.NamespaceText, by.id, p.cause, modelled}
+	if p.cpuCalibrated {
+		key.evidence = calibrated
+	}
+	if key.evidence != p.evidence {
+		rs.addAt(key, model.Quantities{CPUMicros: used.CPUMicros})
+		key.evidence, used.CPUMicros = p.evidence, 0
+	}
+	rs.addAt(key, used)
+}
+
+func (rs *rows) addAt(key rowKey, used model.Quantities) {
+	if used == (model.Quantities{}) {
+		return
+	}
 	hash := maphash.Comparable(rs.seed, key)
 	rs.index.Prefetch(hash)
 	rs.hashes[len(rs.waiting)] = hash

@@ -16,6 +16,8 @@ type piece struct {
 	group    groupID
 	cause    cause.User
 	evidence evidence
+	// cpuCalibrated is the evidence of CPUMicros, which need not be that of the bytes.
+	cpuCalibrated bool
 	// count is of requests, or of watches for their ending.
 	count int64
 	model.Quantities
@@ -122,7 +124,7 @@ func (c *cutter) pieces(id groupID) (pieces [evidenceKinds]piece) {
 	}
 	for known, amount := range amounts {
 		if amount.Requests != 0 {
-			pieces[known] = piece{s, id, g.cause, evidence(known), amount.Requests, s.quantities(amount)}
+			pieces[known] = piece{series: s, group: id, cause: g.cause, evidence: evidence(known), count: amount.Requests, Quantities: s.quantities(amount)}
 		}
 	}
 	return pieces

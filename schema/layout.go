@@ -30,13 +30,16 @@ func (l Layout) LocalTable(table string) string {
 
 // Statements turns one statement of a migration into those that each server runs.
 func (l Layout) Statements(statement string) []string {
+	if table, _, adds := addedColumn(statement); adds && l.isSharded(table) {
+		return []string{strings.Replace(statement, table, l.LocalTable(table), 1), statement}
+	}
 	created := regexp.MustCompile(`^CREATE TABLE IF NOT EXISTS (\w+)`).FindStringSubmatch(statement)
 	if l.Cluster == "" || created == nil {
 		return []string{statement}
 	}
 	table := created[1]
 	if l.Replicated {
-		statement = l.replicate(table, statement)
+		statement = l.replicate(table, withAddedColumns(table, statement))
 	}
 	if !l.isSharded(table) {
 		return []string{statement}
@@ -64,4 +67,26 @@ func (l Layout) replicate(table, statement string) string {
 		place += ", " + engine[2]
 	}
 	return strings.Replace(statement, engine[0], "ENGINE = Replicated"+engine[1]+"("+place+")", 1)
+}
+
+// addedColumn takes apart the one form of ALTER that migrations use.
+func addedColumn(statement string) (table, definition string, adds bool) {
+	rest, alters := strings.CutPrefix(statement, "ALTER TABLE ")
+	table, definition, adds = strings.Cut(rest, " ADD COLUMN IF NOT EXISTS ")
+	return table, definition, alters && adds
+}
+
+// withAddedColumns creates a table with the columns that later migrations add. Keeper refuses a new replica
+// whose columns differ from the others'.
+func withAddedColumns(table, create string) string {
+	// Whoever has a migration's statement has read these files without an error.
+	migrations, _ := Migrations()
+	for _, migration := range migrations {
+		for _, statement := range migration.Statements {
+			if altered, definition, adds := addedColumn(statement); adds && altered == table {
+				create = strings.Replace(create, "\n)\nENGINE", ",\n"+definition+"\n)\nENGINE", 1)
+			}
+		}
+	}
+	return create
 }

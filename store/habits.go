@@ -85,17 +85,13 @@ func (r habitReader) loadHabits(ctx context.Context, filter model.HabitFilter) (
 
 // eachHabit runs a query of habits.sql, and scans the columns after the common ones into more.
 func (r habitReader) eachHabit(ctx context.Context, period model.Interval, more []any, visit func(model.Habit), query string, args ...any) error {
-	statement, err := r.queries.render(query, struct{ Rows string }{r.rows})
-	if err != nil {
-		return err
-	}
 	var (
 		h                           model.Habit
 		user, caller, call, details string
 		first, last                 int64
 	)
 	into := append([]any{&user, &caller, &call, &first, &last, &h.Minutes, &h.Replicas, &h.Namespace, &h.Name, &details, &h.Code, &h.Requests}, more...)
-	return r.eachRow(ctx, into, func() error {
+	return r.eachTemplateRow(ctx, into, func() error {
 		var selectors model.Request
 		unpackDetails(details, &selectors)
 		h.LabelSelector, h.FieldSelector = selectors.LabelSelector, selectors.FieldSelector
@@ -103,7 +99,7 @@ func (r habitReader) eachHabit(ctx context.Context, period model.Interval, more 
 		h.First, h.Last = model.Micros(first), model.Micros(last)
 		visit(h)
 		return nil
-	}, statement, append(args, periodArguments(r.cluster, period)...)...)
+	}, query, struct{ Rows string }{r.rows}, append(args, periodArguments(r.cluster, period)...)...)
 }
 
 func periodArguments(cluster string, period model.Interval) []any {

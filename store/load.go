@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/ClickHouse/clickhouse-go/v2"
+
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -96,11 +98,10 @@ func (s *Store) HeldByHour(ctx context.Context, cluster string) (map[model.Micro
 		return nil, err
 	}
 	rows := usage.payerRows(cluster, model.Interval{From: model.EarliestTime, To: model.LatestTime}, byQuarter, nil, nil)
-	err = s.eachRow(ctx, []any{&hour, &millionths}, func() error {
+	err = s.eachTemplateRow(ctx, []any{&hour, &millionths}, func() error {
 		held[model.MicrosOf(hour)] = (millionths + model.OneRequest/2) / model.OneRequest
 		return nil
-	}, `SELECT toStartOfHour(toDateTime(second, 'UTC')) AS hour, sum(request_millionths) AS millionths FROM `+rows+`
-		WHERE namespace != ? GROUP BY hour HAVING millionths > 0`, model.Unlogged)
+	}, "held_by_hour", rows, clickhouse.Named("unlogged", model.Unlogged))
 	if err != nil {
 		return nil, fmt.Errorf("count the requests held: %w", err)
 	}

@@ -3,10 +3,13 @@ package store
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
+	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
+	"github.com/kubetoll/kubetoll/internal/ground/retry"
 	"github.com/kubetoll/kubetoll/schema"
 )
 
@@ -17,7 +20,11 @@ ENGINE = ReplacingMergeTree
 ORDER BY version
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1`
 
-const unknownTableCode = 60
+const (
+	unknownTableCode = 60
+	// replicaLagsCode answers an ALTER on a replica that has yet to apply another's.
+	replicaLagsCode = 517
+)
 
 // migrate applies the steps that the store lacks. A step is recorded only once it is whole.
 func (s *Store) migrate(ctx context.Context) error {
@@ -25,18 +32,32 @@ func (s *Store) migrate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.eachServer(ctx, func(conn driver.Conn) error {
-		for {
-			// Asking anew before each step keeps a slow process from redoing steps that others have finished.
-			pending, err := s.pendingMigrations(ctx, conn, migrations)
-			if err != nil || len(pending) == 0 {
+	if s.layout.Replicated {
+		// A new replica is created with today's columns, so the servers that already have tables must get them first.
+		err := s.eachServer(ctx, func(conn driver.Conn) error {
+			if pending, err := s.pendingMigrations(ctx, conn, migrations); err != nil || len(pending) == len(migrations) {
 				return err
 			}
-			if err := s.applyOn(ctx, conn, pending[0]); err != nil {
-				return fmt.Errorf("migration %04d_%s: %w", pending[0].Version, pending[0].Name, err)
-			}
+			return s.migrateOn(ctx, conn, migrations)
+		})
+		if err != nil {
+			return err
 		}
-	})
+	}
+	return s.eachServer(ctx, func(conn driver.Conn) error { return s.migrateOn(ctx, conn, migrations) })
+}
+
+func (s *Store) migrateOn(ctx context.Context, conn driver.Conn, migrations []schema.Migration) error {
+	for {
+		// Asking anew before each step keeps a slow process from redoing steps that others have finished.
+		pending, err := s.pendingMigrations(ctx, conn, migrations)
+		if err != nil || len(pending) == 0 {
+			return err
+		}
+		if err := s.applyOn(ctx, conn, pending[0]); err != nil {
+			return fmt.Errorf("migration %04d_%s: %w", pending[0].Version, pending[0].Name, err)
+		}
+	}
 }
 
 func (s *Store) pendingMigrations(ctx context.Context, conn driver.Conn, migrations []schema.Migration) ([]schema.Migration, error) {
@@ -75,11 +96,35 @@ func (s *Store) apply(ctx context.Context, migration schema.Migration) error {
 func (s *Store) applyOn(ctx context.Context, conn driver.Conn, migration schema.Migration) error {
 	for _, written := range migration.Statements {
 		for _, statement := range s.layout.Statements(written) {
-			if err := conn.Exec(ctx, statement); err != nil {
+			if err := applyStatement(ctx, conn, statement); err != nil {
 				return err
 			}
 		}
 	}
 	return conn.Exec(ctx, "INSERT INTO schema_migrations (version, name, layout) VALUES (?, ?, ?)",
 		migration.Version, migration.Name, s.layoutParameters())
+}
+
+func applyStatement(ctx context.Context, conn driver.Conn, statement string) error {
+	return retry.Policy{First: 100 * time.Millisecond, Longest: 3 * time.Second, Attempts: 30}.Do(ctx, func() error {
+		done, err := hasAddedColumn(ctx, conn, statement)
+		if err == nil && !done {
+			err = conn.Exec(ctx, statement)
+		}
+		if err != nil && !hasErrorCode(err, replicaLagsCode) {
+			return retry.Final(err)
+		}
+		return err
+	})
+}
+
+// hasAddedColumn spares a replicated table an ALTER that would change nothing, since even that goes through Keeper.
+func hasAddedColumn(ctx context.Context, conn driver.Conn, statement string) (exists bool, err error) {
+	added := regexp.MustCompile("^ALTER TABLE (\\w+) ADD COLUMN IF NOT EXISTS `?([\\w.]+)").FindStringSubmatch(statement)
+	if added == nil {
+		return false, nil
+	}
+	err = conn.QueryRow(ctx, `SELECT toBool(count() > 0) FROM system.columns
+		WHERE database = currentDatabase() AND table = ? AND startsWith(name || '.', ?)`, added[1], added[2]+".").Scan(&exists)
+	return exists, err
 }

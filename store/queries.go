@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"embed"
 	"fmt"
 	"strconv"
@@ -13,24 +14,38 @@ import (
 //go:embed queries/*.sql
 var queryFiles embed.FS
 
-// queries holds the statements that are too long to stand beside their scans, or whose shape depends on the question.
+// parseQueries reads the statements that are too long to stand beside their scans, or whose shape depends on the question.
 // Users' text enters them only through `text` and `texts`, or as the driver's named arguments.
-type queries struct{ templates *template.Template }
-
-func parseQueries() (queries, error) {
-	templates, err := template.New("").Funcs(template.FuncMap{
+func parseQueries() (*template.Template, error) {
+	return template.New("").Funcs(template.FuncMap{
 		"text": stringLiteral, "texts": stringArray, "numbers": numberArray, "name": quoteIdentifier,
 		"seconds": func(t model.Micros) int64 { return int64(t / model.Second) },
 		"drivers": model.DriverTable,
 	}).ParseFS(queryFiles, "queries/*.sql")
-	return queries{templates}, err
 }
 
 // render writes out the statement that a file defines under a name.
-func (q queries) render(name string, arguments any) (string, error) {
+func (s *Store) render(name string, arguments any) (string, error) {
 	var statement strings.Builder
-	err := q.templates.ExecuteTemplate(&statement, name, arguments)
+	err := s.queries.ExecuteTemplate(&statement, name, arguments)
 	return strings.TrimSpace(statement.String()), err
+}
+
+func (s *Store) execTemplate(ctx context.Context, name string, arguments any) error {
+	statement, err := s.render(name, arguments)
+	if err != nil {
+		return err
+	}
+	return s.conn.Exec(ctx, statement)
+}
+
+// eachTemplateRow is eachRow for the query that a template gives.
+func (s *Store) eachTemplateRow(ctx context.Context, into []any, visit func() error, name string, arguments any, named ...any) error {
+	query, err := s.render(name, arguments)
+	if err != nil {
+		return err
+	}
+	return s.eachRow(ctx, into, visit, query, named...)
 }
 
 func numberArray(numbers []uint64) string {

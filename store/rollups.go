@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/kubetoll/kubetoll/internal/model"
@@ -12,8 +11,6 @@ import (
 
 // A day with fewer facts is read quickly as it is, and one with fewer hours would not shrink.
 const leastRolledFacts, leastRolledHours = 50_000, 3
-
-const quantityFields = "request_millionths, bytes, writes, byte_hours, schedulings, reconciles"
 
 // rollup is one of the forms in which usage_rollups holds a day.
 type rollup struct {
@@ -66,7 +63,7 @@ func (r *UsageReader) findRollups(ctx context.Context) error {
 	)
 	r.rolled, r.batches = map[string][]model.Interval{}, map[RollupDay]uint64{}
 	err := r.store.eachRow(ctx, []any{&day.Cluster, (*int64)(&day.From), (*int64)(&day.To), &digest, &batch}, func() error {
-		if digest == r.Digest(day.Cluster, day.Interval) {
+		if digest == r.sumsDigest(day.Cluster, day.Interval) {
 			r.rolled[day.Cluster], r.batches[day] = append(r.rolled[day.Cluster], day.Interval), batch
 		}
 		return nil
@@ -98,29 +95,31 @@ func (r *UsageReader) DaysToRollUp(zone *time.Location, now model.Micros) (missi
 // saw. If the usage has changed since, it is therefore stale from the start, and never wrongly current.
 func (r *UsageReader) RollUp(ctx context.Context, day RollupDay) error {
 	batch := uint64(model.NewRunID(model.MicrosOf(time.Now())))
-	forms := rollups()
-	all := forms[len(forms)-1].columns
-	var names, selected []string
+	type keptColumn struct {
+		Name   string
+		KeptBy []string
+	}
+	arguments := struct {
+		Rows    publishedRows
+		Day     model.Micros
+		Batch   uint64
+		Forms   []string
+		Columns []keptColumn
+	}{Rows: publishedRows{"usage", day.Cluster, []model.Interval{day.Interval}}, Day: day.From, Batch: batch}
+	forms, keptBy := rollups(), map[string][]string{}
 	for _, form := range forms {
-		names = append(names, form.name)
-	}
-	for _, column := range all {
-		var keeping []string
-		for _, form := range forms {
-			if slices.Contains(form.columns, column) {
-				keeping = append(keeping, form.name)
-			}
+		arguments.Forms = append(arguments.Forms, form.name)
+		for _, column := range form.columns {
+			keptBy[column] = append(keptBy[column], form.name)
 		}
-		selected = append(selected, fmt.Sprintf("if(form IN %s, %s, '')", stringArray(keeping), column))
 	}
-	err := r.store.conn.Exec(ctx, fmt.Sprintf(`INSERT INTO usage_rollups (day_from, batch, kept, %[1]s, %[2]s)
-		SELECT toUInt32(%[3]d), toUInt64(%[4]d), form, %[5]s, sum(sums.1), sum(sums.2), sum(sums.3), sum(sums.4), sum(sums.5), sum(sums.6)
-		FROM (SELECT %[1]s, (%[6]s) AS sums FROM %[7]s GROUP BY %[1]s) ARRAY JOIN %[8]s AS form GROUP BY form, %[5]s`,
-		strings.Join(all, ", "), quantityFields, day.From/model.Second, batch, strings.Join(selected, ", "),
-		sumsOfSums, currentRows("usage", day.Cluster, []model.Interval{day.Interval}), stringArray(names)))
+	for _, column := range forms[len(forms)-1].columns {
+		arguments.Columns = append(arguments.Columns, keptColumn{column, keptBy[column]})
+	}
+	err := r.store.execTemplate(ctx, "roll_up", arguments)
 	if err == nil {
 		err = r.store.insert(ctx, "rollup_days", cell("cluster", day.Cluster), cell("day_from", uint32(day.From/model.Second)),
-			cell("day_to", uint32(day.To/model.Second)), cell("digest", r.Digest(day.Cluster, day.Interval)), cell("batch", batch))
+			cell("day_to", uint32(day.To/model.Second)), cell("digest", r.sumsDigest(day.Cluster, day.Interval)), cell("batch", batch))
 	}
 	if err != nil {
 		return fmt.Errorf("roll up the usage of cluster %s from %s: %w", day.Cluster, day.From.Time().Format(time.RFC3339), err)
@@ -128,18 +127,15 @@ func (r *UsageReader) RollUp(ctx context.Context, day RollupDay) error {
 	return nil
 }
 
-// usageRows is a subquery with the columns that a query needs. It takes from the roll-ups all days that
+// usageRows has the columns that a query needs. It takes from the roll-ups all days that
 // hold none of the cuts, except for the namespaces with cuts of their own.
-func (r *UsageReader) usageRows(query model.UsageQuery) string {
-	form := rollupFor(query)
-	fields := strings.Join(form.columns, ", ") + ", " + quantityFields
-	rolled, rest := r.divide(query.Cluster, r.rolled[query.Cluster], query.Period, query.Cuts)
-	batches := make([]uint64, len(rolled))
-	for i, day := range rolled {
-		batches[i] = r.batches[RollupDay{query.Cluster, day}]
+func (r *UsageReader) usageRows(query model.UsageQuery) rowSource {
+	form, rows := rollupFor(query), r.rowSource("usage", query.Cluster, r.rolled[query.Cluster], query.Period, query.Cuts)
+	rows.Columns, rows.Kept, rows.Unsummed = slices.Concat(form.columns, quantityColumns()), form.name, namespacesWithCuts(query)
+	for _, day := range rows.Whole.Periods {
+		rows.Batches = append(rows.Batches, r.batches[RollupDay{query.Cluster, day}])
 	}
-	return joinRows("usage", fields, query.Cluster, rolled, rest, namespacesWithCuts(query),
-		fmt.Sprintf("SELECT day_from AS second, %s FROM usage_rollups WHERE kept = '%s' AND batch IN %s", fields, form.name, numberArray(batches)))
+	return rows
 }
 
 // DropReplacedRollups deletes the batches that no pointer names, unless they or their day's pointer are newer than settled:

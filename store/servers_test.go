@@ -4,7 +4,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/kubetoll/kubetoll/internal/testbed"
+	"github.com/kubetoll/kubetoll/schema"
 )
 
 func TestClickHouseAcceptsTheReplicatedSchema(t *testing.T) {
@@ -20,6 +23,12 @@ func TestClickHouseAcceptsTheReplicatedSchema(t *testing.T) {
 			t.Errorf("%s gives %s, want %s", query, got, want)
 		}
 	}
+	// These tables take no ALTER, so they were created whole, as those of a replica that joins later must be.
+	const columns = `SELECT arrayStringConcat(arraySort(groupArray(concatWithSeparator(' ', table, toString(position), name, type, compression_codec))), '\n')
+		FROM system.columns WHERE database = currentDatabase() AND NOT endsWith(table, '_local')`
+	if diff := cmp.Diff(textOf(t, openStore(t, testbed.ClickHouse(t)), columns), textOf(t, s, columns)); diff != "" {
+		t.Errorf("the columns of one server (-) and of a replica (+):\n%s", diff)
+	}
 }
 
 func TestBadClusterParametersAreNamed(t *testing.T) {
@@ -30,6 +39,22 @@ func TestBadClusterParametersAreNamed(t *testing.T) {
 	} {
 		if _, _, err := parseDSN("clickhouse://127.0.0.1:9000/kubetoll?" + parameters); err == nil || !strings.Contains(err.Error(), complaint) {
 			t.Errorf("%s: got %v, want %q", parameters, err, complaint)
+		}
+	}
+}
+
+func TestAColumnIsAddedToEachShardAndToTheTableOverThem(t *testing.T) {
+	t.Parallel()
+	shards := testbed.ClickHouseCluster(t, "pair", 2)
+	s := openStore(t, strings.Replace(shards[0].HTTPDSN("kubetoll"), shards[0].HTTPAddr, shards[0].HTTPAddr+","+shards[1].HTTPAddr, 1)+"?cluster=pair")
+	err := s.apply(t.Context(), schema.Migration{Version: 1, Statements: []string{"ALTER TABLE span_facts ADD COLUMN IF NOT EXISTS added UInt8"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, shard := range shards {
+		const holders = "SELECT arraySort(groupArray(table)) FROM system.columns WHERE database = 'kubetoll' AND name = 'added'"
+		if got := shard.Query(t, holders); got != "['span_facts','span_facts_local']" {
+			t.Errorf("on shard %d the column is in %s", i, got)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"text/template"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
@@ -19,7 +20,7 @@ type Store struct {
 	database   string
 	options    clickhouse.Options
 	layout     schema.Layout
-	queries    queries
+	queries    *template.Template
 	idleWriter idleWriter
 }
 

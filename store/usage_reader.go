@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -56,7 +55,7 @@ func (r *UsageReader) findSums(ctx context.Context) error {
 	)
 	r.summed = map[string][]model.Interval{}
 	err := r.store.eachRow(ctx, []any{&cluster, (*int64)(&day.From), (*int64)(&day.To), &digest}, func() error {
-		if digest == r.Digest(cluster, day) {
+		if digest == r.sumsDigest(cluster, day) {
 			r.summed[cluster] = append(r.summed[cluster], day)
 		}
 		return nil
@@ -119,30 +118,39 @@ func (r *UsageReader) divide(cluster string, days []model.Interval, period model
 	return whole, slices.DeleteFunc(rest, func(gap model.Interval) bool { return len(whole) > 0 && len(r.daysIn(cluster, gap)) == 0 })
 }
 
-// joinRows is a subquery that takes the whole days from sums, and from a usage table the rest and the unsummed namespaces.
-func joinRows(table, fields, cluster string, whole, rest []model.Interval, unsummed []string, sums string) string {
-	raw := "SELECT toUInt32(quarter) AS second, " + fields + " FROM "
-	var parts []string
-	if len(rest) > 0 {
-		parts = append(parts, raw+currentRows(table, cluster, rest))
-	}
-	if len(whole) > 0 {
-		if len(unsummed) > 0 {
-			sums += " AND namespace NOT IN " + stringArray(unsummed)
-			parts = append(parts, raw+currentRows(table, cluster, whole)+" AND namespace IN "+stringArray(unsummed))
-		}
-		parts = append(parts, sums)
-	}
-	return "(" + strings.Join(parts, " UNION ALL ") + ")"
+// sumsDigest is what a day's sums and roll-up are stamped with. It tells those apart that a release with
+// other drivers made, which lack a quantity.
+func (r *UsageReader) sumsDigest(cluster string, day model.Interval) uint64 {
+	return r.Digest(cluster, day) + uint64(model.DriverCount)
 }
 
-// currentRows is a usage table with its WHERE clause: the published rows of one cluster in some periods. It asks
-// only for that cluster's runs, where the table's view would collect those of a whole fleet.
-func currentRows(table, cluster string, periods []model.Interval) string {
-	var times []string
-	for _, period := range periods {
-		times = append(times, fmt.Sprintf("quarter >= toDateTime(%d, 'UTC') AND quarter < toDateTime(%d, 'UTC')", period.From/model.Second, period.To/model.Second))
+// publishedRows are the rows of one cluster that show in a usage table, in some periods.
+type publishedRows struct {
+	Table, Cluster string
+	Periods        []model.Interval
+}
+
+// rowSource is the argument of the template "rows".
+type rowSource struct {
+	Period  model.Interval
+	Columns []string
+	// Whole are the days that are read from their sums, except for the namespaces in Unsummed.
+	Whole, Rest publishedRows
+	Unsummed    []string
+	// Kept is the form of those sums. Batches names them if they are roll-ups, and DayKeys if they are day sums.
+	Kept             string
+	Batches, DayKeys []uint64
+}
+
+func (r *UsageReader) rowSource(table, cluster string, summed []model.Interval, period model.Interval, cuts []model.Micros) rowSource {
+	whole, rest := r.divide(cluster, summed, period, cuts)
+	return rowSource{Period: period, Whole: publishedRows{table, cluster, whole}, Rest: publishedRows{table, cluster, rest}}
+}
+
+func quantityColumns() []string {
+	var columns []string
+	for _, spec := range model.DriverTable() {
+		columns = append(columns, spec.Column)
 	}
-	return fmt.Sprintf("%[1]s WHERE cluster = %[2]s AND (%[3]s) AND run IN (SELECT run FROM current_runs WHERE cluster = %[2]s)",
-		table, stringLiteral(cluster), strings.Join(times, " OR "))
+	return columns
 }

@@ -26,11 +26,10 @@ func randomHours(random *rand.Rand, start model.Micros, id model.RunID) []model.
 				Quarter: hour + model.Micros(random.IntN(4))*model.Quarter, User: pick("ann", hostileName), Verb: pick("get", "list"), Component: pick("a", "b"),
 				Payer:    model.Payer{Namespace: pick("web", "db", hostileName, model.Unlogged), Subject: pick("", "ann")},
 				Evidence: model.Evidence(pick("measured", "calibrated", "modelled")),
-				Quantities: model.Quantities{
-					Requests: 1 + random.Int64N(1e9), Bytes: random.Int64N(1e12), Writes: random.Int64N(9),
-					ByteHours: random.Int64N(99), Schedulings: random.Int64N(3), Reconciles: random.Int64N(5),
-				},
 			})
+			for d := range model.DriverCount {
+				result.Usage[len(result.Usage)-1].Amounts()[d] = 1 + random.Int64N(1e12)
+			}
 		}
 		results = append(results, result)
 	}
@@ -49,6 +48,11 @@ func expectedSums(results []model.RunResult, query model.UsageQuery) (map[string
 			*map[model.Evidence]*int64{
 				model.Measured: &activity.Evidence.Measured, model.Calibrated: &activity.Evidence.Calibrated, model.Modelled: &activity.Evidence.Modelled,
 			}[u.Evidence] += u.Bytes
+			if u.Evidence == model.Calibrated {
+				activity.CPUEvidence.Calibrated += u.CPUMicros
+			} else {
+				activity.CPUEvidence.Modelled += u.CPUMicros
+			}
 			if !query.Filter.Keeps(model.DimNamespace, u.Namespace) || !query.Filter.Keeps(model.DimUser, u.User) {
 				continue
 			}

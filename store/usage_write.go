@@ -14,9 +14,9 @@ type usageChunk struct {
 	component, user, client, verb, resource dictionary
 	targetNamespace, cause, evidence        dictionary
 
-	payers                         payerColumns
-	measuredBytes, calibratedBytes proto.ColInt64
-	hasReads                       proto.ColBool
+	payers                                        payerColumns
+	measuredBytes, calibratedBytes, calibratedCPU proto.ColInt64
+	hasReads                                      proto.ColBool
 	// places holds the payers' rows of the run that is being added.
 	places map[payerKey]int
 }
@@ -98,13 +98,15 @@ func (c *usageChunk) addToPayer(from *usageSource, row *model.UsageRow) {
 		place = len(c.hasReads)
 		c.places[key] = place
 		c.payers.add(from, row)
-		c.measuredBytes, c.calibratedBytes, c.hasReads = append(c.measuredBytes, 0), append(c.calibratedBytes, 0), append(c.hasReads, false)
+		c.measuredBytes, c.calibratedBytes = append(c.measuredBytes, 0), append(c.calibratedBytes, 0)
+		c.calibratedCPU, c.hasReads = append(c.calibratedCPU, 0), append(c.hasReads, false)
 	}
 	switch row.Evidence {
 	case from.measured:
 		c.measuredBytes[place] += row.Bytes
 	case from.calibrated:
 		c.calibratedBytes[place] += row.Bytes
+		c.calibratedCPU[place] += row.CPUMicros
 	}
 	c.hasReads[place] = c.hasReads[place] || (row.Verb == from.get || row.Verb == from.list) && row.User != from.unlogged
 }
@@ -112,7 +114,8 @@ func (c *usageChunk) addToPayer(from *usageSource, row *model.UsageRow) {
 // insertUsage also empties the chunk.
 func (s *Store) insertUsage(ctx context.Context, c *usageChunk) error {
 	payers := append(c.payers.columns(), []column{
-		{"measured_bytes", &c.measuredBytes}, {"calibrated_bytes", &c.calibratedBytes}, {"has_reads", &c.hasReads},
+		{"measured_bytes", &c.measuredBytes}, {"calibrated_bytes", &c.calibratedBytes},
+		{"calibrated_cpu_micros", &c.calibratedCPU}, {"has_reads", &c.hasReads},
 	}...)
 	usage := append(c.usage.columns(), []column{
 		{"component", &c.component}, {"user", &c.user}, {"client", &c.client}, {"verb", &c.verb}, {"resource", &c.resource},

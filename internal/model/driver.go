@@ -18,6 +18,7 @@ const (
 	StorageDriver     Driver = "etcd_storage"
 	SchedulingsDriver Driver = "schedulings"
 	ReconcilesDriver  Driver = "reconciles"
+	CPUDriver         Driver = "api_cpu"
 )
 
 // Quantities are amounts of the drivers: one int64 for each row of DriverTable, in its order.
@@ -29,6 +30,8 @@ type Quantities struct {
 	ByteHours   int64
 	Schedulings int64
 	Reconciles  int64
+	// CPUMicros is the CPU time of the apiserver and etcd, in microseconds.
+	CPUMicros int64
 }
 
 // DriverSpec is all that varies by driver.
@@ -76,6 +79,10 @@ func DriverTable() [DriverCount]DriverSpec {
 		{
 			Driver: ReconcilesDriver, Title: "Reconciles", Unit: "writes", FocusUnit: "Writes", Measure: InCount,
 			Field: "reconciles", Column: "reconciles", FixedWeight: 10,
+		},
+		{
+			Driver: CPUDriver, Title: "API CPU", Unit: "CPU-seconds", FocusUnit: "Core-Seconds", Measure: InSeconds,
+			Field: "cpu_seconds", Column: "cpu_micros", Decimals: 6,
 		},
 	}
 }

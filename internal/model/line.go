@@ -71,6 +71,21 @@ func (e ByteEvidence) Total() int64 { return e.Measured + e.Calibrated + e.Model
 // Rough reports whether most bytes are modelled.
 func (e ByteEvidence) Rough() bool { return 2*e.Modelled > e.Total() }
 
+// CPUEvidence is microseconds of CPU by how they are known.
+type CPUEvidence struct {
+	Calibrated int64 `json:"calibrated"`
+	Modelled   int64 `json:"modelled"`
+}
+
+// Add adds other to e.
+func (e *CPUEvidence) Add(other CPUEvidence) {
+	e.Calibrated += other.Calibrated
+	e.Modelled += other.Modelled
+}
+
+// Total is all the CPU.
+func (e CPUEvidence) Total() int64 { return e.Calibrated + e.Modelled }
+
 // PricedMonth is one cluster's month in money.
 type PricedMonth struct {
 	Cluster  string
@@ -87,6 +102,7 @@ type PricedMonth struct {
 	// Hours is how many hours the bill covers, and UnmeteredHours how many of those hold no request.
 	Hours, UnmeteredHours int
 	Evidence              ByteEvidence
+	CPUEvidence           CPUEvidence
 	// NoReads is set if there were requests but no get, list or watch, which means that the log leaves reads out.
 	NoReads bool
 }

@@ -13,7 +13,7 @@ const (
 // OneRequest is a whole request in Quantities.Requests. Shared requests are split in millionths.
 const OneRequest = 1_000_000
 
-// Evidence is how a byte figure is known.
+// Evidence is how a figure of bytes or CPU is known. CPU is never measured for a single request.
 type Evidence string
 
 // The kinds of evidence, best first.

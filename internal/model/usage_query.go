@@ -28,9 +28,10 @@ type UsageSum struct {
 // Activity is what a cluster's usage in a period says about the log behind it.
 type Activity struct {
 	// Quarters are the quarter-hours that hold a request, in rising order.
-	Quarters []Micros
-	Evidence ByteEvidence
-	HasReads bool
+	Quarters    []Micros
+	Evidence    ByteEvidence
+	CPUEvidence CPUEvidence
+	HasReads    bool
 }
 
 // UsageDay is a UTC day for which a cluster's usage has been computed.

@@ -11,7 +11,8 @@ SELECT
     sumIf(c.cost, driver = 'etcd_writes') AS etcd_writes,
     sumIf(c.cost, driver = 'etcd_storage') AS etcd_storage,
     sumIf(c.cost, driver = 'schedulings') AS schedulings,
-    sumIf(c.cost, driver = 'reconciles') AS reconciles
+    sumIf(c.cost, driver = 'reconciles') AS reconciles,
+    sumIf(c.cost, driver = 'api_cpu') AS api_cpu
 FROM charges AS c
 GROUP BY month, cluster, namespace, currency
 ORDER BY month DESC, cost DESC, cluster, namespace;

@@ -113,7 +113,8 @@ func (l *ledger) describe(pricing model.Pricing, coveredQuarters int) {
 	l.priced = model.PricedMonth{
 		Cluster: l.Cluster, Month: l.Month, Period: l.Period, Currency: l.Config.Currency, Pricing: pricing,
 		Hours: wholeHours(coveredQuarters), UnmeteredHours: wholeHours(coveredQuarters - len(l.hours.metered)),
-		Evidence: l.activity.Evidence, NoReads: len(l.activity.Quarters) > 0 && !l.activity.HasReads,
+		Evidence: l.activity.Evidence, CPUEvidence: l.activity.CPUEvidence,
+		NoReads: len(l.activity.Quarters) > 0 && !l.activity.HasReads,
 	}
 }
 

@@ -165,7 +165,7 @@ func TestLinesSumToTheBillAndConserveUsage(t *testing.T) {
 					t.Fatalf("line %+v is negative, or not quantity × unit price", line)
 				}
 				if line.Namespace != model.Idle && line.Namespace != model.Unmetered {
-					d := driverIndex(line.Driver)
+					d := line.Driver.Index()
 					charged[d] = charged[d].Add(line.Quantity)
 				}
 			}
