@@ -41,13 +41,14 @@ func installers() map[string]installer {
 		"chromium":                {debian: "chromium"},
 		"soffice":                 {debian: "libreoffice-calc"},
 		"python":                  {python: []string{"pyarrow==21.0.0"}},
+		"python-kopf":             {python: []string{"kopf==1.45.2", "kubernetes==37.0.3"}},
 	}
 }
 
 // Tools lists the names that Tool knows.
 func Tools() []string { return slices.Sorted(maps.Keys(installers())) }
 
-// Tool returns the path of a program, and fetches it if need be. "python" has pyarrow.
+// Tool returns the path of a program, and fetches it if need be. "python" has pyarrow, and "python-kopf" Kubernetes clients.
 func Tool(t T, name string) string {
 	t.Helper()
 	how, known := installers()[name]
