@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 )
@@ -86,4 +87,15 @@ func (d Date) Start(zone *time.Location) Micros {
 		}
 	}
 	return start
+}
+
+// ClusterMonth names one cluster's month.
+type ClusterMonth struct {
+	Cluster string
+	Month   Month
+}
+
+// Compare orders by cluster, and then by month.
+func (a ClusterMonth) Compare(b ClusterMonth) int {
+	return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Month, b.Month))
 }

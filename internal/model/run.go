@@ -100,3 +100,6 @@ const (
 	// SpanSkew is how much later than its audit event a span may start or end.
 	SpanSkew = 5 * Second
 )
+
+// HourGrace is how long after its end an hour stays live: its last events and scrapes are still on their way.
+const HourGrace = ScrapeMargin + Minute

@@ -15,3 +15,16 @@ func For(ctx context.Context, duration time.Duration) bool {
 		return true
 	}
 }
+
+// Every calls work at once and then each interval, until ctx ends.
+func Every(ctx context.Context, interval time.Duration, work func()) {
+	ticks := time.NewTicker(interval)
+	defer ticks.Stop()
+	for ctx.Err() == nil {
+		work()
+		select {
+		case <-ctx.Done():
+		case <-ticks.C:
+		}
+	}
+}
