@@ -1,0 +1,61 @@
+package intake
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/kubetoll/kubetoll/ingest/logfile"
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// maxShownRejects is how many rejects an import hands back. All are stored.
+const maxShownRejects = 10
+
+// Imported is what an import of logs found.
+type Imported struct {
+	logfile.Summary
+	// FirstRejects are some of the events that could not be read.
+	FirstRejects []model.Reject
+	// Discarded counts the events that belong to sealed months.
+	Discarded int64
+}
+
+// DefaultCluster is the cluster that an import goes to if none is named: the only one configured, or "default".
+func DefaultCluster(config *model.Config) (string, error) {
+	switch names := slices.Sorted(maps.Keys(config.Clusters)); len(names) {
+	case 0:
+		return "default", nil
+	case 1:
+		return names[0], nil
+	default:
+		return "", fmt.Errorf("several clusters are configured (%s)", strings.Join(names, ", "))
+	}
+}
+
+// ImportLogs stores the requests in the sources. Reports include them once usage has been settled.
+// progress, if not nil, is told of each number of bytes read, concurrently.
+func (w *Writer) ImportLogs(ctx context.Context, cluster string, sources []logfile.Source, progress func(bytes int)) (Imported, error) {
+	sink, discarded := rejectNoter{Sink: w}, w.Discarded()
+	summary, err := logfile.Import(ctx, sources, logfile.ImportOptions{Cluster: cluster, Sink: &sink, Progress: progress})
+	return Imported{Summary: summary, FirstRejects: sink.first, Discarded: w.Discarded() - discarded}, err
+}
+
+// rejectNoter keeps the first rejects that pass through it.
+type rejectNoter struct {
+	model.Sink
+	mutex sync.Mutex
+	first []model.Reject
+}
+
+func (n *rejectNoter) Write(ctx context.Context, batches ...model.Batch) error {
+	n.mutex.Lock()
+	for _, batch := range batches {
+		n.first = append(n.first, batch.Rejects[:min(len(batch.Rejects), maxShownRejects-len(n.first))]...)
+	}
+	n.mutex.Unlock()
+	return n.Sink.Write(ctx, batches...)
+}

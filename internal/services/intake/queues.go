@@ -1,0 +1,55 @@
+package intake
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/store"
+)
+
+// A queue in steady use always has something waiting, but for less time than this.
+const usualDelay = model.Minute
+
+// Queues knows how far the spools and Kafka partitions on the way to the store have been drained.
+type Queues struct {
+	store *store.Store
+	now   func() time.Time
+}
+
+// NewQueues returns the queues that have noted their progress in the store.
+func NewQueues(s *store.Store, now func() time.Time) *Queues { return &Queues{store: s, now: now} }
+
+// NoteProgress records how far queues have been drained.
+func (q *Queues) NoteProgress(ctx context.Context, notes []model.Progress) error {
+	return q.store.NoteProgress(ctx, notes)
+}
+
+// InUse returns the latest note on each spool and Kafka partition, but for spools that were closed empty.
+func (q *Queues) InUse(ctx context.Context) ([]model.Progress, error) {
+	all, err := q.store.Queues(ctx)
+	var open []model.Progress
+	for _, queue := range all {
+		if queue.Drained != model.LatestTime {
+			open = append(open, queue)
+		}
+	}
+	return open, err
+}
+
+// Undrained describes each queue that may still hold acknowledged requests of a month.
+func (q *Queues) Undrained(ctx context.Context, month model.Interval) ([]string, error) {
+	queues, err := q.InUse(ctx)
+	now := model.MicrosOf(q.now())
+	var undrained []string
+	for _, queue := range queues {
+		// One that fell silent before the month began was not in use during it.
+		unfinished := queue.Drained < month.To && month.To <= now
+		behind := queue.Waiting > 0 && queue.At-queue.Drained > usualDelay && now-queue.At < model.Day
+		if queue.At >= month.From && (unfinished || behind) {
+			undrained = append(undrained, fmt.Sprintf("%s is drained only up to %s", queue.Queue, queue.Drained.Time().Format(time.RFC3339)))
+		}
+	}
+	return undrained, err
+}
