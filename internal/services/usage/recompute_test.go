@@ -1,0 +1,184 @@
+package usage
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/kubetoll/kubetoll/ingest/logfile"
+	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/recordings"
+	"github.com/kubetoll/kubetoll/internal/testbed/script"
+	"github.com/kubetoll/kubetoll/internal/testbed/storetest"
+)
+
+const shownGrains = "SELECT groupUniqArray(grain) FROM current_runs WHERE grain != 'day'"
+
+// stretchedRecording slows the recording down, so that causes and watches cross hours and midnight.
+func stretchedRecording(t *testing.T, start model.Micros) []model.Request {
+	t.Helper()
+	requests, err := logfile.ReadFile(recordings.Path("metadata", "audit.log.gz"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	first := requests[0].Received
+	for i := range requests {
+		r := &requests[i]
+		r.Received, r.Ended = start+(r.Received-first)*45, start+(r.Ended-first)*45
+	}
+	return requests
+}
+
+func TestUsageDoesNotDependOnArrival(t *testing.T) {
+	t.Parallel()
+	start := model.MicrosOf(time.Date(2025, 3, 31, 22, 30, 0, 0, time.UTC))
+	requests := stretchedRecording(t, start)
+	atOnce := newRig(t, start+30*model.Day)
+	atOnce.write(requests)
+	atOnce.settle()
+	atOnce.Expect(storetest.TotalRequests, atOnce.Ask("SELECT count() FROM requests"))
+
+	pieces := slices.Collect(slices.Chunk(requests, len(requests)/5))
+	rand.New(rand.NewPCG(2, 2)).Shuffle(len(pieces), func(i, j int) { pieces[i], pieces[j] = pieces[j], pieces[i] })
+	inPieces := newRig(t, atOnce.Clock)
+	for _, piece := range append(pieces, pieces[0]) {
+		inPieces.write(piece)
+		inPieces.settle()
+	}
+	inPieces.Expect(storetest.UsageDigest, atOnce.Ask(storetest.UsageDigest))
+	inPieces.Expect("SELECT count() FROM usage", inPieces.Ask("SELECT count() FROM current_usage"))
+	inPieces.Expect("SELECT sum(bytes), sum(request_millionths) FROM current_payer_usage",
+		atOnce.Ask("SELECT sum(bytes), sum(request_millionths) FROM current_usage"))
+
+	runs := inPieces.Ask("SELECT sum(run) FROM current_runs")
+	inPieces.settle()
+	inPieces.Expect("SELECT sum(run) FROM current_runs", runs)
+}
+
+func TestNewRulesNeedNoImport(t *testing.T) {
+	t.Parallel()
+	start := model.MicrosOf(time.Date(2025, 3, 14, 9, 0, 0, 0, time.UTC))
+	r := newRig(t, start+model.Day)
+	r.write(script.SteadyRequests(start, 10, model.Second))
+	r.settle()
+	r.Expect("SELECT DISTINCT namespace FROM usage_hourly", "ops")
+
+	r.Must(r.store.SaveConfig(t.Context(), model.Config{Shared: []string{"system:serviceaccount:ops:*"}}))
+	r.Must(r.inForce.Reload(t.Context()))
+	if stale, err := r.StaleHours(t.Context(), "prod"); stale != 1 || err != nil {
+		t.Errorf("got %d stale hours (%v), want 1", stale, err)
+	}
+	r.settle()
+	r.Expect("SELECT DISTINCT namespace FROM usage_hourly", "web")
+}
+
+func TestABusyLiveHourIsRedoneByTheMinute(t *testing.T) {
+	t.Parallel()
+	// The store notes minutes only near the real time.
+	hour := model.MicrosOf(time.Now()).Floor(model.Hour)
+	r := newRig(t, hour+model.Minute)
+	r.write(script.SteadyRequests(hour, 100, model.Second/2))
+	r.pacedPass()
+	r.Expect(shownGrains, "['hour']")
+
+	r.Clock = hour + 5*model.Minute
+	r.write(script.SteadyRequests(hour+model.Minute, busyHourFacts, 4*model.Minute/busyHourFacts))
+	r.pacedPass()
+	r.Expect(shownGrains, "['minute']")
+	r.Expect(storetest.TotalRequests, strconv.Itoa(busyHourFacts+100))
+
+	const olderRuns = "SELECT groupArray(run) FROM current_runs WHERE grain = 'minute' AND toMinute(start) < 4"
+	before := r.Ask(olderRuns)
+	r.write(script.SteadyRequests(hour+5*model.Minute-model.Second+1, 7, 1))
+	if r.pacedPass().waiting == 0 {
+		t.Error("a minute was redone straight after its last run")
+	}
+	r.Clock += longestNewestWait
+	r.pacedPass()
+	r.Expect(storetest.TotalRequests, strconv.Itoa(busyHourFacts+107))
+	r.Expect(olderRuns, before)
+
+	lastMinuteRuns := r.Ask("SELECT arrayStringConcat(groupArray(run), ',') FROM current_runs WHERE grain = 'minute'")
+	r.Clock = hour + model.Hour + model.HourGrace
+	// The hour's own run waits aside, while the next hour's requests come to show.
+	r.write(script.SteadyRequests(hour+model.Hour, 3, 1))
+	background := newRefresher(r.Service)
+	visit := func() outcome {
+		done, err := background.visit(t.Context(), "prod", false)
+		r.Must(err)
+		return done
+	}
+	background.longTurn.Lock()
+	visit()
+	r.Clock += model.Second
+	r.write(script.SteadyRequests(hour+model.Hour+model.Second, 2, 1))
+	visit()
+	r.Expect(storetest.TotalRequests, strconv.Itoa(busyHourFacts+112))
+	r.Expect("SELECT count() FROM current_runs WHERE grain = 'minute'", "5")
+	background.longTurn.Unlock()
+	background.aside.Wait()
+	done := visit()
+	r.Expect(shownGrains, "['hour']")
+	r.Must(r.dropReplaced(t.Context(), done.replaced))
+	r.Expect(storetest.TotalRequests, strconv.Itoa(busyHourFacts+112))
+	r.Expect("SELECT count() FROM usage WHERE run IN ("+lastMinuteRuns+")", "0")
+
+	r.Clock += abandonedAfter
+	r.Must(r.dropReplaced(t.Context(), nil))
+	r.Expect("SELECT count() FROM usage", r.Ask("SELECT count() FROM current_usage"))
+	r.Expect("SELECT count() FROM runs WHERE grain = 'minute'", "0")
+}
+
+func TestADrainingBacklogDefersRecomputationForAWhile(t *testing.T) {
+	t.Parallel()
+	last := visit{countedAt: time.Unix(994, 0), at: time.Unix(1000, 0), facts: 500}
+	for _, c := range []struct {
+		arrived uint64
+		after   time.Duration
+		rests   bool
+	}{
+		{0, time.Second, true}, {0, revisitAfter, false}, {1000, time.Second, false}, {1e6, time.Second, true}, {1e7, floodRest, false},
+		// What arrived during a long visit is no flood.
+		{7 * 20_000, time.Second, false},
+	} {
+		if got := last.suffices(last.facts+c.arrived, last.at.Add(c.after)); got != c.rests {
+			t.Errorf("%d facts in %s: rests is %t", c.arrived, c.after, got)
+		}
+	}
+}
+
+func TestAFloodPutsOffABusyPastHourButNotForGood(t *testing.T) {
+	t.Parallel()
+	start := model.MicrosOf(time.Date(2025, 3, 14, 9, 0, 0, 0, time.UTC))
+	r := newRig(t, start+model.Day)
+	r.write(script.SteadyRequests(start, busyHourFacts, 1000))
+	background := newRefresher(r.Service)
+	for _, hoursDone := range []string{"0", "0", "1"} {
+		_, err := background.visit(t.Context(), "prod", true)
+		r.Must(err)
+		background.aside.Wait()
+		r.Expect("SELECT count() FROM current_runs WHERE grain = 'hour'", hoursDone)
+		r.Clock += model.Micros(longFloodRest.Microseconds() / 2)
+	}
+}
+
+func TestUsageWithoutItsPointerDoesNotShow(t *testing.T) {
+	t.Parallel()
+	start := model.MicrosOf(time.Date(2025, 3, 14, 9, 0, 0, 0, time.UTC))
+	r := newRig(t, start+model.Day)
+	r.write(script.SteadyRequests(start, 10, model.Second))
+	r.settle()
+
+	r.write(script.SteadyRequests(start+model.Minute, 5, model.Second))
+	r.Ask("ALTER TABLE runs ADD CONSTRAINT crash CHECK 0")
+	if r.Settle(t.Context()) == nil {
+		t.Fatal("the pointer was written")
+	}
+	r.Expect(storetest.TotalRequests, "10")
+	r.Ask("ALTER TABLE runs DROP CONSTRAINT crash")
+	r.Clock++
+	r.settle()
+	r.Expect(storetest.TotalRequests, "15")
+}
