@@ -1,0 +1,97 @@
+package report
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"hash/fnv"
+	"maps"
+	"slices"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/rules/billing"
+)
+
+// maxChargeLines bounds the memory of one insert of priced months.
+const maxChargeLines = 100_000
+
+// RefreshCharges brings the `charges` view up to date with usage, statements and the stored configuration.
+// It prices only the months for which one of those has changed.
+func (s *Service) RefreshCharges(ctx context.Context) error {
+	began := model.MicrosOf(s.now())
+	config, err := s.store.Config(ctx)
+	if err != nil {
+		return err
+	}
+	snapshot, err := s.snapshotUnder(ctx, &config, true)
+	if err != nil {
+		return err
+	}
+	if err := snapshot.usage.SumDays(ctx, snapshot.zone, began); err != nil {
+		return err
+	}
+	stamps, err := s.store.ChargesStamps(ctx)
+	if err != nil {
+		return err
+	}
+	months, stored := snapshot.recorded(), map[model.ClusterMonth]uint64{}
+	var pending []model.Charges
+	for _, stamp := range stamps {
+		key := model.ClusterMonth{Cluster: stamp.Cluster, Month: stamp.Month}
+		if stored[key] = stamp.Inputs; !months[key] && stamp.Inputs != 0 {
+			pending = append(pending, model.Charges{ChargesStamp: model.ChargesStamp{Cluster: key.Cluster, Month: key.Month}, PricedAt: began})
+		}
+	}
+	settings, err := json.Marshal(config)
+	if err != nil {
+		return err
+	}
+	lines := 0
+	for _, key := range slices.SortedFunc(maps.Keys(months), model.ClusterMonth.Compare) {
+		inputs := snapshot.inputs(key, settings)
+		if stored[key] == inputs {
+			continue
+		}
+		charges, err := snapshot.priceCharges(ctx, key)
+		if err != nil {
+			return err
+		}
+		charges.ChargesStamp, charges.PricedAt = model.ChargesStamp{Cluster: key.Cluster, Month: key.Month, Inputs: inputs}, began
+		pending, lines = append(pending, charges), lines+len(charges.Lines)
+		if lines >= maxChargeLines {
+			if err := s.store.ReplaceCharges(ctx, pending); err != nil {
+				return err
+			}
+			pending, lines = nil, 0
+		}
+	}
+	return s.store.ReplaceCharges(ctx, pending)
+}
+
+func (s *Snapshot) priceCharges(ctx context.Context, key model.ClusterMonth) (model.Charges, error) {
+	terms, err := s.terms(ctx, key)
+	if err != nil {
+		return model.Charges{}, err
+	}
+	return billing.Charges(ctx, s.usage, terms)
+}
+
+// inputs is a digest of all that a month's lines depend on. It is never zero.
+func (s *Snapshot) inputs(key model.ClusterMonth, settings []byte) uint64 {
+	digest, period := fnv.New64a(), s.period(key)
+	if statement := s.closed[key]; statement != nil {
+		settings = []byte(statement.Digest)
+	} else if s.config.Clusters[key.Cluster].Bill.PerHour != nil {
+		// A bill by the hour grows with each hour that begins.
+		fmt.Fprint(digest, (min(max(s.now, period.From), period.To)-period.From)/model.Hour)
+	}
+	digest.Write(settings)
+	fmt.Fprint(digest, period, s.usage.Digest(key.Cluster, period))
+	for i, change := range s.labels[key.Cluster] {
+		// A namespace's first labels also hold for the time before them.
+		if change.At < period.To || i == 0 || s.labels[key.Cluster][i-1].Namespace != change.Namespace {
+			fmt.Fprint(digest, change.Namespace, change.At)
+		}
+	}
+	return digest.Sum64() | 1
+}

@@ -1,0 +1,70 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/rules/advise"
+)
+
+// inFlight is how long a request may take to show in usage: the apiserver's batching and retries, and recomputation.
+const inFlight = 5 * model.Minute
+
+// Coverage compares what is stored for the period's whole UTC hours with the apiserver's audit counters.
+// A bound that is zero is open.
+func (s *Service) Coverage(ctx context.Context, cluster string, period model.Interval) (model.Coverage, error) {
+	period.To = cmp.Or(period.To, model.LatestTime)
+	held, err := s.store.HeldByHour(ctx, cluster)
+	if err != nil {
+		return model.Coverage{}, err
+	}
+	due, err := s.comparableTime(ctx, cluster, held)
+	if err != nil {
+		return model.Coverage{}, err
+	}
+	counters, err := s.store.AuditCounters(ctx, cluster,
+		model.Interval{From: max(due.From, period.From-model.Hour), To: min(due.To, period.To+model.Hour)})
+	if err != nil {
+		return model.Coverage{}, err
+	}
+	hours := model.Interval{From: model.LatestTime}
+	include := func(at model.Micros) {
+		hours = model.Interval{From: min(hours.From, at.Floor(model.Hour)), To: max(hours.To, at.Floor(model.Hour)+model.Hour)}
+	}
+	for hour := range held {
+		include(hour)
+	}
+	for _, hour := range counters {
+		// An apiserver without an audit policy counts nothing.
+		if hour.Last.Events > hour.First.Events {
+			include(hour.First.At)
+		}
+	}
+	hours = model.Interval{From: max(hours.From, period.From.Floor(model.Hour)), To: min(hours.To, (period.To-1).Floor(model.Hour)+model.Hour)}
+	coverage := advise.Coverage(hours, held, counters)
+	coverage.Cluster = cluster
+	return coverage, nil
+}
+
+// comparableTime is when requests should be held: from the first that is, until those still on their way.
+func (s *Service) comparableTime(ctx context.Context, cluster string, held map[model.Micros]int64) (model.Interval, error) {
+	settled := model.Interval{To: model.MicrosOf(s.now()) - inFlight}
+	hours := slices.Collect(maps.Keys(held))
+	if len(hours) == 0 {
+		return settled, nil
+	}
+	logged, err := s.store.LoggedSpan(ctx, cluster, slices.Min(hours), slices.Max(hours))
+	if err != nil {
+		return settled, err
+	}
+	settled.From = logged.From
+	// Imported scrapes reach a little past their log. If they go on for longer, requests have stopped arriving.
+	later, err := s.store.ScrapedSpan(ctx, cluster, model.APIServer, model.Interval{From: logged.To + inFlight, To: model.LatestTime})
+	if later.To == 0 {
+		settled.To = min(settled.To, logged.To)
+	}
+	return settled, err
+}

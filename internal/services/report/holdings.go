@@ -1,0 +1,45 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// Clusters returns the names of the clusters that have facts, in order.
+func (s *Service) Clusters(ctx context.Context) ([]string, error) {
+	counts, err := s.store.FactCounts(ctx)
+	return slices.Sorted(maps.Keys(counts)), err
+}
+
+// Holdings says which clusters and months have requests. The months are those of one cluster, or of all if it is empty.
+func (s *Service) Holdings(ctx context.Context, cluster string) (holdings model.Holdings, err error) {
+	zone, err := s.config().Location()
+	if err != nil {
+		return holdings, err
+	}
+	if holdings.Clusters, err = s.Clusters(ctx); err != nil {
+		return holdings, err
+	}
+	months, hours := map[model.Month]bool{}, &holdings.Hours
+	for _, name := range holdings.Clusters {
+		if cluster != "" && name != cluster {
+			continue
+		}
+		changes, err := s.store.Changes(ctx, name, model.LatestTime)
+		if err != nil {
+			return holdings, err
+		}
+		for _, change := range changes {
+			if change.Kinds.Has(model.RequestFacts) {
+				months[model.MonthOf(change.Start, zone)] = true
+				*hours = model.Interval{From: min(cmp.Or(hours.From, change.Start), change.Start), To: max(hours.To, change.Start+model.Hour)}
+			}
+		}
+	}
+	holdings.Months = slices.Sorted(maps.Keys(months))
+	return holdings, nil
+}

@@ -1,0 +1,26 @@
+// Package report gives priced answers about stored usage, and says what that usage lacks.
+package report
+
+import (
+	"context"
+	"time"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/store"
+)
+
+// StaleHours counts a cluster's hours whose usage lags behind its facts.
+type StaleHours func(ctx context.Context, cluster string) (int, error)
+
+// Service answers from usage as it is stored. It is safe for concurrent use.
+type Service struct {
+	store      *store.Store
+	config     func() *model.Config
+	staleHours StaleHours
+	now        func() time.Time
+}
+
+// New returns a Service.
+func New(s *store.Store, config func() *model.Config, staleHours StaleHours, now func() time.Time) *Service {
+	return &Service{store: s, config: config, staleHours: staleHours, now: now}
+}
