@@ -1,0 +1,101 @@
+package finance
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/rules/closing"
+)
+
+// Amend puts closed months under today's configuration without closing another. It returns
+// what each cluster's next statement would book for earlier months, as provisional statements.
+func (s *Service) Amend(ctx context.Context, months []model.Month, cluster string, dryRun bool) (Closing, error) {
+	config := s.config()
+	closed, err := s.store.ClosedMonths(ctx)
+	if err != nil {
+		return Closing{}, err
+	}
+	var all []billed
+	for _, c := range closed {
+		listed := len(all) > 0 && all[len(all)-1].Cluster == c.Cluster
+		if !listed && slices.Contains(months, c.Month) && (cluster == "" || cluster == c.Cluster) {
+			books, err := s.readBooks(ctx, c.Cluster)
+			if err != nil {
+				return Closing{}, err
+			}
+			all = append(all, billed{Books: books})
+		}
+	}
+	amendments, notes, err := s.planAmendments(ctx, all, months, config, dryRun)
+	if err == nil {
+		err = s.applyAmendments(ctx, amendments, dryRun)
+	}
+	if err != nil {
+		return Closing{}, err
+	}
+	result := Closing{Notes: notes}
+	for _, b := range all {
+		pending := model.Statement{Cluster: b.Cluster, Basis: model.Basis{Month: b.nextToClose(), Config: b.Freeze(config)}}
+		if err := s.addPending(ctx, b.Books, &pending); err != nil {
+			return Closing{}, err
+		}
+		result.Statements = append(result.Statements, pending)
+	}
+	return result, nil
+}
+
+type plannedAmendment struct {
+	books *closing.Books
+	model.Amendment
+}
+
+// planAmendments records nothing. Its notes say what the amendments cannot do.
+func (s *Service) planAmendments(ctx context.Context, all []billed, months []model.Month, config *model.Config, dryRun bool) (planned []plannedAmendment, notes []string, err error) {
+	closed, err := s.store.ClosedMonths(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, month := range months {
+		before := len(planned)
+		for _, c := range closed {
+			at := slices.IndexFunc(all, func(b billed) bool { return b.Cluster == c.Cluster && b.Find(month) != nil })
+			if c.Month != month || at < 0 {
+				continue
+			}
+			amendment, err := all[at].Amend(month, config, model.MicrosOf(s.now()))
+			if err != nil {
+				return nil, nil, err
+			}
+			sameRules := slices.Equal(c.Rules.Shared, config.Shared) && slices.Equal(c.Rules.Proxies, config.Proxies)
+			switch {
+			case !sameRules && c.Seal != model.Unsealed:
+				amendment.Config.Shared, amendment.Config.Proxies = c.Rules.Shared, c.Rules.Proxies
+				notes = append(notes, fmt.Sprintf("%s of cluster %s is sealed, so it keeps its `shared` and `proxies`. The other settings apply.", month, c.Cluster))
+			case !sameRules && dryRun:
+				notes = append(notes, fmt.Sprintf("A preview cannot show what the new `shared` and `proxies` do to %s of cluster %s.", month, c.Cluster))
+			}
+			planned = append(planned, plannedAmendment{all[at].Books, amendment})
+		}
+		if len(planned) == before {
+			return nil, nil, fmt.Errorf("%s is not closed, so there is nothing to amend", month)
+		}
+	}
+	return planned, notes, nil
+}
+
+// applyAmendments enters amendments in their books and, unless dryRun, in the store, whose usage then follows them.
+func (s *Service) applyAmendments(ctx context.Context, planned []plannedAmendment, dryRun bool) error {
+	var clusters []string
+	for _, amendment := range planned {
+		amendment.books.Amendments[amendment.Month] = amendment.Amendment
+		if clusters = append(clusters, amendment.books.Cluster); dryRun {
+			continue
+		}
+		if err := s.store.SaveAmendment(ctx, amendment.books.Cluster, amendment.Amendment); err != nil {
+			return err
+		}
+	}
+	return s.usage.Settle(ctx, slices.Compact(slices.Sorted(slices.Values(clusters)))...)
+}

@@ -1,0 +1,102 @@
+package finance
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/rules/closing"
+)
+
+// Chargeback returns a month's statements for one cluster, or for all. Once any cluster is closed it
+// leaves out the open ones, so that a final export never changes with them.
+func (s *Service) Chargeback(ctx context.Context, month model.Month, cluster string) (model.Chargeback, error) {
+	config := s.config()
+	all, err := s.billedIn(ctx, month, cluster, config)
+	if err != nil {
+		return model.Chargeback{}, err
+	}
+	chargeback := model.Chargeback{Month: month}
+	anyClosed := slices.ContainsFunc(all, func(b billed) bool { return b.Find(month) != nil })
+	for _, b := range all {
+		statement := b.Find(month)
+		switch {
+		case statement != nil:
+			err = s.store.LoadLines(ctx, statement)
+		case anyClosed:
+			chargeback.Open = append(chargeback.Open, b.Cluster)
+			continue
+		default:
+			// What is pending shows in one month only, so that no two exports hold the same correction.
+			if statement, err = s.draftMonth(ctx, b.Books, month, config); err == nil && month == b.nextToClose() {
+				err = s.addPending(ctx, b.Books, statement)
+			}
+		}
+		if err != nil {
+			return model.Chargeback{}, err
+		}
+		chargeback.Statements = append(chargeback.Statements, *statement)
+	}
+	return chargeback, chargeback.CheckCurrency()
+}
+
+// billed is a cluster that has something to bill.
+type billed struct {
+	*closing.Books
+	// since is the month of its first request, or empty.
+	since model.Month
+}
+
+func (b billed) nextToClose() model.Month {
+	if months := b.Months(); len(months) > 0 {
+		return months[len(months)-1].Add(1)
+	}
+	return b.since
+}
+
+// billedIn returns, by name, the clusters that have a statement, requests or a bill in a month. only may name one.
+func (s *Service) billedIn(ctx context.Context, month model.Month, only string, config *model.Config) ([]billed, error) {
+	zone, err := config.Location()
+	if err != nil {
+		return nil, err
+	}
+	presences, err := s.store.Presences(ctx, month.Interval(zone))
+	if err != nil {
+		return nil, err
+	}
+	closed, err := s.store.ClosedMonths(ctx)
+	if err != nil {
+		return nil, err
+	}
+	since, due := map[string]model.Month{}, map[string]bool{}
+	for cluster, presence := range presences {
+		since[cluster], due[cluster] = model.MonthOf(presence.First, zone), presence.InPeriod
+	}
+	for cluster, terms := range config.Clusters {
+		// A standing price does not reach back before the cluster's first request, unless the cluster is asked for.
+		_, invoiced := terms.Bill.Months[month]
+		due[cluster] = due[cluster] || invoiced || closing.Priced(terms, month) && (since[cluster] <= month || cluster == only)
+	}
+	for _, c := range closed {
+		due[c.Cluster] = due[c.Cluster] || c.Month == month
+	}
+	var all []billed
+	for _, cluster := range slices.Sorted(maps.Keys(due)) {
+		if due[cluster] && (only == "" || only == cluster) {
+			books, err := s.readBooks(ctx, cluster)
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, billed{books, since[cluster]})
+		}
+	}
+	switch {
+	case len(all) > 0:
+		return all, nil
+	case only != "":
+		return nil, fmt.Errorf("%w for cluster %q in %s", model.ErrNothingBilled, only, month)
+	}
+	return nil, fmt.Errorf("%w for %s", model.ErrNothingBilled, month)
+}

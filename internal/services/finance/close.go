@@ -1,0 +1,201 @@
+package finance
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/rules/closing"
+	"github.com/kubetoll/kubetoll/store"
+)
+
+// CloseRequest asks for a month's statements.
+type CloseRequest struct {
+	Month model.Month
+	// Cluster may name one cluster. Otherwise it is all that have requests or a bill.
+	Cluster string
+	// Amend names closed months to put under today's configuration first.
+	Amend []model.Month
+	// Backlog describes undrained queues that the store does not know of.
+	Backlog []string
+	// Force overrides objections. DryRun records nothing, and lists the objections as Forced.
+	Force, DryRun bool
+}
+
+// Closing is the outcome of a CloseRequest.
+type Closing struct {
+	model.Chargeback
+	// Before names the clusters whose statement another close had made.
+	Before []string
+	// Notes are about the amendments.
+	Notes []string
+}
+
+// Refusal is why a month was not closed. Nothing was recorded.
+type Refusal struct {
+	Month   model.Month
+	Reasons []string
+	// Forcible is set if CloseRequest.Force would override every reason.
+	Forcible bool
+}
+
+func (r *Refusal) Error() string {
+	return fmt.Sprintf("%s was not closed:\n  %s", r.Month, strings.Join(r.Reasons, "\n  "))
+}
+
+// Close freezes a month's statement for each cluster that has none. It checks all clusters before it closes any.
+func (s *Service) Close(ctx context.Context, request CloseRequest) (result Closing, err error) {
+	// Usage that lagged behind its mark would never be corrected.
+	ctx = store.Latest(ctx)
+	c := closer{Service: s, CloseRequest: request, config: s.config()}
+	all, err := c.admit(ctx)
+	if err != nil {
+		return result, err
+	}
+	amendments, notes, err := s.planAmendments(ctx, all, request.Amend, c.config, request.DryRun)
+	if err != nil {
+		return result, err
+	}
+	drafts, err := c.draftAll(ctx, all)
+	if err != nil {
+		return result, err
+	}
+	if len(amendments) > 0 {
+		if err := s.applyAmendments(ctx, amendments, request.DryRun); err != nil {
+			return result, err
+		}
+		if drafts, err = c.draftAll(ctx, all); err != nil {
+			return result, err
+		}
+	}
+	result = Closing{Chargeback: model.Chargeback{Month: request.Month}, Notes: notes}
+	for i, b := range all {
+		statement, own := drafts[i], drafts[i] != nil
+		if statement == nil || !request.DryRun {
+			if statement, own, err = c.commit(ctx, b.Books, statement); err != nil {
+				return result, err
+			}
+		}
+		if result.Statements = append(result.Statements, *statement); !own {
+			result.Before = append(result.Before, b.Cluster)
+		}
+	}
+	if request.DryRun {
+		return result, nil
+	}
+	return result, s.reports.RefreshCharges(ctx)
+}
+
+// closer carries out one CloseRequest under one configuration.
+type closer struct {
+	*Service
+	CloseRequest
+	config *model.Config
+}
+
+// admit makes the refusals that need no pricing, and settles the usage of the clusters that it returns.
+func (c *closer) admit(ctx context.Context) ([]billed, error) {
+	zone, err := c.config.Location()
+	if err != nil {
+		return nil, err
+	}
+	period := c.Month.Interval(zone)
+	if model.MicrosOf(c.now()) < period.To {
+		return nil, &Refusal{Month: c.Month, Reasons: []string{"it does not end until " + period.To.Time().In(zone).Format("2006-01-02 15:04 MST")}}
+	}
+	if err := c.store.CheckRestored(ctx); err != nil {
+		return nil, err
+	}
+	// The queues are asked first: what they have delivered by now is then in the settled usage.
+	undrained, err := c.undrained(ctx, period)
+	if err != nil {
+		return nil, err
+	}
+	c.Backlog = append(undrained, c.Backlog...)
+	all, err := c.billedIn(ctx, c.Month, c.Cluster, c.config)
+	if err != nil {
+		return nil, err
+	}
+	var open, reasons []string
+	for _, b := range all {
+		if b.Find(c.Month) != nil {
+			continue
+		}
+		if open = append(open, b.Cluster); !closing.Priced(c.config.Clusters[b.Cluster], c.Month) {
+			reasons = append(reasons, fmt.Sprintf("cluster %[1]s has no bill: set clusters.%[1]s.bill or rates in the configuration", b.Cluster))
+		}
+	}
+	if len(reasons) > 0 {
+		return nil, &Refusal{Month: c.Month, Reasons: reasons}
+	}
+	if len(open) == 0 {
+		return all, nil
+	}
+	return all, c.usage.Settle(ctx, open...)
+}
+
+// draftAll returns each cluster's draft, or nil where it is closed, unless there are objections.
+func (c *closer) draftAll(ctx context.Context, all []billed) (drafts []*model.Statement, err error) {
+	drafts = make([]*model.Statement, len(all))
+	for i, b := range all {
+		if b.Find(c.Month) == nil {
+			if drafts[i], err = c.draft(ctx, b.Books); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return drafts, c.refusal(drafts...)
+}
+
+func (c *closer) draft(ctx context.Context, books *closing.Books) (*model.Statement, error) {
+	statement, err := c.draftMonth(ctx, books, c.Month, c.config)
+	if err != nil {
+		return nil, err
+	}
+	statement.Forced = closing.Objections(statement, c.Backlog)
+	return statement, c.addPending(ctx, books, statement)
+}
+
+func (c *closer) refusal(drafts ...*model.Statement) error {
+	var reasons []string
+	for _, draft := range slices.DeleteFunc(slices.Clone(drafts), func(draft *model.Statement) bool { return draft == nil }) {
+		for _, objection := range draft.Forced {
+			reasons = append(reasons, "cluster "+draft.Cluster+": "+objection)
+		}
+	}
+	if len(reasons) == 0 || c.Force || c.DryRun {
+		return nil
+	}
+	return &Refusal{Month: c.Month, Reasons: reasons, Forcible: true}
+}
+
+// commit returns the month's closed statement, and whether this call made it. A rival that takes the
+// draft's position may have booked the same corrections, so the draft is then drawn up again.
+func (c *closer) commit(ctx context.Context, books *closing.Books, draft *model.Statement) (_ *model.Statement, own bool, err error) {
+	for {
+		if closed := books.Find(c.Month); closed != nil {
+			return closed, false, c.store.LoadLines(ctx, closed)
+		}
+		if draft == nil {
+			if draft, err = c.draft(ctx, books); err != nil {
+				return nil, false, err
+			}
+			if err := c.refusal(draft); err != nil {
+				return nil, false, err
+			}
+		}
+		draft.ClosedAt = model.MicrosOf(c.now())
+		if won, err := c.store.PutForward(ctx, draft); won || err != nil {
+			return draft, true, err
+		}
+		if books, err = c.readBooks(ctx, books.Cluster); err != nil {
+			return nil, false, err
+		}
+		if next, _ := books.NextPosition(); next <= draft.Position {
+			return nil, false, fmt.Errorf("statement %d of cluster %s is decided but missing from statement_drafts: restore a backup", draft.Position, books.Cluster)
+		}
+		draft = nil
+	}
+}
