@@ -1,0 +1,64 @@
+package diagnose
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/rules/advise"
+	"github.com/kubetoll/kubetoll/internal/services/report"
+)
+
+// Checkup checks each cluster that has facts or settings, by the last day for which it has requests.
+func (s *Service) Checkup(ctx context.Context) ([]model.Check, error) {
+	clusters, err := s.reports.Clusters(ctx)
+	if err != nil {
+		return nil, err
+	}
+	clusters = slices.AppendSeq(clusters, maps.Keys(s.config().Clusters))
+	slices.Sort(clusters)
+	// Settings are judged as they apply today, so closed months count as open.
+	snapshot, err := s.reports.Snapshot(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	var checks []model.Check
+	for _, cluster := range slices.Compact(clusters) {
+		checkup, err := s.readCheckup(ctx, snapshot, cluster)
+		if err != nil {
+			return nil, err
+		}
+		for _, check := range checkup.Checks() {
+			check.Cluster = cluster
+			checks = append(checks, check)
+		}
+	}
+	return checks, nil
+}
+
+func (s *Service) readCheckup(ctx context.Context, snapshot *report.Snapshot, cluster string) (c advise.Checkup, err error) {
+	c.Config, c.Now = s.config(), model.MicrosOf(s.now())
+	c.Labelled = snapshot.Labelled(cluster)
+	if c.StaleHours, err = s.staleHours(ctx, cluster); err != nil {
+		return c, err
+	}
+	held, err := s.store.HeldByHour(ctx, cluster)
+	if err != nil || len(held) == 0 {
+		return c, err
+	}
+	end := slices.Max(slices.Collect(maps.Keys(held))) + model.Hour
+	day := model.Interval{From: end - model.Day, To: end}
+	if c.Coverage, err = s.reports.Coverage(ctx, cluster, day); err != nil {
+		return c, err
+	}
+	book, err := snapshot.Book(ctx, model.ReportQuery{Period: day, Filter: model.Filter{model.DimCluster: {cluster}}})
+	if err != nil {
+		return c, err
+	}
+	if c.Owners, err = book.Report(ctx, []model.Dimension{model.DimTeam, model.DimNamespace}, nil, false); err != nil {
+		return c, err
+	}
+	c.Writers, err = book.Report(ctx, []model.Dimension{model.DimUser, model.DimNamespace, model.DimTargetNamespace}, nil, false)
+	return c, err
+}
