@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubetoll/kubetoll/internal/model"
-	"github.com/kubetoll/kubetoll/internal/pipeline"
+	"github.com/kubetoll/kubetoll/internal/services"
 )
 
 const maxAdjustmentText = 1000
@@ -47,11 +47,11 @@ To undo a transfer, record the opposite one.`,
 		if err := checkAdjustment(&adjustment, amount); err != nil && !list {
 			return err
 		}
-		return a.withPipeline(command.Context(), openMode{}, func(p *pipeline.Pipeline) error {
+		return a.withServices(command.Context(), openMode{}, func(svc *services.Set) error {
 			if list {
-				return a.listAdjustments(command.Context(), p, adjustment.Cluster, format.value)
+				return a.listAdjustments(command.Context(), svc, adjustment.Cluster, format.value)
 			}
-			return a.adjust(command.Context(), p, adjustment, amount)
+			return a.adjust(command.Context(), svc, adjustment, amount)
 		})
 	}
 	return command
@@ -72,8 +72,8 @@ func checkAdjustment(adjustment *model.Adjustment, amount string) error {
 	return nil
 }
 
-func (a *app) adjust(ctx context.Context, p *pipeline.Pipeline, adjustment model.Adjustment, amount string) (err error) {
-	config := p.Config()
+func (a *app) adjust(ctx context.Context, svc *services.Set, adjustment model.Adjustment, amount string) (err error) {
+	config := svc.Config.Get()
 	adjustment.Currency = config.Currency
 	if adjustment.Amount, err = config.Currency.Parse(amount); err != nil {
 		return usageErrorf("--amount: %w", err)
@@ -81,7 +81,7 @@ func (a *app) adjust(ctx context.Context, p *pipeline.Pipeline, adjustment model
 	if adjustment.Amount <= 0 {
 		return usageErrorf("--amount %s: give more than zero, and swap --from and --to for the other direction", amount)
 	}
-	waiting, err := p.Adjust(ctx, &adjustment)
+	waiting, err := svc.Finance.Adjust(ctx, &adjustment)
 	if err != nil {
 		return err
 	}
@@ -98,8 +98,8 @@ func (a *app) adjust(ctx context.Context, p *pipeline.Pipeline, adjustment model
 	return err
 }
 
-func (a *app) listAdjustments(ctx context.Context, p *pipeline.Pipeline, cluster, format string) error {
-	adjustments, err := p.Adjustments(ctx, cluster)
+func (a *app) listAdjustments(ctx context.Context, svc *services.Set, cluster, format string) error {
+	adjustments, err := svc.Finance.Adjustments(ctx, cluster)
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,9 @@ import (
 
 	"github.com/kubetoll/kubetoll/internal/ground/config"
 	"github.com/kubetoll/kubetoll/internal/ground/engine"
-	"github.com/kubetoll/kubetoll/internal/pipeline"
+	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/services"
+	"github.com/kubetoll/kubetoll/internal/services/usage"
 	"github.com/kubetoll/kubetoll/store"
 )
 
@@ -80,21 +82,28 @@ func (a *app) dataDir() (string, error) {
 type openMode struct {
 	// saveConfig stores --config, if given, for workers and SQL views.
 	saveConfig bool
+	// followConfig takes up changes of the stored configuration, unless --config is given.
+	followConfig bool
 	// supervise restarts an embedded engine that dies.
 	supervise bool
 	// scratch deletes the data folder afterwards.
 	scratch bool
 }
 
-// withPipeline opens the store, calls use, and closes it again.
-func (a *app) withPipeline(ctx context.Context, mode openMode, use func(*pipeline.Pipeline) error) error {
-	options := pipeline.Options{Log: a.log, Progress: a.countProgress("Attributing hours"), RollUpProgress: a.countProgress("Summing days")}
-	if a.configFile != "" {
-		loaded, err := config.Load(a.configFile)
-		if err != nil {
-			return err
-		}
-		options.Config = &loaded
+// givenConfig reads --config. It is nil without.
+func (a *app) givenConfig() (*model.Config, error) {
+	if a.configFile == "" {
+		return nil, nil
+	}
+	loaded, err := config.Load(a.configFile)
+	return &loaded, err
+}
+
+// withServices opens the store, calls use, and closes it again.
+func (a *app) withServices(ctx context.Context, mode openMode, use func(*services.Set) error) (err error) {
+	options := services.Options{Log: a.log, Progress: usage.Progress{Hours: a.countProgress("Attributing hours"), Days: a.countProgress("Summing days")}}
+	if options.Config, err = a.givenConfig(); err != nil {
+		return err
 	}
 	return a.withDSN(ctx, mode, func(dsn string) (err error) {
 		s, err := store.Open(ctx, dsn)
@@ -102,15 +111,33 @@ func (a *app) withPipeline(ctx context.Context, mode openMode, use func(*pipelin
 			return err
 		}
 		defer func() { err = errors.Join(err, s.Close()) }()
-		p, err := pipeline.New(ctx, s, options)
+		svc, err := services.New(ctx, s, options)
 		if err == nil && mode.saveConfig && options.Config != nil {
-			err = p.SaveConfig(ctx)
+			err = svc.Config.Save(ctx)
 		}
 		if err != nil {
 			return err
 		}
-		return use(p)
+		if mode.followConfig && options.Config == nil {
+			following, stop := context.WithCancel(ctx)
+			defer stop()
+			go svc.Config.Follow(following, a.log)
+		}
+		return use(svc)
 	})
+}
+
+// checkDSN reads --clickhouse, if given, and connects to nothing.
+func checkDSN(dsn string) error {
+	if dsn == "" {
+		return nil
+	}
+	ended, end := context.WithCancel(context.Background())
+	end()
+	if _, err := store.Open(ended, dsn); !errors.Is(err, context.Canceled) {
+		return err
+	}
+	return nil
 }
 
 // withDSN calls use with --clickhouse, or with the embedded engine running.

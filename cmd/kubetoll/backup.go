@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubetoll/kubetoll/internal/ground/atomicfile"
-	"github.com/kubetoll/kubetoll/internal/ground/backup"
-	"github.com/kubetoll/kubetoll/internal/pipeline"
+	"github.com/kubetoll/kubetoll/internal/services"
+	"github.com/kubetoll/kubetoll/internal/services/backup"
 )
 
 func newBackupCommand(a *app) *cobra.Command {
@@ -32,10 +32,10 @@ Certificates, tokens and the spool are files of their own, and are not included.
 		if len(paths) != 1 || paths[0] == "-" && terminalWidth(a.stdout) > 0 {
 			return usageErrorf("name one file to write the backup to")
 		}
-		return a.withPipeline(command.Context(), openMode{}, func(p *pipeline.Pipeline) (err error) {
+		return a.withServices(command.Context(), openMode{}, func(svc *services.Set) (err error) {
 			var manifest backup.Manifest
 			write := func(w io.Writer) (err error) {
-				manifest, err = p.Backup(command.Context(), w, version(), a.countProgress("Backing up rows"))
+				manifest, err = svc.Backups.Backup(command.Context(), w, version(), a.countProgress("Backing up rows"))
 				return err
 			}
 			if paths[0] == "-" {
@@ -72,7 +72,7 @@ If a restore is interrupted, run it again.`,
 			return usageErrorf("restore reads its file twice, so it cannot take standard input")
 		}
 		ctx := command.Context()
-		file, err := pipeline.OpenBackup(ctx, args[0], a.countProgress("Checking rows"))
+		file, err := backup.Check(ctx, args[0], a.countProgress("Checking rows"))
 		if err != nil {
 			return err
 		}
@@ -80,7 +80,9 @@ If a restore is interrupted, run it again.`,
 		outcome := "The backup is whole:"
 		if !check {
 			outcome = "Restored"
-			err = a.withPipeline(ctx, openMode{}, func(p *pipeline.Pipeline) error { return p.Restore(ctx, file, a.countProgress("Restoring rows")) })
+			err = a.withServices(ctx, openMode{}, func(svc *services.Set) error {
+				return svc.Backups.Restore(ctx, file, a.countProgress("Restoring rows"))
+			})
 		}
 		if err != nil {
 			return err

@@ -6,17 +6,16 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/kubetoll/kubetoll/internal/model"
-	"github.com/kubetoll/kubetoll/internal/pipeline"
+	"github.com/kubetoll/kubetoll/internal/services"
+	"github.com/kubetoll/kubetoll/internal/services/finance"
 )
 
 func newCloseCommand(a *app) *cobra.Command {
 	var (
-		request pipeline.CloseRequest
+		request finance.CloseRequest
 		amend   []string
 		spool   spoolFlag
 	)
@@ -50,14 +49,14 @@ Closing also seals the months that were closed over finance.seal_after_days ago.
 		if request.Month, request.Amend, err = parseCloseMonths(args, amend); err != nil {
 			return err
 		}
-		return a.withPipeline(command.Context(), openMode{saveConfig: !request.DryRun}, func(p *pipeline.Pipeline) error {
+		return a.withServices(command.Context(), openMode{saveConfig: !request.DryRun}, func(svc *services.Set) error {
 			if request.Month == "" {
-				return a.amend(command.Context(), p, request, format.value)
+				return a.amend(command.Context(), svc, request, format.value)
 			}
 			if request.Backlog, err = spool.undrained(command.Context(), a); err != nil {
 				return err
 			}
-			return a.closeMonth(command.Context(), p, request, format.value)
+			return a.closeMonth(command.Context(), svc, request, format.value)
 		})
 	}
 	return command
@@ -85,9 +84,9 @@ func parseCloseMonths(args, amend []string) (month model.Month, amended []model.
 	return month, slices.Compact(slices.Sorted(slices.Values(amended))), nil
 }
 
-func (a *app) closeMonth(ctx context.Context, p *pipeline.Pipeline, request pipeline.CloseRequest, format string) error {
-	result, err := p.Close(ctx, request)
-	if refusal, ok := errors.AsType[*pipeline.Refusal](err); ok && refusal.Forcible {
+func (a *app) closeMonth(ctx context.Context, svc *services.Set, request finance.CloseRequest, format string) error {
+	result, err := svc.Finance.Close(ctx, request)
+	if refusal, ok := errors.AsType[*finance.Refusal](err); ok && refusal.Forcible {
 		return fmt.Errorf("%w\nImport what is missing or let the queues drain, or else add --force: hours without data then go to %s", err, model.Unmetered)
 	}
 	if err != nil {
@@ -108,7 +107,7 @@ func (a *app) closeMonth(ctx context.Context, p *pipeline.Pipeline, request pipe
 		a.printNotes(append(notes, "This is a preview. Nothing was recorded."))
 		return nil
 	}
-	sealed, err := p.SealDue(ctx)
+	sealed, err := svc.Finance.SealDue(ctx)
 	for _, month := range sealed {
 		notes = append(notes, fmt.Sprintf("%s of cluster %s is now sealed: its usage stays, and its requests were dropped.", month.Month, month.Cluster))
 	}
@@ -116,8 +115,8 @@ func (a *app) closeMonth(ctx context.Context, p *pipeline.Pipeline, request pipe
 	return err
 }
 
-func (a *app) amend(ctx context.Context, p *pipeline.Pipeline, request pipeline.CloseRequest, format string) error {
-	result, err := p.Amend(ctx, request.Amend, request.Cluster, request.DryRun)
+func (a *app) amend(ctx context.Context, svc *services.Set, request finance.CloseRequest, format string) error {
+	result, err := svc.Finance.Amend(ctx, request.Amend, request.Cluster, request.DryRun)
 	if err != nil {
 		return err
 	}
@@ -132,21 +131,4 @@ func (a *app) amend(ctx context.Context, p *pipeline.Pipeline, request pipeline.
 	}
 	a.printNotes(append(result.Notes, outcome))
 	return err
-}
-
-func monthEndRole(flags *pflag.FlagSet) role {
-	enabled := flags.Bool("month-end", true, "close, export and seal months as the finance section says; with many workers, one needs to")
-	return func(ctx context.Context, s *services) error {
-		if !*enabled {
-			return nil
-		}
-		overdue := prometheus.NewGauge(prometheus.GaugeOpts{
-			Name: "kubetoll_months_overdue", Help: "Months of clusters that are due to close, and were refused.",
-		})
-		if err := s.metrics.Register(overdue); err != nil {
-			return err
-		}
-		s.pipeline.KeepBooks(ctx, func(months int) { overdue.Set(float64(months)) })
-		return nil
-	}
 }

@@ -10,9 +10,10 @@ import (
 
 	"github.com/kubetoll/kubetoll/ingest/logfile"
 	"github.com/kubetoll/kubetoll/ingest/metrics"
+	"github.com/kubetoll/kubetoll/internal/daemon"
 	"github.com/kubetoll/kubetoll/internal/model"
-	"github.com/kubetoll/kubetoll/internal/pipeline"
 	"github.com/kubetoll/kubetoll/internal/recordings"
+	"github.com/kubetoll/kubetoll/internal/services"
 )
 
 const (
@@ -54,15 +55,21 @@ func (a *app) runDemo(ctx context.Context, console string) (err error) {
 	// The engine deletes the folder when it stops, but may never have started.
 	defer os.RemoveAll(a.data)
 	a.clickhouse = ""
-	return a.withPipeline(ctx, openMode{scratch: true}, func(p *pipeline.Pipeline) error {
-		if err := importDemo(ctx, p); err != nil {
+	var opened *daemon.Console
+	if console != "" {
+		if opened, err = daemon.OpenConsole(daemon.ConsoleOptions{Address: console}, a.log); err != nil {
+			return err
+		}
+	}
+	return a.withServices(ctx, openMode{scratch: true}, func(svc *services.Set) error {
+		if err := importDemo(ctx, svc); err != nil {
 			return err
 		}
 		fmt.Fprintf(a.stdout, "Four minutes of a real Kubernetes control plane, and a bill of %s to split.\n\n", demoBill)
-		if err := a.printDemo(ctx, p); err != nil {
+		if err := a.printDemo(ctx, svc); err != nil {
 			return err
 		}
-		if console == "" {
+		if opened == nil {
 			fmt.Fprint(a.stdout, `
 Next:
   kubetoll demo --console         explore this in a browser
@@ -71,26 +78,28 @@ Next:
 `)
 			return nil
 		}
-		bill, err := p.Config().Currency.Parse(demoBill)
+		bill, err := svc.Config.Get().Currency.Parse(demoBill)
 		if err != nil {
 			return err
 		}
-		return a.serveDemoConsole(ctx, console, p, &bill)
+		return opened.ServeDemo(ctx, svc, &bill, func(link string) {
+			fmt.Fprintf(a.stdout, "\nOpen the console, and press Ctrl-C here when you are done:\n\n  %s\n", link)
+		})
 	})
 }
 
 // printDemo shows who pays, and then the calls that cost most.
-func (a *app) printDemo(ctx context.Context, p *pipeline.Pipeline) error {
+func (a *app) printDemo(ctx context.Context, svc *services.Set) error {
 	period := periodFlags{bill: demoBill}
-	if err := a.printReport(ctx, p, reportOptions{periodFlags: period, by: []model.Dimension{model.DimNamespace}, top: demoRows}); err != nil {
+	if err := a.printReport(ctx, svc, reportOptions{periodFlags: period, by: []model.Dimension{model.DimNamespace}, top: demoRows}); err != nil {
 		return err
 	}
-	query, err := period.query(p.Config())
+	query, err := period.query(svc.Config.Get())
 	if err != nil {
 		return err
 	}
 	query.By = []model.Dimension{model.DimNamespace, model.DimComponent, model.DimVerb, model.DimResource}
-	report, err := p.Report(ctx, query)
+	report, err := svc.Reports.Report(ctx, query)
 	if err != nil {
 		return err
 	}
@@ -100,7 +109,7 @@ func (a *app) printDemo(ctx context.Context, p *pipeline.Pipeline) error {
 	return calls.write(a.stdout)
 }
 
-func importDemo(ctx context.Context, p *pipeline.Pipeline) error {
+func importDemo(ctx context.Context, svc *services.Set) error {
 	files, err := recordings.Demo()
 	if err != nil {
 		return err
@@ -110,19 +119,19 @@ func importDemo(ctx context.Context, p *pipeline.Pipeline) error {
 		return err
 	}
 	defer log.Close()
-	if _, err := p.ImportLogs(ctx, demoCluster, []logfile.Source{logfile.ReaderSource("audit.log.gz", log)}, nil); err != nil {
+	if _, err := svc.Writer.ImportLogs(ctx, demoCluster, []logfile.Source{logfile.ReaderSource("audit.log.gz", log)}, nil); err != nil {
 		return err
 	}
 	scrapes, err := fs.Sub(files, "metrics")
 	if err != nil {
 		return err
 	}
-	_, err = p.ImportScrapes(ctx, demoCluster, func(emit func(model.Scrape) error) error {
+	_, err = svc.Writer.ImportScrapes(ctx, demoCluster, func(emit func(model.Scrape) error) error {
 		// The warnings are about gauges that the apiserver had not yet measured.
 		return metrics.ReadFS(scrapes, emit, func(model.Reject) {})
 	})
 	if err != nil {
 		return err
 	}
-	return p.Settle(ctx)
+	return svc.Usage.Settle(ctx)
 }

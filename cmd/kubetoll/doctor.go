@@ -16,8 +16,8 @@ import (
 	"github.com/kubetoll/kubetoll/ingest/metrics"
 	"github.com/kubetoll/kubetoll/internal/ground/config"
 	"github.com/kubetoll/kubetoll/internal/model"
-	"github.com/kubetoll/kubetoll/internal/pipeline"
 	"github.com/kubetoll/kubetoll/internal/rules/advise"
+	"github.com/kubetoll/kubetoll/internal/services"
 )
 
 const (
@@ -84,14 +84,14 @@ func (a *app) runChecks(ctx context.Context, transport *transportChecks) (checks
 		}
 	}
 	opened := false
-	err := opener.withPipeline(ctx, openMode{}, func(p *pipeline.Pipeline) error {
+	err := opener.withServices(ctx, openMode{}, func(svc *services.Set) error {
 		opened = true
 		if len(checks) == 0 {
-			checks = append(checks, a.checkConfig(ctx, p))
+			checks = append(checks, a.checkConfig(ctx, svc))
 		}
-		checks = slices.Concat(checks, advise.ConfigChecks(p.Config()), []model.Check{checkStore(ctx, p)}, transport.run(ctx, a, p))
-		clusters, err := p.Checkup(ctx)
-		checks = slices.Concat(checks, clusters, checkScraping(ctx, p.Config()))
+		checks = slices.Concat(checks, advise.ConfigChecks(svc.Config.Get()), []model.Check{checkStore(ctx, svc)}, transport.run(ctx, a, svc))
+		clusters, err := svc.Diagnose.Checkup(ctx)
+		checks = slices.Concat(checks, clusters, checkScraping(ctx, svc.Config.Get()))
 		return err
 	})
 	if err != nil {
@@ -107,12 +107,12 @@ func (a *app) runChecks(ctx context.Context, transport *transportChecks) (checks
 	return checks
 }
 
-func (a *app) checkConfig(ctx context.Context, p *pipeline.Pipeline) model.Check {
+func (a *app) checkConfig(ctx context.Context, svc *services.Set) model.Check {
 	check := passedCheck("configuration", "no --config is given, so the stored one or the defaults apply")
 	if a.configFile == "" {
 		return check
 	}
-	stored, err := p.FollowsStoredConfig(ctx)
+	stored, err := svc.Config.IsStored(ctx)
 	switch {
 	case err != nil:
 		return failedCheck(check.Name, err, "Store it again with kubetoll recompute --config.")
@@ -125,8 +125,8 @@ func (a *app) checkConfig(ctx context.Context, p *pipeline.Pipeline) model.Check
 	return check
 }
 
-func checkStore(ctx context.Context, p *pipeline.Pipeline) model.Check {
-	status, err := p.StoreStatus(ctx)
+func checkStore(ctx context.Context, svc *services.Set) model.Check {
+	status, err := svc.Store.Status(ctx)
 	if err != nil {
 		return failedCheck("clickhouse", err, "See ClickHouse's log.")
 	}

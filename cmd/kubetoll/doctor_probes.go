@@ -17,7 +17,7 @@ import (
 	"github.com/kubetoll/kubetoll/ingest/spool"
 	"github.com/kubetoll/kubetoll/internal/ground/credentials"
 	"github.com/kubetoll/kubetoll/internal/model"
-	"github.com/kubetoll/kubetoll/internal/pipeline"
+	"github.com/kubetoll/kubetoll/internal/services"
 )
 
 const (
@@ -28,7 +28,7 @@ const (
 // transportChecks look at the way from the apiserver to the store. They change nothing.
 type transportChecks struct {
 	credentials credentialsFlag
-	certificate certificateFlags
+	certificate credentials.KeyPair
 	spool       spoolFlag
 	kafka       kafkaFlags
 	group       string
@@ -36,24 +36,24 @@ type transportChecks struct {
 
 func (t *transportChecks) register(flags *pflag.FlagSet) {
 	t.credentials.register(flags)
-	t.certificate.register(flags)
+	addCertificateFlags(flags, &t.certificate)
 	t.spool.register(flags)
 	t.kafka.register(flags)
 	addGroupFlag(flags, &t.group)
 }
 
 // run leaves out the checks that need the store if p is nil.
-func (t *transportChecks) run(ctx context.Context, a *app, p *pipeline.Pipeline) []model.Check {
+func (t *transportChecks) run(ctx context.Context, a *app, svc *services.Set) []model.Check {
 	checks := slices.Concat(t.checkCredentials(a), t.checkSpool(a), t.checkKafka(ctx))
-	if p != nil {
-		checks = append(checks, checkQueues(ctx, p), checkRejects(ctx, p))
+	if svc != nil {
+		checks = append(checks, checkQueues(ctx, svc), checkRejects(ctx, svc))
 	}
 	return checks
 }
 
 func (t *transportChecks) checkCredentials(a *app) []model.Check {
 	dir, dirErr := t.credentials.resolve(a)
-	pair, own, err := t.certificate.own()
+	pair, own, err := t.certificate, t.certificate.Cert != "", checkPair(t.certificate, "--tls-cert", "--tls-key")
 	if err = errors.Join(dirErr, err); err != nil {
 		return []model.Check{failedCheck("certificate", err, "Give the flags that the receiver runs with.")}
 	}
@@ -169,10 +169,10 @@ func checkLag(group string, positions []kafka.Position) model.Check {
 	return passedCheck("kafka lag", detail)
 }
 
-func checkQueues(ctx context.Context, p *pipeline.Pipeline) model.Check {
+func checkQueues(ctx context.Context, svc *services.Set) model.Check {
 	// A queue that has been silent for this long was given up.
 	const retiredAfter = 31 * 24 * time.Hour
-	queues, err := p.Queues(ctx)
+	queues, err := svc.Queues.InUse(ctx)
 	if err != nil {
 		return failedCheck("backlog", err, "Check the store.")
 	}
@@ -189,8 +189,8 @@ func checkQueues(ctx context.Context, p *pipeline.Pipeline) model.Check {
 	)
 }
 
-func checkRejects(ctx context.Context, p *pipeline.Pipeline) model.Check {
-	counts, err := p.RejectCounts(ctx)
+func checkRejects(ctx context.Context, svc *services.Set) model.Check {
+	counts, err := svc.Store.RejectCounts(ctx)
 	if err != nil {
 		return failedCheck("rejects", err, "Check the store.")
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubetoll/kubetoll/internal/model"
-	"github.com/kubetoll/kubetoll/internal/pipeline"
 	"github.com/kubetoll/kubetoll/internal/rules/billing"
+	"github.com/kubetoll/kubetoll/internal/services"
 )
 
 // subjectDimensions are what explain can be asked about, in the order in which a bare name is tried.
@@ -50,30 +50,30 @@ A closed month shows the figures that were posted.`,
 		if top < 0 {
 			return usageErrorf("--top %d: give a number, or 0 for all", top)
 		}
-		return a.withPipeline(ctx, openMode{}, func(p *pipeline.Pipeline) error {
-			query, err := period.query(p.Config())
+		return a.withServices(ctx, openMode{}, func(svc *services.Set) error {
+			query, err := period.query(svc.Config.Get())
 			if err != nil {
 				return err
 			}
 			query.Filter = subject
-			explanation, err := findExplanation(ctx, p, query, args)
+			explanation, err := findExplanation(ctx, svc, query, args)
 			if err != nil {
 				return err
 			}
-			return a.printExplanation(ctx, p, query, &explanation, format.value, top)
+			return a.printExplanation(ctx, svc, query, &explanation, format.value, top)
 		})
 	}
 	return command
 }
 
 // findExplanation explains the query's filter. Given a bare name, it adds to the filter the first reading that has any cost or usage.
-func findExplanation(ctx context.Context, p *pipeline.Pipeline, query model.ReportQuery, name []string) (model.Explanation, error) {
+func findExplanation(ctx context.Context, svc *services.Set, query model.ReportQuery, name []string) (model.Explanation, error) {
 	found := func(e *model.Explanation) bool {
 		return len(e.Pools) > 0 || len(e.Booked) > 0 || e.Change != nil && e.Change.Previous != 0
 	}
 	const hint = "`kubetoll report --by team,namespace,user` lists the names"
 	if len(name) == 0 {
-		explanation, err := p.Explain(ctx, query)
+		explanation, err := svc.Reports.Explain(ctx, query)
 		if err == nil && !found(&explanation) {
 			err = fmt.Errorf("%s has no usage in the period: %s", describeSubject(query.Filter), hint)
 		}
@@ -81,7 +81,7 @@ func findExplanation(ctx context.Context, p *pipeline.Pipeline, query model.Repo
 	}
 	for _, dimension := range subjectDimensions() {
 		query.Filter[dimension] = name
-		if explanation, err := p.Explain(ctx, query); err != nil || found(&explanation) {
+		if explanation, err := svc.Reports.Explain(ctx, query); err != nil || found(&explanation) {
 			return explanation, err
 		}
 		delete(query.Filter, dimension)
@@ -89,12 +89,12 @@ func findExplanation(ctx context.Context, p *pipeline.Pipeline, query model.Repo
 	return model.Explanation{}, fmt.Errorf("no team, namespace or user called %q has usage in the period: %s", name[0], hint)
 }
 
-func (a *app) printExplanation(ctx context.Context, p *pipeline.Pipeline, query model.ReportQuery, e *model.Explanation, format string, top int) error {
-	zone, err := p.Config().Location()
+func (a *app) printExplanation(ctx context.Context, svc *services.Set, query model.ReportQuery, e *model.Explanation, format string, top int) error {
+	zone, err := svc.Config.Get().Location()
 	if err != nil {
 		return err
 	}
-	notes, err := dataNotes(ctx, p, query, e.Period)
+	notes, err := dataNotes(ctx, svc, query, e.Period)
 	if err != nil {
 		return err
 	}

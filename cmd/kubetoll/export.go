@@ -10,8 +10,8 @@ import (
 
 	"github.com/kubetoll/kubetoll/internal/ground/atomicfile"
 	"github.com/kubetoll/kubetoll/internal/model"
-	"github.com/kubetoll/kubetoll/internal/pipeline"
 	"github.com/kubetoll/kubetoll/internal/rules/export"
+	"github.com/kubetoll/kubetoll/internal/services"
 )
 
 func newExportCommand(a *app) *cobra.Command {
@@ -55,8 +55,8 @@ A month that is not closed is marked provisional.`,
 		if out == "" || out == "-" && (format == model.XLSX || format == model.Parquet) && terminalWidth(a.stdout) > 0 {
 			return usageErrorf("give the %s file a name with --out", format)
 		}
-		return a.withPipeline(command.Context(), openMode{}, func(p *pipeline.Pipeline) error {
-			chargeback, err := p.Chargeback(command.Context(), month, cluster)
+		return a.withServices(command.Context(), openMode{}, func(svc *services.Set) error {
+			chargeback, err := svc.Finance.Chargeback(command.Context(), month, cluster)
 			if err == nil && team != "" {
 				chargeback, err = teamChargeback(&chargeback, team)
 			}

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubetoll/kubetoll/internal/model"
-	"github.com/kubetoll/kubetoll/internal/pipeline"
 	"github.com/kubetoll/kubetoll/internal/rules/advise"
+	"github.com/kubetoll/kubetoll/internal/services"
 )
 
 type findingsOptions struct {
@@ -56,8 +56,8 @@ costs are shares of it.
 		if err := o.check(); err != nil {
 			return err
 		}
-		return a.withPipeline(command.Context(), openMode{}, func(p *pipeline.Pipeline) error {
-			return a.printFindings(command.Context(), p, &o)
+		return a.withServices(command.Context(), openMode{}, func(svc *services.Set) error {
+			return a.printFindings(command.Context(), svc, &o)
 		})
 	}
 	return command
@@ -104,16 +104,16 @@ func (o *findingsOptions) keeps(f model.Finding, filter model.Filter) bool {
 		(!byTeam || slices.ContainsFunc(f.Teams, func(team string) bool { return filter.Keeps(model.DimTeam, team) }))
 }
 
-func (a *app) printFindings(ctx context.Context, p *pipeline.Pipeline, o *findingsOptions) error {
-	zone, err := p.Config().Location()
+func (a *app) printFindings(ctx context.Context, svc *services.Set, o *findingsOptions) error {
+	zone, err := svc.Config.Get().Location()
 	if err != nil {
 		return err
 	}
-	query, err := o.findingsQuery(p.Config(), zone)
+	query, err := o.findingsQuery(svc.Config.Get(), zone)
 	if err != nil {
 		return err
 	}
-	found, err := p.Findings(ctx, query)
+	found, err := svc.Diagnose.Findings(ctx, query)
 	if err != nil {
 		return err
 	}

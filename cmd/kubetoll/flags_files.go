@@ -58,17 +58,14 @@ func (a *app) folderOr(given, name string) (string, error) {
 	return filepath.Join(data, name), err
 }
 
-// certificateFlags name a certificate of the user's own.
-type certificateFlags struct{ pair credentials.KeyPair }
-
-func (c *certificateFlags) register(flags *pflag.FlagSet) {
-	flags.StringVar(&c.pair.Cert, "tls-cert", "", "`file` of your own certificate, in place of the one in --credentials")
-	flags.StringVar(&c.pair.Key, "tls-key", "", "`file` of the key of --tls-cert")
+func addCertificateFlags(flags *pflag.FlagSet, pair *credentials.KeyPair) {
+	flags.StringVar(&pair.Cert, "tls-cert", "", "`file` of your own certificate, in place of the one in --credentials")
+	flags.StringVar(&pair.Key, "tls-key", "", "`file` of the key of --tls-cert")
 }
 
-func (c *certificateFlags) own() (pair credentials.KeyPair, given bool, err error) {
-	if (c.pair.Cert == "") != (c.pair.Key == "") {
-		err = usageErrorf("give --tls-cert and --tls-key together")
+func checkPair(pair credentials.KeyPair, certFlag, keyFlag string) error {
+	if (pair.Cert == "") != (pair.Key == "") {
+		return usageErrorf("give %s and %s together", certFlag, keyFlag)
 	}
-	return c.pair, c.pair.Cert != "", err
+	return nil
 }

@@ -67,8 +67,8 @@ func (k *kafkaFlags) open(partitions int) (*kafka.Topic, error) {
 }
 
 func (k *kafkaFlags) tlsConfig() (config *tls.Config, err error) {
-	if (k.pair.Cert == "") != (k.pair.Key == "") {
-		return nil, usageErrorf("give --kafka-cert and --kafka-key together")
+	if err := checkPair(k.pair, "--kafka-cert", "--kafka-key"); err != nil {
+		return nil, err
 	}
 	if !k.tls && k.ca == "" && k.pair.Cert == "" {
 		return nil, nil

@@ -1,38 +1,24 @@
 package main
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"net"
-	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"github.com/spf13/cobra"
-	"golang.org/x/net/netutil"
 
-	"github.com/kubetoll/kubetoll/ingest/webhook"
+	"github.com/kubetoll/kubetoll/internal/daemon"
 	"github.com/kubetoll/kubetoll/internal/faces/gate"
-	"github.com/kubetoll/kubetoll/internal/faces/status"
 	"github.com/kubetoll/kubetoll/internal/ground/credentials"
-	"github.com/kubetoll/kubetoll/internal/model"
-	"github.com/kubetoll/kubetoll/internal/pipeline"
+	"github.com/kubetoll/kubetoll/internal/services"
 )
-
-const maxGateConnections = 1024
 
 type gateCommand struct {
 	*app
-	cluster, listen, namespace string
-	interval                   time.Duration
-	credentials                credentialsFlag
-	certificate                certificateFlags
+	options     daemon.GateOptions
+	cluster     string
+	credentials credentialsFlag
 }
 
 func newGateCommand(a *app) *cobra.Command {
@@ -54,103 +40,38 @@ controllers create for existing workloads.`,
 	}
 	flags := command.Flags()
 	flags.StringVar(&c.cluster, "cluster", "", "`name` of the cluster (default: the only one)")
-	flags.StringVar(&c.listen, "listen", ":8444", "`address` of the HTTPS webhook, which also serves /healthz, /readyz and /metrics")
-	flags.DurationVar(&c.interval, "check-interval", 5*time.Second, "how often to look at the stored scrapes")
-	c.certificate.register(flags)
-	command.PersistentFlags().StringVar(&c.namespace, "namespace", "kubetoll", "the gate's own `namespace`")
+	flags.StringVar(&c.options.Listen, "listen", ":8444", "`address` of the HTTPS webhook, which also serves /healthz, /readyz and /metrics")
+	flags.DurationVar(&c.options.Interval, "check-interval", 5*time.Second, "how often to look at the stored scrapes")
+	addCertificateFlags(flags, &c.options.Certificate)
+	command.PersistentFlags().StringVar(&c.options.Namespace, "namespace", "kubetoll", "the gate's own `namespace`")
 	c.credentials.register(command.PersistentFlags())
 	command.AddCommand(c.newConfigCommand())
 	return command
 }
 
-func (c *gateCommand) run(command *cobra.Command, _ []string) error {
-	if c.interval < 100*time.Millisecond || c.interval > time.Minute {
+func (c *gateCommand) run(command *cobra.Command, _ []string) (err error) {
+	if c.options.Interval < 100*time.Millisecond || c.options.Interval > time.Minute {
 		return usageErrorf("--check-interval must lie between 100ms and 1m")
 	}
-	pair, own, err := c.certificate.own()
-	if err == nil && !own {
-		var dir string
-		if dir, err = c.credentials.resolve(c.app); err == nil {
-			pair, err = credentials.EnsureCertificate(dir)
-		}
+	err = checkPair(c.options.Certificate, "--tls-cert", "--tls-key")
+	if c.options.Log = c.log; err == nil && c.options.Certificate.Cert == "" {
+		c.options.Credentials, err = c.credentials.resolve(c.app)
 	}
 	if err != nil {
 		return err
 	}
-	serverTLS, err := credentials.NewServerTLS(pair, "", c.log)
+	opened, err := daemon.OpenGate(c.options)
 	if err != nil {
 		return err
 	}
 	ctx := command.Context()
-	return c.withPipeline(ctx, openMode{supervise: true}, func(p *pipeline.Pipeline) (err error) {
-		if c.cluster, err = knownCluster(ctx, p, c.cluster); err != nil {
+	return c.withServices(ctx, openMode{supervise: true, followConfig: true}, func(svc *services.Set) error {
+		cluster, err := knownCluster(ctx, svc, c.cluster)
+		if err != nil {
 			return err
 		}
-		return c.serve(ctx, p, serverTLS)
+		return opened.Serve(ctx, svc.Diagnose, svc.Config.Get, cluster)
 	})
-}
-
-func (c *gateCommand) serve(ctx context.Context, p *pipeline.Pipeline, serverTLS *credentials.ServerTLS) error {
-	probes := status.New(c.log)
-	// An open gate is a working gate, so it is ready even without the store.
-	probes.SetReady(func(context.Context) error { return nil })
-	reviews := prometheus.NewCounterVec(prometheus.CounterOpts{
-		Name: "kubetoll_gate_reviews_total", Help: "Admission reviews, by decision.",
-	}, []string{"decision"})
-	position := prometheus.NewGaugeVec(prometheus.GaugeOpts{
-		Name: "kubetoll_gate_state", Help: "1 for the state that the gate is in: open, closed or stale.",
-	}, []string{"state"})
-	if err := errors.Join(probes.Metrics.Register(reviews), probes.Metrics.Register(position)); err != nil {
-		return err
-	}
-	listener, err := net.Listen("tcp", c.listen)
-	if err != nil {
-		return fmt.Errorf("--listen: %w", err)
-	}
-	var state atomic.Pointer[model.GateState]
-	state.Store(&model.GateState{})
-	mux := http.NewServeMux()
-	probes.MountProbes(mux)
-	probes.MountMetrics(mux)
-	mux.Handle("POST "+gate.Path, gate.NewHandler(gate.Options{
-		State: func() model.GateState { return *state.Load() }, Settings: func() model.GateSettings { return p.Config().Gate },
-		Namespace: c.namespace, Observe: func(decision gate.Decision) { reviews.WithLabelValues(string(decision)).Inc() },
-	}))
-	c.log.Info("serving the gate", "url", "https://"+listener.Addr().String()+gate.Path, "cluster", c.cluster, "mode", p.Config().Gate.WithDefaults().Mode)
-
-	var background sync.WaitGroup
-	defer background.Wait()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	if c.configFile == "" {
-		background.Go(func() { p.FollowConfig(ctx) })
-	}
-	background.Go(func() {
-		logged := ""
-		p.FollowGate(ctx, c.cluster, c.interval, func(next model.GateState) {
-			state.Store(&next)
-			if name := gateStateName(next); name != logged && ctx.Err() == nil {
-				position.Reset()
-				position.WithLabelValues(name).Set(1)
-				c.log.Info("the gate is "+name, "reasons", strings.Join(next.Reasons, "; "))
-				logged = name
-			}
-		})
-	})
-	server := webhook.NewServer(mux, serverTLS.Config(), c.log)
-	return serveUntil(ctx, server, postsGrace, func() error {
-		return server.ServeTLS(netutil.LimitListener(listener, maxGateConnections), "", "")
-	})
-}
-
-func gateStateName(state model.GateState) string {
-	switch {
-	case state.Stale:
-		return "stale"
-	case state.Closed:
-		return "closed"
-	}
-	return "open"
 }
 
 func (c *gateCommand) newConfigCommand() *cobra.Command {
@@ -183,7 +104,7 @@ makes the certificate in --credentials cover the gate's name.`,
 }
 
 func (c *gateCommand) registration(address, service string) (registration gate.Registration, host string, err error) {
-	registration.Namespace = c.namespace
+	registration.Namespace = c.options.Namespace
 	if address != "" {
 		parsed, err := url.Parse(address)
 		if err != nil || parsed.Hostname() == "" || strings.TrimSuffix(address, "/") != "https://"+parsed.Host {
@@ -198,7 +119,7 @@ func (c *gateCommand) registration(address, service string) (registration gate.R
 		return registration, "", usageErrorf("--service: give a name and a port, such as kubetoll-gate:8444")
 	}
 	registration.Service, registration.Port = name, int(number)
-	return registration, name + "." + c.namespace + ".svc", nil
+	return registration, name + "." + c.options.Namespace + ".svc", nil
 }
 
 func (c *gateCommand) authorityFor(host, own string) ([]byte, error) {

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubetoll/kubetoll/internal/model"
-	"github.com/kubetoll/kubetoll/internal/pipeline"
+	"github.com/kubetoll/kubetoll/internal/services"
 )
 
 const (
@@ -37,12 +37,12 @@ to the others. Scrapes come from serve, or from import --metrics or --prometheus
 	format := addChoice(command, "format", "output format", "table", "json")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		ctx := command.Context()
-		return a.withPipeline(ctx, openMode{}, func(p *pipeline.Pipeline) error {
-			chosen, err := flags.resolve(ctx, p)
+		return a.withServices(ctx, openMode{}, func(svc *services.Set) error {
+			chosen, err := flags.resolve(ctx, svc)
 			if err != nil {
 				return err
 			}
-			health, err := p.Health(ctx, chosen.cluster, chosen.period)
+			health, err := svc.Diagnose.Health(ctx, chosen.cluster, chosen.period)
 			if err != nil {
 				return err
 			}

@@ -11,7 +11,8 @@ import (
 
 	"github.com/kubetoll/kubetoll/ingest/logfile"
 	"github.com/kubetoll/kubetoll/internal/model"
-	"github.com/kubetoll/kubetoll/internal/pipeline"
+	"github.com/kubetoll/kubetoll/internal/services"
+	"github.com/kubetoll/kubetoll/internal/services/intake"
 )
 
 type importCommand struct {
@@ -71,34 +72,34 @@ func (c *importCommand) run(command *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	return c.withPipeline(ctx, openMode{saveConfig: true}, func(p *pipeline.Pipeline) error {
-		if err := c.chooseCluster(p); err != nil {
+	return c.withServices(ctx, openMode{saveConfig: true}, func(svc *services.Set) error {
+		if err := c.chooseCluster(svc); err != nil {
 			return err
 		}
-		imported, err := c.importLogs(ctx, p, sources)
+		imported, err := c.importLogs(ctx, svc, sources)
 		if err != nil {
 			return err
 		}
 		// What was read counts even if something else failed.
-		failure := c.evidence.run(ctx, c.app, p, c.cluster, imported.Period)
-		if err := p.Settle(ctx, c.cluster); err != nil {
+		failure := c.evidence.run(ctx, c.app, svc, c.cluster, imported.Period)
+		if err := svc.Usage.Settle(ctx, c.cluster); err != nil {
 			return errors.Join(failure, err)
 		}
-		failure = errors.Join(failure, p.RollUp(ctx))
+		failure = errors.Join(failure, svc.Usage.RollUp(ctx))
 		if len(paths) > 0 {
-			failure = errors.Join(c.report(ctx, p, &imported), failure)
+			failure = errors.Join(c.report(ctx, svc, &imported), failure)
 		}
 		return failure
 	})
 }
 
-func (c *importCommand) chooseCluster(p *pipeline.Pipeline) (err error) {
+func (c *importCommand) chooseCluster(svc *services.Set) (err error) {
 	if c.cluster == "" {
-		if c.cluster, err = p.ImportCluster(); err != nil {
+		if c.cluster, err = intake.DefaultCluster(svc.Config.Get()); err != nil {
 			return usageErrorf("%v: name one with --cluster", err)
 		}
 	}
-	if _, configured := p.Config().Clusters[c.cluster]; !configured && len(p.Config().Clusters) > 0 {
+	if _, configured := svc.Config.Get().Clusters[c.cluster]; !configured && len(svc.Config.Get().Clusters) > 0 {
 		c.warnf("the cluster %s is not in the configuration, so it has no bill", c.cluster)
 	}
 	return nil
@@ -121,7 +122,7 @@ func (c *importCommand) sources(paths []string) (sources []logfile.Source, err e
 	return sources, nil
 }
 
-func (c *importCommand) importLogs(ctx context.Context, p *pipeline.Pipeline, sources []logfile.Source) (pipeline.Imported, error) {
+func (c *importCommand) importLogs(ctx context.Context, svc *services.Set, sources []logfile.Source) (intake.Imported, error) {
 	var total int64
 	for _, source := range sources {
 		if total += source.Size; source.Size < 0 {
@@ -132,7 +133,7 @@ func (c *importCommand) importLogs(ctx context.Context, p *pipeline.Pipeline, so
 	bar := c.newProgressBar("Reading", total, progressbar.OptionShowBytes(true))
 	// A bar that cannot be drawn, or that a growing file overruns, is no reason to stop.
 	defer func() { _ = bar.Finish() }()
-	imported, err := p.ImportLogs(ctx, c.cluster, sources, func(bytes int) { _ = bar.Add(bytes) })
+	imported, err := svc.Writer.ImportLogs(ctx, c.cluster, sources, func(bytes int) { _ = bar.Add(bytes) })
 	if err != nil {
 		return imported, fmt.Errorf("the import stopped, and can safely be run again: %w", err)
 	}

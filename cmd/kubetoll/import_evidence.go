@@ -19,7 +19,7 @@ import (
 	"github.com/kubetoll/kubetoll/ingest/traces"
 	"github.com/kubetoll/kubetoll/internal/ground/credentials"
 	"github.com/kubetoll/kubetoll/internal/model"
-	"github.com/kubetoll/kubetoll/internal/pipeline"
+	"github.com/kubetoll/kubetoll/internal/services"
 )
 
 const maxEvidenceWarnings = 20
@@ -67,7 +67,7 @@ func (e *evidenceImport) check() error {
 }
 
 // run stores the evidence. logged is the time of the requests just imported, or zero.
-func (e *evidenceImport) run(ctx context.Context, a *app, p *pipeline.Pipeline, cluster string, logged model.Interval) error {
+func (e *evidenceImport) run(ctx context.Context, a *app, svc *services.Set, cluster string, logged model.Interval) error {
 	warnings := 0
 	warn := func(warning model.Reject) {
 		if warnings++; warnings <= maxEvidenceWarnings {
@@ -76,15 +76,15 @@ func (e *evidenceImport) run(ctx context.Context, a *app, p *pipeline.Pipeline, 
 	}
 	var failures []error
 	for _, dir := range e.metrics {
-		failures = append(failures, a.importScrapes(ctx, p, cluster, dir, func(emit func(model.Scrape) error) error {
+		failures = append(failures, a.importScrapes(ctx, svc, cluster, dir, func(emit func(model.Scrape) error) error {
 			return metrics.ReadDir(dir, emit, warn)
 		}))
 	}
 	if e.prometheus.url != "" {
-		failures = append(failures, e.prometheus.backfill(ctx, a, p, cluster, logged, warn))
+		failures = append(failures, e.prometheus.backfill(ctx, a, svc, cluster, logged, warn))
 	}
 	for _, path := range e.traces {
-		failures = append(failures, a.importSpans(ctx, p, cluster, path, warn))
+		failures = append(failures, a.importSpans(ctx, svc, cluster, path, warn))
 	}
 	if warnings > maxEvidenceWarnings {
 		a.warnf("%d more warnings about metrics and traces are not shown", warnings-maxEvidenceWarnings)
@@ -92,9 +92,9 @@ func (e *evidenceImport) run(ctx context.Context, a *app, p *pipeline.Pipeline, 
 	return errors.Join(failures...)
 }
 
-func (a *app) importScrapes(ctx context.Context, p *pipeline.Pipeline, cluster, source string, read func(func(model.Scrape) error) error) error {
+func (a *app) importScrapes(ctx context.Context, svc *services.Set, cluster, source string, read func(func(model.Scrape) error) error) error {
 	bar := a.newProgressBar("Reading scrapes", -1)
-	counts, err := p.ImportScrapes(ctx, cluster, func(emit func(model.Scrape) error) error {
+	counts, err := svc.Writer.ImportScrapes(ctx, cluster, func(emit func(model.Scrape) error) error {
 		// A bar that cannot be drawn is no reason to stop.
 		defer func() { _ = bar.Finish() }()
 		return read(func(scrape model.Scrape) error {
@@ -119,12 +119,12 @@ func (a *app) importScrapes(ctx context.Context, p *pipeline.Pipeline, cluster, 
 	return err
 }
 
-func (a *app) importSpans(ctx context.Context, p *pipeline.Pipeline, cluster, path string, warn func(model.Reject)) error {
+func (a *app) importSpans(ctx context.Context, svc *services.Set, cluster, path string, warn func(model.Reject)) error {
 	bar, total := a.newProgressBar("Reading spans", -1), 0
 	err := traces.ReadFile(path, func(spans []model.Span) error {
 		total += len(spans)
 		_ = bar.Add(len(spans)) // A bar that cannot be drawn is no reason to stop.
-		return p.Write(ctx, model.Batch{Cluster: cluster, Spans: spans})
+		return svc.Writer.Write(ctx, model.Batch{Cluster: cluster, Spans: spans})
 	}, warn)
 	_ = bar.Finish()
 	if err != nil {
@@ -151,8 +151,8 @@ func (f *prometheusFlags) period(logged model.Interval, zone *time.Location) (mo
 	return model.Interval{From: from, To: min(to, now)}, nil
 }
 
-func (f *prometheusFlags) backfill(ctx context.Context, a *app, p *pipeline.Pipeline, cluster string, logged model.Interval, warn func(model.Reject)) error {
-	zone, err := p.Config().Location()
+func (f *prometheusFlags) backfill(ctx context.Context, a *app, svc *services.Set, cluster string, logged model.Interval, warn func(model.Reject)) error {
+	zone, err := svc.Config.Get().Location()
 	if err != nil {
 		return err
 	}
@@ -175,7 +175,7 @@ func (f *prometheusFlags) backfill(ctx context.Context, a *app, p *pipeline.Pipe
 		}
 		server.Client = &http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: authorities}}}
 	}
-	return a.importScrapes(ctx, p, cluster, "Prometheus, "+describePeriod(period, zone), func(emit func(model.Scrape) error) error {
+	return a.importScrapes(ctx, svc, cluster, "Prometheus, "+describePeriod(period, zone), func(emit func(model.Scrape) error) error {
 		return server.Backfill(ctx, period, emit, warn)
 	})
 }

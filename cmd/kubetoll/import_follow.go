@@ -10,7 +10,8 @@ import (
 	"strings"
 
 	"github.com/kubetoll/kubetoll/ingest/logfile"
-	"github.com/kubetoll/kubetoll/internal/pipeline"
+	"github.com/kubetoll/kubetoll/internal/daemon"
+	"github.com/kubetoll/kubetoll/internal/services"
 )
 
 func (c *importCommand) runFollow(ctx context.Context, paths []string) error {
@@ -27,12 +28,12 @@ func (c *importCommand) runFollow(ctx context.Context, paths []string) error {
 			return logfile.Follow(ctx, paths, options)
 		})
 	}
-	return c.withPipeline(ctx, openMode{saveConfig: true, supervise: true}, func(p *pipeline.Pipeline) error {
-		if err := c.chooseCluster(p); err != nil {
+	return c.withServices(ctx, openMode{saveConfig: true, supervise: true}, func(svc *services.Set) error {
+		if err := c.chooseCluster(svc); err != nil {
 			return err
 		}
 		return c.followInto("the cluster "+c.cluster, paths, func(options logfile.FollowOptions) (logfile.Summary, error) {
-			return p.FollowLogs(ctx, paths, options)
+			return daemon.FollowLogs(ctx, svc.Writer, svc.Usage, paths, options)
 		})
 	})
 }

@@ -9,14 +9,15 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/kubetoll/kubetoll/internal/pipeline"
+	"github.com/kubetoll/kubetoll/internal/services"
+	"github.com/kubetoll/kubetoll/internal/services/intake"
 )
 
 // minEventsForReadWarning keeps a few sample events, which may well all be writes, from raising an alarm.
 const minEventsForReadWarning = 10
 
 // report prints what an import found, and returns what makes it a failure.
-func (c *importCommand) report(ctx context.Context, p *pipeline.Pipeline, imported *pipeline.Imported) error {
+func (c *importCommand) report(ctx context.Context, svc *services.Set, imported *intake.Imported) error {
 	for _, skipped := range imported.Skipped {
 		c.warnf("skipped %v", skipped)
 	}
@@ -27,7 +28,7 @@ func (c *importCommand) report(ctx context.Context, p *pipeline.Pipeline, import
 	c.warnOfMore(imported.Rejected, len(imported.FirstRejects), "event is unreadable", "events are unreadable")
 
 	if imported.Events+imported.Rejected > 0 {
-		if err := c.printSummary(ctx, p, imported); err != nil {
+		if err := c.printSummary(ctx, svc, imported); err != nil {
 			return err
 		}
 	}
@@ -50,7 +51,7 @@ func (c *importCommand) warnOfMore(total int64, shown int, one, several string) 
 	}
 }
 
-func (c *importCommand) printSummary(ctx context.Context, p *pipeline.Pipeline, imported *pipeline.Imported) error {
+func (c *importCommand) printSummary(ctx context.Context, svc *services.Set, imported *intake.Imported) error {
 	var out strings.Builder
 	fmt.Fprintf(&out, "Imported %s from %s into the cluster %s.\n",
 		counted(imported.Events, "event", ""), counted(imported.Files, "file", ""), c.cluster)
@@ -59,7 +60,7 @@ func (c *importCommand) printSummary(ctx context.Context, p *pipeline.Pipeline, 
 		line("Format", strings.Join(imported.Formats, ", "))
 	}
 	if imported.Counted > 0 {
-		requests, err := p.LoggedRequests(ctx, c.cluster, imported.Period)
+		requests, err := svc.Store.LoggedRequests(ctx, c.cluster, imported.Period)
 		if err != nil {
 			return err
 		}
@@ -89,7 +90,7 @@ func (c *importCommand) printSummary(ctx context.Context, p *pipeline.Pipeline, 
 	return err
 }
 
-func importFailure(imported *pipeline.Imported) error {
+func importFailure(imported *intake.Imported) error {
 	var failures []error
 	for _, problem := range imported.Failed {
 		// Only the name is the input's to choose, and it must not add lines.

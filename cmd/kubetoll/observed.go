@@ -9,7 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubetoll/kubetoll/internal/model"
-	"github.com/kubetoll/kubetoll/internal/pipeline"
+	"github.com/kubetoll/kubetoll/internal/services"
+	"github.com/kubetoll/kubetoll/internal/services/intake"
 )
 
 // observedFlags choose the cluster and the time that health and size look at.
@@ -35,28 +36,28 @@ type observed struct {
 	zone    *time.Location
 }
 
-func (f *observedFlags) resolve(ctx context.Context, p *pipeline.Pipeline) (chosen observed, err error) {
-	query, err := f.period.query(p.Config())
+func (f *observedFlags) resolve(ctx context.Context, svc *services.Set) (chosen observed, err error) {
+	query, err := f.period.query(svc.Config.Get())
 	if err != nil {
 		return chosen, err
 	}
-	if chosen.zone, err = p.Config().Location(); err != nil {
+	if chosen.zone, err = svc.Config.Get().Location(); err != nil {
 		return chosen, err
 	}
 	if chosen.period = query.Period; query.Month != "" {
 		chosen.period = query.Month.Interval(chosen.zone)
 	}
-	chosen.cluster, err = knownCluster(ctx, p, f.cluster)
+	chosen.cluster, err = knownCluster(ctx, svc, f.cluster)
 	return chosen, err
 }
 
 // knownCluster checks a cluster's name against those that have data or are configured, or picks the only one.
-func knownCluster(ctx context.Context, p *pipeline.Pipeline, name string) (string, error) {
-	withData, err := p.ObservedClusters(ctx)
+func knownCluster(ctx context.Context, svc *services.Set, name string) (string, error) {
+	withData, err := svc.Diagnose.ObservedClusters(ctx)
 	if err != nil {
 		return "", err
 	}
-	_, configured := p.Config().Clusters[name]
+	_, configured := svc.Config.Get().Clusters[name]
 	switch {
 	case name != "" && (configured || len(withData) == 0 || slices.Contains(withData, name)):
 		return name, nil
@@ -67,7 +68,7 @@ func knownCluster(ctx context.Context, p *pipeline.Pipeline, name string) (strin
 	case len(withData) > 1:
 		return "", usageErrorf("there are several clusters (%s): name one with --cluster", strings.Join(withData, ", "))
 	}
-	if name, err = p.ImportCluster(); err != nil {
+	if name, err = intake.DefaultCluster(svc.Config.Get()); err != nil {
 		return "", usageErrorf("%v: name one with --cluster", err)
 	}
 	return name, nil

@@ -11,7 +11,8 @@ import (
 	"github.com/kubetoll/kubetoll/ingest/record"
 	"github.com/kubetoll/kubetoll/ingest/worker"
 	"github.com/kubetoll/kubetoll/internal/model"
-	"github.com/kubetoll/kubetoll/internal/pipeline"
+	"github.com/kubetoll/kubetoll/internal/services"
+	"github.com/kubetoll/kubetoll/internal/services/intake"
 )
 
 // rejectsCommands share the flags of `rejects`' subcommands.
@@ -40,7 +41,7 @@ expired unread. It is kept with its reason and without bodies.`,
 
 // withRejects makes command call use with the newest rejects.
 func (r *rejectsCommands) withRejects(command *cobra.Command, defaultLimit int,
-	use func(context.Context, *pipeline.Pipeline, []model.StoredReject) error,
+	use func(context.Context, *services.Set, []model.StoredReject) error,
 ) *cobra.Command {
 	limit := command.Flags().Int("limit", defaultLimit, "the most rejects to take, newest first")
 	command.Args = cobra.NoArgs
@@ -50,15 +51,15 @@ func (r *rejectsCommands) withRejects(command *cobra.Command, defaultLimit int,
 		} else if *limit < 1 {
 			return usageErrorf("--limit must be at least 1")
 		}
-		return r.app.withPipeline(command.Context(), openMode{}, func(p *pipeline.Pipeline) error {
-			rejects, err := p.Rejects(command.Context(), r.cluster, *limit+1)
+		return r.app.withServices(command.Context(), openMode{}, func(svc *services.Set) error {
+			rejects, err := svc.Store.Rejects(command.Context(), r.cluster, *limit+1)
 			if err != nil {
 				return err
 			}
 			if len(rejects) > *limit {
 				defer r.app.warnf("there are more than these %d: raise --limit", *limit)
 			}
-			return use(command.Context(), p, rejects[:min(len(rejects), *limit)])
+			return use(command.Context(), svc, rejects[:min(len(rejects), *limit)])
 		})
 	}
 	return command
@@ -79,7 +80,7 @@ func (r *rejectsCommands) list() *cobra.Command {
 		Example: "  kubetoll rejects list --format json | jq -c '.rows[].event // empty' > to-repair.log",
 	}
 	format := addChoice(command, "format", "output format", "table", "json")
-	return r.withRejects(command, 100, func(_ context.Context, _ *pipeline.Pipeline, rejects []model.StoredReject) error {
+	return r.withRejects(command, 100, func(_ context.Context, _ *services.Set, rejects []model.StoredReject) error {
 		rows := []rejectRow{}
 		for _, reject := range rejects {
 			rows = append(rows, rejectRow{reject.At.Time(), reject.Cluster, reject.Place, reject.Reason, reject.Expired, nil})
@@ -112,7 +113,7 @@ another program's records hold. The exit status is 1 if any reject remains.`,
 	}
 	var kafka kafkaFlags
 	kafka.register(command.Flags())
-	return r.withRejects(command, 100_000, func(ctx context.Context, p *pipeline.Pipeline, rejects []model.StoredReject) error {
+	return r.withRejects(command, 100_000, func(ctx context.Context, svc *services.Set, rejects []model.StoredReject) error {
 		topic, err := kafka.open(0)
 		if err != nil {
 			return err
@@ -122,7 +123,7 @@ another program's records hold. The exit status is 1 if any reject remains.`,
 				return err
 			}
 		}
-		failures, err := worker.Replay(ctx, worker.Options{Store: p, Cluster: r.cluster, Log: r.app.log}, rejects,
+		failures, err := worker.Replay(ctx, worker.Options{Store: intake.Destination{Writer: svc.Writer, Queues: svc.Queues}, Cluster: r.cluster, Log: r.app.log}, rejects,
 			func(ctx context.Context, at model.Offsets) (record.Record, error) {
 				if topic == nil || at.Topic != kafka.topic {
 					return record.Record{}, fmt.Errorf("give --kafka and --topic %s to fetch it", at.Topic)
@@ -132,11 +133,11 @@ another program's records hold. The exit status is 1 if any reject remains.`,
 		if err != nil {
 			return err
 		}
-		return r.finishReplay(ctx, p, rejects, failures)
+		return r.finishReplay(ctx, svc, rejects, failures)
 	})
 }
 
-func (r *rejectsCommands) finishReplay(ctx context.Context, p *pipeline.Pipeline, rejects []model.StoredReject, failures []error) error {
+func (r *rejectsCommands) finishReplay(ctx context.Context, svc *services.Set, rejects []model.StoredReject, failures []error) error {
 	const named = 10
 	var replayed []model.StoredReject
 	for i, failure := range failures {
@@ -146,10 +147,10 @@ func (r *rejectsCommands) finishReplay(ctx context.Context, p *pipeline.Pipeline
 			r.app.warnf("%s: %v", rejects[i].Place, failure)
 		}
 	}
-	if err := p.ClearRejects(ctx, replayed); err != nil {
+	if err := svc.Store.ClearRejects(ctx, replayed); err != nil {
 		return err
 	}
-	if err := p.Settle(ctx); err != nil {
+	if err := svc.Usage.Settle(ctx); err != nil {
 		return err
 	}
 	fmt.Fprintf(r.app.stdout, "Replayed %d of %d.\n", len(replayed), len(rejects))
@@ -164,8 +165,8 @@ func (r *rejectsCommands) dismiss() *cobra.Command {
 		Use: "dismiss", Short: "Take the rejects off the list, once you have dealt with them",
 		Example: "  kubetoll rejects dismiss --cluster prod",
 	}
-	return r.withRejects(command, 100_000, func(ctx context.Context, p *pipeline.Pipeline, rejects []model.StoredReject) error {
-		err := p.ClearRejects(ctx, rejects)
+	return r.withRejects(command, 100_000, func(ctx context.Context, svc *services.Set, rejects []model.StoredReject) error {
+		err := svc.Store.ClearRejects(ctx, rejects)
 		if err == nil {
 			fmt.Fprintf(r.app.stdout, "Dismissed %d.\n", len(rejects))
 		}

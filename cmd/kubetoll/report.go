@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubetoll/kubetoll/internal/model"
-	"github.com/kubetoll/kubetoll/internal/pipeline"
 	"github.com/kubetoll/kubetoll/internal/rules/billing"
+	"github.com/kubetoll/kubetoll/internal/services"
 )
 
 const defaultTableRows = 40
@@ -67,8 +67,8 @@ A month that is still running also gets a forecast, and the change from last mon
 			return usageErrorf("--top %d: give a number of rows, or 0 for all", options.top)
 		}
 		options.format, options.filter = format.value, filter()
-		return a.withPipeline(command.Context(), openMode{}, func(p *pipeline.Pipeline) error {
-			return a.printReport(command.Context(), p, options)
+		return a.withServices(command.Context(), openMode{}, func(svc *services.Set) error {
+			return a.printReport(command.Context(), svc, options)
 		})
 	}
 	return command
@@ -114,23 +114,23 @@ func completeDimensions(_ *cobra.Command, _ []string, typed string) ([]string, c
 	return choices, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
 }
 
-func (a *app) printReport(ctx context.Context, p *pipeline.Pipeline, options reportOptions) error {
-	query, err := options.query(p.Config())
+func (a *app) printReport(ctx context.Context, svc *services.Set, options reportOptions) error {
+	query, err := options.query(svc.Config.Get())
 	if err != nil {
 		return err
 	}
 	query.By, query.Filter, query.Outlook = options.by, options.filter, true
-	if owners := p.Config().Owners; len(query.By) == 0 {
+	if owners := svc.Config.Get().Owners; len(query.By) == 0 {
 		query.By = []model.Dimension{model.DimNamespace}
 		if owners.Label != "" || len(owners.Rules) > 0 {
 			query.By = []model.Dimension{model.DimTeam, model.DimNamespace}
 		}
 	}
-	report, err := p.Report(ctx, query)
+	report, err := svc.Reports.Report(ctx, query)
 	if err != nil {
 		return err
 	}
-	notes, err := dataNotes(ctx, p, query, report.Period)
+	notes, err := dataNotes(ctx, svc, query, report.Period)
 	if err != nil {
 		return err
 	}
@@ -144,15 +144,15 @@ func (a *app) printReport(ctx context.Context, p *pipeline.Pipeline, options rep
 	case "csv":
 		err = writeReportCSV(a.stdout, &report)
 	default:
-		err = a.printReportTable(&report, p.Config(), options.top)
+		err = a.printReportTable(&report, svc.Config.Get(), options.top)
 	}
 	a.printNotes(notes)
 	return err
 }
 
 // dataNotes says where the stored usage falls short of what was asked for.
-func dataNotes(ctx context.Context, p *pipeline.Pipeline, query model.ReportQuery, period model.Interval) ([]string, error) {
-	notes, err := p.Gaps(ctx, query.Filter, period)
+func dataNotes(ctx context.Context, svc *services.Set, query model.ReportQuery, period model.Interval) ([]string, error) {
+	notes, err := svc.Reports.Gaps(ctx, query.Filter, period)
 	if query.Period.From%model.Quarter != 0 || query.Period.To%model.Quarter != 0 {
 		notes = append(notes, "Usage is kept by the quarter-hour, so the period was widened to whole quarter-hours.")
 	}

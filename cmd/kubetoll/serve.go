@@ -17,8 +17,8 @@ token from webhook-config. A post is acknowledged once it is on disk: in Kafka i
   kubetoll serve --kafka kafka:9092 --clickhouse clickhouse://clickhouse:9000/kubetoll`,
 	}
 	d := newDaemon(a, command)
-	d.receiver = newReceiver(a, command.Flags())
-	d.storer = newStorer(a, command.Flags())
+	d.addReceiver(command.Flags())
+	d.addWorker(command.Flags())
 	return command
 }
 
@@ -32,7 +32,7 @@ read-only. While Kafka is down it acknowledges into the spool.`,
 		Example: "  kubetoll receive --kafka kafka:9092 --credentials /etc/kubetoll/credentials",
 	}
 	d := newDaemon(a, command)
-	d.receiver = newReceiver(a, command.Flags())
+	d.addReceiver(command.Flags())
 	return command
 }
 
@@ -49,6 +49,6 @@ offset only once its records are stored.`,
   kubetoll work --kafka kafka:9092 --topic kube-audit --cluster prod`,
 	}
 	d := newDaemon(a, command)
-	d.storer = newStorer(a, command.Flags())
+	d.addWorker(command.Flags())
 	return command
 }

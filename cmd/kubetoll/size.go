@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubetoll/kubetoll/internal/model"
-	"github.com/kubetoll/kubetoll/internal/pipeline"
 	"github.com/kubetoll/kubetoll/internal/rules/advise"
+	"github.com/kubetoll/kubetoll/internal/services"
 )
 
 const (
@@ -79,12 +79,12 @@ Counts and rates given as flags describe a planned cluster, and no store is read
 			return a.printSize(advise.Size(advise.SizeEvidence{}, plan), format.value, time.UTC)
 		}
 		ctx := command.Context()
-		return a.withPipeline(ctx, openMode{}, func(p *pipeline.Pipeline) error {
-			chosen, err := flags.resolve(ctx, p)
+		return a.withServices(ctx, openMode{}, func(svc *services.Set) error {
+			chosen, err := flags.resolve(ctx, svc)
 			if err != nil {
 				return err
 			}
-			size, err := p.Size(ctx, chosen.cluster, chosen.period, plan)
+			size, err := svc.Diagnose.Size(ctx, chosen.cluster, chosen.period, plan)
 			if err != nil {
 				return err
 			}

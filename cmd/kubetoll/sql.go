@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubetoll/kubetoll/internal/pipeline"
+	"github.com/kubetoll/kubetoll/internal/services"
 	"github.com/kubetoll/kubetoll/schema"
 )
 
@@ -81,8 +81,8 @@ The result is a table on a terminal, and otherwise tsv, which has no header.`,
 		case !command.Flags().Changed("format") && terminalWidth(a.stdout) > 0:
 			format.value = "table"
 		}
-		return a.withPipeline(command.Context(), openMode{}, func(p *pipeline.Pipeline) error {
-			return a.runQuery(command.Context(), p, query, format.value)
+		return a.withServices(command.Context(), openMode{}, func(svc *services.Set) error {
+			return a.runQuery(command.Context(), svc, query, format.value)
 		})
 	}
 	return command
@@ -130,16 +130,16 @@ func (a *app) chooseQuery(args []string, name string) (string, error) {
 	return reports[at].SQL, nil
 }
 
-func (a *app) runQuery(ctx context.Context, p *pipeline.Pipeline, query, format string) error {
+func (a *app) runQuery(ctx context.Context, svc *services.Set, query, format string) error {
 	if pricedViews.MatchString(query) {
 		// An account that may only read still gets the lines as they were last priced.
-		if err := p.RefreshCharges(ctx); err != nil {
+		if err := svc.Reports.RefreshCharges(ctx); err != nil {
 			a.warnf("charges may be out of date: %v", err)
 		}
-		if same, err := p.FollowsStoredConfig(ctx); err == nil && !same {
+		if same, err := svc.Config.IsStored(ctx); err == nil && !same {
 			a.warnf("the views follow the stored configuration, which differs from %s: `kubetoll recompute --config` stores it", a.configFile)
 		}
 	}
 	result := newResultPrinter(a, format)
-	return result.finish(p.Select(ctx, query, result))
+	return result.finish(svc.Store.Select(ctx, query, result))
 }

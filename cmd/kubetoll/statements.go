@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubetoll/kubetoll/internal/model"
-	"github.com/kubetoll/kubetoll/internal/pipeline"
+	"github.com/kubetoll/kubetoll/internal/services"
 )
 
 const shortDigest = 12
@@ -30,11 +30,11 @@ func newStatementsCommand(a *app) *cobra.Command {
 				return usageError{err}
 			}
 		}
-		return a.withPipeline(command.Context(), openMode{}, func(p *pipeline.Pipeline) error {
+		return a.withServices(command.Context(), openMode{}, func(svc *services.Set) error {
 			if month == "" {
-				return a.listStatements(command.Context(), p, cluster, format.value)
+				return a.listStatements(command.Context(), svc, cluster, format.value)
 			}
-			chargeback, err := p.Chargeback(command.Context(), month, cluster)
+			chargeback, err := svc.Finance.Chargeback(command.Context(), month, cluster)
 			if err != nil {
 				return err
 			}
@@ -45,12 +45,12 @@ func newStatementsCommand(a *app) *cobra.Command {
 	return command
 }
 
-func (a *app) listStatements(ctx context.Context, p *pipeline.Pipeline, cluster, format string) error {
-	statements, err := p.Statements(ctx)
+func (a *app) listStatements(ctx context.Context, svc *services.Set, cluster, format string) error {
+	statements, err := svc.Finance.Statements(ctx)
 	if err != nil {
 		return err
 	}
-	months, err := p.ClosedMonths(ctx)
+	months, err := svc.Store.ClosedMonths(ctx)
 	if err != nil {
 		return err
 	}

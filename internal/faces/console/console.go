@@ -15,20 +15,30 @@ import (
 )
 
 // Source is all that the console reads. No method takes SQL.
-type Source interface {
-	Config() *model.Config
-	Holdings(ctx context.Context, cluster string) (model.Holdings, error)
-	Report(ctx context.Context, query model.ReportQuery) (model.Report, error)
-	Requests(ctx context.Context, query model.RequestQuery) (model.RequestPage, error)
-	Findings(ctx context.Context, query model.FindingsQuery) (model.Findings, error)
-	Health(ctx context.Context, cluster string, period model.Interval) (model.Health, error)
-	Size(ctx context.Context, cluster string, period model.Interval, plan model.SizePlan) (model.Size, error)
-	Chargeback(ctx context.Context, month model.Month, cluster string) (model.Chargeback, error)
-	ClusterStatus(ctx context.Context, cluster string) (model.ClusterStatus, error)
-	Coverage(ctx context.Context, cluster string, period model.Interval) (model.Coverage, error)
-	Queues(ctx context.Context) ([]model.Progress, error)
-	Rejects(ctx context.Context, cluster string, limit int) ([]model.StoredReject, error)
-	RejectCounts(ctx context.Context) ([]model.RejectCount, error)
+type Source struct {
+	Config  func() *model.Config
+	Reports interface {
+		Holdings(ctx context.Context, cluster string) (model.Holdings, error)
+		Report(ctx context.Context, query model.ReportQuery) (model.Report, error)
+		Requests(ctx context.Context, query model.RequestQuery) (model.RequestPage, error)
+		Coverage(ctx context.Context, cluster string, period model.Interval) (model.Coverage, error)
+	}
+	Diagnosis interface {
+		Findings(ctx context.Context, query model.FindingsQuery) (model.Findings, error)
+		Health(ctx context.Context, cluster string, period model.Interval) (model.Health, error)
+		Size(ctx context.Context, cluster string, period model.Interval, plan model.SizePlan) (model.Size, error)
+		ClusterStatus(ctx context.Context, cluster string) (model.ClusterStatus, error)
+	}
+	Statements interface {
+		Chargeback(ctx context.Context, month model.Month, cluster string) (model.Chargeback, error)
+	}
+	Queues interface {
+		InUse(ctx context.Context) ([]model.Progress, error)
+	}
+	Rejects interface {
+		Rejects(ctx context.Context, cluster string, limit int) ([]model.StoredReject, error)
+		RejectCounts(ctx context.Context) ([]model.RejectCount, error)
+	}
 }
 
 // Options are a console's settings.

@@ -16,7 +16,8 @@ import (
 
 	"github.com/kubetoll/kubetoll/internal/ground/credentials"
 	"github.com/kubetoll/kubetoll/internal/model"
-	"github.com/kubetoll/kubetoll/internal/pipeline"
+	"github.com/kubetoll/kubetoll/internal/services"
+	"github.com/kubetoll/kubetoll/internal/services/report"
 	"github.com/kubetoll/kubetoll/internal/testbed"
 	"github.com/kubetoll/kubetoll/store"
 )
@@ -40,7 +41,7 @@ func call(handler http.Handler, method, target, form string, headers ...string) 
 }
 
 func TestSigningIn(t *testing.T) {
-	handler := New(nil, Options{Verify: verifyAdmin})
+	handler := New(Source{}, Options{Verify: verifyAdmin})
 	for next, want := range map[string]string{
 		"/findings?kind=hot-get": "/findings?kind=hot-get", "https://example.com/": "/", "//example.com": "/", `/\example.com`: "/", "/\t/example.com": "/",
 	} {
@@ -63,7 +64,7 @@ func TestSigningIn(t *testing.T) {
 			t.Errorf("%s signs in: %s", name, cookie)
 		}
 	}
-	demo := New(nil, Options{Verify: verifyAdmin, TokenInLink: true})
+	demo := New(Source{}, Options{Verify: verifyAdmin, TokenInLink: true})
 	if call(demo, http.MethodGet, "/login?token=secret", "").Header().Get("Set-Cookie") == "" {
 		t.Error("the demo's link does not sign in")
 	}
@@ -74,11 +75,11 @@ func TestEveryPageOfAnEmptyStoreSaysWhatToDo(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	p, err := pipeline.New(t.Context(), s, pipeline.Options{})
+	set, err := services.New(t.Context(), s, services.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	handler := New(p, Options{Verify: verifyAdmin})
+	handler := New(Source{set.Config.Get, set.Reports, set.Diagnose, set.Finance, set.Queues, s}, Options{Verify: verifyAdmin})
 	for _, section := range new(console).sections() {
 		answer := call(handler, http.MethodGet, section.Path, "", "Authorization: Bearer secret")
 		if answer.Code != http.StatusOK || !strings.Contains(answer.Body.String(), "kubetoll import") {
@@ -155,7 +156,11 @@ func TestMoneyIsWrittenExactly(t *testing.T) {
 }
 
 // troubled is a cluster with everything wrong at once, which no recording is.
-type troubled struct{ Source }
+type troubled struct{ *report.Service }
+
+func (troubled) Findings(context.Context, model.FindingsQuery) (model.Findings, error) {
+	return model.Findings{}, nil
+}
 
 func (troubled) Config() *model.Config { return &model.Config{} }
 
@@ -181,7 +186,7 @@ func (troubled) ClusterStatus(context.Context, string) (model.ClusterStatus, err
 	return model.ClusterStatus{StaleHours: 3}, nil
 }
 
-func (troubled) Queues(context.Context) ([]model.Progress, error) {
+func (troubled) InUse(context.Context) ([]model.Progress, error) {
 	return []model.Progress{{Queue: "partition 4", Waiting: 12345}}, nil
 }
 
@@ -194,7 +199,7 @@ func (troubled) RejectCounts(context.Context) ([]model.RejectCount, error) {
 }
 
 func TestPagesShowTrouble(t *testing.T) {
-	handler := New(troubled{}, Options{Verify: verifyAdmin})
+	handler := New(Source{Config: troubled{}.Config, Reports: troubled{}, Diagnosis: troubled{}, Queues: troubled{}, Rejects: troubled{}}, Options{Verify: verifyAdmin})
 	for path, wanted := range map[string][]string{
 		"/health":   {`class="poor"><b id="score">69<`, "2.5 s ▲", "ongoing", "81%, mostly list pods"},
 		"/size":     {"undersized: a growing queue"},

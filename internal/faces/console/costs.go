@@ -92,7 +92,7 @@ func (c *console) report(v *visit, filter model.Filter, by []model.Dimension) (m
 	if v.Month == "" {
 		query.Period = v.period
 	}
-	return cached(v.ctx, c.cache, briefly, query, c.source.Report)
+	return cached(v.ctx, c.cache, briefly, query, c.source.Reports.Report)
 }
 
 // chooseRows picks the next level down. At the top, that is teams, unless there are none.

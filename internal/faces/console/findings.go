@@ -80,7 +80,7 @@ func (c *console) visibleFindings(v *visit) (model.Findings, error) {
 		if v.query.Get("window") != "day" {
 			query.Requests = model.DefaultFindingsRequests
 		}
-		found, err := cached(v.ctx, c.cache, forLong, query, c.source.Findings)
+		found, err := cached(v.ctx, c.cache, forLong, query, c.source.Diagnosis.Findings)
 		if err != nil {
 			return all, err
 		}

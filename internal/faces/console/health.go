@@ -48,7 +48,7 @@ func (c *console) health(v *visit) (_ answer, err error) {
 	view := healthView{Tabs: tabs}
 	if picked.Cluster != "" {
 		view.Health, err = cached(v.ctx, c.cache, forAWhile, picked, func(ctx context.Context, q clusterPeriod) (model.Health, error) {
-			return c.source.Health(ctx, q.Cluster, q.Period)
+			return c.source.Diagnosis.Health(ctx, q.Cluster, q.Period)
 		})
 	}
 	if score := view.Health.Score; score != nil && len(view.Health.History) > 0 {

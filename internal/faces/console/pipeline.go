@@ -41,13 +41,13 @@ func (c *console) pipeline(v *visit) (_ answer, err error) {
 		}
 		view.Clusters = append(view.Clusters, shown)
 	}
-	if view.Queues, err = c.source.Queues(v.ctx); err != nil {
+	if view.Queues, err = c.source.Queues.InUse(v.ctx); err != nil {
 		return nil, err
 	}
-	if view.Rejects, err = c.source.Rejects(v.ctx, v.Cluster, shownRejects); err != nil {
+	if view.Rejects, err = c.source.Rejects.Rejects(v.ctx, v.Cluster, shownRejects); err != nil {
 		return nil, err
 	}
-	counts, err := c.source.RejectCounts(v.ctx)
+	counts, err := c.source.Rejects.RejectCounts(v.ctx)
 	for _, count := range counts {
 		if v.filter().Keeps(model.DimCluster, count.Cluster) {
 			view.Rejected += count.Unreadable + count.Expired
@@ -57,14 +57,14 @@ func (c *console) pipeline(v *visit) (_ answer, err error) {
 }
 
 func (c *console) describeCluster(ctx context.Context, cluster string, zone *time.Location) (view clusterView, err error) {
-	if view.ClusterStatus, err = c.source.ClusterStatus(ctx, cluster); err != nil || len(view.Arrivals) == 0 {
+	if view.ClusterStatus, err = c.source.Diagnosis.ClusterStatus(ctx, cluster); err != nil || len(view.Arrivals) == 0 {
 		return view, err
 	}
 	if now := model.MicrosOf(time.Now()); now > view.To-liveWithin {
 		view.Live, view.Age = now-view.To < liveWithin, length(view.To, max(now, view.To))
 	}
 	view.Chart = arrivalsChart(view.Arrivals, zone)
-	coverage, err := c.source.Coverage(ctx, cluster, model.Interval{From: (view.To - model.Day).Floor(model.Hour)})
+	coverage, err := c.source.Reports.Coverage(ctx, cluster, model.Interval{From: (view.To - model.Day).Floor(model.Hour)})
 	if held := coverage.Percent(); held != nil {
 		view.Coverage = fmt.Sprintf("%s of the newest day's audited requests", model.Measure{Value: *held, Unit: model.InPercent})
 	}

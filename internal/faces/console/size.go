@@ -19,7 +19,7 @@ func (c *console) size(v *visit) (_ answer, err error) {
 	view := sizeView{Cluster: picked.Cluster, Tabs: tabs}
 	if picked.Cluster != "" {
 		view.Size, err = cached(v.ctx, c.cache, forLong, picked, func(ctx context.Context, q clusterPeriod) (model.Size, error) {
-			return c.source.Size(ctx, q.Cluster, q.Period, model.SizePlan{})
+			return c.source.Diagnosis.Size(ctx, q.Cluster, q.Period, model.SizePlan{})
 		})
 	}
 	if !v.Admin {

@@ -31,7 +31,7 @@ func (c *console) chargeback(v *visit) (*model.Chargeback, error) {
 		Month   model.Month
 	}
 	whole, err := cached(v.ctx, c.cache, briefly, clusterMonth{v.Cluster, v.Month}, func(ctx context.Context, q clusterMonth) (model.Chargeback, error) {
-		return c.source.Chargeback(ctx, q.Month, q.Cluster)
+		return c.source.Statements.Chargeback(ctx, q.Month, q.Cluster)
 	})
 	if errors.Is(err, model.ErrNothingBilled) {
 		return &model.Chargeback{Month: v.Month}, nil

@@ -46,7 +46,7 @@ func (c *console) readScope(v *visit) (err error) {
 	if v.zone, err = c.source.Config().Location(); err != nil {
 		return err
 	}
-	if v.Holdings, err = cached(v.ctx, c.cache, briefly, v.Cluster, c.source.Holdings); err != nil {
+	if v.Holdings, err = cached(v.ctx, c.cache, briefly, v.Cluster, c.source.Reports.Holdings); err != nil {
 		return err
 	}
 	if unknown := v.Cluster; unknown != "" && !slices.Contains(v.Clusters, unknown) {

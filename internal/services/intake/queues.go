@@ -53,3 +53,9 @@ func (q *Queues) Undrained(ctx context.Context, month model.Interval) ([]string,
 	}
 	return undrained, err
 }
+
+// Destination is what a queue is drained into.
+type Destination struct {
+	*Writer
+	*Queues
+}

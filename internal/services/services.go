@@ -1,0 +1,63 @@
+// Package services wires the services to one store. Each lives in a package below, and takes only what it uses.
+package services
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/kubetoll/kubetoll/internal/ground/config"
+	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/services/backup"
+	"github.com/kubetoll/kubetoll/internal/services/diagnose"
+	"github.com/kubetoll/kubetoll/internal/services/finance"
+	"github.com/kubetoll/kubetoll/internal/services/intake"
+	"github.com/kubetoll/kubetoll/internal/services/report"
+	"github.com/kubetoll/kubetoll/internal/services/usage"
+	"github.com/kubetoll/kubetoll/store"
+)
+
+// Options are all optional.
+type Options struct {
+	// Config is used in place of the stored configuration.
+	Config   *model.Config
+	Log      *slog.Logger
+	Now      func() time.Time
+	Progress usage.Progress
+}
+
+// Set is for the entry points, which hand its parts on.
+type Set struct {
+	Store    *store.Store
+	Config   *config.InForce
+	Writer   *intake.Writer
+	Queues   *intake.Queues
+	Scraper  *intake.Scraper
+	Usage    *usage.Service
+	Reports  *report.Service
+	Finance  *finance.Service
+	Diagnose *diagnose.Service
+	Backups  *backup.Service
+}
+
+// New wires the services. The caller closes the store.
+func New(ctx context.Context, s *store.Store, options Options) (*Set, error) {
+	inForce, err := config.PutInForce(ctx, s, options.Config)
+	if err != nil {
+		return nil, err
+	}
+	log, now := cmp.Or(options.Log, slog.New(slog.DiscardHandler)), options.Now
+	if now == nil {
+		now = time.Now
+	}
+	set := &Set{Store: s, Config: inForce, Writer: intake.NewWriter(s, log), Queues: intake.NewQueues(s, now)}
+	set.Scraper = intake.NewScraper(s, set.Writer, inForce.Get, now, log)
+	reprice := func(ctx context.Context) error { return set.Reports.RefreshCharges(ctx) }
+	set.Usage = usage.New(s, inForce, reprice, now, log, options.Progress)
+	set.Reports = report.New(s, inForce.Get, set.Usage.StaleHours, now)
+	set.Finance = finance.New(s, inForce.Get, set.Usage, set.Reports, set.Queues.Undrained, now, log)
+	set.Diagnose = diagnose.New(s, inForce.Get, set.Reports, set.Usage.StaleHours, now, log)
+	set.Backups = backup.New(s, inForce, set.Usage, now)
+	return set, nil
+}
