@@ -9,8 +9,6 @@ import (
 	"github.com/kubetoll/kubetoll/ingest/record"
 )
 
-// What needs a broker is tested in internal/e2e, through the commands.
-
 // These are the headers as format 1 was released. record's testdata has the value.
 func TestFormat1HeadersStayReadable(t *testing.T) {
 	got := withHeaders(record.Record{}, []kafka.Header{

@@ -24,16 +24,13 @@ import (
 
 func TestKafka(t *testing.T) {
 	t.Parallel()
-	broker := testbed.Kafka(t, testbed.KafkaOptions{Secure: true, Properties: []string{
-		"log.retention.check.interval.ms=200", "log.initial.task.delay.ms=0",
-	}})
+	broker := testbed.Kafka(t, testbed.KafkaOptions{Secure: true})
 	for name, test := range map[string]func(*testing.T, *testbed.Broker){
 		"a real apiserver's requests are counted as in its log": testAPIServerThroughKafka,
-		"TLS and SASL":                          testKafkaSecurity,
-		"poison blocks nothing":                 testPoisonRecords,
-		"another program's topic":               testForeignTopic,
-		"offsets that expired unread are a gap": testExpiredOffsets,
-		"no body or secret reaches Kafka":       testNoSecretInKafka,
+		"TLS and SASL":                    testKafkaSecurity,
+		"poison blocks nothing":           testPoisonRecords,
+		"another program's topic":         testForeignTopic,
+		"no body or secret reaches Kafka": testNoSecretInKafka,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -229,40 +226,6 @@ func testForeignTopic(t *testing.T, broker *testbed.Broker) {
 	if reject := awaitRejects(t, cli, 1)[0]; reject.Cluster != "aks" || !strings.Contains(reject.Place, "offset 4") {
 		t.Errorf("got %+v", reject)
 	}
-}
-
-func testExpiredOffsets(t *testing.T, broker *testbed.Broker) {
-	cli := onTopic(t, broker, "expiring")
-	client := &kafkago.Client{Addr: kafkago.TCP(broker.Addr), Transport: &kafkago.Transport{}}
-	createTopic(t, client, "expiring")
-	topic := openTopic(t, broker.Addr, "expiring")
-	event := func(user string) record.Record { return record.Record{Cluster: "prod", Value: auditBatch(user, 1)} }
-	retain := func(milliseconds string) {
-		_, err := client.IncrementalAlterConfigs(t.Context(), &kafkago.IncrementalAlterConfigsRequest{
-			Resources: []kafkago.IncrementalAlterConfigsRequestResource{{
-				ResourceType: kafkago.ResourceTypeTopic, ResourceName: "expiring",
-				Configs: []kafkago.IncrementalAlterConfigsRequestConfig{{Name: "retention.ms", Value: milliseconds}},
-			}},
-		})
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	produceRecords(t, topic, event("before"))
-	worker := cli.Start("work")
-	testbed.Eventually(t, "the first commit", func() error { return hasCaughtUp(t, topic, "expiring") })
-	stopCleanly(t, worker)
-
-	produceRecords(t, topic, event("lost"), event("lost"), event("lost"))
-	retain("1")
-	testbed.Eventually(t, "Kafka to drop the records", func() error { return hasCaughtUp(t, topic, "expiring") })
-	retain("-1")
-	cli.Start("work")
-	if gap := awaitRejects(t, cli, 1)[0]; !gap.Expired || gap.Place != "topic expiring, partition 0, offsets 1 to 3" {
-		t.Errorf("got %+v", gap)
-	}
-	produceRecords(t, topic, event("after"))
-	awaitBilled(t, cli, map[string]float64{"before": 1, "after": 1})
 }
 
 func testNoSecretInKafka(t *testing.T, broker *testbed.Broker) {

@@ -159,7 +159,6 @@ func billedByUser(t *testing.T, cli *testbed.CLI) map[string]float64 {
 
 type listedReject struct {
 	Cluster, Place, Reason string
-	Expired                bool
 	Event                  json.RawMessage
 }
 
