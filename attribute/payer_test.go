@@ -2,6 +2,7 @@ package attribute_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/kubetoll/kubetoll/attribute"
@@ -74,6 +75,44 @@ func TestWhoPays(t *testing.T) {
 			equal(t, "kind", attribute.Classify(rules, &c.caller).Kind, c.kind)
 			equal(t, "charged namespace", attribute.ChargedNamespace(rules, request), c.namespace)
 		})
+	}
+}
+
+func TestARefusedRequestBelongsToItsCaller(t *testing.T) {
+	rules := model.Rules{Shared: []string{"operator"}}
+	for _, c := range []struct {
+		user, verb string
+		code       uint16
+		want       string
+	}{
+		{"mallory", "get", 403, model.Unassigned},
+		{"mallory", "watch", 403, model.Unassigned},
+		{"mallory", "create", 403, model.Unassigned},
+		{"mallory", "list", 429, model.Unassigned},
+		{"", "get", 401, model.Unassigned},
+		{account("search", "crawler"), "list", 403, "search"},
+		{"operator", "list", 403, model.Platform},
+		{"operator", "create", 403, model.Platform},
+		{kubelet, "get", 403, model.Platform},
+		{replicaSetController, "create", 429, model.Platform},
+		// The namespace's quota is full.
+		{replicaSetController, "create", 403, "web"},
+		// These were allowed, and failed.
+		{"alice", "get", 404, "web"},
+		{"operator", "update", 409, "web"},
+	} {
+		w := world{rules: rules}
+		// One that succeeds must not draw the other into its row.
+		w.call(0, c.user, c.verb, "pods web/a")
+		request := w.call(model.Quarter, c.user, c.verb, "pods web/a")
+		request.Code = c.code
+		rows := slices.DeleteFunc(w.usage(), func(u model.Usage) bool { return u.Requests == 0 })
+		name := fmt.Sprint(c.code, " for ", c.user, "'s ", c.verb)
+		row := rows[len(rows)-1]
+		equal(t, name, []string{row.Namespace, attribute.ChargedNamespace(rules, request), row.TargetNamespace}, []string{c.want, c.want, "web"})
+		if c.user == "mallory" {
+			equal(t, name+": the subject, by which an owner rule finds the team", row.Subject, c.user)
+		}
 	}
 }
 
