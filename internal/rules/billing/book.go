@@ -10,8 +10,8 @@ import (
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
-// concurrentLedgers hides the round trips of a fleet's many small queries.
-const concurrentLedgers = 4
+// concurrentCostings hides the round trips of a fleet's many small queries.
+const concurrentCostings = 4
 
 // Scope is the money that a report looks at.
 type Scope struct {
@@ -30,9 +30,9 @@ type Scope struct {
 // Book holds a scope's priced months, from which it answers questions. It is not safe for concurrent use.
 type Book struct {
 	source   Source
-	ledgers  []*ledger
+	costings []*costing
 	currency model.Currency
-	// together is set if one bill was split over all ledgers, and notional if that bill was made up.
+	// together is set if one bill was split over all costings, and notional if that bill was made up.
 	together, notional bool
 }
 
@@ -47,57 +47,57 @@ func Open(ctx context.Context, source Source, scope Scope) (*Book, error) {
 		shared := overlap(terms.Period, window)
 		return shared.From >= shared.To
 	})
-	b := &Book{source: source, ledgers: make([]*ledger, len(months)), currency: scope.Config.Currency}
+	b := &Book{source: source, costings: make([]*costing, len(months)), currency: scope.Config.Currency}
 	b.notional = scope.Bill == nil && !slices.ContainsFunc(months, func(terms Terms) bool { return terms.pricing() != model.Unpriced })
 	b.together = scope.Bill != nil || b.notional
 
 	reads, ctx := errgroup.WithContext(ctx)
-	reads.SetLimit(concurrentLedgers)
+	reads.SetLimit(concurrentCostings)
 	for i, terms := range months {
 		if b.together {
 			terms.Period = overlap(terms.Period, window)
 		}
 		reads.Go(func() (err error) {
-			if b.ledgers[i], err = readLedger(ctx, source, terms, window, false); err != nil || b.together {
+			if b.costings[i], err = readCosting(ctx, source, terms, window, false); err != nil || b.together {
 				return err
 			}
-			return b.ledgers[i].price()
+			return b.costings[i].price()
 		})
 	}
 	if err := reads.Wait(); err != nil {
 		return nil, err
 	}
-	b.ledgers = slices.DeleteFunc(b.ledgers, func(l *ledger) bool {
-		return l.empty() && (scope.OnlyActive || len(l.priced.Lines) == 0)
+	b.costings = slices.DeleteFunc(b.costings, func(c *costing) bool {
+		return c.empty() && (scope.OnlyActive || len(c.priced.Lines) == 0)
 	})
-	if b.together && len(b.ledgers) > 0 {
+	if b.together && len(b.costings) > 0 {
 		bill, pricing := notionalBill, model.Unpriced
 		if scope.Bill != nil {
 			bill, pricing = *scope.Bill, model.SplitBill
 		}
-		for _, l := range b.ledgers {
-			l.describe(pricing, len(l.hours.metered))
+		for _, c := range b.costings {
+			c.describe(pricing, len(c.hours.metered))
 		}
-		priceTogether(b.ledgers, bill, !b.notional)
+		priceTogether(b.costings, bill, !b.notional)
 	}
 	return b, b.chooseCurrency()
 }
 
 func (b *Book) chooseCurrency() error {
-	for i, l := range b.ledgers {
-		if first := b.ledgers[0]; i > 0 && l.priced.Currency.Code() != b.currency.Code() {
+	for i, c := range b.costings {
+		if first := b.costings[0]; i > 0 && c.priced.Currency.Code() != b.currency.Code() {
 			return fmt.Errorf("%s of cluster %s is in %s, and %s of cluster %s in %s: report on one at a time",
-				first.Month, first.Cluster, b.currency.Code(), l.Month, l.Cluster, l.priced.Currency.Code())
+				first.Month, first.Cluster, b.currency.Code(), c.Month, c.Cluster, c.priced.Currency.Code())
 		}
-		b.currency = l.priced.Currency
+		b.currency = c.priced.Currency
 	}
 	return nil
 }
 
 // period runs from the first to the last instant that the book covers.
 func (b *Book) period() (period model.Interval) {
-	for _, l := range b.ledgers {
-		period = span(period, l.window)
+	for _, c := range b.costings {
+		period = span(period, c.window)
 	}
 	return period
 }
@@ -111,19 +111,19 @@ func span(a, b model.Interval) model.Interval {
 }
 
 func (b *Book) months() []model.ReportMonth {
-	months := make([]model.ReportMonth, len(b.ledgers))
-	for i, l := range b.ledgers {
-		month := model.ReportMonth{PricedMonth: l.priced, Closed: l.Posted != nil, Drifted: l.drifted, Running: l.window.Contains(l.Now)}
+	months := make([]model.ReportMonth, len(b.costings))
+	for i, c := range b.costings {
+		month := model.ReportMonth{PricedMonth: c.priced, Closed: c.Posted != nil, Drifted: c.drifted, Running: c.window.Contains(c.Now)}
 		if b.notional {
 			month.Lines = withoutCosts(month.Lines)
 		}
-		for _, quarter := range l.activity.Quarters {
-			if l.window.Contains(quarter) {
+		for _, quarter := range c.activity.Quarters {
+			if c.window.Contains(quarter) {
 				month.Used = span(month.Used, model.Interval{From: quarter, To: quarter + model.Quarter})
 			}
 		}
-		if !b.together && l.hourlyPrice() == nil {
-			month.FutureHours = wholeHours(l.hours.future)
+		if !b.together && c.hourlyPrice() == nil {
+			month.FutureHours = wholeHours(c.hours.future)
 		}
 		months[i] = month
 	}

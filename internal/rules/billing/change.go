@@ -12,7 +12,7 @@ import (
 // Change splits the change in a subject's cost since an earlier book by its causes.
 // It returns nil if the two cannot be compared.
 func (b *Book) Change(ctx context.Context, earlier *Book, subject model.Filter) (*model.CostChange, error) {
-	if b.notional || earlier.notional || len(earlier.ledgers) == 0 || b.currency.Code() != earlier.currency.Code() {
+	if b.notional || earlier.notional || len(earlier.costings) == 0 || b.currency.Code() != earlier.currency.Code() {
 		return nil, nil
 	}
 	type poolKey struct {

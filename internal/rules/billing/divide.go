@@ -37,10 +37,10 @@ type route struct {
 	usage  map[detail]*model.Quantities
 }
 
-// division divides one ledger's lines among a report's rows.
+// division divides one costing's lines among a report's rows.
 type division struct {
-	*ledger
-	*question
+	*costing
+	*breakdown
 	routes     map[*holding]*route
 	soleRoutes map[account]*route
 	allRoutes  []*route
@@ -56,24 +56,24 @@ type clockLabel struct {
 	from      model.Micros
 }
 
-// ledgerRow is one ledger's contribution to a row of a report.
-type ledgerRow struct {
+// costingRow is one costing's contribution to a row of a report.
+type costingRow struct {
 	model.ReportRow
 	unmetered bool
 }
 
-// divide answers a question from one ledger. It also returns the lines that the rows sum to.
-func (l *ledger) divide(ctx context.Context, source Source, q *question) ([]ledgerRow, []selectedLine, error) {
+// divide answers a breakdown from one costing. It also returns the lines that the rows sum to.
+func (c *costing) divide(ctx context.Context, source Source, q *breakdown) ([]costingRow, []selectedLine, error) {
 	v := &division{
-		ledger: l, question: q, routes: map[*holding]*route{}, soleRoutes: map[account]*route{},
+		costing: c, breakdown: q, routes: map[*holding]*route{}, soleRoutes: map[account]*route{},
 		rows: map[lineGroup]map[detail]*groupRow{}, labels: map[clockLabel]string{},
 	}
 	if q.clock != "" {
-		v.clockCuts = append([]model.Micros{l.window.From}, timeCuts(q.clock, l.window, l.zone)...)
+		v.clockCuts = append([]model.Micros{c.window.From}, timeCuts(q.clock, c.window, c.zone)...)
 	}
 	matched := map[*holding]model.Quantities{}
 	var usage []byte
-	err := l.eachSum(ctx, source, q, func(h *holding, sum *model.UsageSum) {
+	err := c.eachSum(ctx, source, q, func(h *holding, sum *model.UsageSum) {
 		if len(q.usageFilter) > 0 {
 			total := matched[h]
 			total.Add(sum.Quantities)
@@ -101,7 +101,7 @@ func (l *ledger) divide(ctx context.Context, source Source, q *question) ([]ledg
 	for _, r := range v.allRoutes {
 		v.deliver(r)
 	}
-	lines := l.selectLines(q, func(h *holding) model.Quantities {
+	lines := c.selectLines(q, func(h *holding) model.Quantities {
 		if len(q.usageFilter) > 0 {
 			return matched[h]
 		}
@@ -215,7 +215,7 @@ func (v *division) row(group lineGroup, key detail) *groupRow {
 }
 
 // rowsFor divides the cost of each group of lines among the group's rows.
-func (v *division) rowsFor(lines []selectedLine) []ledgerRow {
+func (v *division) rowsFor(lines []selectedLine) []costingRow {
 	costs := map[lineGroup]model.Money{}
 	for i := range lines {
 		line := &lines[i]
@@ -232,7 +232,7 @@ func (v *division) rowsFor(lines []selectedLine) []ledgerRow {
 			v.weighByTime(group, line)
 		}
 	}
-	rows := make([]ledgerRow, 0, v.rowCount)
+	rows := make([]costingRow, 0, v.rowCount)
 	for group, details := range v.rows {
 		keys := make([]detail, 0, len(details))
 		for key := range details {
@@ -248,7 +248,7 @@ func (v *division) rowsFor(lines []selectedLine) []ledgerRow {
 		}
 		for i, cost := range apportion(costs[group], weights) {
 			row := model.ReportRow{Values: v.values(group, keys[i]), Quantities: details[keys[i]].quantities, Cost: cost}
-			rows = append(rows, ledgerRow{row, group.bucket == model.Unmetered})
+			rows = append(rows, costingRow{row, group.bucket == model.Unmetered})
 		}
 	}
 	return rows

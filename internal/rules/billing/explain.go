@@ -35,31 +35,31 @@ func (b *Book) Explain(ctx context.Context, subject model.Filter) (model.Explana
 		return explanation, err
 	}
 	explanation.Pools = slices.DeleteFunc(explanation.Pools, func(pool model.PoolShare) bool { return pool.Quantity.IsZero() && pool.Cost == 0 })
-	q := newQuestion(nil, subject)
-	for _, l := range b.ledgers {
-		matches, err := l.ownerMatches(ctx, b.source, q)
+	q := newBreakdown(nil, subject)
+	for _, c := range b.costings {
+		matches, err := c.ownerMatches(ctx, b.source, q)
 		if err != nil {
 			return explanation, err
 		}
 		explanation.Owners = append(explanation.Owners, matches...)
-		explanation.Booked = append(explanation.Booked, l.bookings(q)...)
+		explanation.Booked = append(explanation.Booked, c.bookings(q)...)
 	}
 	explanation.Owners = joinMatches(explanation.Owners)
 	return explanation, nil
 }
 
-// bookings sums the corrections and adjustments that a question keeps. They belong to no caller and no day.
-func (l *ledger) bookings(q *question) []model.Booking {
-	if l.window != l.Period || len(q.usageFilter) > 0 {
+// bookings sums the corrections and adjustments that a breakdown keeps. They belong to no caller and no day.
+func (c *costing) bookings(q *breakdown) []model.Booking {
+	if c.window != c.Period || len(q.usageFilter) > 0 {
 		return nil
 	}
 	var bookings []model.Booking
-	for _, line := range l.Booked {
+	for _, line := range c.Booked {
 		if !q.keeps(accountOfLine(&line.Line)) {
 			continue
 		}
 		if last := len(bookings) - 1; last < 0 || bookings[last].Kind != line.Kind || bookings[last].Amends != line.Amends || bookings[last].Reason != line.Reason {
-			bookings = append(bookings, model.Booking{Cluster: l.Cluster, Month: l.Month, Amends: line.Amends, Kind: line.Kind, Reason: line.Reason})
+			bookings = append(bookings, model.Booking{Cluster: c.Cluster, Month: c.Month, Amends: line.Amends, Kind: line.Kind, Reason: line.Reason})
 		}
 		bookings[len(bookings)-1].Cost += line.Cost
 	}
@@ -69,8 +69,8 @@ func (l *ledger) bookings(q *question) []model.Booking {
 // pools returns the subject's part of every pool, even of those that it does not draw on.
 func (b *Book) pools(ctx context.Context, subject model.Filter) ([]model.PoolShare, error) {
 	var pools []model.PoolShare
-	for _, l := range b.ledgers {
-		_, own, err := l.divide(ctx, b.source, newQuestion(nil, subject))
+	for _, c := range b.costings {
+		_, own, err := c.divide(ctx, b.source, newBreakdown(nil, subject))
 		if err != nil {
 			return nil, err
 		}
@@ -80,13 +80,13 @@ func (b *Book) pools(ctx context.Context, subject model.Filter) ([]model.PoolSha
 			if at < 0 {
 				at = len(pools) - first
 				pools = append(pools, model.PoolShare{
-					Cluster: l.Cluster, Month: l.Month, Driver: line.Driver, UnitPrice: line.UnitPrice,
-					FixedPrice: l.priced.Pricing == model.RateCard || line.Driver.Index() < 0,
+					Cluster: c.Cluster, Month: c.Month, Driver: line.Driver, UnitPrice: line.UnitPrice,
+					FixedPrice: c.priced.Pricing == model.RateCard || line.Driver.Index() < 0,
 				})
 			}
 			return &pools[first+at]
 		}
-		for _, line := range l.selectLines(newQuestion(nil, nil), inWindow) {
+		for _, line := range c.selectLines(newBreakdown(nil, nil), inWindow) {
 			pool := poolOf(&line)
 			pool.PoolQuantity, pool.PoolCost = pool.PoolQuantity.Add(line.Quantity), pool.PoolCost+line.Cost
 			pool.FixedPrice = pool.FixedPrice || line.Namespace == model.Idle
@@ -108,22 +108,22 @@ func (b *Book) pools(ctx context.Context, subject model.Filter) ([]model.PoolSha
 	return pools, nil
 }
 
-// ownerMatches lists the rules and labels by which the usage that a question keeps reached its teams.
-func (l *ledger) ownerMatches(ctx context.Context, source Source, q *question) ([]model.OwnerMatch, error) {
-	cuts := model.UsageQuery{Period: l.window}
-	l.owners.cut(&cuts)
+// ownerMatches lists the rules and labels by which the usage that a breakdown keeps reached its teams.
+func (c *costing) ownerMatches(ctx context.Context, source Source, q *breakdown) ([]model.OwnerMatch, error) {
+	cuts := model.UsageQuery{Period: c.window}
+	c.owners.cut(&cuts)
 	type ownedSpan struct {
 		holding *holding
 		period  model.Interval
 	}
 	spans := map[ownedSpan]bool{}
-	err := l.eachSum(ctx, source, q, func(h *holding, sum *model.UsageSum) {
-		period := l.window
-		for _, cut := range slices.Concat([]model.Micros{l.window.From}, cuts.Cuts, cuts.NamespaceCuts[h.namespace]) {
+	err := c.eachSum(ctx, source, q, func(h *holding, sum *model.UsageSum) {
+		period := c.window
+		for _, cut := range slices.Concat([]model.Micros{c.window.From}, cuts.Cuts, cuts.NamespaceCuts[h.namespace]) {
 			switch {
-			case cut > sum.From && l.owners.find(sum.Payer, cut) != h.owner:
+			case cut > sum.From && c.owners.find(sum.Payer, cut) != h.owner:
 				period.To = min(period.To, cut)
-			case cut <= sum.From && l.owners.find(sum.Payer, cut-model.Quarter) != h.owner:
+			case cut <= sum.From && c.owners.find(sum.Payer, cut-model.Quarter) != h.owner:
 				period.From = max(period.From, cut)
 			}
 		}
@@ -134,7 +134,7 @@ func (l *ledger) ownerMatches(ctx context.Context, source Source, q *question) (
 		h, shares := owned.holding, map[string]uint64{}
 		reason := h.owner.reason
 		if h.spread {
-			reason = "platform: " + string(l.Config.Platform)
+			reason = "platform: " + string(c.Config.Platform)
 		}
 		for _, part := range h.accounts {
 			switch {
@@ -146,7 +146,7 @@ func (l *ledger) ownerMatches(ctx context.Context, source Source, q *question) (
 		}
 		for _, team := range slices.Sorted(maps.Keys(shares)) {
 			matches = append(matches, model.OwnerMatch{
-				Cluster: l.Cluster, Namespace: h.namespace, Team: team, Period: owned.period, Reason: reason,
+				Cluster: c.Cluster, Namespace: h.namespace, Team: team, Period: owned.period, Reason: reason,
 				Percent: decimal.New(int64(shares[team]), -16).Round(4),
 			})
 		}

@@ -7,16 +7,16 @@ import (
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
-// running reports whether the ledger covers the whole of a month that has begun and not ended.
-func (l *ledger) running() bool {
-	return l.Posted == nil && l.window == l.Period && l.Period.Contains(l.Now)
+// running reports whether the costing covers the whole of a month that has begun and not ended.
+func (c *costing) running() bool {
+	return c.Posted == nil && c.window == c.Period && c.Period.Contains(c.Now)
 }
 
 // forecast scales the rows' costs to the month's end. The hours to come are taken to be metered, and to be
 // used as the metered ones were.
-func (l *ledger) forecast(rows []ledgerRow) error {
+func (c *costing) forecast(rows []costingRow) error {
 	var metered, unmetered model.Money
-	for _, line := range l.priced.Lines {
+	for _, line := range c.priced.Lines {
 		if line.Namespace == model.Unmetered {
 			unmetered += line.Cost
 		} else {
@@ -24,13 +24,13 @@ func (l *ledger) forecast(rows []ledgerRow) error {
 		}
 	}
 	finalMetered, finalUnmetered := fine(metered), fine(unmetered)
-	quarters := len(l.hours.metered)
-	switch l.priced.Pricing {
+	quarters := len(c.hours.metered)
+	switch c.priced.Pricing {
 	case model.RateCard:
-		finalMetered = scaledBy(finalMetered, quarters+l.hours.future, quarters)
+		finalMetered = scaledBy(finalMetered, quarters+c.hours.future, quarters)
 	case model.SplitBill:
-		allQuarters := int((l.Period.To - l.Period.From) / model.Quarter)
-		bill, _, err := l.billFor(allQuarters)
+		allQuarters := int((c.Period.To - c.Period.From) / model.Quarter)
+		bill, _, err := c.billFor(allQuarters)
 		if err != nil {
 			return err
 		}
@@ -38,12 +38,12 @@ func (l *ledger) forecast(rows []ledgerRow) error {
 		case unmetered == 0:
 			finalMetered = fine(bill)
 		case metered > 0:
-			finalMetered = scaledBy(fine(bill), quarters+l.hours.future, allQuarters)
+			finalMetered = scaledBy(fine(bill), quarters+c.hours.future, allQuarters)
 		}
 		finalUnmetered.Sub(fine(bill), finalMetered)
 	}
 
-	slices.SortFunc(rows, func(a, b ledgerRow) int {
+	slices.SortFunc(rows, func(a, b costingRow) int {
 		if order := slices.Compare(a.Values, b.Values); order != 0 {
 			return order
 		}

@@ -8,13 +8,13 @@ import (
 
 // spreadPlatform hands the (platform) usage that no rule has claimed to the namespaces, if the policy says so.
 // It stays where it is if no namespace has any cost.
-func (l *ledger) spreadPlatform() {
-	if l.Config.Platform != model.SpreadPlatform && l.Config.Platform != model.EvenPlatform {
+func (c *costing) spreadPlatform() {
+	if c.Config.Platform != model.SpreadPlatform && c.Config.Platform != model.EvenPlatform {
 		return
 	}
 	costs := map[account]*big.Int{}
-	for payer, used := range l.quantities(wholeMonth) {
-		if cost := used.worth(&l.prices); cost.Sign() > 0 && !model.IsBucket(payer.namespace) {
+	for payer, used := range c.quantities(wholeMonth) {
+		if cost := used.worth(&c.prices); cost.Sign() > 0 && !model.IsBucket(payer.namespace) {
 			costs[payer] = cost
 		}
 	}
@@ -26,14 +26,14 @@ func (l *ledger) spreadPlatform() {
 	for i, payer := range payers {
 		weights[i] = costs[payer]
 	}
-	if l.Config.Platform == model.EvenPlatform {
+	if c.Config.Platform == model.EvenPlatform {
 		weights = evenWeights(payers)
 	}
 	receivers := make([]accountSlice, len(payers))
 	for i, part := range slicesOf(weights) {
 		receivers[i] = accountSlice{payers[i], part}
 	}
-	for _, h := range l.holdings {
+	for _, h := range c.holdings {
 		if h.namespace == model.Platform && h.owner.teams[0].team == model.Platform {
 			h.accounts, h.spread = receivers, true
 		}

@@ -60,61 +60,61 @@ func hoursIn(quarters int) decimal.Decimal { return decimal.New(int64(quarters)*
 
 // draft is a line before rounding.
 type draft struct {
-	ledger *ledger
-	line   model.Line
-	exact  *big.Int
+	costing *costing
+	line    model.Line
+	exact   *big.Int
 }
 
-// price fills in the ledger's lines under its own terms.
-func (l *ledger) price() (err error) {
-	covered := len(l.hours.metered) + len(l.hours.unmetered)
-	l.describe(l.pricing(), covered)
-	if l.priced.Bill, l.priced.HasBill, err = l.billFor(covered); err != nil {
+// price fills in the costing's lines under its own terms.
+func (c *costing) price() (err error) {
+	covered := len(c.hours.metered) + len(c.hours.unmetered)
+	c.describe(c.pricing(), covered)
+	if c.priced.Bill, c.priced.HasBill, err = c.billFor(covered); err != nil {
 		return err
 	}
 	var drafts []draft
-	switch l.priced.Pricing {
+	switch c.priced.Pricing {
 	case model.Unpriced:
-		priceTogether([]*ledger{l}, notionalBill, false)
-		l.priced.Lines = withoutCosts(l.priced.Lines)
+		priceTogether([]*costing{c}, notionalBill, false)
+		c.priced.Lines = withoutCosts(c.priced.Lines)
 		return nil
 	case model.RateCard:
 		for d, driver := range model.Drivers() {
-			l.prices[d].Set(finePrice(l.Config.Clusters[l.Cluster].Rates[driver], l.Config.Currency))
+			c.prices[d].Set(finePrice(c.Config.Clusters[c.Cluster].Rates[driver], c.Config.Currency))
 		}
-		drafts = l.usageDrafts()
+		drafts = c.usageDrafts()
 		if sumOf(exactAmounts(drafts)).Cmp(fine(model.MaxMoney)) > 0 {
 			return fmt.Errorf("the rates of cluster %s come to more than %s for %s: a rate is the price of one request, byte or write",
-				l.Cluster, l.Config.Currency.Format(model.MaxMoney), l.Month)
+				c.Cluster, c.Config.Currency.Format(model.MaxMoney), c.Month)
 		}
 	case model.SplitBill:
-		bill, metered := fine(l.priced.Bill), new(big.Int)
-		if len(l.hours.metered) > 0 {
-			metered = scaledBy(bill, len(l.hours.metered), covered)
-			drafts = dividePools([]*ledger{l}, metered, true)
+		bill, metered := fine(c.priced.Bill), new(big.Int)
+		if len(c.hours.metered) > 0 {
+			metered = scaledBy(bill, len(c.hours.metered), covered)
+			drafts = dividePools([]*costing{c}, metered, true)
 		}
-		if len(l.hours.unmetered) > 0 {
-			drafts = append(drafts, l.hoursDraft(model.Unmetered, len(l.hours.unmetered), bill.Sub(bill, metered)))
+		if len(c.hours.unmetered) > 0 {
+			drafts = append(drafts, c.hoursDraft(model.Unmetered, len(c.hours.unmetered), bill.Sub(bill, metered)))
 		}
 	}
 	round(drafts)
-	if l.Posted != nil {
-		l.usePosted()
+	if c.Posted != nil {
+		c.usePosted()
 	}
 	return nil
 }
 
-// priceTogether splits one bill over all the ledgers' usage, whatever their own terms and hours.
-func priceTogether(ledgers []*ledger, bill model.Money, limitPrices bool) {
-	round(dividePools(ledgers, fine(bill), limitPrices))
+// priceTogether splits one bill over all the costings' usage, whatever their own terms and hours.
+func priceTogether(costings []*costing, bill model.Money, limitPrices bool) {
+	round(dividePools(costings, fine(bill), limitPrices))
 }
 
-func (l *ledger) describe(pricing model.Pricing, coveredQuarters int) {
-	l.priced = model.PricedMonth{
-		Cluster: l.Cluster, Month: l.Month, Period: l.Period, Currency: l.Config.Currency, Pricing: pricing,
-		Hours: wholeHours(coveredQuarters), UnmeteredHours: wholeHours(coveredQuarters - len(l.hours.metered)),
-		Evidence: l.activity.Evidence, CPUEvidence: l.activity.CPUEvidence,
-		NoReads: len(l.activity.Quarters) > 0 && !l.activity.HasReads,
+func (c *costing) describe(pricing model.Pricing, coveredQuarters int) {
+	c.priced = model.PricedMonth{
+		Cluster: c.Cluster, Month: c.Month, Period: c.Period, Currency: c.Config.Currency, Pricing: pricing,
+		Hours: wholeHours(coveredQuarters), UnmeteredHours: wholeHours(coveredQuarters - len(c.hours.metered)),
+		Evidence: c.activity.Evidence, CPUEvidence: c.activity.CPUEvidence,
+		NoReads: len(c.activity.Quarters) > 0 && !c.activity.HasReads,
 	}
 }
 
@@ -130,29 +130,29 @@ func withoutCosts(lines []model.Line) []model.Line {
 }
 
 // usePosted replaces the lines with the statement's.
-func (l *ledger) usePosted() {
+func (c *costing) usePosted() {
 	charged := func(lines []model.Line) []model.Line {
 		return slices.DeleteFunc(slices.Clone(lines), func(line model.Line) bool { return line.Cost == 0 })
 	}
-	l.drifted = !slices.EqualFunc(charged(l.priced.Lines), charged(l.Posted.Lines), func(a, b model.Line) bool {
+	c.drifted = !slices.EqualFunc(charged(c.priced.Lines), charged(c.Posted.Lines), func(a, b model.Line) bool {
 		return a.LineKey == b.LineKey && a.Cost == b.Cost
 	})
-	l.priced = *l.Posted
-	if l.drifted {
+	c.priced = *c.Posted
+	if c.drifted {
 		for d, driver := range model.Drivers() {
-			l.prices[d].Set(finePrice(l.Posted.UnitPrice(driver), l.Posted.Currency))
+			c.prices[d].Set(finePrice(c.Posted.UnitPrice(driver), c.Posted.Currency))
 		}
 	}
 }
 
-// dividePools divides a fine amount into pools by weight, and each pool over the ledgers' usage of its driver.
-func dividePools(ledgers []*ledger, amount *big.Int, limitPrices bool) []draft {
-	config := ledgers[0].Config
-	used := make([]*perDriver, len(ledgers))
+// dividePools divides a fine amount into pools by weight, and each pool over the costings' usage of its driver.
+func dividePools(costings []*costing, amount *big.Int, limitPrices bool) []draft {
+	config := costings[0].Config
+	used := make([]*perDriver, len(costings))
 	var total, weights perDriver
-	for i, l := range ledgers {
+	for i, c := range costings {
 		var sum model.Quantities
-		for _, h := range l.holdings {
+		for _, h := range c.holdings {
 			sum.Add(h.month)
 		}
 		used[i] = inMillionths(sum)
@@ -170,7 +170,7 @@ func dividePools(ledgers []*ledger, amount *big.Int, limitPrices bool) []draft {
 
 	var drafts []draft
 	if allWeights.Sign() == 0 {
-		drafts = append(drafts, ledgers[0].hoursDraft(model.Idle, len(ledgers[0].hours.metered), amount))
+		drafts = append(drafts, costings[0].hoursDraft(model.Idle, len(costings[0].hours.metered), amount))
 	}
 	for d, driver := range model.Drivers() {
 		price, excess := scaled(amount, &weights[d], product(&allWeights, &total[d])), new(big.Int)
@@ -179,36 +179,36 @@ func dividePools(ledgers []*ledger, amount *big.Int, limitPrices bool) []draft {
 				price, excess = most, excess.Sub(price, most)
 			}
 		}
-		for i, l := range ledgers {
-			l.prices[d].Set(price)
+		for i, c := range costings {
+			c.prices[d].Set(price)
 			if excess.Sign() > 0 && used[i][d].Sign() > 0 {
 				unused := product(excess, &used[i][d])
-				drafts = append(drafts, draft{l, model.Line{
-					LineKey:  l.lineKey(l.bucketAccount(model.Idle), driver),
-					Quantity: inUnits(nearest(unused, price)), UnitPrice: l.unitPrice(d),
+				drafts = append(drafts, draft{c, model.Line{
+					LineKey:  c.lineKey(c.bucketAccount(model.Idle), driver),
+					Quantity: inUnits(nearest(unused, price)), UnitPrice: c.unitPrice(d),
 				}, unused})
 			}
 		}
 	}
-	for _, l := range ledgers {
-		drafts = append(drafts, l.usageDrafts()...)
+	for _, c := range costings {
+		drafts = append(drafts, c.usageDrafts()...)
 	}
 	return drafts
 }
 
-// usageDrafts charges each account for its usage, at the ledger's prices.
-func (l *ledger) usageDrafts() []draft {
-	l.spreadPlatform()
+// usageDrafts charges each account for its usage, at the costing's prices.
+func (c *costing) usageDrafts() []draft {
+	c.spreadPlatform()
 	var drafts []draft
 	var unitPrices [model.DriverCount]decimal.Decimal
 	for d := range unitPrices {
-		unitPrices[d] = l.unitPrice(d)
+		unitPrices[d] = c.unitPrice(d)
 	}
-	for payer, used := range l.quantities(wholeMonth) {
+	for payer, used := range c.quantities(wholeMonth) {
 		for d, driver := range model.Drivers() {
 			if used[d].Sign() > 0 {
-				line := model.Line{LineKey: l.lineKey(payer, driver), Quantity: inUnits(&used[d]), UnitPrice: unitPrices[d]}
-				drafts = append(drafts, draft{l, line, product(&used[d], &l.prices[d])})
+				line := model.Line{LineKey: c.lineKey(payer, driver), Quantity: inUnits(&used[d]), UnitPrice: unitPrices[d]}
+				drafts = append(drafts, draft{c, line, product(&used[d], &c.prices[d])})
 			}
 		}
 	}
@@ -216,29 +216,29 @@ func (l *ledger) usageDrafts() []draft {
 }
 
 // hoursDraft charges a bucket for time, where there is no usage to charge for.
-func (l *ledger) hoursDraft(bucket string, quarters int, exact *big.Int) draft {
-	return draft{l, model.Line{
-		LineKey:   l.lineKey(l.bucketAccount(bucket), model.Driver(bucket)),
+func (c *costing) hoursDraft(bucket string, quarters int, exact *big.Int) draft {
+	return draft{c, model.Line{
+		LineKey:   c.lineKey(c.bucketAccount(bucket), model.Driver(bucket)),
 		Quantity:  hoursIn(quarters),
-		UnitPrice: inCurrency(scaledBy(exact, quartersPerHour, quarters), l.Config.Currency),
+		UnitPrice: inCurrency(scaledBy(exact, quartersPerHour, quarters), c.Config.Currency),
 	}, exact}
 }
 
 // bucketAccount is the account for a cost without usage. A rule that names the bucket gives it to its team.
-func (l *ledger) bucketAccount(bucket string) account {
-	return l.accountOf(l.owners.find(model.Payer{Namespace: bucket}, l.Period.From).teams[0].team, bucket)
+func (c *costing) bucketAccount(bucket string) account {
+	return c.accountOf(c.owners.find(model.Payer{Namespace: bucket}, c.Period.From).teams[0].team, bucket)
 }
 
-func (l *ledger) lineKey(payer account, driver model.Driver) model.LineKey {
-	return model.LineKey{Cluster: l.Cluster, Month: l.Month, Team: payer.team, CostCenter: payer.costCenter, Namespace: payer.namespace, Driver: driver}
+func (c *costing) lineKey(payer account, driver model.Driver) model.LineKey {
+	return model.LineKey{Cluster: c.Cluster, Month: c.Month, Team: payer.team, CostCenter: payer.costCenter, Namespace: payer.namespace, Driver: driver}
 }
 
-// round turns drafts into their ledgers' lines. It is the one rounding that a statement's figures go through.
+// round turns drafts into their costings' lines. It is the one rounding that a statement's figures go through.
 func round(drafts []draft) {
 	slices.SortFunc(drafts, func(a, b draft) int { return a.line.Compare(b.line.LineKey) })
 	for i, cost := range roundFine(exactAmounts(drafts)) {
 		drafts[i].line.Cost = cost
-		drafts[i].ledger.priced.Lines = append(drafts[i].ledger.priced.Lines, drafts[i].line)
+		drafts[i].costing.priced.Lines = append(drafts[i].costing.priced.Lines, drafts[i].line)
 	}
 }
 
@@ -250,8 +250,8 @@ func exactAmounts(drafts []draft) []*big.Int {
 	return exact
 }
 
-func (l *ledger) unitPrice(d int) decimal.Decimal {
-	return inCurrency(product(&l.prices[d], big.NewInt(millionths)), l.Config.Currency)
+func (c *costing) unitPrice(d int) decimal.Decimal {
+	return inCurrency(product(&c.prices[d], big.NewInt(millionths)), c.Config.Currency)
 }
 
 // finePrice converts the price of a unit to a fine amount for a millionth of it. It rounds up, so that a total

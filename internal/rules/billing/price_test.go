@@ -105,7 +105,7 @@ func TestOwners(t *testing.T) {
 		Owners: model.Owners{Label: "team", Rules: []model.OwnerRule{
 			{Namespace: "pay*", Cluster: "staging", Team: "elsewhere"},
 			{Namespace: "pay*", Team: "checkout", Until: "2026-11-15"},
-			{Namespace: "pay*", Team: "ledger"},
+			{Namespace: "pay*", Team: "costing"},
 			{Namespace: "web", Split: map[string]decimal.Decimal{"checkout": number("70"), "growth": number("30")}},
 			{Group: "sre", Team: "platform"},
 			{Namespace: "(*", Team: "greedy"},
@@ -122,7 +122,7 @@ func TestOwners(t *testing.T) {
 	}}
 	book := mustOpen(t, usage, Scope{Config: config, Months: []Terms{terms}, Bill: new(model.Money(3400))})
 	same(t, "at 1.00 a request", money{
-		"checkout 4100 payments": 100, "ledger  payments": 200, "checkout 4100 web": 70, "growth  web": 30, "platform  web": 400,
+		"checkout 4100 payments": 100, "costing  payments": 200, "checkout 4100 web": 70, "growth  web": 30, "platform  web": 400,
 		"data  db": 500, "growth  db": 600, "(unassigned)  db": 700, "(platform)  (platform)": 800,
 	}, costs(mustReport(t, book, nil, model.DimTeam, model.DimCostCenter, model.DimNamespace)))
 }

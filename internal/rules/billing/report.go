@@ -14,12 +14,12 @@ import (
 // Report groups the book's costs by the given dimensions. A forecast is given, if asked for, when the book holds a
 // running month and the grouping is not by day or hour.
 func (b *Book) Report(ctx context.Context, by []model.Dimension, filter model.Filter, forecast bool) (model.Report, error) {
-	return b.answer(ctx, newQuestion(by, filter), forecast)
+	return b.answer(ctx, newBreakdown(by, filter), forecast)
 }
 
 // Quantities is Report's rows without their costs. It reads less, since a cost is rounded together with all others.
 func (b *Book) Quantities(ctx context.Context, by []model.Dimension, filter model.Filter) ([]model.ReportRow, error) {
-	q := newQuestion(by, filter)
+	q := newBreakdown(by, filter)
 	q.quantitiesOnly = true
 	report, err := b.answer(ctx, q, false)
 	for i, row := range report.Rows {
@@ -28,19 +28,19 @@ func (b *Book) Quantities(ctx context.Context, by []model.Dimension, filter mode
 	return report.Rows, err
 }
 
-func (b *Book) answer(ctx context.Context, q *question, forecast bool) (model.Report, error) {
+func (b *Book) answer(ctx context.Context, q *breakdown, forecast bool) (model.Report, error) {
 	report := model.Report{By: q.by, Currency: b.currency, Period: b.period(), Priced: !b.notional, Months: b.months()}
-	report.HasForecast = forecast && !b.together && q.clock == "" && slices.ContainsFunc(b.ledgers, (*ledger).running)
+	report.HasForecast = forecast && !b.together && q.clock == "" && slices.ContainsFunc(b.costings, (*costing).running)
 
-	parts := make([][]ledgerRow, len(b.ledgers))
+	parts := make([][]costingRow, len(b.costings))
 	divisions, ctx := errgroup.WithContext(ctx)
-	divisions.SetLimit(concurrentLedgers)
-	for i, l := range b.ledgers {
+	divisions.SetLimit(concurrentCostings)
+	for i, c := range b.costings {
 		divisions.Go(func() (err error) {
-			if parts[i], _, err = l.divide(ctx, b.source, q); err != nil || !report.HasForecast {
+			if parts[i], _, err = c.divide(ctx, b.source, q); err != nil || !report.HasForecast {
 				return err
 			}
-			return l.forecast(parts[i])
+			return c.forecast(parts[i])
 		})
 	}
 	if err := divisions.Wait(); err != nil {

@@ -11,8 +11,8 @@ import (
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
-// question is a report's grouping and filter, taken apart by where each dimension is answered.
-type question struct {
+// breakdown is a report's grouping and filter, taken apart by where each dimension is answered.
+type breakdown struct {
 	by     []model.Dimension
 	filter model.Filter
 	// usageBy and usageFilter are the parts that the source answers.
@@ -26,8 +26,8 @@ type question struct {
 	quantitiesOnly bool
 }
 
-func newQuestion(by []model.Dimension, filter model.Filter) *question {
-	q := &question{by: by, filter: filter, usageFilter: model.Filter{}}
+func newBreakdown(by []model.Dimension, filter model.Filter) *breakdown {
+	q := &breakdown{by: by, filter: filter, usageFilter: model.Filter{}}
 	for _, dimension := range model.UsageDimensions() {
 		if q.groupsBy(dimension) {
 			q.usageBy = append(q.usageBy, dimension)
@@ -48,19 +48,19 @@ func newQuestion(by []model.Dimension, filter model.Filter) *question {
 	return q
 }
 
-func (q *question) groupsBy(dimension model.Dimension) bool { return slices.Contains(q.by, dimension) }
+func (q *breakdown) groupsBy(dimension model.Dimension) bool { return slices.Contains(q.by, dimension) }
 
-func (q *question) keeps(payer account) bool {
+func (q *breakdown) keeps(payer account) bool {
 	return q.filter.Keeps(model.DimTeam, payer.team) && q.filter.Keeps(model.DimCostCenter, payer.costCenter) &&
 		q.filter.Keeps(model.DimNamespace, payer.namespace)
 }
 
-func (q *question) keepsDriver(driver model.Driver) bool {
+func (q *breakdown) keepsDriver(driver model.Driver) bool {
 	return q.filter.Keeps(model.DimDriver, string(driver))
 }
 
 // project blanks the parts of an account that the report does not group by.
-func (q *question) project(payer account) (group account) {
+func (q *breakdown) project(payer account) (group account) {
 	if q.groupsBy(model.DimTeam) {
 		group.team = payer.team
 	}
@@ -90,23 +90,23 @@ func accountOfLine(line *model.Line) account {
 
 // selectLines cuts each line down to the given part of its usage, and drops those that the filter does.
 // All lines are rounded together before any is dropped, so a team's part is the same whoever asks.
-func (l *ledger) selectLines(q *question, selected func(*holding) model.Quantities) []selectedLine {
-	whole := l.window == l.Period && len(q.usageFilter) == 0
+func (c *costing) selectLines(q *breakdown, selected func(*holding) model.Quantities) []selectedLine {
+	whole := c.window == c.Period && len(q.usageFilter) == 0
 	var all, some map[account]*perDriver
-	if !whole || l.drifted {
-		all, some = l.quantities(wholeMonth), l.quantities(selected)
+	if !whole || c.drifted {
+		all, some = c.quantities(wholeMonth), c.quantities(selected)
 	}
-	lines, exact := make([]selectedLine, len(l.priced.Lines)), make([]*big.Int, len(l.priced.Lines))
-	for i, line := range l.priced.Lines {
+	lines, exact := make([]selectedLine, len(c.priced.Lines)), make([]*big.Int, len(c.priced.Lines))
+	for i, line := range c.priced.Lines {
 		lines[i].Line = line
 		payer, d := accountOfLine(&line), line.Driver.Index()
 		var part, of *big.Int
 		switch {
 		case line.Namespace == model.Unmetered || line.Namespace == model.Idle:
-			part, of = l.selectTime(q, &lines[i], line.Namespace)
+			part, of = c.selectTime(q, &lines[i], line.Namespace)
 		case all == nil:
 		case all[payer] == nil || all[payer][d].Sign() == 0:
-			part, of = l.selectTime(q, &lines[i], noUsage)
+			part, of = c.selectTime(q, &lines[i], noUsage)
 		default:
 			part, of = &some[payer][d], &all[payer][d]
 		}
@@ -126,8 +126,8 @@ func (l *ledger) selectLines(q *question, selected func(*holding) model.Quantiti
 }
 
 // selectTime marks a line as a bucket's, and returns how many of its quarter-hours the report covers, of how many.
-func (l *ledger) selectTime(q *question, line *selectedLine, bucket string) (part, of *big.Int) {
-	quarters, others := l.hours.metered, l.hours.unmetered
+func (c *costing) selectTime(q *breakdown, line *selectedLine, bucket string) (part, of *big.Int) {
+	quarters, others := c.hours.metered, c.hours.unmetered
 	if bucket == model.Unmetered {
 		quarters, others = others, quarters
 	}
@@ -135,8 +135,8 @@ func (l *ledger) selectTime(q *question, line *selectedLine, bucket string) (par
 		quarters = others
 	}
 	line.bucket = bucket
-	first, _ := slices.BinarySearch(quarters, l.window.From)
-	end, _ := slices.BinarySearch(quarters, l.window.To)
+	first, _ := slices.BinarySearch(quarters, c.window.From)
+	end, _ := slices.BinarySearch(quarters, c.window.To)
 	line.quarters = quarters[first:end]
 	for dimension := range q.usageFilter {
 		if !q.filter.Keeps(dimension, bucket) {
@@ -146,29 +146,29 @@ func (l *ledger) selectTime(q *question, line *selectedLine, bucket string) (par
 	return big.NewInt(int64(len(line.quarters))), big.NewInt(int64(len(quarters)))
 }
 
-// eachSum visits the window's usage, as finely as the question needs it.
-// The holding is nil if the question does not depend on who pays. Usage that the filter
+// eachSum visits the window's usage, as finely as the breakdown needs it.
+// The holding is nil if the breakdown does not depend on who pays. Usage that the filter
 // keeps from every account may come without its Values.
-func (l *ledger) eachSum(ctx context.Context, source Source, q *question, visit func(*holding, *model.UsageSum)) error {
+func (c *costing) eachSum(ctx context.Context, source Source, q *breakdown, visit func(*holding, *model.UsageSum)) error {
 	if len(q.usageBy) == 0 && len(q.usageFilter) == 0 && q.clock == "" {
-		for i := range l.stretches {
-			visit(l.stretches[i].holding, &l.stretches[i].UsageSum)
+		for i := range c.stretches {
+			visit(c.stretches[i].holding, &c.stretches[i].UsageSum)
 		}
 		return nil
 	}
-	query := model.UsageQuery{Cluster: l.Cluster, Period: l.window, By: q.usageBy, Filter: model.Filter{}}
+	query := model.UsageQuery{Cluster: c.Cluster, Period: c.window, By: q.usageBy, Filter: model.Filter{}}
 	for dimension, values := range q.usageFilter {
 		query.Filter[dimension] = values
 	}
 	if q.clock != "" {
-		query.Cuts = timeCuts(q.clock, l.window, l.zone)
+		query.Cuts = timeCuts(q.clock, c.window, c.zone)
 	}
 	if !q.byAccount && len(q.usageFilter) == 0 {
 		return source.SumUsage(ctx, query, func(sum *model.UsageSum) { visit(nil, sum) })
 	}
-	l.owners.cut(&query)
-	visitHolding := func(sum *model.UsageSum) { visit(l.holdingOf(sum), sum) }
-	namespaces, some := l.namespacesBehind(q)
+	c.owners.cut(&query)
+	visitHolding := func(sum *model.UsageSum) { visit(c.holdingOf(sum), sum) }
+	namespaces, some := c.namespacesBehind(q)
 	if !some {
 		return source.SumUsage(ctx, query, visitHolding)
 	}
@@ -177,8 +177,8 @@ func (l *ledger) eachSum(ctx context.Context, source Source, q *question, visit 
 		return source.SumUsage(ctx, query, visitHolding)
 	}
 	// The other namespaces matter only for rounding, which needs no more than their totals.
-	totals := model.UsageQuery{Cluster: l.Cluster, Period: l.window, Filter: q.usageFilter}
-	l.owners.cut(&totals)
+	totals := model.UsageQuery{Cluster: c.Cluster, Period: c.window, Filter: q.usageFilter}
+	c.owners.cut(&totals)
 	var others []model.UsageSum
 	reads, ctx := errgroup.WithContext(ctx)
 	reads.Go(func() error { return source.SumUsage(ctx, query, visitHolding) })
@@ -200,8 +200,8 @@ func (l *ledger) eachSum(ctx context.Context, source Source, q *question, visit 
 
 // namespacesBehind lists the namespaces whose usage reaches the accounts that the filter keeps,
 // and reports whether that leaves any out.
-func (l *ledger) namespacesBehind(q *question) (namespaces []string, some bool) {
-	for _, h := range l.holdings {
+func (c *costing) namespacesBehind(q *breakdown) (namespaces []string, some bool) {
+	for _, h := range c.holdings {
 		if slices.ContainsFunc(h.accounts, func(part accountSlice) bool { return q.keeps(part.account) }) {
 			namespaces = append(namespaces, h.namespace)
 		} else {

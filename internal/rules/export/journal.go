@@ -18,7 +18,7 @@ const (
 type posting struct {
 	statement *model.Statement
 	entry
-	ledgerAccount
+	journalAccount
 	// net is a debit, or a credit if it is negative.
 	net model.Money
 }
@@ -30,7 +30,7 @@ type entry struct {
 	reason string
 }
 
-type ledgerAccount struct{ account, costCenter, team string }
+type journalAccount struct{ account, costCenter, team string }
 
 func journalOf(c *model.Chargeback) []posting {
 	var postings []posting
@@ -53,9 +53,9 @@ func entryOf(l *model.StatementLine) entry { return entry{l.Kind, l.Amends, l.Re
 // post nets one entry's lines by account, and balances them against the credit account.
 func post(statement *model.Statement, lines []model.StatementLine) []posting {
 	finance := &statement.Config.Finance
-	var accounts []ledgerAccount
-	nets := map[ledgerAccount]model.Money{}
-	book := func(account ledgerAccount, net model.Money) {
+	var accounts []journalAccount
+	nets := map[journalAccount]model.Money{}
+	book := func(account journalAccount, net model.Money) {
 		if _, seen := nets[account]; !seen {
 			accounts = append(accounts, account)
 		}
@@ -63,10 +63,10 @@ func post(statement *model.Statement, lines []model.StatementLine) []posting {
 	}
 	var total model.Money
 	for _, l := range lines {
-		book(ledgerAccount{cmp.Or(l.Account, defaultDebitAccount), l.CostCenter, l.Team}, l.Cost)
+		book(journalAccount{cmp.Or(l.Account, defaultDebitAccount), l.CostCenter, l.Team}, l.Cost)
 		total += l.Cost
 	}
-	book(ledgerAccount{account: cmp.Or(finance.CreditAccount, defaultCreditAccount), costCenter: finance.CreditCostCenter}, -total)
+	book(journalAccount{account: cmp.Or(finance.CreditAccount, defaultCreditAccount), costCenter: finance.CreditCostCenter}, -total)
 
 	var postings []posting
 	for _, account := range accounts {

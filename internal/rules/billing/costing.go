@@ -1,6 +1,6 @@
 // Package billing turns usage into money: it finds owners, prices the pools and does all rounding.
 //
-// A ledger holds one cluster's month. Reading it sums usage into holdings, one for each namespace and owner.
+// A costing holds one cluster's month. Reading it sums usage into holdings, one for each namespace and owner.
 // Pricing turns the holdings into lines. A report then selects part of each line and divides it among rows.
 // docs/cost-method.md gives the method in words.
 package billing
@@ -63,7 +63,7 @@ type holding struct {
 	// accounts are those that pay for it. They are other namespaces' if the holding is spread.
 	accounts []accountSlice
 	spread   bool
-	// month is all its usage, and window the part in the ledger's window.
+	// month is all its usage, and window the part in the costing's window.
 	month, window model.Quantities
 }
 
@@ -73,8 +73,8 @@ type stretch struct {
 	holding *holding
 }
 
-// ledger is one cluster's month.
-type ledger struct {
+// costing is one cluster's month.
+type costing struct {
 	Terms
 	zone *time.Location
 	// window is the part of the period that a report asks about.
@@ -115,63 +115,63 @@ func (q *perDriver) worth(prices *perDriver) *big.Int {
 	return &sum
 }
 
-// readLedger reads a month's usage. With everyone set, it keeps people apart even if no rule is about them.
-func readLedger(ctx context.Context, source Source, terms Terms, window model.Interval, everyone bool) (*ledger, error) {
+// readCosting reads a month's usage. With everyone set, it keeps people apart even if no rule is about them.
+func readCosting(ctx context.Context, source Source, terms Terms, window model.Interval, everyone bool) (*costing, error) {
 	zone, err := terms.Config.Location()
 	if err != nil {
 		return nil, err
 	}
-	l := &ledger{Terms: terms, zone: zone, window: overlap(window, terms.Period), holdings: map[holdingKey]*holding{}}
-	l.owners = newOwners(&l.Terms, zone)
-	query := model.UsageQuery{Cluster: l.Cluster, Period: l.Period, BySubject: everyone, Cuts: []model.Micros{window.From, window.To}}
-	l.owners.cut(&query)
+	c := &costing{Terms: terms, zone: zone, window: overlap(window, terms.Period), holdings: map[holdingKey]*holding{}}
+	c.owners = newOwners(&c.Terms, zone)
+	query := model.UsageQuery{Cluster: c.Cluster, Period: c.Period, BySubject: everyone, Cuts: []model.Micros{window.From, window.To}}
+	c.owners.cut(&query)
 
 	reads, ctx := errgroup.WithContext(ctx)
 	reads.Go(func() (err error) {
-		l.activity, err = source.Activity(ctx, l.Cluster, l.Period)
+		c.activity, err = source.Activity(ctx, c.Cluster, c.Period)
 		return err
 	})
 	reads.Go(func() error {
 		return source.SumUsage(ctx, query, func(sum *model.UsageSum) {
-			h := l.holdingOf(sum)
+			h := c.holdingOf(sum)
 			h.month.Add(sum.Quantities)
-			if l.window.Contains(sum.From) {
+			if c.window.Contains(sum.From) {
 				h.window.Add(sum.Quantities)
-				l.stretches = append(l.stretches, stretch{*sum, h})
+				c.stretches = append(c.stretches, stretch{*sum, h})
 			}
 		})
 	})
 	if err := reads.Wait(); err != nil {
 		return nil, err
 	}
-	l.hours = sortHours(l.Period, l.activity.Quarters, l.Now)
-	if l.hourlyPrice() != nil {
-		l.hours.unmetered = l.hours.unmetered[:len(l.hours.unmetered)-l.hours.future]
+	c.hours = sortHours(c.Period, c.activity.Quarters, c.Now)
+	if c.hourlyPrice() != nil {
+		c.hours.unmetered = c.hours.unmetered[:len(c.hours.unmetered)-c.hours.future]
 	}
-	return l, nil
+	return c, nil
 }
 
-func (l *ledger) holdingOf(sum *model.UsageSum) *holding {
-	key := holdingKey{sum.Namespace, l.owners.find(sum.Payer, sum.From)}
-	h := l.holdings[key]
+func (c *costing) holdingOf(sum *model.UsageSum) *holding {
+	key := holdingKey{sum.Namespace, c.owners.find(sum.Payer, sum.From)}
+	h := c.holdings[key]
 	if h == nil {
 		h = &holding{holdingKey: key}
 		for _, team := range key.owner.teams {
-			h.accounts = append(h.accounts, accountSlice{l.accountOf(team.team, key.namespace), team.slice})
+			h.accounts = append(h.accounts, accountSlice{c.accountOf(team.team, key.namespace), team.slice})
 		}
-		l.holdings[key] = h
+		c.holdings[key] = h
 	}
 	return h
 }
 
-func (l *ledger) accountOf(team, namespace string) account {
-	return account{team, l.Config.Teams[team].CostCenter, namespace}
+func (c *costing) accountOf(team, namespace string) account {
+	return account{team, c.Config.Teams[team].CostCenter, namespace}
 }
 
 // quantities sums some of each holding's usage by the accounts that pay for it.
-func (l *ledger) quantities(usage func(*holding) model.Quantities) map[account]*perDriver {
-	sums := make(map[account]*perDriver, len(l.holdings))
-	for _, h := range l.holdings {
+func (c *costing) quantities(usage func(*holding) model.Quantities) map[account]*perDriver {
+	sums := make(map[account]*perDriver, len(c.holdings))
+	for _, h := range c.holdings {
 		used := inMillionths(usage(h))
 		for _, part := range h.accounts {
 			sum := sums[part.account]
@@ -196,13 +196,13 @@ func sortedAccounts[V any](byAccount map[account]V) []account {
 
 // Price prices one cluster's month.
 func Price(ctx context.Context, source Source, terms Terms) (model.PricedMonth, error) {
-	l, err := readLedger(ctx, source, terms, terms.Period, false)
+	c, err := readCosting(ctx, source, terms, terms.Period, false)
 	if err != nil {
 		return model.PricedMonth{}, err
 	}
-	err = l.price()
-	return l.priced, err
+	err = c.price()
+	return c.priced, err
 }
 
 // empty reports whether the month has neither a request nor a statement.
-func (l *ledger) empty() bool { return len(l.activity.Quarters) == 0 && l.Posted == nil }
+func (c *costing) empty() bool { return len(c.activity.Quarters) == 0 && c.Posted == nil }
