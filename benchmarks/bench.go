@@ -27,6 +27,7 @@ type settings struct {
 	size       float64
 	rounds     int
 	monthStore string
+	costsFile  string
 }
 
 // apart runs work, then stops all that it started, so that contestants do not disturb each other.

@@ -43,6 +43,22 @@ func (c *Cluster) ClientAt(url, token string) *APIClient {
 	return &APIClient{Header: header, url: url, http: c.http}
 }
 
+// Connect is Client with an HTTP/2 connection of its own, as a real program has.
+func (c *Cluster) Connect(t T, token string) *APIClient {
+	client := c.Client(token)
+	client.http = &http.Client{Transport: &http.Transport{TLSClientConfig: c.CA.ClientConfig(), DisableCompression: true, ForceAttemptHTTP2: true}}
+	t.Cleanup(client.http.CloseIdleConnections)
+	return client
+}
+
+// With returns a client on the same connection that also sends a header.
+func (c *APIClient) With(name, value string) *APIClient {
+	other := *c
+	other.Header = c.Header.Clone()
+	other.Header.Set(name, value)
+	return &other
+}
+
 // Do makes a request that must succeed. body is JSON or empty; that of a PATCH is a merge patch.
 func (c *APIClient) Do(t T, method, path, body string) Answer {
 	t.Helper()
