@@ -46,7 +46,7 @@ func (t tally) addBatch(batch *model.Batch) {
 		t.add(span.End, model.SpanFacts, 1)
 	}
 	for _, scrape := range batch.Scrapes {
-		if scrape.Component != model.APIServer {
+		if scrape.Component != model.APIServer && scrape.Component != model.Etcd {
 			continue
 		}
 		for at := scrape.At - model.ScrapeMargin; at <= scrape.At+model.ScrapeMargin; at += model.Minute {

@@ -40,11 +40,13 @@ func TestEvidenceComesBackOnceAndAsWritten(t *testing.T) {
 		Requests: 9, Responses: 8, Bytes: 1 << 50, AtMost: [7]int64{1, 1, 4, 8, 8, 8, 8},
 	}}
 	sizes.Resources = []model.ResourceTotals{{Resource: "pods", Objects: 3, StoredBytes: -1, WatchEvents: 5, SizedEvents: 4, SizedEventBytes: 99}}
+	sizes.Resources[0].Cache, sizes.Resources[0].Storage = model.ListTotals{Lists: 2, Scanned: 6, Returned: 1}, model.ListTotals{Lists: 1, Scanned: 3, Returned: 2}
+	sizes.Readings = []model.Reading{{Signal: model.CPUSeconds, Value: 0.25}}
 	vitals.Readings = []model.Reading{{Signal: model.CPUSeconds, Value: 0.25}, {Signal: model.AuditErrors, Key: "log", Value: 1}}
 	vitals.Histograms = []model.Histogram{{Signal: model.APILatency, Bounds: []float64{0.005, 60}, AtMost: []float64{1, 2}, Count: 3, Sum: 70.5}}
 	whole := sizes
 	whole.Readings, whole.Histograms = vitals.Readings, vitals.Histograms
-	etcd := model.Scrape{Component: model.Etcd, Instance: "etcd", At: noon + 1, ProcessStart: noon, Readings: []model.Reading{}}
+	etcd := model.Scrape{Component: model.Etcd, Instance: "etcd", At: noon + 1, ProcessStart: noon, Readings: []model.Reading{{Signal: model.CPUSeconds, Value: 7}}}
 
 	watch := plainRequest("watch", "alice", "watch", noon-2*model.Hour)
 	watch.Ended = noon + 5
@@ -61,7 +63,7 @@ func TestEvidenceComesBackOnceAndAsWritten(t *testing.T) {
 			Inventories: []model.Inventory{inventory, {At: noon, Counts: []model.ObjectCount{{Resource: "pods"}}}, {At: noon + 10}},
 		})
 		writeTwice(t, s, model.Batch{Scrapes: []model.Scrape{head}})
-		expectRead(t, []model.Scrape{sizes})(s.Scrapes(ctx, "prod", noonHour()))
+		expectRead(t, []model.Scrape{sizes, etcd})(s.Scrapes(ctx, "prod", noonHour()))
 		expectRead(t, []model.Scrape{vitals, etcd})(s.Vitals(ctx, "prod", noonHour(), model.Minute, noon))
 		expectRead(t, spans[1:])(s.Spans(ctx, "prod", noonHour()))
 		expectRead(t, spans[:1])(s.SpansEnded(ctx, "prod", noonHour()))
@@ -70,6 +72,12 @@ func TestEvidenceComesBackOnceAndAsWritten(t *testing.T) {
 		expectRead[[]model.Scrape](t, nil)(s.Scrapes(ctx, "test", noonHour()))
 		expectRead(t, []string{"prod"})(s.ScrapedClusters(ctx))
 	})
+}
+
+func TestScrapesOfTheFirstFormatStillOpen(t *testing.T) {
+	want := []model.ResourceTotals{{Resource: "pods", Objects: 3, StoredBytes: -1, WatchEvents: 5, SizedEvents: 4, SizedEventBytes: 9}, {Resource: "nodes"}}
+	stored := packedSeries{"\x00\x08pods\x00\x0anodes", "\x06\x01\x0a\x08\x12\x00\x00\x00\x00\x00"}
+	expectRead(t, want)(unpackResources(stored, 1))
 }
 
 func TestOnlyChangesOfLabelsAreKept(t *testing.T) {

@@ -58,17 +58,23 @@ func fieldOf[Row, Value any](rows []Row, field func(*Row) Value) []Value {
 	return columnOf("", rows, field).values.([]Value)
 }
 
-// Scrapes returns the interval's apiserver scrapes by time, with what attribution needs: cells and resources.
+// Scrapes returns the interval's scrapes of the apiservers and etcd by time, with what attribution needs:
+// cells, resources and the CPU counter.
 func (s *Store) Scrapes(ctx context.Context, cluster string, interval model.Interval) ([]model.Scrape, error) {
 	var cells, resources packedSeries
+	var cpu []float64
 	return s.readScrapes(ctx, scrapeQuery{
-		columns:   "cell_names, cell_values, resource_names, resource_values",
-		into:      []any{&cells.names, &cells.values, &resources.names, &resources.values},
-		condition: "component = 'apiserver'",
-		unpack: func(scrape *model.Scrape) error {
+		columns: "cell_names, cell_values, resource_names, resource_values, " +
+			"arrayFilter((reading, signal) -> signal = '" + string(model.CPUSeconds) + "', readings, signals)",
+		into:      []any{&cells.names, &cells.values, &resources.names, &resources.values, &cpu},
+		condition: "component IN ('apiserver', 'etcd')",
+		unpack: func(scrape *model.Scrape, format uint8) error {
 			var cellsErr, resourcesErr error
 			scrape.Cells, cellsErr = unpackSeries(cells, cellFields)
-			scrape.Resources, resourcesErr = unpackSeries(resources, resourceFields)
+			scrape.Resources, resourcesErr = unpackResources(resources, format)
+			for _, seconds := range cpu {
+				scrape.Readings = append(scrape.Readings, model.Reading{Signal: model.CPUSeconds, Value: seconds})
+			}
 			return errors.Join(cellsErr, resourcesErr)
 		},
 	}, cluster, interval)
@@ -84,7 +90,7 @@ func (s *Store) Vitals(ctx context.Context, cluster string, interval model.Inter
 	)
 	query := scrapeQuery{
 		columns: "histograms, signals, keys, readings", into: []any{&histograms, &signals, &keys, &readings}, condition: "true",
-		unpack: func(scrape *model.Scrape) (err error) {
+		unpack: func(scrape *model.Scrape, _ uint8) (err error) {
 			if len(signals) != len(readings) || len(keys) != len(readings) {
 				return errDamagedScrape
 			}
@@ -107,8 +113,8 @@ func (s *Store) PeakObjects(ctx context.Context, cluster string, interval model.
 	peaks := map[string]int64{}
 	query := scrapeQuery{
 		columns: "resource_names, resource_values", into: []any{&packed.names, &packed.values}, condition: "component = 'apiserver'",
-		unpack: func(*model.Scrape) error {
-			resources, err := unpackSeries(packed, resourceFields)
+		unpack: func(_ *model.Scrape, format uint8) error {
+			resources, err := unpackResources(packed, format)
 			for _, resource := range resources {
 				if name := model.GroupResource(resource.Group, resource.Resource); resource.Objects >= 0 {
 					peaks[name] = max(peaks[name], resource.Objects)
@@ -128,7 +134,7 @@ func (s *Store) PeakObjects(ctx context.Context, cluster string, interval model.
 type scrapeQuery struct {
 	columns, condition string
 	args, into         []any
-	unpack             func(*model.Scrape) error
+	unpack             func(scrape *model.Scrape, format uint8) error
 }
 
 func (q *scrapeQuery) thin(cluster string, interval model.Interval, step, wholeFrom model.Micros) {
@@ -150,14 +156,14 @@ func (s *Store) readScrapes(ctx context.Context, query scrapeQuery, cluster stri
 	)
 	into := append([]any{&component, &instance, &at, &processStart, &replicas, &version, &format}, query.into...)
 	err := s.eachRow(ctx, into, func() error {
-		if format != scrapeFormat {
+		if format < 1 || format > scrapeFormat {
 			return fmt.Errorf("a scrape is stored in format %d, which this release cannot read", format)
 		}
 		scrapes = append(scrapes, model.Scrape{
 			Component: model.Component(component), Instance: instance, At: model.Micros(at),
 			ProcessStart: model.Micros(processStart), Replicas: int(replicas), Version: version,
 		})
-		return query.unpack(&scrapes[len(scrapes)-1])
+		return query.unpack(&scrapes[len(scrapes)-1], format)
 	}, "SELECT component, instance, at, process_start, replicas, version, format, "+query.columns+
 		" FROM scrapes FINAL WHERE cluster = ? AND at >= ? AND at < ? AND "+query.condition+
 		" ORDER BY at, component, instance, process_start",

@@ -9,8 +9,8 @@ import (
 )
 
 // scrapeFormat is the version of a scrape's packed columns. Each is a run of varints and of strings
-// behind their lengths.
-const scrapeFormat = 1
+// behind their lengths. Format 2 added the list counters.
+const scrapeFormat = 2
 
 var errDamagedScrape = errors.New("a stored scrape is damaged")
 
@@ -38,6 +38,22 @@ func cellFields(cell *model.CellTotals, names, values codec) {
 }
 
 func resourceFields(resource *model.ResourceTotals, names, values codec) {
+	firstResourceFields(resource, names, values)
+	for _, lists := range []*model.ListTotals{&resource.Cache, &resource.Storage} {
+		values.integer(&lists.Lists)
+		values.integer(&lists.Scanned)
+		values.integer(&lists.Returned)
+	}
+}
+
+func unpackResources(packed packedSeries, format uint8) ([]model.ResourceTotals, error) {
+	if format == 1 {
+		return unpackSeries(packed, firstResourceFields)
+	}
+	return unpackSeries(packed, resourceFields)
+}
+
+func firstResourceFields(resource *model.ResourceTotals, names, values codec) {
 	names.text(&resource.Group)
 	names.text(&resource.Resource)
 	for _, value := range []*int64{

@@ -15,7 +15,7 @@ import (
 )
 
 func scrapeText(requests int, start string) string {
-	text := fmt.Sprintf("apiserver_request_total{verb=\"GET\"} %d\n", requests)
+	text := fmt.Sprintf("apiserver_request_total{verb=\"GET\"} %d\nprocess_cpu_seconds_total %[1]d\n", requests)
 	if start != "" {
 		text += "process_start_time_seconds " + start + "\n"
 	}
@@ -43,8 +43,8 @@ func TestPathsGiveTheTimeAndTheInstance(t *testing.T) {
 		"b-2026-01-05T11:00:01+01:00.txt":       text,
 		"10.0.0.1/1767607202.prom":              text,
 		"2026-01-05_10-00-03/c.metrics":         text,
-		"etcd/1767607204500":                    "etcd_server_leader_changes_seen_total 1\n",
-		"20260105T103000Z.prom":                 text,
+		"etcd/1767607204500":                    "etcd_server_leader_changes_seen_total 1\nprocess_cpu_seconds_total 1\n",
+		"20260105T103000Z.prom":                 scrapeText(0, "1767600000"),
 		"latest":                                text,
 		".git/20260105T100000Z":                 "not a scrape",
 		"a/.20260105T100015Z.prom.half-written": "",
@@ -68,7 +68,7 @@ func TestPathsGiveTheTimeAndTheInstance(t *testing.T) {
 func TestDamagedScrapesAreNamedAndLeftOut(t *testing.T) {
 	var packed bytes.Buffer
 	writer := gzip.NewWriter(&packed)
-	_, _ = writer.Write([]byte(scrapeText(3, "1767600000")))
+	_, _ = writer.Write([]byte(scrapeText(6, "1767600000")))
 	_ = writer.Close()
 	scrapes, warnings := readAll(t, map[string]string{
 		"20260105T100000Z":    scrapeText(1, ""),
@@ -82,7 +82,7 @@ func TestDamagedScrapesAreNamedAndLeftOut(t *testing.T) {
 		t.Errorf("got %+v", scrapes)
 	}
 	want := []string{
-		"20260105T100030Z.gz: line 3: the scrape is cut off; the file is left out",
+		"20260105T100030Z.gz: line 4: the scrape is cut off; the file is left out",
 		"20260105T100045Z: line 1: the scrape is cut off; the file is left out",
 		`20260105T100100Z: apiserver_resource_objects read -1 for "pods"; other scrapes and the audit log stand in`,
 		"20260105T100000Z: the scrape is cut off before process_start_time_seconds; it is left out",
@@ -96,8 +96,31 @@ func TestWithoutStartTimesAFallingCounterIsARestart(t *testing.T) {
 	scrapes, warnings := readAll(t, map[string]string{
 		"20260105T100000Z": scrapeText(5, ""), "20260105T100015Z": scrapeText(9, ""), "20260105T100030Z": scrapeText(2, ""),
 	})
-	if len(warnings) > 0 || scrapes[0].ProcessStart == 0 ||
+	if len(warnings) != 1 || scrapes[0].ProcessStart == 0 ||
 		scrapes[1].ProcessStart != scrapes[0].ProcessStart || scrapes[2].ProcessStart == scrapes[0].ProcessStart {
 		t.Errorf("got %+v with %q", scrapes, warnings)
+	}
+}
+
+func TestEachFaultOfACPUCounterIsWarnedOfOnce(t *testing.T) {
+	const etcd = "etcd_server_leader_changes_seen_total 1\n"
+	_, warnings := readAll(t, map[string]string{
+		"sound/20260105T100000Z": scrapeText(5, "1767600000"), "sound/20260105T100001Z": scrapeText(5, "1767600000"),
+		"sound/20260105T100015Z": scrapeText(6, "1767600001"),
+		"stuck/20260105T100000Z": scrapeText(5, "1767600000"), "stuck/20260105T100015Z": scrapeText(5, "1767600000"),
+		"stuck/20260105T100030Z": scrapeText(5, "1767600000"),
+		"fell/20260105T100000Z":  scrapeText(5, "1767600000"), "fell/20260105T100016Z": scrapeText(1, "1767600000"),
+		"again/20260105T100000Z": scrapeText(5, "1767600000"), "again/20260105T100017Z": scrapeText(7, "1767607210"),
+		"hidden/20260105T100018Z": etcd, "hidden/20260105T100033Z": etcd,
+		"scheduler/20260105T100000Z": "scheduler_pending_pods 1\n",
+	})
+	want := []string{
+		"stuck/20260105T100015Z: process_cpu_seconds_total of the apiserver stood still; for that time its CPU is modelled",
+		"fell/20260105T100016Z: process_cpu_seconds_total of the apiserver began again; for that time its CPU is modelled",
+		"again/20260105T100017Z: process_cpu_seconds_total of the apiserver began again; for that time its CPU is modelled",
+		"hidden/20260105T100018Z: process_cpu_seconds_total of etcd is missing; for that time its CPU is modelled",
+	}
+	if diff := cmp.Diff(want, warnings); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
 	}
 }

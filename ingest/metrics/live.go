@@ -25,6 +25,7 @@ type Scraper struct {
 	byServerName *kube.Client
 	configured   []string
 	discovery    discovery
+	cpu          cpuCounters
 }
 
 // NewScraper prepares to scrape a component, for which cluster.Scrapes must hold.
@@ -95,6 +96,9 @@ func (s *Scraper) scrapeAll(ctx context.Context, client *kube.Client, addresses 
 			}
 			scrape.Instance, scrape.Replicas = instance, replicas
 			round.Scrapes = append(round.Scrapes, scrape)
+			if warning, found := s.cpu.check(instance, &scrape); found {
+				round.Warnings = append(round.Warnings, warning)
+			}
 			if len(unknown.names) > 0 {
 				round.Warnings = append(round.Warnings, model.Reject{Place: instance, Reason: unknown.String()})
 			}

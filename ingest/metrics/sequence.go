@@ -15,6 +15,7 @@ type sequence struct {
 
 	waiting   []placedScrape
 	instances map[instanceKey]*instanceState
+	cpu       cpuCounters
 }
 
 type placedScrape struct {
@@ -69,6 +70,9 @@ func (q *sequence) release(before model.Micros) error {
 			next.ProcessStart = state.inferStart(&next.Scrape)
 		}
 		q.countReplicas(&next.Scrape)
+		if warning, found := q.cpu.check(next.place, &next.Scrape); found {
+			q.warn(warning)
+		}
 		if err := q.emit(next.Scrape); err != nil {
 			return err
 		}

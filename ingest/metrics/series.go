@@ -28,6 +28,13 @@ func knownSeries() map[string]adder {
 		"apiserver_watch_events_sizes_count": func(t *totals, s *sample) { addKnown(&t.watched(s).SizedEvents, s) },
 		"apiserver_watch_events_sizes_sum":   func(t *totals, s *sample) { addKnown(&t.watched(s).SizedEventBytes, s) },
 
+		"apiserver_cache_list_total":                    func(t *totals, s *sample) { t.cached(s).Lists += int64(s.value) },
+		"apiserver_cache_list_fetched_objects_total":    func(t *totals, s *sample) { t.cached(s).Scanned += int64(s.value) },
+		"apiserver_cache_list_returned_objects_total":   func(t *totals, s *sample) { t.cached(s).Returned += int64(s.value) },
+		"apiserver_storage_list_total":                  func(t *totals, s *sample) { t.stored(s).Storage.Lists += int64(s.value) },
+		"apiserver_storage_list_fetched_objects_total":  func(t *totals, s *sample) { t.stored(s).Storage.Scanned += int64(s.value) },
+		"apiserver_storage_list_returned_objects_total": func(t *totals, s *sample) { t.stored(s).Storage.Returned += int64(s.value) },
+
 		"apiserver_storage_size_bytes":        gauge(addDatabaseSize),
 		"etcd_request_duration_seconds_count": addStorageWrites,
 

@@ -81,6 +81,35 @@ func TestAScrapeIsSummedIntoCellsResourcesAndSignals(t *testing.T) {
 	}
 }
 
+func TestListCountersFindTheirResourceInOldAndNewReleases(t *testing.T) {
+	const stored = `apiserver_storage_list_total{resource="nodes"} 1
+apiserver_storage_list_fetched_objects_total{resource="deployments.apps"} 20
+apiserver_storage_list_returned_objects_total{group="example.com",resource="deployments"} 3
+`
+	want := map[string][2]model.ListTotals{
+		"nodes": {{Lists: 4}, {Lists: 1}}, "deployments.apps": {{Scanned: 55}, {Scanned: 20}}, "deployments.example.com": {{Returned: 6}, {Returned: 3}},
+	}
+	for release, cached := range map[string]string{
+		"1.31": `apiserver_cache_list_total{index="",resource_prefix="/minions"} 4
+apiserver_cache_list_fetched_objects_total{index="",resource_prefix="/deployments"} 50
+apiserver_cache_list_fetched_objects_total{index="f:name",resource_prefix="/deployments"} 5
+apiserver_cache_list_returned_objects_total{resource_prefix="/example.com/deployments"} 6
+`,
+		"1.34": `apiserver_cache_list_total{group="",index="",resource="nodes"} 4
+apiserver_cache_list_fetched_objects_total{group="apps",index="",resource="deployments"} 55
+apiserver_cache_list_returned_objects_total{group="example.com",resource="deployments"} 6
+`,
+	} {
+		got := map[string][2]model.ListTotals{}
+		for _, r := range mustParse(t, cached+stored).Resources {
+			got[model.GroupResource(r.Group, r.Resource)] = [2]model.ListTotals{r.Cache, r.Storage}
+		}
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", release, diff)
+		}
+	}
+}
+
 func TestTheComponentIsToldFromItsSeries(t *testing.T) {
 	queue := "workqueue_depth{name=\"a\"} 1\n"
 	for text, want := range map[string]model.Component{

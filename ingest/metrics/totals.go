@@ -33,6 +33,7 @@ type totals struct {
 	cells         map[model.Cell]*model.CellTotals
 	lastCell      *model.CellTotals
 	resources     map[resourceKey]*model.ResourceTotals
+	byPrefix      map[string]*model.ListTotals
 	readings      map[readingKey]float64
 	histograms    map[model.Signal]*histogram
 	unknown       unknownGauges
@@ -50,6 +51,7 @@ func newTotals() *totals {
 		known:      knownSeries(),
 		cells:      map[model.Cell]*model.CellTotals{},
 		resources:  map[resourceKey]*model.ResourceTotals{},
+		byPrefix:   map[string]*model.ListTotals{},
 		readings:   map[readingKey]float64{},
 		histograms: map[model.Signal]*histogram{},
 	}
@@ -73,7 +75,7 @@ func (t *totals) add(add adder, s *sample) error {
 	if t.sum += math.Abs(s.value); s.value < 0 && !t.mayBeNegative || t.sum > maxSum {
 		return fmt.Errorf("the value %g is out of range", s.value)
 	}
-	if len(t.cells)+len(t.resources)+len(t.readings) > maxSeries {
+	if len(t.cells)+len(t.resources)+len(t.byPrefix)+len(t.readings) > maxSeries {
 		return fmt.Errorf("the scrape is over the limit of %d series", maxSeries)
 	}
 	return nil
@@ -103,6 +105,36 @@ func (t *totals) stored(s *sample) *model.ResourceTotals {
 		group = s.label("group")
 	}
 	return t.resource(resourceKey{group, resource})
+}
+
+// cached finds a resource's cache list counters. Before Kubernetes 1.34 these are labelled by the prefix of its keys in etcd.
+func (t *totals) cached(s *sample) *model.ListTotals {
+	prefix := strings.Trim(s.label("resource_prefix"), "/")
+	if prefix == "" {
+		return &t.stored(s).Cache
+	}
+	if t.byPrefix[prefix] == nil {
+		t.byPrefix[prefix] = &model.ListTotals{}
+	}
+	return t.byPrefix[prefix]
+}
+
+// placePrefixes gives the counters of each prefix to the resource that other series name in full.
+func (t *totals) placePrefixes() {
+	irregular := map[resourceKey]string{
+		{"", "nodes"}: "minions", {"", "services"}: "services/specs", {"", "endpoints"}: "services/endpoints",
+		{"", "replicationcontrollers"}: "controllers", {"networking.k8s.io", "ingresses"}: "ingress",
+	}
+	for key, resource := range t.resources {
+		prefix := key.group + "/" + key.resource
+		// The prefix of a built-in resource has no group.
+		if builtIn := !strings.Contains(key.group, ".") || strings.HasSuffix(key.group, ".k8s.io"); builtIn && t.byPrefix[prefix] == nil {
+			prefix = cmp.Or(irregular[key], key.resource)
+		}
+		if counted := t.byPrefix[prefix]; counted != nil {
+			resource.Cache = *counted
+		}
+	}
 }
 
 // watched finds a watch counter's resource. Before Kubernetes 1.34 these are labelled by kind.
@@ -211,6 +243,7 @@ func (t *totals) scrape(expected model.Component) (model.Scrape, error) {
 		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Resource, b.Resource),
 			cmp.Compare(a.Subresource, b.Subresource), cmp.Compare(a.Verb, b.Verb), cmp.Compare(a.Scope, b.Scope))
 	})
+	t.placePrefixes()
 	for _, resource := range t.resources {
 		scrape.Resources = append(scrape.Resources, *resource)
 	}

@@ -65,7 +65,12 @@ type ResourceTotals struct {
 	WatchEvents int64
 	// SizedEvents and SizedEventBytes are the count and sum of apiserver_watch_events_sizes.
 	SizedEvents, SizedEventBytes int64
+	// Cache and Storage count the lists that were answered from the watch cache and from etcd. Unknown is zero.
+	Cache, Storage ListTotals
 }
+
+// ListTotals count lists, the objects that they looked at, and those that they returned.
+type ListTotals struct{ Lists, Scanned, Returned int64 }
 
 // Inventory is what a cluster held at one time, as its API told it.
 type Inventory struct {

@@ -44,6 +44,10 @@ type Operation struct {
 	FixedBytes float64
 	Effect     Effect
 	Binds      bool
+	// FieldManager is set for a patch that may be a server-side apply.
+	DryRun, FieldManager bool
+	// Review is set for a question of authentication or authorization, and Metrics for a scrape.
+	Review, Metrics bool
 	// Finds is set for a read whose success shows that its object is stored.
 	Finds bool
 	// PageSize is zero if a list comes whole.
@@ -89,8 +93,9 @@ func OperationOf(call *model.Call) Operation {
 	}
 	op.allowForSpecialRoutes(call)
 	if call.Traits.Has(model.DryRun) {
-		op.Effect, op.Binds = None, false
+		op.Effect, op.Binds, op.DryRun = None, false, op.Effect != None
 	}
+	op.FieldManager = call.Verb == "patch" && call.Traits.Has(model.FieldManager)
 	return op
 }
 
@@ -100,7 +105,7 @@ func (op *Operation) allowForSpecialRoutes(call *model.Call) {
 	}
 	switch {
 	case isReview(call):
-		op.Answer, op.FixedBytes, op.Effect = Fixed, 900, None
+		op.Answer, op.FixedBytes, op.Effect, op.Review = Fixed, 900, None, true
 	case call.Subresource == "binding", op.Stored == "bindings":
 		op.Answer, op.FixedBytes = Fixed, 50
 		if call.Verb == "create" {
@@ -139,7 +144,7 @@ func pathOperation(call *model.Call) Operation {
 	case path == "apis":
 		op.FixedBytes = 25_000
 	case path == "metrics":
-		op.FixedBytes = 300_000 // Prometheus asks for gzip.
+		op.FixedBytes, op.Metrics = 300_000, true // Prometheus asks for gzip.
 	case path == "openapi/v2":
 		op.FixedBytes = 1_000_000
 	case root == "openapi":

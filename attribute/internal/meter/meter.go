@@ -2,6 +2,7 @@ package meter
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/kubetoll/kubetoll/attribute/internal/kube"
@@ -19,7 +20,11 @@ type Meter struct {
 	cells  map[model.Cell]*Cell
 	events map[string][]Delta
 	// Gauges holds the known readings of each stored resource, by time.
-	Gauges map[string][]Gauge
+	Gauges          map[string][]Gauge
+	lists           map[string][]Lists
+	APIServer, Etcd CPU
+	// EtcdInside is set if etcd runs in the apiserver's process.
+	EtcdInside bool
 }
 
 // Cell is one metric cell's totals in each window.
@@ -28,10 +33,24 @@ type Cell struct {
 	Windows []Delta
 	// Buckets counts the responses of up to 1 kB, 10 kB and so on, in and around the slot. It may be all zero.
 	Buckets [8]float64
+	// Applies counts the patches in all windows that were server-side applies.
+	Applies float64
 }
 
 // Delta is what counters gained in a window. It is fractional where scrapes and windows do not line up.
 type Delta struct{ Requests, Responses, Bytes float64 }
+
+// Lists is what a resource's lists did in a window, in the watch cache and in etcd.
+type Lists struct{ Cache, Storage Listed }
+
+// Listed counts lists, the objects that they looked at, and those that they returned.
+type Listed struct{ Lists, Scanned, Returned float64 }
+
+func (l *Listed) add(share float64, before, after model.ListTotals) {
+	l.Lists += share * float64(max(0, after.Lists-before.Lists))
+	l.Scanned += share * float64(max(0, after.Scanned-before.Scanned))
+	l.Returned += share * float64(max(0, after.Returned-before.Returned))
+}
 
 // Gauge is how much of a resource was stored. Bytes is zero if unknown.
 type Gauge struct {
@@ -41,10 +60,10 @@ type Gauge struct {
 
 // New reads the scrapes around a slot.
 func New(slot model.Interval, scrapes []model.Scrape) *Meter {
-	processes, readings := processesOf(slot, scrapes)
+	processes, readings := processesOf(slot, scrapes, model.APIServer)
 	m := &Meter{
 		edges: edgesOf(processes, readings),
-		cells: map[model.Cell]*Cell{}, events: map[string][]Delta{}, Gauges: map[string][]Gauge{},
+		cells: map[model.Cell]*Cell{}, events: map[string][]Delta{}, Gauges: map[string][]Gauge{}, lists: map[string][]Lists{},
 	}
 	m.Covered = make([]bool, len(m.edges)+1)
 	for w := 1; w < len(m.edges); w++ {
@@ -58,6 +77,8 @@ func New(slot model.Interval, scrapes []model.Scrape) *Meter {
 	for _, r := range readings {
 		m.addGauges(r)
 	}
+	m.APIServer = m.cpuOf(processes, slot)
+	m.Etcd = m.etcdCPU(slot, scrapes, processes)
 	slices.SortFunc(m.Cells, func(a, b *Cell) int {
 		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Resource, b.Resource),
 			cmp.Compare(a.Subresource, b.Subresource), cmp.Compare(a.Verb, b.Verb), cmp.Compare(a.Scope, b.Scope))
@@ -90,16 +111,22 @@ func (m *Meter) Cell(cell model.Cell) *Cell { return m.cells[cell] }
 // and Responses and Bytes those that were sized.
 func (m *Meter) Events(resource string) []Delta { return m.events[resource] }
 
+// Watched returns the stored resources that have Events, in order.
+func (m *Meter) Watched() []string { return slices.Sorted(maps.Keys(m.events)) }
+
+// Lists returns what a stored resource's lists did in each window, or nil if none was counted.
+func (m *Meter) Lists(resource string) []Lists { return m.lists[resource] }
+
 func (m *Meter) addProcess(p *process) {
 	for i, after := range p.readings[1:] {
 		before := p.readings[i]
-		span := model.Interval{From: before.at, To: max(after.at, before.at+1)}
+		span := spanOf(before, after)
 		if !m.addCells(before.Cells, after.Cells, span) {
 			for w := m.Window(span.From); w <= m.Window(span.To-1); w++ {
 				m.Covered[w] = false
 			}
 		}
-		m.addEvents(before.Resources, after.Resources, span)
+		m.addResources(before.Resources, after.Resources, span)
 	}
 }
 
@@ -118,6 +145,9 @@ func (m *Meter) addCells(before, after []model.CellTotals, span model.Interval) 
 		}
 		if cell := m.cellOf(now.Cell); cell != nil {
 			m.spread(cell.Windows, delta, span)
+			if now.Verb == "APPLY" {
+				cell.Applies += delta.Requests
+			}
 		}
 	}
 	return true
@@ -172,24 +202,44 @@ func (m *Meter) cellOf(labels model.Cell) *Cell {
 	return cell
 }
 
-func (m *Meter) addEvents(before, after []model.ResourceTotals, span model.Interval) {
+func (m *Meter) addResources(before, after []model.ResourceTotals, span model.Interval) {
 	key := func(r *model.ResourceTotals) [2]string { return [2]string{r.Group, r.Resource} }
 	earlier := finder[model.ResourceTotals, [2]string]{items: before, key: key}
 	for i := range after {
 		now := &after[i]
 		then := earlier.find(key(now))
-		// An unknown counter is one that has not begun.
-		events, bytes := now.SizedEvents-max(then.SizedEvents, 0), now.SizedEventBytes-max(then.SizedEventBytes, 0)
-		if events <= 0 || bytes <= 0 {
-			continue
-		}
-		resource := kube.StoredName(now.Group, now.Resource)
-		if m.events[resource] == nil {
-			m.events[resource] = make([]Delta, len(m.Covered))
-		}
-		deliveries := max(0, now.WatchEvents-max(then.WatchEvents, 0))
-		m.spread(m.events[resource], Delta{float64(deliveries), float64(events), float64(bytes)}, span)
+		m.addEvents(&then, now, span)
+		m.addLists(&then, now, span)
 	}
+}
+
+func (m *Meter) addEvents(then, now *model.ResourceTotals, span model.Interval) {
+	// An unknown counter is one that has not begun.
+	events, bytes := now.SizedEvents-max(then.SizedEvents, 0), now.SizedEventBytes-max(then.SizedEventBytes, 0)
+	if events <= 0 || bytes <= 0 {
+		return
+	}
+	resource := kube.StoredName(now.Group, now.Resource)
+	if m.events[resource] == nil {
+		m.events[resource] = make([]Delta, len(m.Covered))
+	}
+	deliveries := max(0, now.WatchEvents-max(then.WatchEvents, 0))
+	m.spread(m.events[resource], Delta{float64(deliveries), float64(events), float64(bytes)}, span)
+}
+
+func (m *Meter) addLists(then, now *model.ResourceTotals, span model.Interval) {
+	if now.Cache == then.Cache && now.Storage == then.Storage {
+		return
+	}
+	resource := kube.StoredName(now.Group, now.Resource)
+	if m.lists[resource] == nil {
+		m.lists[resource] = make([]Lists, len(m.Covered))
+	}
+	windows := m.lists[resource]
+	m.overlap(span, func(w int, share float64) {
+		windows[w].Cache.add(share, then.Cache, now.Cache)
+		windows[w].Storage.add(share, then.Storage, now.Storage)
+	})
 }
 
 func (m *Meter) addGauges(r *reading) {
@@ -203,15 +253,22 @@ func (m *Meter) addGauges(r *reading) {
 
 // spread adds a delta to the windows that its span overlaps, in proportion to time.
 func (m *Meter) spread(windows []Delta, delta Delta, span model.Interval) {
-	for w := m.Window(span.From); w < len(windows); w++ {
+	m.overlap(span, func(w int, share float64) {
+		windows[w].Requests += share * delta.Requests
+		windows[w].Responses += share * delta.Responses
+		windows[w].Bytes += share * delta.Bytes
+	})
+}
+
+// overlap visits each window that a span overlaps, with its share of the span's time.
+func (m *Meter) overlap(span model.Interval, visit func(w int, share float64)) {
+	for w := m.Window(span.From); w < len(m.Covered); w++ {
 		window := m.Interval(w)
 		share := float64(min(window.To, span.To)-max(window.From, span.From)) / float64(span.To-span.From)
 		if share <= 0 {
 			return
 		}
-		windows[w].Requests += share * delta.Requests
-		windows[w].Responses += share * delta.Responses
-		windows[w].Bytes += share * delta.Bytes
+		visit(w, share)
 	}
 }
 

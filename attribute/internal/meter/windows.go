@@ -35,11 +35,15 @@ type process struct {
 func (p *process) first() *reading { return p.readings[0] }
 func (p *process) last() *reading  { return p.readings[len(p.readings)-1] }
 
+func spanOf(before, after *reading) model.Interval {
+	return model.Interval{From: before.at, To: max(after.at, before.at+1)}
+}
+
 // processesOf also returns all readings by time.
-func processesOf(slot model.Interval, scrapes []model.Scrape) (processes []*process, readings []*reading) {
+func processesOf(slot model.Interval, scrapes []model.Scrape, component model.Component) (processes []*process, readings []*reading) {
 	for i := range scrapes {
 		scrape := &scrapes[i]
-		if scrape.Component != model.APIServer && scrape.Component != "" {
+		if cmp.Or(scrape.Component, model.APIServer) != component {
 			continue
 		}
 		index := slices.IndexFunc(processes, func(p *process) bool {
