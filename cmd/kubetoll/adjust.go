@@ -1,11 +1,8 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
@@ -85,17 +82,7 @@ func (a *app) adjust(ctx context.Context, svc *services.Set, adjustment model.Ad
 	if err != nil {
 		return err
 	}
-	if waiting {
-		a.warnf("this transfer already waits for the next close, and was not recorded again; a second one needs another --reason")
-	}
-	for _, team := range []string{adjustment.From, adjustment.To} {
-		if _, listed := config.Teams[team]; !listed && len(config.Teams) > 0 && !model.IsBucket(team) {
-			a.warnf("team %q is not under `teams`, so its line will have no cost centre", team)
-		}
-	}
-	_, err = fmt.Fprintf(a.stdout, "Adjustment %s: the next statement of cluster %s moves %s %s from %s to %s.\n", adjustment.ID, adjustment.Cluster,
-		moneyText(config.Currency, adjustment.Amount), config.Currency.Code(), printable(adjustment.From), printable(adjustment.To))
-	return err
+	return a.out.Adjusted(&adjustment, waiting, config)
 }
 
 func (a *app) listAdjustments(ctx context.Context, svc *services.Set, cluster, format string) error {
@@ -103,28 +90,5 @@ func (a *app) listAdjustments(ctx context.Context, svc *services.Set, cluster, f
 	if err != nil {
 		return err
 	}
-	type adjustmentJSON struct {
-		ID       string      `json:"id"`
-		Cluster  string      `json:"cluster"`
-		Recorded time.Time   `json:"recorded_at"`
-		From     string      `json:"from"`
-		To       string      `json:"to"`
-		Amount   string      `json:"amount"`
-		Currency string      `json:"currency"`
-		Reason   string      `json:"reason"`
-		BookedIn model.Month `json:"booked_in"`
-	}
-	rows := []adjustmentJSON{}
-	table := grid{columns: []gridColumn{
-		{title: "recorded"}, {title: "cluster"}, {title: "from"}, {title: "to"}, {title: "amount", figure: true}, {title: "booked in"}, {title: "reason"},
-	}}
-	for _, t := range adjustments {
-		rows = append(rows, adjustmentJSON{t.ID, t.Cluster, t.Recorded.Time(), t.From, t.To, t.Currency.Format(t.Amount), t.Currency.Code(), t.Reason, t.Month})
-		table.add(t.Recorded.Time().Format(time.DateOnly), t.Cluster, t.From, t.To,
-			moneyText(t.Currency, t.Amount)+" "+t.Currency.Code(), cmp.Or(string(t.Month), "(waiting)"), t.Reason)
-	}
-	if format == "json" {
-		return a.printJSON(map[string][]adjustmentJSON{"rows": rows})
-	}
-	return table.write(a.stdout)
+	return a.out.Adjustments(adjustments, format)
 }

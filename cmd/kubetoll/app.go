@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/kubetoll/kubetoll/internal/faces/terminal"
 	"github.com/kubetoll/kubetoll/internal/ground/config"
 	"github.com/kubetoll/kubetoll/internal/ground/engine"
 	"github.com/kubetoll/kubetoll/internal/model"
@@ -24,6 +25,7 @@ import (
 type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
+	out            terminal.Printer
 	getenv         func(string) string
 	log            *slog.Logger
 
@@ -101,7 +103,7 @@ func (a *app) givenConfig() (*model.Config, error) {
 
 // withServices opens the store, calls use, and closes it again.
 func (a *app) withServices(ctx context.Context, mode openMode, use func(*services.Set) error) (err error) {
-	options := services.Options{Log: a.log, Progress: usage.Progress{Hours: a.countProgress("Attributing hours"), Days: a.countProgress("Summing days")}}
+	options := services.Options{Log: a.log, Progress: usage.Progress{Hours: a.out.CountProgress("Attributing hours"), Days: a.out.CountProgress("Summing days")}}
 	if options.Config, err = a.givenConfig(); err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/kubetoll/kubetoll/internal/faces/terminal"
 	"github.com/kubetoll/kubetoll/internal/ground/atomicfile"
 	"github.com/kubetoll/kubetoll/internal/services"
 	"github.com/kubetoll/kubetoll/internal/services/backup"
@@ -29,13 +30,13 @@ Certificates, tokens and the spool are files of their own, and are not included.
 	command.Flags().StringVar(&out, "out", "", "`file` to write, in place of the argument")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		paths := slices.DeleteFunc(append(args, out), func(path string) bool { return path == "" })
-		if len(paths) != 1 || paths[0] == "-" && terminalWidth(a.stdout) > 0 {
+		if len(paths) != 1 || paths[0] == "-" && a.out.Interactive() {
 			return usageErrorf("name one file to write the backup to")
 		}
 		return a.withServices(command.Context(), openMode{}, func(svc *services.Set) (err error) {
 			var manifest backup.Manifest
 			write := func(w io.Writer) (err error) {
-				manifest, err = svc.Backups.Backup(command.Context(), w, version(), a.countProgress("Backing up rows"))
+				manifest, err = svc.Backups.Backup(command.Context(), w, version(), a.out.CountProgress("Backing up rows"))
 				return err
 			}
 			if paths[0] == "-" {
@@ -45,7 +46,7 @@ Certificates, tokens and the spool are files of their own, and are not included.
 				return err
 			}
 			// The file may be standard output by another name.
-			_, err = fmt.Fprintf(a.stderr, "Backed up %s rows to %s.\n", humanize.Comma(manifest.Rows()), printable(paths[0]))
+			_, err = fmt.Fprintf(a.stderr, "Backed up %s rows to %s.\n", humanize.Comma(manifest.Rows()), terminal.Printable(paths[0]))
 			return err
 		})
 	}
@@ -72,7 +73,7 @@ If a restore is interrupted, run it again.`,
 			return usageErrorf("restore reads its file twice, so it cannot take standard input")
 		}
 		ctx := command.Context()
-		file, err := backup.Check(ctx, args[0], a.countProgress("Checking rows"))
+		file, err := backup.Check(ctx, args[0], a.out.CountProgress("Checking rows"))
 		if err != nil {
 			return err
 		}
@@ -81,14 +82,14 @@ If a restore is interrupted, run it again.`,
 		if !check {
 			outcome = "Restored"
 			err = a.withServices(ctx, openMode{}, func(svc *services.Set) error {
-				return svc.Backups.Restore(ctx, file, a.countProgress("Restoring rows"))
+				return svc.Backups.Restore(ctx, file, a.out.CountProgress("Restoring rows"))
 			})
 		}
 		if err != nil {
 			return err
 		}
 		_, err = fmt.Fprintf(a.stdout, "%s %s rows, as of %s (kubetoll %s, schema version %d).\n", outcome,
-			humanize.Comma(file.Rows()), file.Created.Format("2006-01-02 15:04 UTC"), printable(file.Release), file.SchemaVersion)
+			humanize.Comma(file.Rows()), file.Created.Format("2006-01-02 15:04 UTC"), terminal.Printable(file.Release), file.SchemaVersion)
 		return err
 	}
 	return command

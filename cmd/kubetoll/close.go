@@ -92,7 +92,7 @@ func (a *app) closeMonth(ctx context.Context, svc *services.Set, request finance
 	if err != nil {
 		return err
 	}
-	if err := a.printChargeback(&result.Chargeback, format); err != nil {
+	if err := a.out.Chargeback(&result.Chargeback, format); err != nil {
 		return err
 	}
 	notes := result.Notes
@@ -104,14 +104,14 @@ func (a *app) closeMonth(ctx context.Context, svc *services.Set, request finance
 		notes = append(notes, note)
 	}
 	if request.DryRun {
-		a.printNotes(append(notes, "This is a preview. Nothing was recorded."))
+		a.out.Notes(append(notes, "This is a preview. Nothing was recorded.")...)
 		return nil
 	}
 	sealed, err := svc.Finance.SealDue(ctx)
 	for _, month := range sealed {
 		notes = append(notes, fmt.Sprintf("%s of cluster %s is now sealed: its usage stays, and its requests were dropped.", month.Month, month.Cluster))
 	}
-	a.printNotes(notes)
+	a.out.Notes(notes...)
 	return err
 }
 
@@ -120,15 +120,11 @@ func (a *app) amend(ctx context.Context, svc *services.Set, request finance.Clos
 	if err != nil {
 		return err
 	}
-	if format == "json" {
-		err = a.printJSON(map[string][]teamJSON{"rows": teamsJSON(&result.Chargeback)})
-	} else {
-		err = a.printTeams(&result.Chargeback)
-	}
+	err = a.out.Teams(&result.Chargeback, format)
 	outcome := "The amendment is recorded. The next close books these amounts."
 	if request.DryRun {
 		outcome = "This is a preview. Nothing was recorded."
 	}
-	a.printNotes(append(result.Notes, outcome))
+	a.out.Notes(append(result.Notes, outcome)...)
 	return err
 }

@@ -103,10 +103,7 @@ func (a *app) printDemo(ctx context.Context, svc *services.Set) error {
 	if err != nil {
 		return err
 	}
-	calls := reportGrid(&report, demoCalls, 0)
-	calls.total = nil
-	fmt.Fprint(a.stdout, "\nThe costliest calls\n\n")
-	return calls.write(a.stdout)
+	return a.out.TopRows("The costliest calls", &report, demoCalls)
 }
 
 func importDemo(ctx context.Context, svc *services.Set) error {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -48,11 +47,7 @@ Give it the flags that serve, receive or work run with. It exits 1 if a check fa
 			return err
 		}
 		slices.SortStableFunc(checks, func(a, b model.Check) int { return cmp.Compare(a.Cluster, b.Cluster) })
-		if format.value == "table" {
-			a.printChecks(checks)
-		} else if err := a.printJSON(struct {
-			Rows []model.Check `json:"rows"`
-		}{checks}); err != nil {
+		if err := a.out.Checks(checks, format.value); err != nil {
 			return err
 		}
 		if failed := slices.DeleteFunc(checks, func(check model.Check) bool { return check.Level != model.CheckFail }); len(failed) > 0 {
@@ -173,25 +168,4 @@ func probeMetrics(ctx context.Context, cluster model.Cluster, component model.Co
 		check.Level = model.CheckFail
 	}
 	return check
-}
-
-func (a *app) printChecks(checks []model.Check) {
-	nameWidth, width := 0, terminalWidth(a.stdout)
-	for _, check := range checks {
-		nameWidth = max(nameWidth, len(check.Name))
-	}
-	for i, check := range checks {
-		if check.Cluster != "" && (i == 0 || checks[i-1].Cluster != check.Cluster) {
-			fmt.Fprintf(a.stdout, "\nCluster %s\n", printable(check.Cluster))
-		}
-		lead := fmt.Sprintf("%-4s  %-*s  ", check.Level, nameWidth, check.Name)
-		indent := strings.Repeat(" ", len(lead))
-		for line := range strings.SplitSeq(check.Detail, "\n") {
-			fmt.Fprintln(a.stdout, wrapText(lead, printable(line), width))
-			lead = indent
-		}
-		if check.Advice != "" {
-			fmt.Fprintln(a.stdout, wrapText(indent+"> ", printable(check.Advice), width))
-		}
-	}
 }

@@ -12,11 +12,6 @@ import (
 	"github.com/kubetoll/kubetoll/internal/services"
 )
 
-// subjectDimensions are what explain can be asked about, in the order in which a bare name is tried.
-func subjectDimensions() []model.Dimension {
-	return []model.Dimension{model.DimTeam, model.DimNamespace, model.DimUser}
-}
-
 func newExplainCommand(a *app) *cobra.Command {
 	var (
 		period periodFlags
@@ -39,11 +34,11 @@ A closed month shows the figures that were posted.`,
 	period.register(command)
 	command.Flags().IntVar(&top, "top", 10, "how many `kinds` of request to show, or 0 for all")
 	format := addChoice(command, "format", "how to print", "table", "json")
-	filter := addFilterFlags(command, append(subjectDimensions(), model.DimCluster))
+	filter := addFilterFlags(command, append(model.SubjectDimensions(), model.DimCluster))
 
 	command.RunE = func(command *cobra.Command, args []string) error {
 		ctx, subject := command.Context(), filter()
-		named := slices.ContainsFunc(subjectDimensions(), func(dimension model.Dimension) bool { return subject[dimension] != nil })
+		named := slices.ContainsFunc(model.SubjectDimensions(), func(dimension model.Dimension) bool { return subject[dimension] != nil })
 		if named == (len(args) == 1) {
 			return usageErrorf("say whose cost to explain: give either a name, or --team, --namespace or --user")
 		}
@@ -75,11 +70,11 @@ func findExplanation(ctx context.Context, svc *services.Set, query model.ReportQ
 	if len(name) == 0 {
 		explanation, err := svc.Reports.Explain(ctx, query)
 		if err == nil && !found(&explanation) {
-			err = fmt.Errorf("%s has no usage in the period: %s", describeSubject(query.Filter), hint)
+			err = fmt.Errorf("%s has no usage in the period: %s", query.Filter.Subject(), hint)
 		}
 		return explanation, err
 	}
-	for _, dimension := range subjectDimensions() {
+	for _, dimension := range model.SubjectDimensions() {
 		query.Filter[dimension] = name
 		if explanation, err := svc.Reports.Explain(ctx, query); err != nil || found(&explanation) {
 			return explanation, err
@@ -99,11 +94,5 @@ func (a *app) printExplanation(ctx context.Context, svc *services.Set, query mod
 		return err
 	}
 	notes = append(billing.ExplanationNotes(e), notes...)
-	if format == "json" {
-		err = a.printJSON(explanationJSON(e, query.Filter, top, notes))
-	} else {
-		err = explanationText{Explanation: e, out: a.stdout, zone: zone}.write(query.Filter, top)
-	}
-	a.printNotes(notes)
-	return err
+	return a.out.Explanation(e, query.Filter, notes, format, zone, top)
 }

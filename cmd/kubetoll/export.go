@@ -2,13 +2,11 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubetoll/kubetoll/internal/ground/atomicfile"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/rules/export"
 	"github.com/kubetoll/kubetoll/internal/services"
@@ -52,7 +50,7 @@ A month that is not closed is marked provisional.`,
 		if !command.Flags().Changed("format") {
 			format = formatOfFile(out)
 		}
-		if out == "" || out == "-" && (format == model.XLSX || format == model.Parquet) && terminalWidth(a.stdout) > 0 {
+		if out == "" || out == "-" && (format == model.XLSX || format == model.Parquet) && a.out.Interactive() {
 			return usageErrorf("give the %s file a name with --out", format)
 		}
 		return a.withServices(command.Context(), openMode{}, func(svc *services.Set) error {
@@ -63,7 +61,7 @@ A month that is not closed is marked provisional.`,
 			if err != nil {
 				return err
 			}
-			return a.export(&chargeback, format, out)
+			return a.out.Export(&chargeback, format, out)
 		})
 	}
 	return command
@@ -84,29 +82,4 @@ func teamChargeback(c *model.Chargeback, team string) (model.Chargeback, error) 
 		return model.Chargeback{}, fmt.Errorf("team %q has no lines in %s: `kubetoll statements %[2]s` lists those that do", team, c.Month)
 	}
 	return c.ForTeam(team), nil
-}
-
-func (a *app) export(c *model.Chargeback, format model.ExportFormat, out string) error {
-	a.warnOfOpenClusters(c)
-	if !c.Closed() {
-		a.warnf("%s is not closed, so the export is marked provisional", c.Month)
-	}
-	for i := range c.Statements {
-		if c.Statements[i].Pricing == model.Unpriced {
-			a.warnf("cluster %s has no bill for %s, so its lines cost nothing", c.Statements[i].Cluster, c.Month)
-		}
-	}
-	write := func(w io.Writer) error { return export.Write(w, format, c) }
-	switch {
-	case out != "-":
-		return atomicfile.Write(out, 0o666, write)
-	case terminalWidth(a.stdout) == 0:
-		return write(a.stdout)
-	}
-	var text strings.Builder
-	if err := write(&text); err != nil {
-		return err
-	}
-	_, err := io.WriteString(a.stdout, printableLines(strings.TrimPrefix(text.String(), "\ufeff")))
-	return err
 }

@@ -119,32 +119,8 @@ func (a *app) printFindings(ctx context.Context, svc *services.Set, o *findingsO
 	}
 	filter := o.filter()
 	found.Rows = slices.DeleteFunc(found.Rows, func(f model.Finding) bool { return !o.keeps(f, filter) })
-	if len(found.Windows) == 0 {
-		a.printNotes([]string{"There are no requests to look at. Bring some in with `kubetoll import` or `kubetoll serve`, or widen the period."})
-	}
-	if found.Shortened {
-		defer a.printNotes([]string{"To be quick, this looked at less than a day of a busy cluster. Give --window 24h to see its nightly jobs too."})
-	}
-	switch o.format.value {
-	case "json":
-		return a.printJSON(findingsAsJSON(&found))
-	case "flowcontrol":
-		return a.printFlowControl(found.Rows)
-	}
-	return a.printFindingsText(&found, zone, o.top)
-}
-
-func (a *app) printFlowControl(findings []model.Finding) error {
-	if slices.ContainsFunc(findings, func(f model.Finding) bool { return f.Cluster != findings[0].Cluster }) {
+	if o.format.value == "flowcontrol" && slices.ContainsFunc(found.Rows, func(f model.Finding) bool { return f.Cluster != found.Rows[0].Cluster }) {
 		return usageErrorf("these findings are from several clusters: name one with --cluster")
 	}
-	manifests, err := advise.FlowControl(findings)
-	if err != nil {
-		return err
-	}
-	if len(manifests) == 0 {
-		a.printNotes([]string{"No finding here is one that throttling would help."})
-	}
-	_, err = a.stdout.Write(manifests)
-	return err
+	return a.out.Findings(&found, o.format.value, zone, o.top)
 }

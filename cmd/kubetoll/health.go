@@ -1,22 +1,9 @@
 package main
 
 import (
-	"cmp"
-	"fmt"
-	"slices"
-	"strings"
-	"time"
-
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/services"
-)
-
-const (
-	breachesShown = 10
-	historyWidth  = 48
 )
 
 func newHealthCommand(a *app) *cobra.Command {
@@ -46,135 +33,8 @@ to the others. Scrapes come from serve, or from import --metrics or --prometheus
 			if err != nil {
 				return err
 			}
-			if format.value == "json" {
-				err = a.printJSON(health)
-			} else {
-				err = a.printHealth(&health, chosen.zone)
-			}
-			a.printNotes(healthNotes(&health, chosen.period))
-			return err
+			return a.out.Health(&health, chosen.period, format.value, chosen.zone)
 		})
 	}
 	return command
-}
-
-func healthNotes(health *model.Health, period model.Interval) (notes []string) {
-	if health.At.IsZero() {
-		return []string{"there are no scrapes for this period. Give the cluster a kubeconfig and run serve, or import with --metrics or --prometheus."}
-	}
-	if period.To == 0 && time.Since(health.At).Seconds() > health.WindowSeconds {
-		notes = append(notes, "this is not the present state: the last scrape was "+humanize.Time(health.At)+".")
-	}
-	var unscraped []string
-	for _, component := range health.Components {
-		if component.Instances == 0 {
-			unscraped = append(unscraped, string(component.Component))
-		}
-	}
-	if len(unscraped) > 0 {
-		notes = append(notes, "not scraped: "+strings.Join(unscraped, ", ")+". Where they can be reached, list them under the cluster's scrape section.")
-	}
-	return notes
-}
-
-func (a *app) printHealth(health *model.Health, zone *time.Location) error {
-	heading := fmt.Sprintf("Cluster %s: health unknown", health.Cluster)
-	if health.Score != nil {
-		window := strings.TrimSuffix(humanize.RelTime(health.At.Add(-time.Duration(health.WindowSeconds)*time.Second), health.At, "", ""), " ")
-		heading = fmt.Sprintf("Cluster %s: health %s of 100, over the %s to %s",
-			health.Cluster, scoreText(health.Score), window, health.At.In(zone).Format("2006-01-02 15:04:05 MST"))
-	}
-	fmt.Fprintf(a.stdout, "%s\n\n", printable(heading))
-	table := grid{columns: []gridColumn{
-		{title: "component", whole: true}, {title: "weight", figure: true}, {title: "score", figure: true}, {title: "objective"},
-		{title: "value", figure: true}, {title: "target", figure: true}, {title: "status"},
-	}}
-	for _, component := range health.Components {
-		lead := []string{string(component.Component), model.Measure{Value: component.Weight, Unit: model.InPercent}.String(), scoreText(component.Score)}
-		if component.Instances == 0 {
-			table.add(lead[0], "-", "-", "", "", "", string(model.StatusUnknown))
-			continue
-		}
-		for _, result := range component.Objectives {
-			table.add(slices.Concat(lead, objectiveCells(result))...)
-			lead = []string{"", "", ""}
-		}
-	}
-	if err := table.write(a.stdout); err != nil {
-		return err
-	}
-	if len(health.History) > 1 {
-		lowest := slices.MinFunc(health.History, func(a, b model.HealthPoint) int { return cmp.Compare(a.Score, b.Score) })
-		fmt.Fprintf(a.stdout, "\nSince %s  %s  lowest %s\n",
-			health.History[0].At.In(zone).Format("2006-01-02 15:04"), sparkline(health.History), scoreText(&lowest.Score))
-	}
-	return a.printBreaches(health.Breaches, zone)
-}
-
-// scoreText rounds down, so that only a perfect score reads 100.
-func scoreText(score *float64) string {
-	if score == nil {
-		return "-"
-	}
-	return fmt.Sprint(int(*score))
-}
-
-func objectiveCells(result model.ObjectiveResult) []string {
-	value, target, status := result.ObservedText(), "< "+result.Threshold.String(), string(result.Status)
-	switch {
-	case result.Status == model.StatusUnknown:
-		value = "-"
-	case result.Capacity && result.Observed != nil:
-		target = result.Threshold.String()
-		status = percentText(result.Observed.Value/result.Threshold.Value) + " of capacity"
-	case result.Status == model.StatusBreached:
-		status = "BREACHED"
-	}
-	if result.Detail != "" {
-		status += " (" + result.Detail + ")"
-	}
-	return []string{result.Title, value, target, status}
-}
-
-// sparkline draws the lowest score of each equal stretch of time, and a gap where there is none.
-func sparkline(history []model.HealthPoint) string {
-	levels := []rune("▁▂▃▄▅▆▇█")
-	width := min(historyWidth, len(history))
-	first, length := history[0].At, history[len(history)-1].At.Sub(history[0].At)
-	line := slices.Repeat([]rune{' '}, width)
-	for _, point := range history {
-		at := int(float64(width-1)*float64(point.At.Sub(first))/float64(length) + 0.5)
-		if level := levels[int(point.Score)*(len(levels)-1)/100]; line[at] == ' ' || level < line[at] {
-			line[at] = level
-		}
-	}
-	return string(line)
-}
-
-func (a *app) printBreaches(breaches []model.Breach, zone *time.Location) error {
-	for _, breach := range breaches[:min(len(breaches), breachesShown)] {
-		when := describePeriod(model.Interval{From: model.MicrosOf(breach.From), To: model.MicrosOf(breach.To)}, zone)
-		if breach.Ongoing {
-			when += ", ongoing"
-		}
-		fmt.Fprintf(a.stdout, "\nBreach: %s %s up to %s (target < %s), %s\n", breach.Component, breach.Title, breach.Worst, breach.Threshold, when)
-		if len(breach.Callers) == 0 {
-			fmt.Fprintln(a.stdout, "No requests are stored for that time.")
-			continue
-		}
-		table := grid{columns: []gridColumn{
-			{title: "heaviest callers"}, {title: "time", figure: true}, {title: "requests", figure: true}, {title: "writes", figure: true}, {title: "mostly"},
-		}}
-		for _, caller := range breach.Callers {
-			table.add(cmp.Or(caller.User, model.Anonymous), percentText(caller.Percent/100),
-				humanize.Comma(int64(caller.Requests)), humanize.Comma(int64(caller.Writes)), caller.Heaviest)
-		}
-		if err := table.write(a.stdout); err != nil {
-			return err
-		}
-	}
-	if more := len(breaches) - breachesShown; more > 0 {
-		fmt.Fprintf(a.stdout, "\n%s not shown: narrow the period, or use --format json.\n", counted(int64(more), "earlier breach is", "earlier breaches are"))
-	}
-	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
 	"github.com/kubetoll/kubetoll/ingest/logfile"
@@ -87,7 +86,8 @@ func (c *importCommand) run(command *cobra.Command, paths []string) error {
 		}
 		failure = errors.Join(failure, svc.Usage.RollUp(ctx))
 		if len(paths) > 0 {
-			failure = errors.Join(c.report(ctx, svc, &imported), failure)
+			stored, err := svc.Store.LoggedRequests(ctx, c.cluster, imported.Period)
+			failure = errors.Join(c.out.Imported(&imported, c.cluster, stored), failure, err)
 		}
 		return failure
 	})
@@ -100,7 +100,7 @@ func (c *importCommand) chooseCluster(svc *services.Set) (err error) {
 		}
 	}
 	if _, configured := svc.Config.Get().Clusters[c.cluster]; !configured && len(svc.Config.Get().Clusters) > 0 {
-		c.warnf("the cluster %s is not in the configuration, so it has no bill", c.cluster)
+		c.out.Warnf("the cluster %s is not in the configuration, so it has no bill", c.cluster)
 	}
 	return nil
 }
@@ -130,10 +130,9 @@ func (c *importCommand) importLogs(ctx context.Context, svc *services.Set, sourc
 			break
 		}
 	}
-	bar := c.newProgressBar("Reading", total, progressbar.OptionShowBytes(true))
-	// A bar that cannot be drawn, or that a growing file overruns, is no reason to stop.
-	defer func() { _ = bar.Finish() }()
-	imported, err := svc.Writer.ImportLogs(ctx, c.cluster, sources, func(bytes int) { _ = bar.Add(bytes) })
+	add, finish := c.out.Progress("Reading", total, true)
+	defer finish()
+	imported, err := svc.Writer.ImportLogs(ctx, c.cluster, sources, add)
 	if err != nil {
 		return imported, fmt.Errorf("the import stopped, and can safely be run again: %w", err)
 	}

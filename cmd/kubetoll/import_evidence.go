@@ -12,11 +12,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/pflag"
 
 	"github.com/kubetoll/kubetoll/ingest/metrics"
 	"github.com/kubetoll/kubetoll/ingest/traces"
+	"github.com/kubetoll/kubetoll/internal/faces/terminal"
 	"github.com/kubetoll/kubetoll/internal/ground/credentials"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/services"
@@ -71,7 +71,7 @@ func (e *evidenceImport) run(ctx context.Context, a *app, svc *services.Set, clu
 	warnings := 0
 	warn := func(warning model.Reject) {
 		if warnings++; warnings <= maxEvidenceWarnings {
-			a.warnf("%s: %s", warning.Place, warning.Reason)
+			a.out.Warnf("%s: %s", warning.Place, warning.Reason)
 		}
 	}
 	var failures []error
@@ -87,51 +87,39 @@ func (e *evidenceImport) run(ctx context.Context, a *app, svc *services.Set, clu
 		failures = append(failures, a.importSpans(ctx, svc, cluster, path, warn))
 	}
 	if warnings > maxEvidenceWarnings {
-		a.warnf("%d more warnings about metrics and traces are not shown", warnings-maxEvidenceWarnings)
+		a.out.Warnf("%d more warnings about metrics and traces are not shown", warnings-maxEvidenceWarnings)
 	}
 	return errors.Join(failures...)
 }
 
 func (a *app) importScrapes(ctx context.Context, svc *services.Set, cluster, source string, read func(func(model.Scrape) error) error) error {
-	bar := a.newProgressBar("Reading scrapes", -1)
+	add, finish := a.out.Progress("Reading scrapes", -1, false)
 	counts, err := svc.Writer.ImportScrapes(ctx, cluster, func(emit func(model.Scrape) error) error {
-		// A bar that cannot be drawn is no reason to stop.
-		defer func() { _ = bar.Finish() }()
+		defer finish()
 		return read(func(scrape model.Scrape) error {
-			_ = bar.Add(1)
+			add(1)
 			return emit(scrape)
 		})
 	})
 	if err != nil {
 		return fmt.Errorf("import metrics from %s: %w", source, err)
 	}
-	var parts []string
-	for _, component := range model.Components() {
-		if counts[component] > 0 {
-			parts = append(parts, counted(int64(counts[component]), string(component)+" scrape", ""))
-		}
-	}
-	if len(parts) == 0 {
-		a.warnf("%s: no scrape could be used", source)
-		return nil
-	}
-	_, err = fmt.Fprintf(a.stdout, "Imported %s from %s.\n", english.OxfordWordSeries(parts, "and"), printable(source))
-	return err
+	return a.out.ImportedScrapes(counts, source)
 }
 
 func (a *app) importSpans(ctx context.Context, svc *services.Set, cluster, path string, warn func(model.Reject)) error {
-	bar, total := a.newProgressBar("Reading spans", -1), 0
+	add, finish := a.out.Progress("Reading spans", -1, false)
+	total := 0
 	err := traces.ReadFile(path, func(spans []model.Span) error {
 		total += len(spans)
-		_ = bar.Add(len(spans)) // A bar that cannot be drawn is no reason to stop.
+		add(len(spans))
 		return svc.Writer.Write(ctx, model.Batch{Cluster: cluster, Spans: spans})
 	}, warn)
-	_ = bar.Finish()
+	finish()
 	if err != nil {
 		return fmt.Errorf("import traces from %s: %w", path, err)
 	}
-	_, err = fmt.Fprintf(a.stdout, "Imported the sizes of %s from %s.\n", counted(int64(total), "response", ""), printable(path))
-	return err
+	return a.out.ImportedSpans(total, path)
 }
 
 func (f *prometheusFlags) period(logged model.Interval, zone *time.Location) (model.Interval, error) {
@@ -175,7 +163,7 @@ func (f *prometheusFlags) backfill(ctx context.Context, a *app, svc *services.Se
 		}
 		server.Client = &http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: authorities}}}
 	}
-	return a.importScrapes(ctx, svc, cluster, "Prometheus, "+describePeriod(period, zone), func(emit func(model.Scrape) error) error {
+	return a.importScrapes(ctx, svc, cluster, "Prometheus, "+terminal.DescribePeriod(period, zone), func(emit func(model.Scrape) error) error {
 		return server.Backfill(ctx, period, emit, warn)
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/kubetoll/kubetoll/internal/faces/terminal"
 	"github.com/kubetoll/kubetoll/internal/ground/engine"
 )
 
@@ -35,7 +36,7 @@ func run() int {
 	// A second signal ends the process without waiting for the graceful stop.
 	context.AfterFunc(ctx, stop)
 
-	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, getenv: os.Getenv}
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, out: terminal.Printer{Out: os.Stdout, Err: os.Stderr}, getenv: os.Getenv}
 	command, err := newRootCommand(a).ExecuteContextC(ctx)
 	if err == nil {
 		return 0
@@ -43,7 +44,7 @@ func run() int {
 	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
 		err = errors.New("interrupted")
 	}
-	fmt.Fprintln(a.stderr, "kubetoll:", printableLines(err.Error()))
+	fmt.Fprintln(a.stderr, "kubetoll:", terminal.PrintableLines(err.Error()))
 	if _, wrongUsage := errors.AsType[usageError](err); wrongUsage || !a.started {
 		fmt.Fprintf(a.stderr, "Run '%s --help' for usage.\n", command.CommandPath())
 		return exitUsage

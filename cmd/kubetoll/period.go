@@ -73,18 +73,3 @@ func parseBound(flag, text string, zone *time.Location) (model.Micros, error) {
 	}
 	return 0, usageErrorf("%s: %.70q is not a time: write 2026-11-01, 2026-11-01T14:00 or 2026-11-01T14:00:00Z", flag, text)
 }
-
-// describePeriod names a period in a heading, to the minute unless it is whole days or months.
-func describePeriod(period model.Interval, zone *time.Location) string {
-	first, last := model.MonthOf(period.From, zone), model.MonthOf(period.To-1, zone)
-	from, to := period.From.Time().In(zone), period.To.Time().In(zone)
-	switch {
-	case period == first.Interval(zone):
-		return from.Format("January 2006")
-	case period == model.Interval{From: first.Interval(zone).From, To: last.Interval(zone).To}:
-		return from.Format("January 2006") + " to " + (period.To - 1).Time().In(zone).Format("January 2006")
-	case model.DateOf(period.From, zone) == model.DateOf(period.To, zone):
-		return from.Format("2006-01-02 15:04") + " to " + to.Format("15:04 MST")
-	}
-	return from.Format("2006-01-02 15:04") + " to " + to.Format("2006-01-02 15:04 MST")
-}

@@ -2,9 +2,7 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -57,21 +55,12 @@ func (r *rejectsCommands) withRejects(command *cobra.Command, defaultLimit int,
 				return err
 			}
 			if len(rejects) > *limit {
-				defer r.app.warnf("there are more than these %d: raise --limit", *limit)
+				defer r.app.out.Warnf("there are more than these %d: raise --limit", *limit)
 			}
 			return use(command.Context(), svc, rejects[:min(len(rejects), *limit)])
 		})
 	}
 	return command
-}
-
-type rejectRow struct {
-	Time    time.Time       `json:"time"`
-	Cluster string          `json:"cluster"`
-	Place   string          `json:"place"`
-	Reason  string          `json:"reason"`
-	Expired bool            `json:"expired"`
-	Event   json.RawMessage `json:"event,omitempty"`
 }
 
 func (r *rejectsCommands) list() *cobra.Command {
@@ -81,25 +70,7 @@ func (r *rejectsCommands) list() *cobra.Command {
 	}
 	format := addChoice(command, "format", "output format", "table", "json")
 	return r.withRejects(command, 100, func(_ context.Context, _ *services.Set, rejects []model.StoredReject) error {
-		rows := []rejectRow{}
-		for _, reject := range rejects {
-			rows = append(rows, rejectRow{reject.At.Time(), reject.Cluster, reject.Place, reject.Reason, reject.Expired, nil})
-			if event := json.RawMessage(reject.Event); json.Valid(event) {
-				rows[len(rows)-1].Event = event
-			}
-		}
-		if format.value == "json" {
-			return r.app.printJSON(map[string][]rejectRow{"rows": rows})
-		}
-		if len(rows) == 0 {
-			fmt.Fprintln(r.app.stderr, "No rejects.")
-			return nil
-		}
-		table := grid{columns: []gridColumn{{title: "time", whole: true}, {title: "cluster"}, {title: "place", whole: true}, {title: "reason", whole: true}}}
-		for _, row := range rows {
-			table.add(row.Time.Format(time.RFC3339), row.Cluster, row.Place, row.Reason)
-		}
-		return table.write(r.app.stdout)
+		return r.app.out.Rejects(rejects, format.value)
 	})
 }
 
@@ -144,7 +115,7 @@ func (r *rejectsCommands) finishReplay(ctx context.Context, svc *services.Set, r
 		if failure == nil {
 			replayed = append(replayed, rejects[i])
 		} else if i-len(replayed) < named {
-			r.app.warnf("%s: %v", rejects[i].Place, failure)
+			r.app.out.Warnf("%s: %v", rejects[i].Place, failure)
 		}
 	}
 	if err := svc.Store.ClearRejects(ctx, replayed); err != nil {

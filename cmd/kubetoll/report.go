@@ -2,18 +2,16 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubetoll/kubetoll/internal/faces/terminal"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/rules/billing"
 	"github.com/kubetoll/kubetoll/internal/services"
 )
-
-const defaultTableRows = 40
 
 // reportOptions say what a report shows, and how.
 type reportOptions struct {
@@ -52,7 +50,7 @@ A month that is still running also gets a forecast, and the change from last mon
 	}
 	options.register(command)
 	command.Flags().StringSliceVar(&by, "by", nil, "`dimensions` to group by (default: namespace, after team if there are owners)")
-	command.Flags().IntVar(&options.top, "top", defaultTableRows, "`rows` in a table before the rest are summed, or 0 for all; CSV and JSON have all")
+	command.Flags().IntVar(&options.top, "top", terminal.DefaultRows, "`rows` in a table before the rest are summed, or 0 for all; CSV and JSON have all")
 	format := addChoice(command, "format", "how to print", "table", "csv", "json")
 	filter := addFilterFlags(command, slices.Concat(
 		[]model.Dimension{model.DimCluster, model.DimTeam, model.DimCostCenter, model.DimNamespace, model.DimDriver}, model.UsageDimensions()))
@@ -138,16 +136,11 @@ func (a *app) printReport(ctx context.Context, svc *services.Set, options report
 	if len(report.Rows) == 0 {
 		notes = append(notes, explainEmpty(query))
 	}
-	switch options.format {
-	case "json":
-		err = writeReportJSON(a.stdout, &report, notes)
-	case "csv":
-		err = writeReportCSV(a.stdout, &report)
-	default:
-		err = a.printReportTable(&report, svc.Config.Get(), options.top)
+	zone, err := svc.Config.Get().Location()
+	if err != nil {
+		return err
 	}
-	a.printNotes(notes)
-	return err
+	return a.out.Report(&report, notes, options.format, zone, options.top)
 }
 
 // dataNotes says where the stored usage falls short of what was asked for.
@@ -164,10 +157,4 @@ func explainEmpty(query model.ReportQuery) string {
 		return "The store holds no usage yet. Bring requests in with `kubetoll import` or `kubetoll serve`, or try `kubetoll demo`."
 	}
 	return "No usage matches. `kubetoll report --by cluster,month,team,namespace` shows what there is."
-}
-
-func (a *app) printNotes(notes []string) {
-	for _, note := range notes {
-		fmt.Fprintln(a.stderr, wrapText("note: ", printable(note), terminalWidth(a.stderr)))
-	}
 }

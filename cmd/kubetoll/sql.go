@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/services"
 	"github.com/kubetoll/kubetoll/schema"
 )
@@ -62,7 +63,7 @@ The result is a table on a terminal, and otherwise tsv, which has no header.`,
 			return usageErrorf("give one of a query, --list and --report NAME")
 		}
 		if list {
-			return a.listReports()
+			return a.out.NamedReports()
 		}
 		query, err := a.chooseQuery(args, name)
 		if err != nil {
@@ -78,7 +79,7 @@ The result is a table on a terminal, and otherwise tsv, which has no header.`,
 			return usageErrorf("the query is empty")
 		case formatClause.MatchString(query):
 			return usageErrorf("leave out the FORMAT clause, and use --format")
-		case !command.Flags().Changed("format") && terminalWidth(a.stdout) > 0:
+		case !command.Flags().Changed("format") && a.out.Interactive():
 			format.value = "table"
 		}
 		return a.withServices(command.Context(), openMode{}, func(svc *services.Set) error {
@@ -93,18 +94,6 @@ func reportNames(reports []schema.Report) (names []string) {
 		names = append(names, report.Name)
 	}
 	return names
-}
-
-func (a *app) listReports() error {
-	reports, err := schema.Reports()
-	if err != nil {
-		return err
-	}
-	table := grid{columns: []gridColumn{{title: "report", whole: true}, {title: "shows", whole: true}}}
-	for _, report := range reports {
-		table.add(report.Name, report.Summary)
-	}
-	return table.write(a.stdout)
 }
 
 func (a *app) chooseQuery(args []string, name string) (string, error) {
@@ -134,12 +123,11 @@ func (a *app) runQuery(ctx context.Context, svc *services.Set, query, format str
 	if pricedViews.MatchString(query) {
 		// An account that may only read still gets the lines as they were last priced.
 		if err := svc.Reports.RefreshCharges(ctx); err != nil {
-			a.warnf("charges may be out of date: %v", err)
+			a.out.Warnf("charges may be out of date: %v", err)
 		}
 		if same, err := svc.Config.IsStored(ctx); err == nil && !same {
-			a.warnf("the views follow the stored configuration, which differs from %s: `kubetoll recompute --config` stores it", a.configFile)
+			a.out.Warnf("the views follow the stored configuration, which differs from %s: `kubetoll recompute --config` stores it", a.configFile)
 		}
 	}
-	result := newResultPrinter(a, format)
-	return result.finish(svc.Store.Select(ctx, query, result))
+	return a.out.Result(format, func(result model.ResultWriter) error { return svc.Store.Select(ctx, query, result) })
 }

@@ -10,8 +10,6 @@ import (
 	"github.com/kubetoll/kubetoll/internal/services"
 )
 
-const shortDigest = 12
-
 func newStatementsCommand(a *app) *cobra.Command {
 	var cluster string
 	command := &cobra.Command{
@@ -38,8 +36,8 @@ func newStatementsCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			a.warnOfOpenClusters(&chargeback)
-			return a.printChargeback(&chargeback, format.value)
+			a.out.WarnOfOpenClusters(&chargeback)
+			return a.out.Chargeback(&chargeback, format.value)
 		})
 	}
 	return command
@@ -54,38 +52,13 @@ func (a *app) listStatements(ctx context.Context, svc *services.Set, cluster, fo
 	if err != nil {
 		return err
 	}
-	type listedJSON struct {
-		statementJSON
-		Sealed bool `json:"sealed"`
-	}
-	rows := []listedJSON{}
-	table := grid{columns: []gridColumn{
-		{title: "month"}, {title: "cluster"}, {title: "total", figure: true}, {title: "currency"}, {title: "closed"}, {title: "state"}, {title: "digest"},
-	}}
+	var listed []model.ListedStatement
 	for _, s := range statements {
-		if cluster != "" && s.Cluster != cluster {
-			continue
+		if cluster == "" || s.Cluster == cluster {
+			listed = append(listed, model.ListedStatement{Statement: s, Sealed: slices.ContainsFunc(months, func(m model.ClosedMonth) bool {
+				return m.Cluster == s.Cluster && m.Month == s.Month && m.Seal != model.Unsealed
+			})})
 		}
-		sealed := slices.ContainsFunc(months, func(m model.ClosedMonth) bool {
-			return m.Cluster == s.Cluster && m.Month == s.Month && m.Seal != model.Unsealed
-		})
-		state := "closed"
-		if sealed {
-			state = "sealed"
-		}
-		if len(s.Forced) > 0 {
-			state += ", forced"
-		}
-		rows = append(rows, listedJSON{newStatementJSON(&s), sealed})
-		table.add(string(s.Month), s.Cluster, moneyText(s.Config.Currency, s.Total), s.Config.Currency.Code(),
-			s.ClosedAt.Time().Format("2006-01-02"), state, s.Digest[:shortDigest])
 	}
-	switch {
-	case format == "json":
-		return a.printJSON(map[string][]listedJSON{"rows": rows})
-	case len(rows) == 0:
-		a.printNotes([]string{"No month is closed yet. Preview one with `kubetoll close YYYY-MM --dry-run`."})
-		return nil
-	}
-	return table.write(a.stdout)
+	return a.out.Statements(listed, format)
 }

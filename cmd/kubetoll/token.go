@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubetoll/kubetoll/internal/faces/terminal"
 	"github.com/kubetoll/kubetoll/internal/ground/credentials"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
@@ -64,7 +65,7 @@ func (t *tokenCommands) rotate() *cobra.Command {
 			err = t.print(tokens.Rotate(grant, *grace))
 		}
 		if err == nil {
-			fmt.Fprintf(t.app.stderr, "The earlier tokens for %s stop working within %s.\n", printable(grant.String()), *grace)
+			fmt.Fprintf(t.app.stderr, "The earlier tokens for %s stop working within %s.\n", terminal.Printable(grant.String()), *grace)
 		}
 		return err
 	})
@@ -89,14 +90,6 @@ func (t *tokenCommands) revoke() *cobra.Command {
 	})
 }
 
-type tokenRow struct {
-	ID      string           `json:"id"`
-	Role    credentials.Role `json:"role"`
-	Name    string           `json:"name"`
-	Created time.Time        `json:"created"`
-	Expires time.Time        `json:"expires,omitzero"`
-}
-
 func (t *tokenCommands) list() *cobra.Command {
 	command := &cobra.Command{Use: "list", Short: "List the tokens", Example: "  kubetoll token list", Args: cobra.NoArgs}
 	format := addChoice(command, "format", "output format", "table", "json")
@@ -105,24 +98,7 @@ func (t *tokenCommands) list() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if format.value == "json" {
-			rows := []tokenRow{}
-			for _, token := range all {
-				rows = append(rows, tokenRow{token.ID, token.Role, token.Name, token.Created, token.Expires})
-			}
-			return t.app.printJSON(map[string][]tokenRow{"rows": rows})
-		}
-		table := grid{columns: []gridColumn{{title: "id"}, {title: "for"}, {title: "created", whole: true}, {title: "expires", whole: true}}}
-		for _, token := range all {
-			expires := token.Expires.Format(time.RFC3339)
-			if token.Expires.IsZero() {
-				expires = "never"
-			} else if token.Expired(time.Now()) {
-				expires = "expired"
-			}
-			table.add(token.ID, token.String(), token.Created.Format(time.RFC3339), expires)
-		}
-		return table.write(t.app.stdout)
+		return t.app.out.Tokens(all, format.value)
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubetoll/kubetoll/internal/faces/terminal"
 	"github.com/kubetoll/kubetoll/internal/ground/auditsetup"
 	"github.com/kubetoll/kubetoll/internal/ground/credentials"
 	"github.com/kubetoll/kubetoll/internal/model"
@@ -145,14 +146,14 @@ func (c *webhookConfig) policy() ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", c.existingPolicy, err)
 	}
-	name := printable(c.existingPolicy)
+	name := terminal.Printable(c.existingPolicy)
 	if len(hidden) == 0 {
 		fmt.Fprintf(c.app.stderr, "Keeping %s. It hides nothing from the bill.\n\n", name)
 		return policy, nil
 	}
 	fmt.Fprintf(c.app.stderr, "Keeping %s. It hides from the bill, unless an earlier rule logs them:\n", name)
 	for _, sentence := range hidden {
-		fmt.Fprintln(c.app.stderr, "  "+printable(sentence))
+		fmt.Fprintln(c.app.stderr, "  "+terminal.Printable(sentence))
 	}
 	fmt.Fprint(c.app.stderr, "No team is charged for that load. With the apiserver's metrics, it shows as (unlogged).\n\n")
 	return policy, nil
@@ -221,7 +222,7 @@ func (c *webhookConfig) writeFiles(hook auditsetup.Webhook, policy []byte) (err 
 		return err
 	}
 	fmt.Fprintf(c.app.stderr, "Wrote %s to %s. The kubeconfig holds a secret token.\nStart each kube-apiserver of %s with:\n",
-		strings.Join(written, ", "), printable(c.out), c.cluster)
+		strings.Join(written, ", "), terminal.Printable(c.out), c.cluster)
 	if _, err = fmt.Fprintln(c.app.stdout, strings.Join(flags, "\n")); c.tracingEndpoint != "" {
 		fmt.Fprintf(c.app.stderr, "and with the variables in %s in its environment.\n", tracingEnvFile)
 	}

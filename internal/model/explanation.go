@@ -1,6 +1,10 @@
 package model
 
-import "github.com/shopspring/decimal"
+import (
+	"strings"
+
+	"github.com/shopspring/decimal"
+)
 
 // Explanation shows how the cost of a team, namespace or user came about.
 type Explanation struct {
@@ -64,4 +68,18 @@ type CostChange struct {
 	Previous Money
 	// OwnUsage and OthersUsage are the effects of quantities. Bill is the effect of the pools' amounts or fixed prices.
 	OwnUsage, OthersUsage, Bill Money
+}
+
+// SubjectDimensions are what can be explained, in the order in which a bare name is tried.
+func SubjectDimensions() []Dimension { return []Dimension{DimTeam, DimNamespace, DimUser} }
+
+// Subject words whose cost a filter keeps, such as "team shop, cluster prod".
+func (f Filter) Subject() string {
+	var parts []string
+	for _, dimension := range append(SubjectDimensions(), DimCluster) {
+		if names := f[dimension]; len(names) > 0 {
+			parts = append(parts, string(dimension)+" "+strings.Join(names, " and "))
+		}
+	}
+	return strings.Join(parts, ", ")
 }

@@ -172,3 +172,16 @@ type ClosedMonth struct {
 	Rules Rules
 	Seal  SealStep
 }
+
+// ListedStatement is a closed statement without its lines.
+type ListedStatement struct {
+	Statement
+	// Sealed is set once its month's requests are dropped.
+	Sealed bool
+}
+
+// BookedAdjustment is a transfer and the month of the statement that booked it, which is empty while it waits.
+type BookedAdjustment struct {
+	Adjustment
+	Month Month
+}

@@ -46,19 +46,13 @@ func unknownCluster(name string, known []string) error {
 	return fmt.Errorf("there is no cluster %q: use %s", name, strings.Join(known, ", "))
 }
 
-// BookedAdjustment is a transfer and the month of the statement that booked it, which is empty while it waits.
-type BookedAdjustment struct {
-	model.Adjustment
-	Month model.Month
-}
-
 // Adjustments returns the transfers of one cluster, or of all, oldest first.
-func (s *Service) Adjustments(ctx context.Context, cluster string) ([]BookedAdjustment, error) {
+func (s *Service) Adjustments(ctx context.Context, cluster string) ([]model.BookedAdjustment, error) {
 	books, err := s.readBooks(ctx, cluster)
 	if err != nil {
 		return nil, err
 	}
-	all := make([]BookedAdjustment, len(books.Adjustments))
+	all := make([]model.BookedAdjustment, len(books.Adjustments))
 	for i, adjustment := range books.Adjustments {
 		all[i].Adjustment = adjustment
 		if statement := books.BookedIn(adjustment.ID); statement != nil {

@@ -1,16 +1,21 @@
-package main
+package terminal
 
 import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/kubetoll/kubetoll/internal/faces/view"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
 const (
+	// DefaultRows is how many rows a report's table has before the rest are summed.
+	DefaultRows = 40
+
 	wideBar, narrowBar = 20, 10
 	wideTerminal       = 120
 	// noShare marks a row whose share is not shown.
@@ -23,24 +28,54 @@ type tableColumn struct {
 	cell func(*model.ReportRow) string
 }
 
-func (a *app) printReportTable(report *model.Report, config *model.Config, top int) error {
+// Report prints a report as a table of its top rows, or whole as csv or json.
+func (p Printer) Report(report *model.Report, notes []string, format string, zone *time.Location, top int) error {
+	defer p.Notes(notes...)
+	switch format {
+	case "json":
+		return view.ReportJSON(p.Out, report, notes)
+	case "csv":
+		return view.ReportCSV(p.Out, p.safeToShow(*report))
+	}
+	return p.reportTable(report, zone, top)
+}
+
+// safeToShow escapes a report's names if they go to a terminal.
+func (p Printer) safeToShow(report model.Report) *model.Report {
+	if p.Interactive() {
+		report.Rows = slices.Clone(report.Rows)
+		for i, row := range report.Rows {
+			report.Rows[i].Values = nil
+			for _, value := range row.Values {
+				report.Rows[i].Values = append(report.Rows[i].Values, Printable(value))
+			}
+		}
+	}
+	return &report
+}
+
+// TopRows prints a report's costliest rows under a title, without a total.
+func (p Printer) TopRows(title string, report *model.Report, top int) error {
+	table := reportGrid(report, top, 0)
+	table.total = nil
+	fmt.Fprintf(p.Out, "\n%s\n\n", title)
+	return table.write(p.Out)
+}
+
+func (p Printer) reportTable(report *model.Report, zone *time.Location, top int) error {
 	if len(report.Rows) == 0 {
 		return nil
 	}
-	zone, err := config.Location()
-	if err != nil {
-		return err
-	}
-	heading := describeClusters(report.Months) + ", " + describePeriod(shownPeriod(report.Period, report.Months), zone)
-	if _, err := fmt.Fprintf(a.stdout, "%s\n\n", printable(heading)); err != nil {
+	heading := describeClusters(report.Months) + ", " + DescribePeriod(shownPeriod(report.Period, report.Months), zone)
+	if _, err := fmt.Fprintf(p.Out, "%s\n\n", Printable(heading)); err != nil {
 		return err
 	}
 	barWidth := wideBar
-	if width := terminalWidth(a.stdout); width > 0 && width < wideTerminal {
+	if width := terminalWidth(p.Out); width > 0 && width < wideTerminal {
 		barWidth = narrowBar
 	}
 	table := reportGrid(report, top, barWidth)
-	return table.write(a.stdout)
+	return table.write(p.Out)
 }
 
 // reportGrid lays out a report's costliest rows. A barWidth of zero leaves out the bars.

@@ -1,4 +1,4 @@
-package main
+package terminal
 
 import (
 	"errors"
@@ -9,8 +9,18 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/kubetoll/kubetoll/internal/faces/view"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
+
+// Explanation prints how a subject's cost came about, with its top kinds of request.
+func (p Printer) Explanation(e *model.Explanation, subject model.Filter, notes []string, format string, zone *time.Location, top int) error {
+	defer p.Notes(notes...)
+	if format == "json" {
+		return view.ExplanationJSON(p.Out, e, subject, top, notes)
+	}
+	return explanationText{Explanation: e, out: p.Out, zone: zone}.write(subject, top)
+}
 
 // explanationText prints an explanation as a few small tables.
 type explanationText struct {
@@ -19,22 +29,12 @@ type explanationText struct {
 	zone *time.Location
 }
 
-func describeSubject(subject model.Filter) string {
-	var parts []string
-	for _, dimension := range append(subjectDimensions(), model.DimCluster) {
-		if names := subject[dimension]; len(names) > 0 {
-			parts = append(parts, string(dimension)+" "+strings.Join(names, " and "))
-		}
-	}
-	return strings.Join(parts, ", ")
-}
-
 func (e explanationText) write(subject model.Filter, top int) error {
-	heading := describeSubject(subject) + ", " + describePeriod(shownPeriod(e.Period, e.Months), e.zone)
+	heading := subject.Subject() + ", " + DescribePeriod(shownPeriod(e.Period, e.Months), e.zone)
 	if e.Priced {
 		heading += ": " + e.money(e.Total.Cost) + " " + e.Currency.Code()
 	}
-	fmt.Fprintln(e.out, printable(strings.ToUpper(heading[:1])+heading[1:]))
+	fmt.Fprintln(e.out, Printable(strings.ToUpper(heading[:1])+heading[1:]))
 	return errors.Join(
 		e.section("Who owns what", e.owners(top)),
 		e.section("Quantity × unit price, in each pool", e.pools()),
@@ -79,13 +79,13 @@ func (e explanationText) owners(top int) grid {
 	table := grid{columns: []gridColumn{{title: "namespace"}, {title: "team"}, {title: "part", figure: true}, {title: "when", whole: true}, {title: "by"}}}
 	for i, owner := range e.Owners {
 		// A shared caller works for every namespace.
-		if top > 0 && i == max(top, defaultTableRows) {
+		if top > 0 && i == max(top, DefaultRows) {
 			table.add(fmt.Sprintf("… %d more", len(e.Owners)-i))
 			break
 		}
 		when := "throughout"
 		if owner.Period != e.Period {
-			when = describePeriod(owner.Period, e.zone)
+			when = DescribePeriod(owner.Period, e.zone)
 		}
 		table.add(e.place(owner.Cluster, "")+owner.Namespace, owner.Team, owner.Percent.Round(2).String()+"%", when, owner.Reason)
 	}
@@ -160,11 +160,11 @@ func (e explanationText) requests(top int) grid {
 func (e explanationText) change() grid {
 	table := grid{columns: []gridColumn{{title: "cause", whole: true}, {title: "amount", figure: true}}}
 	if c := e.Change; c != nil {
-		table.add(describePeriod(c.Before, e.zone), e.money(c.Previous))
+		table.add(DescribePeriod(c.Before, e.zone), e.money(c.Previous))
 		table.add("own usage", changeText(e.Currency, c.OwnUsage))
 		table.add("others' usage", changeText(e.Currency, c.OthersUsage))
 		table.add("the bill, or prices", changeText(e.Currency, c.Bill))
-		table.total = []string{describePeriod(e.Period, e.zone), e.money(e.Total.Cost)}
+		table.total = []string{DescribePeriod(e.Period, e.zone), e.money(e.Total.Cost)}
 	}
 	return table
 }

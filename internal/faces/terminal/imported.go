@@ -1,7 +1,6 @@
-package main
+package terminal
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -9,64 +8,61 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/kubetoll/kubetoll/internal/services"
+	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/services/intake"
 )
 
 // minEventsForReadWarning keeps a few sample events, which may well all be writes, from raising an alarm.
 const minEventsForReadWarning = 10
 
-// report prints what an import found, and returns what makes it a failure.
-func (c *importCommand) report(ctx context.Context, svc *services.Set, imported *intake.Imported) error {
+// Imported prints what an import found, and returns what makes it a failure.
+// stored is how many requests the cluster now holds for the logs' quarter-hours.
+func (p Printer) Imported(imported *intake.Imported, cluster string, stored int64) error {
 	for _, skipped := range imported.Skipped {
-		c.warnf("skipped %v", skipped)
+		p.Warnf("skipped %v", skipped)
 	}
-	c.warnOfMore(imported.SkippedCount, len(imported.Skipped), "file was skipped", "files were skipped")
+	p.warnOfMore(imported.SkippedCount, len(imported.Skipped), "file was skipped", "files were skipped")
 	for _, reject := range imported.FirstRejects {
-		c.warnf("%s: %s", reject.Place, reject.Reason)
+		p.Warnf("%s: %s", reject.Place, reject.Reason)
 	}
-	c.warnOfMore(imported.Rejected, len(imported.FirstRejects), "event is unreadable", "events are unreadable")
+	p.warnOfMore(imported.Rejected, len(imported.FirstRejects), "event is unreadable", "events are unreadable")
 
 	if imported.Events+imported.Rejected > 0 {
-		if err := c.printSummary(ctx, svc, imported); err != nil {
+		if err := p.printSummary(imported, cluster, stored); err != nil {
 			return err
 		}
 	}
 	if imported.Reads == 0 && imported.Counted >= minEventsForReadWarning {
-		c.warnf("these logs hold no reads (get, list or watch), so the bill can count only writes. " +
+		p.Warnf("these logs hold no reads (get, list or watch), so the bill can count only writes. " +
 			"On AKS, collect the category kube-audit, not kube-audit-admin; on GKE, turn on Data Access logs")
 	}
 	if len(imported.Origins) > 1 {
-		c.warnf("these logs come from several clusters, and all were charged to %s: %s", c.cluster, strings.Join(imported.Origins, ", "))
+		p.Warnf("these logs come from several clusters, and all were charged to %s: %s", cluster, strings.Join(imported.Origins, ", "))
 	}
 	if imported.Discarded > 0 {
-		c.warnf("%s of a sealed month, and discarded", counted(imported.Discarded, "event is", "events are"))
+		p.Warnf("%s of a sealed month, and discarded", counted(imported.Discarded, "event is", "events are"))
 	}
 	return importFailure(imported)
 }
 
-func (c *importCommand) warnOfMore(total int64, shown int, one, several string) {
+func (p Printer) warnOfMore(total int64, shown int, one, several string) {
 	if more := total - int64(shown); more > 0 {
-		c.warnf("%s", counted(more, "more "+one, "more "+several))
+		p.Warnf("%s", counted(more, "more "+one, "more "+several))
 	}
 }
 
-func (c *importCommand) printSummary(ctx context.Context, svc *services.Set, imported *intake.Imported) error {
+func (p Printer) printSummary(imported *intake.Imported, cluster string, stored int64) error {
 	var out strings.Builder
 	fmt.Fprintf(&out, "Imported %s from %s into the cluster %s.\n",
-		counted(imported.Events, "event", ""), counted(imported.Files, "file", ""), c.cluster)
-	line := func(label, text string) { fmt.Fprintf(&out, "  %-10s %s\n", label, printable(text)) }
+		counted(imported.Events, "event", ""), counted(imported.Files, "file", ""), cluster)
+	line := func(label, text string) { fmt.Fprintf(&out, "  %-10s %s\n", label, Printable(text)) }
 	if imported.Events > 0 {
 		line("Format", strings.Join(imported.Formats, ", "))
 	}
 	if imported.Counted > 0 {
-		requests, err := svc.Store.LoggedRequests(ctx, c.cluster, imported.Period)
-		if err != nil {
-			return err
-		}
 		const layout = "2006-01-02 15:04:05"
 		line("Period", imported.Period.From.Time().Format(layout)+" to "+(imported.Period.To-1).Time().Format(layout)+" UTC")
-		line("Requests", humanize.Comma(requests)+" now stored for these quarter-hours, each counted once")
+		line("Requests", humanize.Comma(stored)+" now stored for these quarter-hours, each counted once")
 	}
 	for _, part := range []struct {
 		label        string
@@ -86,7 +82,7 @@ func (c *importCommand) printSummary(ctx context.Context, svc *services.Set, imp
 			line(part.label, counted(part.count, part.one, part.several)+" "+part.why)
 		}
 	}
-	_, err := fmt.Fprint(c.stdout, out.String())
+	_, err := fmt.Fprint(p.Out, out.String())
 	return err
 }
 
@@ -94,7 +90,7 @@ func importFailure(imported *intake.Imported) error {
 	var failures []error
 	for _, problem := range imported.Failed {
 		// Only the name is the input's to choose, and it must not add lines.
-		problem.Name = printable(problem.Name)
+		problem.Name = Printable(problem.Name)
 		failures = append(failures, problem)
 	}
 	if more := imported.FailedCount - int64(len(failures)); more > 0 {
@@ -111,7 +107,24 @@ func importFailure(imported *intake.Imported) error {
 	return nil
 }
 
-// counted puts a number before a noun. An empty plural is the regular one.
-func counted(n int64, one, several string) string {
-	return humanize.Comma(n) + " " + english.PluralWord(int(min(n, 2)), one, several)
+// ImportedScrapes says how many scrapes of each component were stored.
+func (p Printer) ImportedScrapes(counts map[model.Component]int, source string) error {
+	var parts []string
+	for _, component := range model.Components() {
+		if counts[component] > 0 {
+			parts = append(parts, counted(int64(counts[component]), string(component)+" scrape", ""))
+		}
+	}
+	if len(parts) == 0 {
+		p.Warnf("%s: no scrape could be used", source)
+		return nil
+	}
+	_, err := fmt.Fprintf(p.Out, "Imported %s from %s.\n", english.OxfordWordSeries(parts, "and"), Printable(source))
+	return err
+}
+
+// ImportedSpans says how many responses were measured.
+func (p Printer) ImportedSpans(total int, path string) error {
+	_, err := fmt.Fprintf(p.Out, "Imported the sizes of %s from %s.\n", counted(int64(total), "response", ""), Printable(path))
+	return err
 }

@@ -1,4 +1,4 @@
-package main
+package view
 
 import (
 	"bufio"
@@ -51,7 +51,8 @@ func figureFields(report *model.Report) []reportField {
 	return fields
 }
 
-func writeReportCSV(w io.Writer, report *model.Report) error {
+// ReportCSV writes a row to a line, under a header.
+func ReportCSV(w io.Writer, report *model.Report) error {
 	out, figures := csv.NewWriter(w), figureFields(report)
 	var record []string
 	for _, dimension := range report.By {
@@ -64,7 +65,7 @@ func writeReportCSV(w io.Writer, report *model.Report) error {
 	for i := 0; i < len(report.Rows) && err == nil; i++ {
 		record = record[:0]
 		for _, value := range report.Rows[i].Values {
-			record = append(record, csvText(w, value))
+			record = append(record, export.CSVText(value))
 		}
 		for _, field := range figures {
 			record = append(record, field.value(&report.Rows[i]))
@@ -73,14 +74,6 @@ func writeReportCSV(w io.Writer, report *model.Report) error {
 	}
 	out.Flush()
 	return out.Error()
-}
-
-// csvText keeps a user's text from being run by a spreadsheet, or by the terminal if that is where it goes.
-func csvText(w io.Writer, text string) string {
-	if strings.IndexFunc(text, isUnprintable) >= 0 && terminalWidth(w) > 0 {
-		text = printable(text)
-	}
-	return export.CSVText(text)
 }
 
 // monthJSON describes one cluster's month behind a report.
@@ -97,8 +90,8 @@ type monthJSON struct {
 	Evidence       model.ByteEvidence `json:"evidence"`
 }
 
-// writeReportJSON prints a row to a line. It writes the rows itself, since their keys depend on the grouping.
-func writeReportJSON(w io.Writer, report *model.Report, notes []string) error {
+// ReportJSON writes a row to a line. It lays the rows out itself, since their keys depend on the grouping.
+func ReportJSON(w io.Writer, report *model.Report, notes []string) error {
 	out, figures := bufio.NewWriter(w), figureFields(report)
 	// The writer keeps its first error, and Flush returns it.
 	write := func(text string) { _, _ = out.WriteString(text) }

@@ -1,7 +1,8 @@
-package main
+package view
 
 import (
 	"encoding/json"
+	"io"
 	"time"
 
 	"github.com/shopspring/decimal"
@@ -77,16 +78,8 @@ type changeJSON struct {
 	Bill        string    `json:"bill"`
 }
 
-// listOf converts each element. Its result is never nil, so JSON shows an empty list.
-func listOf[From, To any](elements []From, convert func(From) To) []To {
-	list := make([]To, len(elements))
-	for i, element := range elements {
-		list[i] = convert(element)
-	}
-	return list
-}
-
-func explanationJSON(e *model.Explanation, subject model.Filter, top int, notes []string) explainedJSON {
+// ExplanationJSON writes an explanation with its top kinds of request, or all for zero.
+func ExplanationJSON(w io.Writer, e *model.Explanation, subject model.Filter, top int, notes []string) error {
 	money, number := e.Currency.Format, func(d decimal.Decimal) json.Number { return json.Number(d.String()) }
 	rows := e.Rows
 	if top > 0 {
@@ -114,5 +107,5 @@ func explanationJSON(e *model.Explanation, subject model.Filter, top int, notes 
 			money(c.OwnUsage), money(c.OthersUsage), money(c.Bill),
 		}
 	}
-	return out
+	return writeJSON(w, out)
 }

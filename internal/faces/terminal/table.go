@@ -1,4 +1,4 @@
-package main
+package terminal
 
 import (
 	"io"
@@ -22,7 +22,7 @@ type gridColumn struct {
 	whole bool
 }
 
-// grid is a plain table that fits itself to a terminal. It makes every cell printable.
+// grid is a plain table that fits itself to a terminal. It makes every cell Printable.
 type grid struct {
 	columns []gridColumn
 	rows    [][]string
@@ -44,7 +44,7 @@ func (g *grid) write(w io.Writer) error {
 	widths := make([]int, len(g.columns))
 	for _, row := range rows {
 		for i := range row {
-			row[i] = printable(row[i])
+			row[i] = Printable(row[i])
 			widths[i] = max(widths[i], text.StringWidth(row[i]))
 		}
 	}

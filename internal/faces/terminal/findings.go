@@ -1,0 +1,103 @@
+package terminal
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/kubetoll/kubetoll/internal/faces/view"
+	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/rules/advise"
+)
+
+// Findings prints the top findings as text, or all as json or flowcontrol.
+func (p Printer) Findings(found *model.Findings, format string, zone *time.Location, top int) error {
+	if len(found.Windows) == 0 {
+		p.Notes("There are no requests to look at. Bring some in with `kubetoll import` or `kubetoll serve`, or widen the period.")
+	}
+	if found.Shortened {
+		defer p.Notes("To be quick, this looked at less than a day of a busy cluster. Give --window 24h to see its nightly jobs too.")
+	}
+	switch format {
+	case "json":
+		return view.FindingsJSON(p.Out, found)
+	case "flowcontrol":
+		return p.printFlowControl(found.Rows)
+	}
+	return p.printFindingsText(found, zone, top)
+}
+
+func (p Printer) printFlowControl(findings []model.Finding) error {
+	manifests, err := advise.FlowControl(findings)
+	if err != nil {
+		return err
+	}
+	if len(manifests) == 0 {
+		p.Notes("No finding here is one that throttling would help.")
+	}
+	_, err = p.Out.Write(manifests)
+	return err
+}
+
+func (p Printer) printFindingsText(found *model.Findings, zone *time.Location, top int) error {
+	if len(found.Windows) == 0 {
+		return nil
+	}
+	var out strings.Builder
+	fmt.Fprintf(&out, "%s, with costs for a month at the same rate\n", english.Plural(len(found.Rows), "finding", ""))
+	for _, window := range found.Windows {
+		fmt.Fprintf(&out, "Cluster %s, %s\n", window.Cluster, DescribePeriod(window.Interval, zone))
+	}
+	shown, width := found.Rows[:min(cmp.Or(top, len(found.Rows)), len(found.Rows))], terminalWidth(p.Out)
+	for i, f := range shown {
+		fmt.Fprintf(&out, "\n%2d. %s (%s)\n", i+1, f.Title, f.Kind)
+		for _, line := range [][2]string{
+			{"caller", describeCaller(f, len(found.Windows) > 1)}, {"cost", describeCost(f, found.Currency)}, {"evidence", f.Evidence}, {"fix", f.Fix},
+		} {
+			fmt.Fprintln(&out, wrapText(fmt.Sprintf("    %-9s ", line[0]), Printable(line[1]), width))
+		}
+	}
+	if hidden := len(found.Rows) - len(shown); hidden > 0 {
+		fmt.Fprintf(&out, "\n%d more: see them with --top 0.\n", hidden)
+	}
+	if _, err := fmt.Fprint(p.Out, out.String()); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(shown, func(f model.Finding) bool { return !f.Priced }) {
+		p.Notes("No bill is configured, so costs are shares of it. Give the monthly amount with --bill.")
+	}
+	return nil
+}
+
+func describeCaller(f model.Finding, withCluster bool) string {
+	text := cmp.Or(f.User, "(unauthenticated)")
+	if f.Impersonated != "" {
+		text += " as " + f.Impersonated
+	}
+	if f.Client != "" {
+		text += ", using " + f.Client
+	}
+	if teams := strings.Join(f.Teams, " and "); teams != "" && teams != model.Unassigned {
+		text += ", paid by " + teams
+	}
+	if withCluster {
+		text += ", in " + f.Cluster
+	}
+	return text
+}
+
+func describeCost(f model.Finding, currency model.Currency) string {
+	cost, saving := percentText(f.Share)+" of the bill", percentText(f.SavingShare)
+	if f.Priced {
+		cost = fmt.Sprintf("%s %s a month (%s)", moneyText(currency, f.Cost), currency.Code(), cost)
+		saving = moneyText(currency, f.Saving)
+	}
+	if f.SavingShare == 0 {
+		return cost + "; the fix lowers risk, not cost"
+	}
+	return cost + "; the fix saves about " + saving
+}

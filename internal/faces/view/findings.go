@@ -1,0 +1,63 @@
+package view
+
+import (
+	"io"
+	"math"
+	"time"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+type findingsJSON struct {
+	Rows     []findingJSON `json:"rows"`
+	Currency string        `json:"currency"`
+	Windows  []windowJSON  `json:"windows"`
+}
+
+type windowJSON struct {
+	Cluster string    `json:"cluster"`
+	From    time.Time `json:"from"`
+	To      time.Time `json:"to"`
+}
+
+type findingJSON struct {
+	Kind          model.FindingKind `json:"kind"`
+	Title         string            `json:"title"`
+	Cluster       string            `json:"cluster"`
+	User          string            `json:"user"`
+	Impersonated  string            `json:"impersonated_user"`
+	Component     string            `json:"component"`
+	Client        string            `json:"client"`
+	Namespace     string            `json:"namespace"`
+	Teams         []string          `json:"teams"`
+	Verb          string            `json:"verb"`
+	Resource      string            `json:"resource"`
+	Requests      int64             `json:"requests"`
+	ResponseBytes int64             `json:"response_bytes"`
+	Priced        bool              `json:"priced"`
+	Cost          string            `json:"cost"`
+	Saving        string            `json:"saving"`
+	Share         float64           `json:"share"`
+	SavingShare   float64           `json:"saving_share"`
+	Evidence      string            `json:"evidence"`
+	Fix           string            `json:"fix"`
+}
+
+// FindingsJSON writes every finding, and the time that was looked at.
+func FindingsJSON(w io.Writer, found *model.Findings) error {
+	out := findingsJSON{Rows: []findingJSON{}, Currency: found.Currency.Code(), Windows: []windowJSON{}}
+	for _, window := range found.Windows {
+		out.Windows = append(out.Windows, windowJSON{window.Cluster, window.From.Time(), window.To.Time()})
+	}
+	round := func(share float64) float64 { return math.Round(share*1e6) / 1e6 }
+	for _, f := range found.Rows {
+		out.Rows = append(out.Rows, findingJSON{
+			Kind: f.Kind, Title: f.Title, Cluster: f.Cluster, User: f.User, Impersonated: f.Impersonated, Component: f.Component, Client: f.Client,
+			Namespace: f.Namespace, Teams: append([]string{}, f.Teams...), Verb: f.Verb, Resource: f.Resource,
+			Requests: f.Requests, ResponseBytes: f.Bytes, Priced: f.Priced,
+			Cost: found.Currency.Format(f.Cost), Saving: found.Currency.Format(f.Saving), Share: round(f.Share), SavingShare: round(f.SavingShare),
+			Evidence: f.Evidence, Fix: f.Fix,
+		})
+	}
+	return writeJSON(w, out)
+}
