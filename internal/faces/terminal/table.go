@@ -1,15 +1,17 @@
 package terminal
 
 import (
+	"fmt"
 	"io"
 	"slices"
 	"strings"
 
+	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/jedib0t/go-pretty/v6/text"
 )
 
 const (
-	gridGap = "  "
+	columnGap = "  "
 	// Names are not shortened below this, even if the lines then wrap.
 	narrowestName = 18
 )
@@ -22,7 +24,7 @@ type gridColumn struct {
 	whole bool
 }
 
-// grid is a plain table that fits itself to a terminal. It makes every cell Printable.
+// grid is the content of a table. go-pretty lays it out, once every cell is printable and the names fit the terminal.
 type grid struct {
 	columns []gridColumn
 	rows    [][]string
@@ -33,53 +35,54 @@ type grid struct {
 func (g *grid) add(cells ...string) { g.rows = append(g.rows, cells) }
 
 func (g *grid) write(w io.Writer) error {
-	titles := make([]string, len(g.columns))
-	for i, column := range g.columns {
-		titles[i] = strings.ToUpper(column.title)
-	}
-	rows := append([][]string{titles}, g.rows...)
-	if g.total != nil {
-		rows = append(rows, g.total)
-	}
+	writer := table.NewWriter()
+	writer.SetStyle(table.Style{
+		Box:     table.BoxStyle{MiddleVertical: columnGap, MiddleHorizontal: "─", MiddleSeparator: "──"},
+		Options: table.Options{SeparateColumns: true, SeparateFooter: true},
+	})
+	writer.SuppressTrailingSpaces()
 	widths := make([]int, len(g.columns))
-	for _, row := range rows {
-		for i := range row {
-			row[i] = Printable(row[i])
-			widths[i] = max(widths[i], text.StringWidth(row[i]))
+	measured := func(cells []string) (row table.Row) {
+		for i, cell := range cells {
+			cell = Printable(cell)
+			row, widths[i] = append(row, cell), max(widths[i], text.StringWidth(cell))
 		}
+		return row
+	}
+	var titles []string
+	for _, column := range g.columns {
+		titles = append(titles, strings.ToUpper(column.title))
+	}
+	writer.AppendHeader(measured(titles))
+	for _, cells := range g.rows {
+		writer.AppendRow(measured(cells))
+	}
+	if g.total != nil {
+		writer.AppendFooter(measured(g.total))
 	}
 	g.fit(widths, terminalWidth(w))
-
-	var out strings.Builder
-	for r, row := range rows {
-		if g.total != nil && r == len(rows)-1 {
-			out.WriteString(strings.Repeat("─", lineWidth(widths)) + "\n")
+	var configs []table.ColumnConfig
+	for i, column := range g.columns {
+		align := text.AlignLeft
+		if column.figure {
+			align = text.AlignRight
 		}
-		cells := make([]string, len(row))
-		for i, cell := range row {
-			cell = shorten(cell, widths[i])
-			padding := strings.Repeat(" ", widths[i]-text.StringWidth(cell))
-			if cells[i] = cell + padding; g.columns[i].figure {
-				cells[i] = padding + cell
-			}
-		}
-		out.WriteString(strings.TrimRight(strings.Join(cells, gridGap), " ") + "\n")
+		configs = append(configs, table.ColumnConfig{
+			Number: i + 1, Align: align, AlignHeader: align, AlignFooter: align, WidthMax: widths[i], WidthMaxEnforcer: shorten,
+		})
 	}
-	_, err := io.WriteString(w, out.String())
+	writer.SetColumnConfigs(configs)
+	_, err := fmt.Fprintln(w, writer.Render())
 	return err
-}
-
-func lineWidth(widths []int) int {
-	total := len(gridGap) * (len(widths) - 1)
-	for _, width := range widths {
-		total += width
-	}
-	return total
 }
 
 // fit narrows the widest names until the lines fit. A limit of zero is none.
 func (g *grid) fit(widths []int, limit int) {
-	for limit > 0 && lineWidth(widths) > limit {
+	excess := len(columnGap)*(len(widths)-1) - limit
+	for _, width := range widths {
+		excess += width
+	}
+	for ; limit > 0 && excess > 0; excess-- {
 		widest := -1
 		for i, column := range g.columns {
 			if !column.figure && !column.whole && widths[i] > narrowestName && (widest < 0 || widths[i] > widths[widest]) {
