@@ -201,18 +201,37 @@ func TestLiveCommandsRefuseWrongUsage(t *testing.T) {
 	t.Parallel()
 	cli := testbed.Kubetoll(t)
 	for line, want := range map[string]string{
-		"receive":                         "--kafka",
-		"work --kafka nowhere":            "host:port",
-		"serve --spool-size lots":         "--spool-size",
-		"serve --tls-cert a.crt":          "--tls-key",
-		"serve --require-client-cert":     "--client-ca",
-		"token create":                    "--cluster",
-		"token revoke abc --cluster prod": "an ID",
+		"receive":                                        "--kafka",
+		"work --kafka nowhere":                           "host:port",
+		"serve --spool-size lots":                        "--spool-size",
+		"serve --tls-cert a.crt":                         "--tls-key",
+		"serve --require-client-cert":                    "--client-ca",
+		"serve --scrape-interval 2h":                     "--scrape-interval",
+		"work --kafka localhost:1 --scrape-interval 1ms": "--scrape-interval",
+		"serve --console :0 --console-tls-cert a.crt":    "--console-tls-key",
+		"token create":                                   "--cluster",
+		"token revoke abc --cluster prod":                "an ID",
 		"webhook-config --cluster ../x --url https://127.0.0.1:1 --out o": "cluster name",
 		"webhook-config --cluster prod --url http://127.0.0.1:1 --out o":  "HTTPS",
 	} {
 		if result := cli.Attempt(strings.Fields(line)...); result.ExitCode != 2 || !strings.Contains(result.Stderr, want) {
 			t.Errorf("%s: want exit 2 and %q, got %+v", line, want, result)
+		}
+	}
+}
+
+func TestServeStartsNothingUnlessEveryFlagHolds(t *testing.T) {
+	t.Parallel()
+	for line, want := range map[string]string{
+		"--scrape-interval 2h": "--scrape-interval", "--console nowhere": "--console", "--otlp nowhere": "--otlp",
+		"--status-listen nowhere": "--status-listen", "--config missing.yaml": "missing.yaml", "--clickhouse ftp://": "DSN",
+		"--console 127.0.0.1:0 --console-tls-cert a.crt --console-tls-key a.key": "a.crt",
+	} {
+		cli := testbed.Kubetoll(t)
+		result := cli.Attempt(append([]string{"serve", "--listen", "127.0.0.1:0"}, strings.Fields(line)...)...)
+		_, engineErr := os.Stat(filepath.Join(cli.Data, "engine"))
+		if result.ExitCode == 0 || !strings.Contains(result.Stderr, want) || strings.Contains(result.Stderr, "receiving") || engineErr == nil {
+			t.Errorf("%s: want a refusal that names %q before anything starts, got %+v", line, want, result)
 		}
 	}
 }
