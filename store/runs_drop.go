@@ -16,7 +16,7 @@ const (
 	maxDeletesAtOnce = 12
 )
 
-// DropReplacedRuns deletes the usage of runs that no view shows. A run that shows nowhere may be
+// DropReplacedRuns deletes the usage of runs that no view shows, and the counts of minutes long past. A run that shows nowhere may be
 // one that another process has yet to publish, so it goes only if it is in replaced or began before abandoned.
 func (s *Store) DropReplacedRuns(ctx context.Context, replaced []model.RunID, abandoned model.Micros) error {
 	known := make(map[model.RunID]bool, len(replaced))
@@ -24,12 +24,15 @@ func (s *Store) DropReplacedRuns(ctx context.Context, replaced []model.RunID, ab
 		known[id] = true
 	}
 	isDead := func(id model.RunID) bool { return known[id] || id.Began() < abandoned }
-	// The two usage tables are partitioned alike.
+	// The two usage tables are partitioned alike. Dead runs are found in payer_usage, so it goes last.
 	if err := s.dropHiddenRuns(ctx, "payer_usage", isDead, "usage", "payer_usage"); err != nil {
 		return fmt.Errorf("drop replaced usage: %w", err)
 	}
 	if err := s.dropHiddenRuns(ctx, "runs", isDead, "runs"); err != nil {
 		return fmt.Errorf("drop replaced runs: %w", err)
+	}
+	if err := s.dropMinuteChanges(ctx, abandoned-minuteChangesWithin); err != nil {
+		return fmt.Errorf("drop the counts of past minutes: %w", err)
 	}
 	return nil
 }
@@ -55,12 +58,20 @@ func (s *Store) dropHiddenRuns(ctx context.Context, index string, isDead func(mo
 	deletes.SetLimit(maxDeletesAtOnce)
 	for partition, runs := range dead {
 		for chunk := range slices.Chunk(runs, maxRunsPerDelete) {
-			for _, table := range tables {
-				deletes.Go(func() error {
-					return s.conn.Exec(ctx, "ALTER TABLE "+table+" DELETE IN PARTITION ID ? WHERE run IN ?", partition, chunk)
-				})
-			}
+			deletes.Go(func() error {
+				for _, table := range tables {
+					if err := s.conn.Exec(ctx, "ALTER TABLE "+table+" DELETE IN PARTITION ID ? WHERE run IN ?", partition, chunk); err != nil {
+						return err
+					}
+				}
+				return nil
+			})
 		}
 	}
 	return deletes.Wait()
+}
+
+// dropMinuteChanges deletes by the whole hour, since each time rewrites the table.
+func (s *Store) dropMinuteChanges(ctx context.Context, before model.Micros) error {
+	return deleteRows(awaitingMutations(ctx), s.conn, "changes", "grain = 'minute' AND toInt64(start) < ?", int64(before.Floor(model.Hour)/model.Second))
 }
