@@ -9,9 +9,12 @@ import (
 	"slices"
 
 	"github.com/kubetoll/kubetoll/internal/ground/atomicfile"
+	"github.com/kubetoll/kubetoll/internal/ground/filelock"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/rules/export"
 )
+
+const exportLock = ".kubetoll.lock"
 
 // exportClosed writes each closed statement into the export folder once in each format.
 func (s *Service) exportClosed(ctx context.Context) error {
@@ -19,36 +22,55 @@ func (s *Service) exportClosed(ctx context.Context) error {
 	if finance.ExportDir == "" {
 		return nil
 	}
-	statements, err := s.Statements(ctx)
-	if err != nil {
-		return err
-	}
 	formats := finance.ExportFormats
 	if len(formats) == 0 {
 		formats = model.ExportFormats()
 	}
-	var failures []error
-	for _, format := range formats {
-		delivered, err := s.store.Exported(ctx, format)
-		if err != nil {
-			return err
-		}
-		for _, file := range undelivered(statements, delivered) {
-			failures = append(failures, s.deliver(ctx, finance.ExportDir, format, file))
-		}
+	if due, err := s.dueDeliveries(ctx, formats); err != nil || len(due) == 0 {
+		return err
+	}
+	if err := os.MkdirAll(finance.ExportDir, 0o777); err != nil {
+		return err
+	}
+	// Workers that share the folder take turns, and look again in theirs, so that none writes what it saw before another wrote.
+	lock, err := filelock.Acquire(ctx, filepath.Join(finance.ExportDir, exportLock), filelock.Exclusive)
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	due, err := s.dueDeliveries(ctx, formats)
+	failures := []error{err}
+	for _, file := range due {
+		failures = append(failures, s.deliver(ctx, finance.ExportDir, file))
 	}
 	return errors.Join(failures...)
 }
 
+func (s *Service) dueDeliveries(ctx context.Context, formats []model.ExportFormat) (due []delivery, err error) {
+	statements, err := s.Statements(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, format := range formats {
+		delivered, err := s.store.Exported(ctx, format)
+		if err != nil {
+			return nil, err
+		}
+		due = append(due, undelivered(statements, format, delivered)...)
+	}
+	return due, nil
+}
+
 // delivery is the statements that go into one file.
 type delivery struct {
-	name string
+	name   string
+	format model.ExportFormat
 	model.Chargeback
 }
 
 // undelivered gives each month one file for all its new statements. A cluster that is closed after that
 // gets a file of its own, so no file repeats what an earlier one held. statements are by month.
-func undelivered(statements []model.Statement, delivered []string) []delivery {
+func undelivered(statements []model.Statement, format model.ExportFormat, delivered []string) []delivery {
 	begun := map[model.Month]bool{}
 	for i := range statements {
 		if slices.Contains(delivered, statements[i].Digest) {
@@ -70,24 +92,21 @@ func undelivered(statements []model.Statement, delivered []string) []delivery {
 		if sameMonth || begun[statement.Month] {
 			name = statement.ID()
 		}
-		files = append(files, delivery{"kubetoll-" + name, model.Chargeback{Month: statement.Month, Statements: []model.Statement{statement}}})
+		files = append(files, delivery{"kubetoll-" + name + export.Extension(format), format, model.Chargeback{Month: statement.Month, Statements: []model.Statement{statement}}})
 	}
 	return files
 }
 
-func (s *Service) deliver(ctx context.Context, dir string, format model.ExportFormat, file delivery) error {
+func (s *Service) deliver(ctx context.Context, dir string, file delivery) error {
 	for i := range file.Statements {
 		if err := s.store.LoadLines(ctx, &file.Statements[i]); err != nil {
 			return err
 		}
 	}
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return err
-	}
-	path := filepath.Join(dir, file.name+export.Extension(format))
-	if err := atomicfile.Write(path, 0o666, func(w io.Writer) error { return export.Write(w, format, &file.Chargeback) }); err != nil {
+	path := filepath.Join(dir, file.name)
+	if err := atomicfile.Write(path, 0o666, func(w io.Writer) error { return export.Write(w, file.format, &file.Chargeback) }); err != nil {
 		return err
 	}
 	s.log.Info("exported a month", "file", path)
-	return s.store.NoteExported(ctx, format, file.Statements)
+	return s.store.NoteExported(ctx, file.format, file.Statements)
 }
