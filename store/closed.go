@@ -13,21 +13,22 @@ import (
 // ClosedMonths returns every cluster's closed months, by cluster and month. It is cheap, since it reads no statement's text.
 func (s *Store) ClosedMonths(ctx context.Context) ([]model.ClosedMonth, error) {
 	var (
-		cluster, month   string
-		from, to, closed int64
-		shared, proxies  []string
-		seal             uint8
-		months           []model.ClosedMonth
+		cluster, month            string
+		from, to, closed, amended int64
+		shared, proxies           []string
+		seal                      uint8
+		months                    []model.ClosedMonth
 	)
 	err := inOrder(ctx, func(ctx context.Context) error {
 		months = nil
-		return s.eachRow(ctx, []any{&cluster, &month, &from, &to, &closed, &shared, &proxies, &seal}, func() error {
+		return s.eachRow(ctx, []any{&cluster, &month, &from, &to, &closed, &amended, &shared, &proxies, &seal}, func() error {
 			months = append(months, model.ClosedMonth{
 				Cluster: cluster, Month: model.Month(month), Period: model.Interval{From: model.Micros(from), To: model.Micros(to)},
-				ClosedAt: model.Micros(closed), Rules: model.Rules{Shared: shared, Proxies: proxies}, Seal: model.SealStep(seal),
+				ClosedAt: model.Micros(closed), AmendedAt: model.Micros(amended),
+				Rules: model.Rules{Shared: shared, Proxies: proxies}, Seal: model.SealStep(seal),
 			})
 			return nil
-		}, `SELECT cluster, month, max(period_from), max(period_to), max(closed), argMax(shared, version), argMax(proxies, version), max(step)
+		}, `SELECT cluster, month, max(period_from), max(period_to), max(closed), maxIf(version, version > 1), argMax(shared, version), argMax(proxies, version), max(step)
 			FROM (
 				SELECT cluster, month, period_from, period_to, closed, shared, proxies, toInt64(1) AS version, 0 AS step FROM closed_statements
 				UNION ALL SELECT cluster, month, 0, 0, 0, shared, proxies, recorded, 0 FROM amendments

@@ -65,7 +65,8 @@ func (s *Store) dataTables(ctx context.Context) ([]model.Chunk, error) {
 	if err != nil {
 		return nil, fmt.Errorf("list the tables: %w", err)
 	}
-	rank := map[string]int{"exports": -2, "statement_votes": -1, "changes": 1, "runs": 2}
+	// expired_periods follows the facts, so that it covers any that were dropped meanwhile.
+	rank := map[string]int{"exports": -2, "statement_votes": -1, "changes": 1, "expired_periods": 1, "runs": 2}
 	slices.SortStableFunc(tables, func(a, b model.Chunk) int { return cmp.Compare(rank[a.Table], rank[b.Table]) })
 	return tables, nil
 }

@@ -78,6 +78,7 @@ func (p *Publisher) Publish(ctx context.Context, results []model.RunResult) erro
 		columnOf("inputs", results, func(r *model.RunResult) uint64 { return r.Inputs }),
 		columnOf("facts", results, func(r *model.RunResult) uint64 { return r.Facts }),
 		columnOf("summary_digest", results, func(r *model.RunResult) uint64 { return r.SummaryDigest }),
+		columnOf("method", results, func(r *model.RunResult) uint32 { return r.Method }),
 		columnOf("summary", results, func(r *model.RunResult) string { return string(r.Summary) }),
 	)
 }

@@ -17,11 +17,11 @@ func (s *Store) Runs(ctx context.Context, cluster string) ([]model.Run, error) {
 		id    uint64
 		runs  []model.Run
 	)
-	err := s.eachRow(ctx, []any{&grain, &start, &id, &run.Live, &run.Inputs, &run.Facts, &run.SummaryDigest}, func() error {
+	err := s.eachRow(ctx, []any{&grain, &start, &id, &run.Live, &run.Inputs, &run.Facts, &run.SummaryDigest, &run.Method}, func() error {
 		run.Slot, run.ID = model.Slot{Grain: model.Grain(grain), Start: model.MicrosOf(start)}, model.RunID(id)
 		runs = append(runs, run)
 		return nil
-	}, "SELECT grain, start, run, live, inputs, facts, summary_digest FROM runs FINAL WHERE cluster = ? ORDER BY start, grain", cluster)
+	}, "SELECT grain, start, run, live, inputs, facts, summary_digest, method FROM runs FINAL WHERE cluster = ? ORDER BY start, grain", cluster)
 	if err != nil {
 		return nil, fmt.Errorf("read runs: %w", err)
 	}

@@ -10,13 +10,17 @@ import (
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
-// Seal records that the sealing of a month has reached a step.
+// Seal records that the sealing of a month has reached a step. The step Expired takes only a cluster and a period.
 func (s *Store) Seal(ctx context.Context, month model.ClosedMonth, step model.SealStep) error {
+	if step == model.Expired {
+		return s.insertInOrder(ctx, "expired_periods", cell("cluster", month.Cluster),
+			cell("period_from", int64(month.Period.From)), cell("period_to", int64(month.Period.To)))
+	}
 	return s.insertInOrder(ctx, "seals", cell("cluster", month.Cluster), cell("month", string(month.Month)),
 		cell("period_from", int64(month.Period.From)), cell("period_to", int64(month.Period.To)), cell("step", uint8(step)))
 }
 
-// BarredPeriods returns, by cluster, the months that take no more facts. Each write asks, so it
+// BarredPeriods returns, by cluster, the months, and the expired time, that take no more facts. Each write asks, so it
 // accepts a replica's lag: what slips in meanwhile is dropped with the rest.
 func (s *Store) BarredPeriods(ctx context.Context) (map[string][]model.Interval, error) {
 	var (
@@ -27,7 +31,8 @@ func (s *Store) BarredPeriods(ctx context.Context) (map[string][]model.Interval,
 	err := s.eachRow(ctx, []any{&cluster, &from, &to}, func() error {
 		periods[cluster] = append(periods[cluster], model.Interval{From: model.Micros(from), To: model.Micros(to)})
 		return nil
-	}, "SELECT DISTINCT cluster, period_from, period_to FROM seals")
+	}, `SELECT DISTINCT cluster, period_from, period_to FROM seals
+		UNION ALL SELECT cluster, toInt64(min(period_from)), toInt64(max(period_to)) FROM expired_periods GROUP BY cluster`)
 	if err != nil {
 		return nil, fmt.Errorf("read sealed months: %w", err)
 	}

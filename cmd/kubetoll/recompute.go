@@ -1,27 +1,35 @@
 package main
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
 	"github.com/kubetoll/kubetoll/internal/services"
 )
 
 func newRecomputeCommand(a *app) *cobra.Command {
-	return &cobra.Command{
+	command := &cobra.Command{
 		Use:     "recompute",
 		GroupID: operateGroup,
 		Short:   "Store a configuration and bring usage up to date with it",
 		Long: `Store the configuration, where workers and SQL views find it, and recompute all usage
-that is stale. Run it after changing the configuration, unless you restart serve.`,
+that is stale. Run it after changing the configuration or upgrading, unless you restart
+serve. It also drops the requests that have outlived retention_days, if that is set.`,
 		Example: "  kubetoll recompute --config kubetoll.yaml",
 		Args:    cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			return a.withServices(command.Context(), openMode{saveConfig: true}, func(svc *services.Set) error {
-				if err := svc.Usage.Settle(command.Context()); err != nil {
-					return err
-				}
-				return svc.Usage.RollUp(command.Context())
-			})
-		},
 	}
+	force := command.Flags().Bool("force", false, "redo every month that is not closed, even what is up to date or comes from a newer release")
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		ctx := command.Context()
+		return a.withServices(ctx, openMode{saveConfig: true}, func(svc *services.Set) (err error) {
+			if *force {
+				err = errors.Join(svc.Usage.Force(ctx), svc.Reports.ForceCharges(ctx))
+			} else {
+				err = svc.Usage.Settle(ctx)
+			}
+			return errors.Join(err, svc.Usage.RollUp(ctx), svc.Finance.Expire(ctx))
+		})
+	}
+	return command
 }

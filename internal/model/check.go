@@ -25,4 +25,8 @@ const (
 type StoreStatus struct {
 	Version               string
 	FreeBytes, TotalBytes uint64
+	// FactBytes is the space that facts take now.
+	FactBytes float64
+	// FactGrowth and UsageGrowth are the bytes that a day has added of late.
+	FactGrowth, UsageGrowth float64
 }

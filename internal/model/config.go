@@ -25,7 +25,9 @@ type Config struct {
 	Gate         GateSettings    `json:"gate,omitzero"`
 	Shared       []string        `json:"shared,omitempty"`
 	Proxies      []string        `json:"proxies,omitempty"`
-	Platform     PlatformPolicy  `json:"platform,omitempty"`
+	// RetentionDays drops facts of that age even if their month is not closed. Nil keeps them until it is sealed.
+	RetentionDays *int           `json:"retention_days,omitempty"`
+	Platform      PlatformPolicy `json:"platform,omitempty"`
 }
 
 // PerDriver holds a number for some of the drivers.

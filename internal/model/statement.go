@@ -160,14 +160,17 @@ const (
 	Barred
 	// Sealed months are never recomputed, so their facts may go.
 	Sealed
+	// Expired is Sealed for any stretch of time, closed or not, that has outlived `retention_days`.
+	Expired
 )
 
 // ClosedMonth is the little that ingest and recomputation need to know of a statement.
 type ClosedMonth struct {
-	Cluster  string
-	Month    Month
-	Period   Interval
-	ClosedAt Micros
+	Cluster string
+	Month   Month
+	Period  Interval
+	// AmendedAt is zero without an amendment.
+	ClosedAt, AmendedAt Micros
 	// Rules are those of the latest amendment, or else of the statement.
 	Rules Rules
 	Seal  SealStep

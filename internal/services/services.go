@@ -53,9 +53,11 @@ func New(ctx context.Context, s *store.Store, options Options) (*Set, error) {
 	}
 	set := &Set{Store: s, Config: inForce, Writer: intake.NewWriter(s, log), Queues: intake.NewQueues(s, now)}
 	set.Scraper = intake.NewScraper(s, set.Writer, inForce.Get, now, log)
-	reprice := func(ctx context.Context) error { return set.Reports.RefreshCharges(ctx) }
+	reprice := func(ctx context.Context, clusters ...string) error {
+		return set.Reports.RefreshCharges(ctx, clusters...)
+	}
 	set.Usage = usage.New(s, inForce, reprice, now, log, options.Progress)
-	set.Reports = report.New(s, inForce.Get, set.Usage.StaleHours, now)
+	set.Reports = report.New(s, inForce.Get, set.Usage.StaleHours, now, log)
 	set.Finance = finance.New(s, inForce.Get, set.Usage, set.Reports, set.Queues.Undrained, now, log)
 	set.Diagnose = diagnose.New(s, inForce.Get, set.Reports, set.Usage.StaleHours, now, log)
 	set.Backups = backup.New(s, inForce, set.Usage, now)

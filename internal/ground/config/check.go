@@ -34,6 +34,9 @@ func (d *decoder) checkConfig(config *model.Config) {
 	for i := range config.Owners.Rules {
 		d.checkRule(fmt.Sprintf("owners.rules[%d]", i), &config.Owners.Rules[i])
 	}
+	if days := config.RetentionDays; days != nil && (*days < 2 || *days > 36500) {
+		d.fail("retention_days", "%d is not between 2 and 36500: a watch is logged up to a day after it began", *days)
+	}
 	d.checkCallers("shared", config.Shared)
 	d.checkCallers("proxies", config.Proxies)
 	switch config.Platform {

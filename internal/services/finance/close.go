@@ -1,7 +1,9 @@
 package finance
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -29,7 +31,7 @@ type Closing struct {
 	model.Chargeback
 	// Before names the clusters whose statement another close had made.
 	Before []string
-	// Notes are about the amendments.
+	// Notes are about the amendments, and what failed once the statements were safe.
 	Notes []string
 }
 
@@ -46,6 +48,7 @@ func (r *Refusal) Error() string {
 }
 
 // Close freezes a month's statement for each cluster that has none. It checks all clusters before it closes any.
+// If it then fails for some, it returns the others' statements with the error.
 func (s *Service) Close(ctx context.Context, request CloseRequest) (result Closing, err error) {
 	// Usage that lagged behind its mark would never be corrected.
 	ctx = store.Latest(ctx)
@@ -71,21 +74,25 @@ func (s *Service) Close(ctx context.Context, request CloseRequest) (result Closi
 		}
 	}
 	result = Closing{Chargeback: model.Chargeback{Month: request.Month}, Notes: notes}
+	var failures []error
 	for i, b := range all {
 		statement, own := drafts[i], drafts[i] != nil
 		if statement == nil || !request.DryRun {
 			if statement, own, err = c.commit(ctx, b.Books, statement); err != nil {
-				return result, err
+				failures = append(failures, fmt.Errorf("close %s of cluster %s: %w", request.Month, b.Cluster, err))
+				continue
 			}
 		}
 		if result.Statements = append(result.Statements, *statement); !own {
 			result.Before = append(result.Before, b.Cluster)
 		}
 	}
-	if request.DryRun {
-		return result, nil
+	if !request.DryRun && len(result.Statements) > 0 {
+		if err := s.reports.RefreshCharges(ctx); err != nil {
+			result.Notes = append(result.Notes, fmt.Sprintf("The month is closed, but the `charges` view is behind until `kubetoll recompute` succeeds: %v", err))
+		}
 	}
-	return result, s.reports.RefreshCharges(ctx)
+	return result, errors.Join(failures...)
 }
 
 // closer carries out one CloseRequest under one configuration.
@@ -187,11 +194,18 @@ func (c *closer) commit(ctx context.Context, books *closing.Books, draft *model.
 			}
 		}
 		draft.ClosedAt = model.MicrosOf(c.now())
-		if won, err := c.store.PutForward(ctx, draft); won || err != nil {
-			return draft, true, err
+		won, voteErr := c.store.PutForward(ctx, draft)
+		if won && voteErr == nil {
+			return draft, true, nil
 		}
 		if books, err = c.readBooks(ctx, books.Cluster); err != nil {
-			return nil, false, err
+			return nil, false, fmt.Errorf("it is not known whether the statement was recorded; close again to see: %w", cmp.Or(voteErr, err))
+		}
+		// The deciding vote may have been stored although its answer was lost.
+		if closed := books.Find(c.Month); closed != nil && voteErr != nil && closed.Digest == draft.Digest {
+			return draft, true, nil
+		} else if closed == nil && voteErr != nil {
+			return nil, false, voteErr
 		}
 		if next, _ := books.NextPosition(); next <= draft.Position {
 			return nil, false, fmt.Errorf("statement %d of cluster %s is decided but missing from statement_drafts: restore a backup", draft.Position, books.Cluster)

@@ -12,7 +12,7 @@ import (
 
 const monthEndEvery = 15 * time.Minute
 
-// KeepBooks closes, exports and seals months as they fall due, until ctx ends. Any number of processes may
+// KeepBooks closes, exports and seals months as they fall due, and expires facts, until ctx ends. Any number of processes may
 // run it. After each pass, overdue is told how many months of clusters were due and refused.
 func (s *Service) KeepBooks(ctx context.Context, overdue func(int)) {
 	m := monthEnd{Service: s}
@@ -39,7 +39,7 @@ func (m *monthEnd) pass(ctx context.Context) error {
 	for _, month := range sealed {
 		m.log.Info("sealed a month and dropped its requests", "cluster", month.Cluster, "month", month.Month)
 	}
-	return errors.Join(closeErr, exportErr, sealErr)
+	return errors.Join(closeErr, exportErr, sealErr, m.Expire(ctx))
 }
 
 // closeDue closes each cluster by itself, oldest month first, and never forces.
@@ -59,6 +59,9 @@ func (m *monthEnd) closeDue(ctx context.Context) error {
 				m.log.Warn("a month is due, but was not closed", "cluster", key.Cluster, "month", key.Month, "reasons", refusal.Reasons)
 			}
 		case err == nil && len(result.Before) == 0:
+			for _, note := range result.Notes {
+				m.log.Warn(note)
+			}
 			m.log.Info("closed a month", "cluster", key.Cluster, "month", key.Month, "total", result.Currency().Format(result.Total()))
 		case !errors.Is(err, model.ErrNothingBilled):
 			failures = append(failures, err)

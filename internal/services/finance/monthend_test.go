@@ -1,13 +1,19 @@
 package finance_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kubetoll/kubetoll/internal/ground/filelock"
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/services/finance"
 	"github.com/kubetoll/kubetoll/internal/services/servicetest"
+	"github.com/kubetoll/kubetoll/internal/testbed"
 	"github.com/kubetoll/kubetoll/internal/testbed/script"
 )
 
@@ -38,7 +44,9 @@ func TestMonthEndClosesWhatIsWholeAndExportsItOnce(t *testing.T) {
 		files, _ := os.ReadDir(dir)
 		var names []string
 		for _, file := range files {
-			names = append(names, file.Name())
+			if !strings.HasPrefix(file.Name(), ".") {
+				names = append(names, file.Name())
+			}
 		}
 		if got := strings.Join(names, " "); got != want || overdue != refused {
 			t.Errorf("got files %q and %d refusals, want %q and %d", got, overdue, want, refused)
@@ -52,4 +60,33 @@ func TestMonthEndClosesWhatIsWholeAndExportsItOnce(t *testing.T) {
 	collect("", 1)
 	r.CloseMonth("2025-02")
 	collect("kubetoll-2025-02-gappy.csv kubetoll-2025-02-gappy.journal.csv", 0)
+}
+
+func TestASlowWorkerDoesNotOverwriteALaterExport(t *testing.T) {
+	t.Parallel()
+	r, dir := twoClusters(t), t.TempDir()
+	settings := *r.Config.Get()
+	settings.Finance = model.Finance{ExportDir: dir, ExportFormats: []model.ExportFormat{model.CSV}}
+	r.Config.Set(&settings)
+	_, err := r.Finance.Close(t.Context(), finance.CloseRequest{Month: "2025-01", Cluster: "early", Force: true})
+	r.Must(err)
+
+	// The slow worker sees one statement. Before its turn, another closes the second cluster and exports both.
+	turn, err := filelock.Block(filepath.Join(dir, ".kubetoll.lock"), filelock.Exclusive)
+	r.Must(err)
+	var slow errgroup.Group
+	slow.Go(func() error { _, err := r.Finance.MonthEnd(t.Context()); return err })
+	r.CloseMonth("2025-01")
+	both, path := r.Exported("2025-01"), filepath.Join(dir, "kubetoll-2025-01.csv")
+	if _, err := os.Stat(path); err == nil {
+		t.Error("a worker wrote out of its turn")
+	}
+	testbed.WriteFile(t, path, both)
+	statements, err := r.Finance.Statements(t.Context())
+	r.Must(errors.Join(err, r.Store.NoteExported(t.Context(), model.CSV, statements)))
+	turn.Release()
+	r.Must(slow.Wait())
+	if got, err := os.ReadFile(path); string(got) != both {
+		t.Errorf("the export now reads %s (%v)", got, err)
+	}
 }

@@ -2,6 +2,7 @@ package finance
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/kubetoll/kubetoll/internal/model"
@@ -10,17 +11,19 @@ import (
 
 // SealDue seals the closed months whose retention has ended, drops their facts, and returns them.
 // Their usage stays, so corrections that are not yet booked still will be. It finishes what an
-// interrupted call began, and any number of processes may run it.
+// interrupted call began, and any number of processes may run it. One cluster's failure leaves the others sealed.
 func (s *Service) SealDue(ctx context.Context) (sealed []model.ClosedMonth, err error) {
 	months, err := s.store.ClosedMonths(ctx)
 	if err != nil {
 		return nil, err
 	}
 	closedBy := model.MicrosOf(s.now()) - s.config().Finance.Retention()
+	var failures []error
 	for i, month := range months {
 		if month.Seal == model.Barred || month.Seal == model.Unsealed && month.ClosedAt <= closedBy {
 			if err := s.seal(ctx, month); err != nil {
-				return sealed, fmt.Errorf("seal %s of cluster %s: %w", month.Month, month.Cluster, err)
+				failures = append(failures, fmt.Errorf("seal %s of cluster %s: %w", month.Month, month.Cluster, err))
+				continue
 			}
 			months[i].Seal = model.Sealed
 			sealed = append(sealed, months[i])
@@ -29,11 +32,11 @@ func (s *Service) SealDue(ctx context.Context) (sealed []model.ClosedMonth, err 
 	for cluster, stretches := range sealedHours(months) {
 		for _, hours := range stretches {
 			if err := s.store.DropFacts(ctx, cluster, hours); err != nil {
-				return sealed, err
+				failures = append(failures, fmt.Errorf("cluster %s: %w", cluster, err))
 			}
 		}
 	}
-	return sealed, nil
+	return sealed, errors.Join(failures...)
 }
 
 // seal bars new facts first, so that the usage that stays includes all that were accepted.

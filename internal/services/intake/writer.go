@@ -21,7 +21,7 @@ type Writer struct {
 // NewWriter returns a Writer.
 func NewWriter(s *store.Store, log *slog.Logger) *Writer { return &Writer{store: s, log: log} }
 
-// Write stores facts. Those of a sealed month are counted and discarded.
+// Write stores facts. Those of a sealed month, or of expired time, are counted and discarded.
 func (w *Writer) Write(ctx context.Context, batches ...model.Batch) error {
 	sealed, err := w.store.BarredPeriods(ctx)
 	if err != nil {
@@ -46,7 +46,7 @@ func (w *Writer) Write(ctx context.Context, batches ...model.Batch) error {
 	}
 	if discarded > 0 {
 		w.discarded.Add(int64(discarded))
-		w.log.Warn("discarded requests of a sealed month", "requests", discarded)
+		w.log.Warn("discarded requests of a sealed month, or past retention_days", "requests", discarded)
 	}
 	return nil
 }

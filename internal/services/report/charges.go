@@ -3,6 +3,7 @@ package report
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"hash/fnv"
 	"maps"
@@ -16,8 +17,16 @@ import (
 const maxChargeLines = 100_000
 
 // RefreshCharges brings the `charges` view up to date with usage, statements and the stored configuration.
-// It prices only the months for which one of those has changed.
-func (s *Service) RefreshCharges(ctx context.Context) error {
+// It prices only the months for which one of those has changed. A month that fails leaves the others priced.
+// Given clusters, it returns only their failures, and logs the rest.
+func (s *Service) RefreshCharges(ctx context.Context, clusters ...string) error {
+	return s.refreshCharges(ctx, false, clusters)
+}
+
+// ForceCharges also takes back the months that a newer release has priced, which RefreshCharges leaves to it.
+func (s *Service) ForceCharges(ctx context.Context) error { return s.refreshCharges(ctx, true, nil) }
+
+func (s *Service) refreshCharges(ctx context.Context, force bool, clusters []string) error {
 	began := model.MicrosOf(s.now())
 	config, err := s.store.Config(ctx)
 	if err != nil {
@@ -34,29 +43,37 @@ func (s *Service) RefreshCharges(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	months, stored := snapshot.recorded(), map[model.ClusterMonth]uint64{}
+	months, stored := snapshot.recorded(), map[model.ClusterMonth]model.ChargesStamp{}
 	var pending []model.Charges
 	for _, stamp := range stamps {
 		key := model.ClusterMonth{Cluster: stamp.Cluster, Month: stamp.Month}
-		if stored[key] = stamp.Inputs; !months[key] && stamp.Inputs != 0 {
-			pending = append(pending, model.Charges{ChargesStamp: model.ChargesStamp{Cluster: key.Cluster, Month: key.Month}, PricedAt: began})
+		if stored[key] = stamp; !months[key] && stamp.Inputs != 0 {
+			pending = append(pending, model.Charges{ChargesStamp: model.ChargesStamp{Cluster: key.Cluster, Month: key.Month, Method: model.MethodVersion}, PricedAt: began})
 		}
 	}
 	settings, err := json.Marshal(config)
 	if err != nil {
 		return err
 	}
+	var failures []error
 	lines := 0
 	for _, key := range slices.SortedFunc(maps.Keys(months), model.ClusterMonth.Compare) {
 		inputs := snapshot.inputs(key, settings)
-		if stored[key] == inputs {
+		if stamp := stored[key]; stamp.Method == model.MethodVersion && stamp.Inputs == inputs || stamp.Method > model.MethodVersion && !force {
 			continue
 		}
 		charges, err := snapshot.priceCharges(ctx, key)
 		if err != nil {
-			return err
+			if err = fmt.Errorf("price %s of cluster %s: %w", key.Month, key.Cluster, err); ctx.Err() != nil {
+				return err
+			} else if len(clusters) == 0 || slices.Contains(clusters, key.Cluster) {
+				failures = append(failures, err)
+			} else {
+				s.log.Warn("the charges view is out of date", "error", err)
+			}
+			continue
 		}
-		charges.ChargesStamp, charges.PricedAt = model.ChargesStamp{Cluster: key.Cluster, Month: key.Month, Inputs: inputs}, began
+		charges.ChargesStamp, charges.PricedAt = model.ChargesStamp{Cluster: key.Cluster, Month: key.Month, Inputs: inputs, Method: model.MethodVersion}, began
 		pending, lines = append(pending, charges), lines+len(charges.Lines)
 		if lines >= maxChargeLines {
 			if err := s.store.ReplaceCharges(ctx, pending); err != nil {
@@ -65,7 +82,7 @@ func (s *Service) RefreshCharges(ctx context.Context) error {
 			pending, lines = nil, 0
 		}
 	}
-	return s.store.ReplaceCharges(ctx, pending)
+	return errors.Join(append(failures, s.store.ReplaceCharges(ctx, pending))...)
 }
 
 func (s *Snapshot) priceCharges(ctx context.Context, key model.ClusterMonth) (model.Charges, error) {

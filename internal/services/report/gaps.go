@@ -25,7 +25,7 @@ func (s *Service) Gaps(ctx context.Context, filter model.Filter, period model.In
 		reads.Go(func() error {
 			hours, err := s.staleHours(ctx, cluster)
 			if hours > 0 {
-				stale[i] = []string{fmt.Sprintf("cluster %s: the usage of %s lags behind the requests, or behind `shared` and `proxies`. "+
+				stale[i] = []string{fmt.Sprintf("cluster %s: the usage of %s lags behind the requests, an upgrade, or `shared` and `proxies`. "+
 					"Run `kubetoll recompute`, with the same --config.", cluster, english.Plural(hours, "hour", ""))}
 			}
 			return err

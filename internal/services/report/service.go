@@ -3,6 +3,7 @@ package report
 
 import (
 	"context"
+	"log/slog"
 	"time"
 
 	"github.com/kubetoll/kubetoll/internal/model"
@@ -18,9 +19,10 @@ type Service struct {
 	config     func() *model.Config
 	staleHours StaleHours
 	now        func() time.Time
+	log        *slog.Logger
 }
 
 // New returns a Service.
-func New(s *store.Store, config func() *model.Config, staleHours StaleHours, now func() time.Time) *Service {
-	return &Service{store: s, config: config, staleHours: staleHours, now: now}
+func New(s *store.Store, config func() *model.Config, staleHours StaleHours, now func() time.Time, log *slog.Logger) *Service {
+	return &Service{store: s, config: config, staleHours: staleHours, now: now, log: log}
 }

@@ -2,28 +2,51 @@ package usage
 
 import (
 	"context"
+	"slices"
 
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/store"
 )
 
-// frozenMonth is a closed month, as recomputation needs to know it.
-type frozenMonth struct {
-	model.Interval
-	// Rules apply to the hours that start in the month.
-	Rules model.Rules
-	// Sealed is set once the hours wholly inside the month must not be recomputed.
-	Sealed bool
+// frozenTime is a cluster's time whose usage no longer follows today's configuration and method.
+type frozenTime struct {
+	months []model.ClosedMonth
+	// final holds the sealed months and the expired time. Slots wholly inside must not be recomputed.
+	final []model.Interval
 }
 
-// readFrozenMonths returns a cluster's closed months.
-func readFrozenMonths(ctx context.Context, s *store.Store, cluster string) ([]frozenMonth, error) {
+func readFrozenTime(ctx context.Context, s *store.Store, cluster string) (frozenTime, error) {
+	// In this order, each barred month is known as one below, and what remains has expired.
+	barred, err := s.BarredPeriods(ctx)
+	if err != nil {
+		return frozenTime{}, err
+	}
 	closed, err := s.ClosedMonths(ctx)
-	var frozen []frozenMonth
+	f := frozenTime{final: barred[cluster]}
 	for _, month := range closed {
-		if month.Cluster == cluster {
-			frozen = append(frozen, frozenMonth{Interval: month.Period, Rules: month.Rules, Sealed: month.Seal == model.Sealed})
+		if month.Cluster != cluster {
+			continue
+		}
+		f.months = append(f.months, month)
+		if at := slices.Index(f.final, month.Period); at >= 0 && month.Seal == model.Barred {
+			f.final = slices.Delete(f.final, at, at+1)
+		} else if at < 0 && month.Seal == model.Sealed {
+			f.final = append(f.final, month.Period)
 		}
 	}
-	return frozen, err
+	return f, err
+}
+
+func (f *frozenTime) isFinal(slot model.Slot) bool {
+	return slices.ContainsFunc(f.final, func(period model.Interval) bool { return period.From <= slot.Start && slot.Interval().To <= period.To })
+}
+
+// closedMonth returns the first closed month that a slot reaches into, or nil.
+func (f *frozenTime) closedMonth(slot model.Slot) *model.ClosedMonth {
+	for i, month := range f.months {
+		if month.Period.From < slot.Interval().To && slot.Start < month.Period.To {
+			return &f.months[i]
+		}
+	}
+	return nil
 }

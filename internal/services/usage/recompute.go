@@ -25,11 +25,13 @@ const (
 	abandonedAfter = 2 * model.Hour
 )
 
-// slotChoice is which stale slots a recomputation redoes. All but everySlot leave those that are not yet due.
+// slotChoice is which stale slots a recomputation redoes. In the background it leaves those that are not yet due.
 type slotChoice uint8
 
 const (
 	everySlot slotChoice = iota
+	// forcedSlots are those too that are not stale, unless their month is closed.
+	forcedSlots
 	liveSlots
 	// endedSlots are the hours that are not live, and the days.
 	endedSlots
@@ -37,12 +39,14 @@ const (
 	quickSlots
 )
 
+func (c slotChoice) isPaced() bool { return c != everySlot && c != forcedSlots }
+
 // recomputation brings one cluster's usage up to date, oldest slot first, since each builds on those before.
 type recomputation struct {
 	*timeline
 	store *store.Store
 	clock func() time.Time
-	// progress is told how many hours everySlot has been through.
+	// progress is told how many hours it has been through, unless it is paced.
 	progress func(done, total int)
 
 	cluster string
@@ -68,8 +72,11 @@ type outcome struct {
 
 func (s *Service) recompute(ctx context.Context, cluster string, choice slotChoice) (outcome, error) {
 	t, err := s.readTimeline(ctx, cluster)
+	if err == nil && choice != forcedSlots {
+		err = t.checkMethod()
+	}
 	if err != nil {
-		return outcome{}, err
+		return outcome{}, fmt.Errorf("recompute usage of cluster %s: %w", cluster, err)
 	}
 	r := &recomputation{
 		timeline: t, store: s.store, clock: s.now, progress: s.progress.Hours, cluster: cluster, choice: choice,
@@ -93,7 +100,7 @@ func (r *recomputation) redoHours(ctx context.Context) error {
 			continue
 		}
 		// An hour's minutes are published at once, since the first of them hides the hour's live run.
-		for _, slot := range r.slotsOf(hour, r.choice != everySlot) {
+		for _, slot := range r.slotsOf(hour, r.choice.isPaced()) {
 			if err := r.redo(ctx, slot, r.earlier(slot), r.attributeRequests); err != nil {
 				return err
 			}
@@ -101,7 +108,7 @@ func (r *recomputation) redoHours(ctx context.Context) error {
 		if err := r.publishIfDue(ctx); err != nil {
 			return err
 		}
-		if r.choice == everySlot {
+		if !r.choice.isPaced() {
 			r.progress(i+1, len(r.hours))
 		}
 	}
@@ -119,14 +126,9 @@ func (r *recomputation) redoDays(ctx context.Context) error {
 	if r.choice == liveSlots {
 		return nil
 	}
-	var dayBefore []model.Run
-	for _, start := range r.days() {
-		day := dayAt(start)
-		if err := r.redo(ctx, day, append(dayBefore, r.shownIn(day.Interval())...), attributeStorage); err != nil {
+	for day, basis := range r.dayBases() {
+		if err := r.redo(ctx, day, basis, attributeStorage); err != nil {
 			return err
-		}
-		if run, exists := r.runs[day]; exists {
-			dayBefore = []model.Run{run}
 		}
 		if err := r.publishIfDue(ctx); err != nil {
 			return err
@@ -150,10 +152,10 @@ func attributeStorage(_ context.Context, day model.Slot, summaries []model.Summa
 // redo computes a slot if it is stale.
 func (r *recomputation) redo(ctx context.Context, slot model.Slot, basis []model.Run, compute computation) error {
 	inputs := r.inputs(slot, basis)
-	if !r.isStale(slot, inputs) {
+	if forced := r.choice == forcedSlots && r.isOpen(slot); !forced && !r.isStale(slot, inputs) {
 		return nil
 	}
-	if r.choice != everySlot && !r.isDue(slot) {
+	if r.choice.isPaced() && !r.isDue(slot) {
 		r.waiting++
 		return nil
 	}
@@ -162,7 +164,7 @@ func (r *recomputation) redo(ctx context.Context, slot model.Slot, basis []model
 		r.waiting++
 		return nil
 	}
-	run := model.Run{Slot: slot, ID: r.newRunID(slot), Live: r.isLive(slot), Inputs: inputs, Facts: r.changes[slot].Facts}
+	run := model.Run{Slot: slot, ID: r.newRunID(slot), Live: r.isLive(slot), Inputs: inputs, Facts: r.changes[slot].Facts, Method: model.MethodVersion}
 	summaries, err := r.summariesOf(ctx, basis)
 	if err != nil {
 		return err
@@ -252,10 +254,10 @@ func (r *recomputation) publish(ctx context.Context) (err error) {
 		return fmt.Errorf("the run of %s took over an hour, so another process may have dropped it", r.results[0].Start.Time())
 	}
 	// A month sealed meanwhile may have lost its facts while they were being read.
-	if r.frozen, err = readFrozenMonths(ctx, r.store, r.cluster); err != nil {
+	if r.frozenTime, err = readFrozenTime(ctx, r.store, r.cluster); err != nil {
 		return err
 	}
-	results := slices.DeleteFunc(r.results, func(result model.RunResult) bool { return r.isSealed(result.Slot) })
+	results := slices.DeleteFunc(r.results, func(result model.RunResult) bool { return r.isFinal(result.Slot) })
 	r.results = nil
 	r.publishing.Go(func() error { return r.publisher.Publish(ctx, results) })
 	return nil

@@ -37,7 +37,7 @@ func TestUsageDoesNotDependOnArrival(t *testing.T) {
 	requests := stretchedRecording(t, start)
 	atOnce := newRig(t, start+30*model.Day)
 	atOnce.write(requests)
-	atOnce.settle()
+	atOnce.settleAll()
 	atOnce.Expect(storetest.TotalRequests, atOnce.Ask("SELECT count() FROM requests"))
 
 	pieces := slices.Collect(slices.Chunk(requests, len(requests)/5))
@@ -45,7 +45,7 @@ func TestUsageDoesNotDependOnArrival(t *testing.T) {
 	inPieces := newRig(t, atOnce.Clock)
 	for _, piece := range append(pieces, pieces[0]) {
 		inPieces.write(piece)
-		inPieces.settle()
+		inPieces.settleAll()
 	}
 	inPieces.Expect(storetest.UsageDigest, atOnce.Ask(storetest.UsageDigest))
 	inPieces.Expect("SELECT count() FROM usage", inPieces.Ask("SELECT count() FROM current_usage"))
@@ -53,7 +53,7 @@ func TestUsageDoesNotDependOnArrival(t *testing.T) {
 		atOnce.Ask("SELECT sum(bytes), sum(request_millionths) FROM current_usage"))
 
 	runs := inPieces.Ask("SELECT sum(run) FROM current_runs")
-	inPieces.settle()
+	inPieces.settleAll()
 	inPieces.Expect("SELECT sum(run) FROM current_runs", runs)
 }
 
@@ -62,7 +62,7 @@ func TestNewRulesNeedNoImport(t *testing.T) {
 	start := model.MicrosOf(time.Date(2025, 3, 14, 9, 0, 0, 0, time.UTC))
 	r := newRig(t, start+model.Day)
 	r.write(script.SteadyRequests(start, 10, model.Second))
-	r.settle()
+	r.settleAll()
 	r.Expect("SELECT DISTINCT namespace FROM usage_hourly", "ops")
 
 	r.Must(r.store.SaveConfig(t.Context(), model.Config{Shared: []string{"system:serviceaccount:ops:*"}}))
@@ -70,7 +70,7 @@ func TestNewRulesNeedNoImport(t *testing.T) {
 	if stale, err := r.StaleHours(t.Context(), "prod"); stale != 1 || err != nil {
 		t.Errorf("got %d stale hours (%v), want 1", stale, err)
 	}
-	r.settle()
+	r.settleAll()
 	r.Expect("SELECT DISTINCT namespace FROM usage_hourly", "web")
 }
 
@@ -169,7 +169,7 @@ func TestUsageWithoutItsPointerDoesNotShow(t *testing.T) {
 	start := model.MicrosOf(time.Date(2025, 3, 14, 9, 0, 0, 0, time.UTC))
 	r := newRig(t, start+model.Day)
 	r.write(script.SteadyRequests(start, 10, model.Second))
-	r.settle()
+	r.settleAll()
 
 	r.write(script.SteadyRequests(start+model.Minute, 5, model.Second))
 	r.Ask("ALTER TABLE runs ADD CONSTRAINT crash CHECK 0")
@@ -179,6 +179,6 @@ func TestUsageWithoutItsPointerDoesNotShow(t *testing.T) {
 	r.Expect(storetest.TotalRequests, "10")
 	r.Ask("ALTER TABLE runs DROP CONSTRAINT crash")
 	r.Clock++
-	r.settle()
+	r.settleAll()
 	r.Expect(storetest.TotalRequests, "15")
 }

@@ -50,9 +50,10 @@ func (s *Service) KeepFresh(ctx context.Context) {
 // refresher remembers enough between passes to leave quiet clusters alone.
 type refresher struct {
 	*Service
-	visits    map[string]visit
-	replaced  []model.RunID
-	cleanedAt time.Time
+	visits      map[string]visit
+	replaced    []model.RunID
+	cleanedAt   time.Time
+	leftToNewer map[string]bool
 	// repriceAt spaces out pricing, since each time reads all of a running month.
 	repriceAt time.Time
 
@@ -70,7 +71,10 @@ type longVisit struct {
 }
 
 func newRefresher(s *Service) *refresher {
-	return &refresher{Service: s, visits: map[string]visit{}, cleanedAt: s.now(), long: map[string]chan longVisit{}, putOffAt: map[string]time.Time{}}
+	return &refresher{
+		Service: s, visits: map[string]visit{}, leftToNewer: map[string]bool{},
+		cleanedAt: s.now(), long: map[string]chan longVisit{}, putOffAt: map[string]time.Time{},
+	}
 }
 
 type visit struct {
@@ -116,6 +120,12 @@ func (r *refresher) pass(ctx context.Context) error {
 			continue
 		}
 		done, err := r.visit(ctx, cluster, last.isFlooded(facts, countedAt))
+		if errors.Is(err, errNewerMethod) {
+			if !r.leftToNewer[cluster] {
+				r.log.Warn("leaving a cluster's usage alone", "error", err)
+			}
+			r.leftToNewer[cluster], err = true, nil
+		}
 		failures, r.replaced, visited = append(failures, err), append(r.replaced, done.replaced...), true
 		r.visits[cluster] = visit{countedAt: countedAt, at: r.now(), facts: facts, waiting: done.waiting > 0 || err != nil}
 	}

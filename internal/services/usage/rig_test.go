@@ -21,7 +21,7 @@ func newRig(t *testing.T, now model.Micros) *rig {
 	base, s := storetest.Open(t, now)
 	inForce, err := config.PutInForce(t.Context(), s, nil)
 	base.Must(err)
-	return &rig{base, New(s, inForce, func(context.Context) error { return nil }, base.Now, slog.New(slog.DiscardHandler), Progress{})}
+	return &rig{base, New(s, inForce, func(context.Context, ...string) error { return nil }, base.Now, slog.New(slog.DiscardHandler), Progress{})}
 }
 
 func (r *rig) write(requests []model.Request) {
@@ -29,7 +29,7 @@ func (r *rig) write(requests []model.Request) {
 	r.Must(r.store.Write(r.T.Context(), model.Batch{Cluster: "prod", Requests: requests}))
 }
 
-func (r *rig) settle() {
+func (r *rig) settleAll() {
 	r.T.Helper()
 	r.Must(r.Settle(r.T.Context()))
 }

@@ -2,6 +2,7 @@ package usage
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -9,44 +10,41 @@ import (
 )
 
 // Settle recomputes all stale usage of the given clusters, or of all. When it returns, reports
-// include every fact written before the call.
+// include every fact written before the call. One cluster's failure leaves the others settled.
 func (s *Service) Settle(ctx context.Context, clusters ...string) error {
-	if len(clusters) == 0 {
+	return s.settle(ctx, everySlot, clusters)
+}
+
+// Force is Settle for all clusters that also redoes what is not stale, unless its month is closed.
+func (s *Service) Force(ctx context.Context) error { return s.settle(ctx, forcedSlots, nil) }
+
+func (s *Service) settle(ctx context.Context, choice slotChoice, asked []string) error {
+	clusters := asked
+	if len(asked) == 0 {
 		counts, err := s.store.FactCounts(ctx)
 		if err != nil {
 			return err
 		}
 		clusters = slices.Sorted(maps.Keys(counts))
 	}
-	var replaced []model.RunID
+	var (
+		replaced []model.RunID
+		failures []error
+	)
 	for _, cluster := range clusters {
-		done, err := s.recompute(ctx, cluster, everySlot)
-		if err != nil {
-			return err
+		done, err := s.recompute(ctx, cluster, choice)
+		if ctx.Err() != nil {
+			return ctx.Err()
 		}
-		replaced = append(replaced, done.replaced...)
+		replaced, failures = append(replaced, done.replaced...), append(failures, err)
 	}
-	if err := s.reprice(ctx); err != nil || len(replaced) == 0 {
-		return err
+	failures = append(failures, s.reprice(ctx, asked...))
+	if len(replaced) > 0 {
+		failures = append(failures, s.dropReplaced(ctx, replaced))
 	}
-	return s.dropReplaced(ctx, replaced)
+	return errors.Join(failures...)
 }
 
 func (s *Service) dropReplaced(ctx context.Context, replaced []model.RunID) error {
 	return s.store.DropReplacedRuns(ctx, replaced, model.MicrosOf(s.now())-abandonedAfter)
-}
-
-// StaleHours counts a cluster's hours whose usage lacks facts that have arrived, or follows other rules than those in force.
-func (s *Service) StaleHours(ctx context.Context, cluster string) (int, error) {
-	t, err := s.readTimeline(ctx, cluster)
-	if err != nil {
-		return 0, err
-	}
-	stale := 0
-	for _, hour := range t.hours {
-		if slot := hourAt(hour); !t.isLive(slot) && t.isStale(slot, t.inputs(slot, t.earlier(slot))) {
-			stale++
-		}
-	}
-	return stale, nil
 }

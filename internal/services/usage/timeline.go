@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"hash/fnv"
+	"iter"
 	"maps"
 	"slices"
 
@@ -12,11 +13,13 @@ import (
 
 // timeline is what has arrived and what has been computed for one cluster. It tells which runs are stale.
 type timeline struct {
-	now     model.Micros
-	rules   model.Rules
-	frozen  []frozenMonth
+	now   model.Micros
+	rules model.Rules
+	frozenTime
 	changes map[model.Slot]model.Change
 	runs    map[model.Slot]model.Run
+	// behind holds the hours that had facts which their run had not seen, when the timeline was read.
+	behind map[model.Slot]bool
 	// hours start the hours that have facts, in order.
 	hours []model.Micros
 }
@@ -32,15 +35,15 @@ func (s *Service) readTimeline(ctx context.Context, cluster string) (*timeline, 
 	if err != nil {
 		return nil, err
 	}
-	frozen, err := readFrozenMonths(ctx, s.store, cluster)
+	frozen, err := readFrozenTime(ctx, s.store, cluster)
 	if err != nil {
 		return nil, err
 	}
 	return newTimeline(now, s.inForce.Get().Rules(), frozen, changes, runs), nil
 }
 
-func newTimeline(now model.Micros, rules model.Rules, frozen []frozenMonth, changes []model.Change, runs []model.Run) *timeline {
-	t := &timeline{now: now, rules: rules, frozen: frozen, changes: map[model.Slot]model.Change{}, runs: map[model.Slot]model.Run{}}
+func newTimeline(now model.Micros, rules model.Rules, frozen frozenTime, changes []model.Change, runs []model.Run) *timeline {
+	t := &timeline{now: now, rules: rules, frozenTime: frozen, behind: map[model.Slot]bool{}, changes: map[model.Slot]model.Change{}, runs: map[model.Slot]model.Run{}}
 	for _, change := range changes {
 		t.changes[change.Slot] = change
 		if change.Grain == model.ByHour {
@@ -49,6 +52,11 @@ func newTimeline(now model.Micros, rules model.Rules, frozen []frozenMonth, chan
 	}
 	for _, run := range runs {
 		t.runs[run.Slot] = run
+	}
+	for _, hour := range t.hours {
+		if slot := hourAt(hour); t.changes[slot].Facts != t.runs[slot].Facts {
+			t.behind[slot] = true
+		}
 	}
 	return t
 }
@@ -64,6 +72,22 @@ func (t *timeline) days() []model.Micros {
 		days[hour.Floor(model.Day)] = true
 	}
 	return slices.Sorted(maps.Keys(days))
+}
+
+// dayBases yields each day with the runs that it builds on, as they are when its turn comes: the day before, and its own hours.
+func (t *timeline) dayBases() iter.Seq2[model.Slot, []model.Run] {
+	return func(yield func(model.Slot, []model.Run) bool) {
+		var dayBefore []model.Run
+		for _, start := range t.days() {
+			day := dayAt(start)
+			if !yield(day, append(dayBefore, t.shownIn(day.Interval())...)) {
+				return
+			}
+			if run, exists := t.runs[day]; exists {
+				dayBefore = []model.Run{run}
+			}
+		}
+	}
 }
 
 // isLive reports whether facts are still expected for a slot. A slot in the future comes from a
@@ -119,18 +143,12 @@ func (t *timeline) earlier(slot model.Slot) []model.Run {
 }
 
 func (t *timeline) rulesFor(slot model.Slot) model.Rules {
-	for _, month := range t.frozen {
-		if month.Contains(slot.Start) {
+	for _, month := range t.months {
+		if month.Period.Contains(slot.Start) {
 			return month.Rules
 		}
 	}
 	return t.rules
-}
-
-func (t *timeline) isSealed(slot model.Slot) bool {
-	return slices.ContainsFunc(t.frozen, func(month frozenMonth) bool {
-		return month.Sealed && month.From <= slot.Start && slot.Interval().To <= month.To
-	})
 }
 
 // inputs digests all that a run of the slot would read, given the runs whose summaries it takes.
@@ -153,10 +171,4 @@ func (t *timeline) inputs(slot model.Slot, summaries []model.Run) uint64 {
 		}
 	}
 	return digest.Sum64()
-}
-
-// isStale reports whether a slot needs a run with these inputs.
-func (t *timeline) isStale(slot model.Slot, inputs uint64) bool {
-	run, exists := t.runs[slot]
-	return !t.isSealed(slot) && (!exists || run.Inputs != inputs || run.Live && !t.isLive(slot))
 }

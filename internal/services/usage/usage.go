@@ -17,12 +17,14 @@ type Progress struct {
 	Hours, Days func(done, total int)
 }
 
+// Reprice brings all that is priced from usage up to date. Given clusters, it fails only for their sake.
+type Reprice func(ctx context.Context, clusters ...string) error
+
 // Service recomputes usage. It is safe for concurrent use, and any number of processes may run one.
 type Service struct {
-	store   *store.Store
-	inForce *config.InForce
-	// reprice brings what is priced from usage up to date.
-	reprice  func(context.Context) error
+	store    *store.Store
+	inForce  *config.InForce
+	reprice  Reprice
 	now      func() time.Time
 	log      *slog.Logger
 	progress Progress
@@ -31,7 +33,7 @@ type Service struct {
 }
 
 // New returns a Service that calls reprice after usage has changed.
-func New(s *store.Store, inForce *config.InForce, reprice func(context.Context) error, now func() time.Time, log *slog.Logger, progress Progress) *Service {
+func New(s *store.Store, inForce *config.InForce, reprice Reprice, now func() time.Time, log *slog.Logger, progress Progress) *Service {
 	for _, report := range []*func(int, int){&progress.Hours, &progress.Days} {
 		if *report == nil {
 			*report = func(int, int) {}
