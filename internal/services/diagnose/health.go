@@ -74,8 +74,10 @@ func (s *Service) vitals(ctx context.Context, cluster string, period model.Inter
 	if step >= model.Minute {
 		wholeFrom = period.To
 	}
-	window := s.config().Health.WindowLength()
+	step = max(step, model.Minute)
+	// Of the step in which a window begins, any scrape may be its baseline.
+	wholeFrom = (wholeFrom - s.config().Health.WindowLength()).Floor(step)
 	around := model.Interval{From: period.From - 2*model.Hour, To: period.To}
-	scrapes, err := s.store.Vitals(ctx, cluster, around, max(step, model.Minute), wholeFrom-window-window/2)
+	scrapes, err := s.store.Vitals(ctx, cluster, around, step, wholeFrom)
 	return advise.NewVitals(scrapes), err
 }
