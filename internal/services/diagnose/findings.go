@@ -116,7 +116,7 @@ func (s *Service) classifyHabits(habits *model.Habits) []string {
 	rules, users := s.config().Rules(), map[string]bool{}
 	habits.Each(func(h *model.Habit) {
 		h.Class = attribute.Classify(rules, h.Caller)
-		sample := model.Request{Caller: h.Caller, Call: h.Call, Namespace: h.Namespace, Name: h.Name, FieldSelector: h.FieldSelector}
+		sample := model.Request{Caller: h.Caller, Call: h.Call, Namespace: h.Namespace, Name: h.Name, FieldSelector: h.FieldSelector, Code: h.Code}
 		// What is split over all namespaces is the platform's to fix.
 		h.Payer = cmp.Or(attribute.ChargedNamespace(rules, &sample), model.Platform)
 		if h.Class.Kind != model.ControlPlaneCaller {
