@@ -28,6 +28,23 @@ const (
 // in protobuf behind 4-byte lengths. A file that holds one bare export is read too, and a folder file by
 // file. emit must not keep its slice. Damage is passed to warn, and whatever can be read still is.
 func ReadFile(path string, emit func([]model.Span) error, warn func(model.Reject)) error {
+	r := fileReader{emit: emit}
+	if err := r.readPath(path, warn); err != nil {
+		return err
+	}
+	return r.finish(func(reason string) { warn(model.Reject{Place: path, Reason: reason}) })
+}
+
+// fileReader reads files as one stream, since rotation may part a request's spans.
+type fileReader struct {
+	emit    func([]model.Span) error
+	joiner  joiner
+	spans   []model.Span
+	emitted int
+	damaged bool
+}
+
+func (r *fileReader) readPath(path string, warn func(model.Reject)) error {
 	info, err := os.Stat(path)
 	if err != nil {
 		return err
@@ -37,7 +54,7 @@ func ReadFile(path string, emit func([]model.Span) error, warn func(model.Reject
 			if err != nil || entry.IsDir() || strings.HasPrefix(entry.Name(), ".") {
 				return err
 			}
-			return ReadFile(name, emit, warn)
+			return r.readPath(name, warn)
 		})
 	}
 	file, err := os.Open(path)
@@ -45,19 +62,19 @@ func ReadFile(path string, emit func([]model.Span) error, warn func(model.Reject
 		return err
 	}
 	defer file.Close()
-	return read(file, emit, func(reason string) { warn(model.Reject{Place: path, Reason: reason}) })
+	return r.read(file, func(reason string) { warn(model.Reject{Place: path, Reason: reason}) })
 }
 
-func read(file io.Reader, emit func([]model.Span) error, warn func(reason string)) error {
+func (r *fileReader) read(file io.Reader, warn func(reason string)) error {
 	content, err := unpack.Open(file)
 	if err != nil {
+		r.damaged = true
 		warn(fmt.Sprintf("the file cannot be decompressed, so no spans are used: %v", err))
 		return nil
 	}
 	defer content.Close()
 	next := exportsOf(bufio.NewReaderSize(plaintext.Reader(content), 1<<16))
-	var spans []model.Span
-	emitted, damaged := 0, 0
+	before, damaged := r.measured(), 0
 	for number := 1; ; number++ {
 		export, err := next()
 		if err == io.EOF { //nolint:errorlint // A wrapped EOF is a failure.
@@ -65,31 +82,46 @@ func read(file io.Reader, emit func([]model.Span) error, warn func(reason string
 		}
 		if err != nil {
 			damaged++
-			warn(fmt.Sprintf("export %d: %v; only the %d spans before it are used", number, err, emitted+len(spans)))
+			warn(fmt.Sprintf("export %d: %v; only the %d spans before it are used", number, err, r.measured()-before))
 			break
 		}
-		if spans, err = decodeAny(spans, export); err != nil {
+		pieces, err := decodeAny(export)
+		if err != nil {
 			if damaged++; damaged <= maxWarningsPerFile {
 				warn(fmt.Sprintf("export %d is left out: %v", number, err))
 			}
 		}
-		if len(spans) >= spansPerEmit {
-			if err := emit(spans); err != nil {
-				return err
-			}
-			emitted, spans = emitted+len(spans), spans[:0]
+		if err := r.add(pieces); err != nil {
+			return err
 		}
 	}
-	switch {
-	case damaged > maxWarningsPerFile:
+	if r.damaged = r.damaged || damaged > 0; damaged > maxWarningsPerFile {
 		warn(fmt.Sprintf("%d exports in all could not be read", damaged))
-	case damaged == 0 && emitted+len(spans) == 0:
-		warn("no server span has an audit-id, so no sizes are measured; the traces must be a kube-apiserver's")
 	}
-	if len(spans) == 0 {
+	return nil
+}
+
+func (r *fileReader) measured() int { return r.emitted + len(r.spans) }
+
+func (r *fileReader) add(export []piece) error {
+	done := r.joiner.join("", export)
+	r.joiner.forget(done)
+	if r.spans = append(r.spans, done.spans...); len(r.spans) < spansPerEmit {
 		return nil
 	}
-	return emit(spans)
+	full := r.spans
+	r.emitted, r.spans = r.measured(), r.spans[:0]
+	return r.emit(full)
+}
+
+func (r *fileReader) finish(warn func(reason string)) error {
+	if r.measured() == 0 && !r.damaged {
+		warn(nothingMeasured)
+	}
+	if len(r.spans) == 0 {
+		return nil
+	}
+	return r.emit(r.spans)
 }
 
 // exportsOf tells the framing from the first byte: a length under the limit starts with 0 or 1.
@@ -174,14 +206,14 @@ func readBounded(content io.Reader) ([]byte, error) {
 }
 
 // decodeAny decodes an export in either encoding. The file exporter may compress each by itself.
-func decodeAny(spans []model.Span, export []byte) (_ []model.Span, err error) {
+func decodeAny(export []byte) (_ []piece, err error) {
 	if len(export) > 0 && export[0] != '{' && export[0] != exportResourceSpans<<3|2 {
 		if export, err = readExport(bytes.NewReader(export)); err != nil {
-			return spans, err
+			return nil, err
 		}
 	}
 	if len(export) > 0 && export[0] == '{' {
-		return decodeJSON(spans, export)
+		return decodeJSON(export)
 	}
-	return decodeProtobuf(spans, export)
+	return decodeProtobuf(export)
 }

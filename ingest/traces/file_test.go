@@ -3,7 +3,10 @@ package traces
 import (
 	"bytes"
 	"compress/gzip"
+	"encoding/base64"
 	"encoding/binary"
+	"encoding/hex"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -84,11 +87,29 @@ func gzipped(content []byte) []byte {
 	return packed.Bytes()
 }
 
-func readBytes(t *testing.T, file []byte) (spans []model.Span, warnings string) {
-	t.Helper()
-	err := read(bytes.NewReader(file), func(found []model.Span) error { spans = append(spans, found...); return nil },
-		func(reason string) { warnings += reason + "\n" })
-	if err != nil {
+// jsonOf writes IDs in hexadecimal, as OTLP does, by giving protojson the bytes whose base64 that is.
+func jsonOf(export *trace.TracesData) []byte {
+	export = proto.CloneOf(export)
+	for _, resource := range export.ResourceSpans {
+		for _, scope := range resource.ScopeSpans {
+			for _, span := range scope.Spans {
+				for _, id := range []*[]byte{&span.TraceId, &span.SpanId, &span.ParentSpanId} {
+					if len(*id)%2 == 0 {
+						*id = must(base64.StdEncoding.DecodeString(hex.EncodeToString(*id)))
+					} else {
+						*id = nil
+					}
+				}
+			}
+		}
+	}
+	return must(protojson.MarshalOptions{UseEnumNumbers: true}.Marshal(export))
+}
+
+func readBytes(t interface{ Fatal(...any) }, file []byte) (spans []model.Span, warnings string) {
+	r := fileReader{emit: func(found []model.Span) error { spans = append(spans, found...); return nil }}
+	warn := func(reason string) { warnings += reason + "\n" }
+	if err := errors.Join(r.read(bytes.NewReader(file), warn), r.finish(warn)); err != nil {
 		t.Fatal(err)
 	}
 	return spans, warnings
@@ -139,6 +160,8 @@ func FuzzRead(f *testing.F) {
 	f.Add(framed(sampleProtobuf()))
 	f.Add(sampleProtobuf())
 	f.Add(sampleJSON(true))
+	old, _ := oldRequest(1, nil)
+	f.Add(protobufOf(old...))
 	f.Fuzz(func(t *testing.T, file []byte) {
 		spans, _ := readBytes(t, file)
 		for _, span := range spans {
@@ -151,8 +174,8 @@ func FuzzRead(f *testing.F) {
 		if (proto.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(file, &export) != nil {
 			return
 		}
-		fromProtobuf, protobufErr := decodeProtobuf(nil, must(proto.Marshal(&export)))
-		fromJSON, jsonErr := decodeJSON(nil, must(protojson.MarshalOptions{UseEnumNumbers: true}.Marshal(&export)))
+		fromProtobuf, protobufErr := decodeProtobuf(must(proto.Marshal(&export)))
+		fromJSON, jsonErr := decodeJSON(jsonOf(&export))
 		if protobufErr != nil || jsonErr == nil && fmt.Sprint(fromProtobuf) != fmt.Sprint(fromJSON) {
 			t.Fatalf("protobuf gave %v, %v and JSON %v", fromProtobuf, protobufErr, fromJSON)
 		}

@@ -2,17 +2,17 @@ package traces
 
 import (
 	"bytes"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
-
-	"github.com/kubetoll/kubetoll/internal/model"
 )
 
 // jsonExport is an ExportTraceServiceRequest in OTLP's JSON encoding.
 type jsonExport struct {
-	ResourceSpans *list[jsonResource]
+	ResourceSpans list[jsonResource]
 }
 
 type jsonResource struct{ ScopeSpans list[jsonScope] }
@@ -20,6 +20,7 @@ type jsonResource struct{ ScopeSpans list[jsonScope] }
 type jsonScope struct{ Spans list[jsonSpan] }
 
 type jsonSpan struct {
+	TraceID, SpanID, ParentSpanID      jsonID
 	Kind                               jsonInteger
 	StartTimeUnixNano, EndTimeUnixNano jsonInteger
 	Attributes                         list[jsonAttribute]
@@ -39,8 +40,8 @@ type list[T interface{ fold(*found) }] struct{ found }
 
 // found is what a part of an export holds.
 type found struct {
-	spans []model.Span
-	raw   rawSpan
+	pieces []piece
+	raw    rawSpan
 }
 
 func (l *list[T]) UnmarshalJSON(text []byte) error {
@@ -58,14 +59,15 @@ func (l *list[T]) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
-func (r jsonResource) fold(into *found) { into.spans = append(into.spans, r.ScopeSpans.spans...) }
+func (r jsonResource) fold(into *found) { into.pieces = append(into.pieces, r.ScopeSpans.pieces...) }
 
-func (s jsonScope) fold(into *found) { into.spans = append(into.spans, s.Spans.spans...) }
+func (s jsonScope) fold(into *found) { into.pieces = append(into.pieces, s.Spans.pieces...) }
 
 func (s jsonSpan) fold(into *found) {
 	raw := s.Attributes.raw
 	raw.kind, raw.startNanos, raw.endNanos = uint64(s.Kind), uint64(s.StartTimeUnixNano), uint64(s.EndTimeUnixNano)
-	into.spans = raw.appendTo(into.spans)
+	raw.traceID, raw.spanID, raw.parentID = s.TraceID, s.SpanID, s.ParentSpanID
+	into.pieces = raw.appendTo(into.pieces)
 }
 
 func (a jsonAttribute) fold(into *found) {
@@ -76,15 +78,23 @@ func (a jsonAttribute) fold(into *found) {
 	}
 }
 
+// jsonID is hexadecimal in OTLP. One that is not links nothing, which a span with its own audit ID does not need.
+type jsonID []byte
+
+func (id *jsonID) UnmarshalText(text []byte) error {
+	if decoded, err := hex.AppendDecode(nil, text); err == nil {
+		*id = decoded
+	}
+	return nil
+}
+
 // jsonInteger is a number, a number in quotes, or the name of a span kind.
 type jsonInteger int64
 
 func (i *jsonInteger) UnmarshalJSON(text []byte) error {
 	text = bytes.Trim(text, `"`)
-	if string(text) == "SPAN_KIND_SERVER" {
-		*i = serverKind
-	}
-	if bytes.HasPrefix(text, []byte("SPAN_KIND_")) || string(text) == "null" {
+	if kind, named := bytes.CutPrefix(text, []byte("SPAN_KIND_")); named || string(text) == "null" {
+		*i = jsonInteger(max(0, slices.Index([]string{"UNSPECIFIED", "INTERNAL", "SERVER", "CLIENT", "PRODUCER", "CONSUMER"}, string(kind))))
 		return nil
 	}
 	value, err := strconv.ParseInt(string(text), 10, 64)
@@ -95,13 +105,10 @@ func (i *jsonInteger) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
-func decodeJSON(spans []model.Span, text []byte) ([]model.Span, error) {
+func decodeJSON(text []byte) ([]piece, error) {
 	var export jsonExport
 	if err := json.Unmarshal(text, &export); err != nil {
-		return spans, fmt.Errorf("not an OTLP trace export in JSON: %w", err)
+		return nil, fmt.Errorf("not an OTLP trace export in JSON: %w", err)
 	}
-	if export.ResourceSpans == nil {
-		return spans, nil
-	}
-	return append(spans, export.ResourceSpans.spans...), nil
+	return export.ResourceSpans.pieces, nil
 }

@@ -4,8 +4,6 @@ import (
 	"fmt"
 
 	"google.golang.org/protobuf/encoding/protowire"
-
-	"github.com/kubetoll/kubetoll/internal/model"
 )
 
 // Field numbers of opentelemetry/proto/trace/v1 and common/v1.
@@ -13,6 +11,9 @@ const (
 	exportResourceSpans = 1
 	resourceScopeSpans  = 2
 	scopeSpans          = 2
+	spanTraceID         = 1
+	spanID              = 2
+	spanParentID        = 4
 	spanKind            = 6
 	spanStart           = 7
 	spanEnd             = 8
@@ -23,23 +24,22 @@ const (
 	valueInt            = 3
 )
 
-// decodeProtobuf appends the request spans of one ExportTraceServiceRequest. It walks the wire format,
+// decodeProtobuf reads one ExportTraceServiceRequest. It walks the wire format,
 // since building the messages would take many times the input's size and most spans are of no use.
-func decodeProtobuf(spans []model.Span, export []byte) ([]model.Span, error) {
-	before := len(spans)
+func decodeProtobuf(export []byte) (pieces []piece, err error) {
 	var d decoder
 	for resource := (fields{&d, export}); resource.next(exportResourceSpans); {
 		for scope := (fields{&d, d.bytes}); scope.next(resourceScopeSpans); {
 			for span := (fields{&d, d.bytes}); span.next(scopeSpans); {
 				raw := d.span(d.bytes)
-				spans = raw.appendTo(spans)
+				pieces = raw.appendTo(pieces)
 			}
 		}
 	}
 	if d.err != nil {
-		return spans[:before], fmt.Errorf("not an OTLP trace export in protobuf: %w", d.err)
+		return nil, fmt.Errorf("not an OTLP trace export in protobuf: %w", d.err)
 	}
-	return spans, nil
+	return pieces, nil
 }
 
 // decoder holds the field that was read last, and the first error.
@@ -53,8 +53,14 @@ type decoder struct {
 func (d *decoder) span(message []byte) (raw rawSpan) {
 	for span := (fields{d, message}); span.any(); {
 		switch d.number {
+		case spanTraceID:
+			raw.traceID = d.bytes
+		case spanID:
+			raw.spanID = d.bytes
+		case spanParentID:
+			raw.parentID = d.bytes
 		case spanKind:
-			if raw.kind = d.integer; raw.kind != serverKind {
+			if raw.kind = d.integer; raw.kind > serverKind {
 				return raw
 			}
 		case spanStart:

@@ -26,7 +26,7 @@ const (
 
 	// maxBytesInFlight bounds memory. An export counts as the largest while it is read, and then by its spans.
 	maxBytesInFlight = 8 * maxExportBytes
-	bytesPerSpan     = 40
+	bytesPerSpan     = 128
 	// exportTimeout is the time that a sender has, from its headers to the end of its body.
 	exportTimeout = 10 * time.Second
 	writeTimeout  = 30 * time.Second
@@ -47,6 +47,8 @@ type ReceiverOptions struct {
 type receiver struct {
 	ReceiverOptions
 	inFlight *semaphore.Weighted
+	joiner   joiner
+	yields   yields
 }
 
 // NewReceiver serves OTLP trace exports by gRPC and by HTTP. The server must allow HTTP/2 for gRPC. An
@@ -55,7 +57,7 @@ type receiver struct {
 // OTLP's one gRPC method is a POST with a five-byte prefix, so it is served here too. The token is then
 // checked before a body is read, and both protocols share one port and one set of limits.
 func NewReceiver(options ReceiverOptions) http.Handler {
-	r := &receiver{options, semaphore.NewWeighted(maxBytesInFlight)}
+	r := &receiver{ReceiverOptions: options, inFlight: semaphore.NewWeighted(maxBytesInFlight), yields: yields{clusters: map[string]yield{}}}
 	routes := http.NewServeMux()
 	routes.HandleFunc("POST "+grpcPath, func(w http.ResponseWriter, request *http.Request) {
 		answerGRPC(w, r.export(w, request, readGRPC))
@@ -72,7 +74,7 @@ type outcome struct {
 	reason string
 }
 
-func (r *receiver) export(w http.ResponseWriter, request *http.Request, read func(*http.Request) ([]model.Span, error)) (result outcome) {
+func (r *receiver) export(w http.ResponseWriter, request *http.Request, read func(*http.Request) ([]piece, error)) (result outcome) {
 	var spans []model.Span
 	cluster, refusal := r.authenticate(request)
 	defer func() { r.Observe(cluster, result.status, len(spans)) }()
@@ -94,15 +96,20 @@ func (r *receiver) export(w http.ResponseWriter, request *http.Request, read fun
 		r.Log.Warn("refused a trace export", "cluster", cluster, "error", err)
 		return outcome{statusOf(err), err.Error()}
 	}
-	if len(found) > 0 {
+	done := r.joiner.join(cluster, found)
+	if r.yields.warrantsWarning(cluster, found, len(done.spans), time.Now()) {
+		r.Log.Warn("the trace exports measure nothing", "cluster", cluster, "reason", nothingMeasured)
+	}
+	if len(done.spans) > 0 {
 		writeCtx, cancel := context.WithTimeout(context.WithoutCancel(request.Context()), writeTimeout)
 		defer cancel()
-		if err := r.Sink.Write(writeCtx, model.Batch{Cluster: cluster, Spans: found}); err != nil {
+		if err := r.Sink.Write(writeCtx, model.Batch{Cluster: cluster, Spans: done.spans}); err != nil {
 			r.Log.Warn("could not keep spans", "cluster", cluster, "error", err)
 			return outcome{http.StatusServiceUnavailable, "the spans could not be stored"}
 		}
 	}
-	spans = found
+	r.joiner.forget(done)
+	spans = done.spans
 	return outcome{status: http.StatusOK}
 }
 
@@ -132,7 +139,7 @@ func statusOf(err error) int {
 	return http.StatusBadRequest
 }
 
-func readGRPC(request *http.Request) ([]model.Span, error) {
+func readGRPC(request *http.Request) ([]piece, error) {
 	var prefix [5]byte
 	if _, err := io.ReadFull(request.Body, prefix[:]); err != nil {
 		return nil, fmt.Errorf("read the gRPC message's prefix: %w", err)
@@ -152,10 +159,10 @@ func readGRPC(request *http.Request) ([]model.Span, error) {
 	if message.N > 0 {
 		return nil, errors.New("the gRPC message is cut off")
 	}
-	return decodeProtobuf(nil, export)
+	return decodeProtobuf(export)
 }
 
-func readHTTP(request *http.Request) ([]model.Span, error) {
+func readHTTP(request *http.Request) ([]piece, error) {
 	decode := decodeProtobuf
 	switch mediaType(request) {
 	case "application/x-protobuf":
@@ -171,7 +178,7 @@ func readHTTP(request *http.Request) ([]model.Span, error) {
 	if err != nil {
 		return nil, err
 	}
-	return decode(nil, export)
+	return decode(export)
 }
 
 func mediaType(request *http.Request) string {

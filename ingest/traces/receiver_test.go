@@ -22,13 +22,14 @@ import (
 type keptSpans struct {
 	mu    sync.Mutex
 	spans map[string][]model.Span
+	full  bool
 }
 
 func (k *keptSpans) Write(_ context.Context, batches ...model.Batch) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	for _, batch := range batches {
-		if batch.Cluster == "full" {
+		if k.full {
 			return errors.New("the spool is full")
 		}
 		k.spans[batch.Cluster] = append(k.spans[batch.Cluster], batch.Spans...)
@@ -66,7 +67,7 @@ func TestExportsAreKeptOnlyWhenAcknowledged(t *testing.T) {
 		{name: "another type", contentType: "text/plain", body: export, want: "415"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			sink := &keptSpans{spans: map[string][]model.Span{}}
+			sink := &keptSpans{spans: map[string][]model.Span{}, full: c.token == "token-of-full"}
 			server := httptest.NewUnstartedServer(NewReceiver(ReceiverOptions{
 				Sink: sink, RequireCertificate: c.requireCertificate, Observe: func(string, int, int) {}, Log: slog.New(slog.DiscardHandler),
 				ClusterOf: func(token string) (string, error) {
