@@ -6,6 +6,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/kubetoll/kubetoll/attribute/internal/census"
 	"github.com/kubetoll/kubetoll/attribute/internal/identity"
 	"github.com/kubetoll/kubetoll/attribute/internal/kube"
 	"github.com/kubetoll/kubetoll/internal/ground/lookup"
@@ -32,6 +33,7 @@ type actor struct {
 	library         *kube.Client
 	// program is the same in every slot, and for all of a component's nodes.
 	program uint64
+	maker   census.Maker
 	// pool stands for all the nodes' agents of a component in a large cluster.
 	pool *actor
 	// nodes holds some of the nodes that a shared account called from.
@@ -135,6 +137,7 @@ func (a *actors) add(key actorKey, id identity.Identity, userAgent string) *acto
 	added := a.all.At(a.all.Add(actor{
 		Identity: id, actorKey: key, id: uint32(a.all.Len()), component: a.texts.Of(id.Component), home: a.texts.Of(id.Home),
 		library: a.libraries[library], program: xxhash.Sum64String(name + "\x00" + a.texts.At(key.client)),
+		maker: makerOf(&id, xxhash.Sum64String(name)),
 	}))
 	a.byKey[key] = added
 	return added

@@ -3,7 +3,6 @@ package attribute
 import (
 	"github.com/kubetoll/kubetoll/attribute/internal/cause"
 	"github.com/kubetoll/kubetoll/attribute/internal/census"
-	"github.com/kubetoll/kubetoll/attribute/internal/identity"
 	"github.com/kubetoll/kubetoll/attribute/internal/kube"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
@@ -73,28 +72,3 @@ func (r *Run) begin(e *entry, request *model.Request, at model.Micros) {
 }
 
 func (e *entry) writes() bool { return e.outcome == kube.Succeeded && e.op.Effect != kube.None }
-
-// countObject tells the tally what a request shows of its object.
-func (r *Run) countObject(e *entry) census.Finding {
-	if !e.writes() && (e.outcome != kube.Succeeded || !e.op.Finds) {
-		return census.Finding{}
-	}
-	// Some providers' logs turn every success into 200.
-	creates := e.request.Code == 201 || e.op.Verb == "create"
-	touch := census.Touch{At: e.request.Received, Name: e.request.Name, Effect: e.op.Effect, Creates: creates}
-	stock := e.stock
-	switch {
-	case e.op.Stored == kube.Namespaces:
-		stock = e.op.unplaced
-	case touch.Effect == kube.RemoveAll && e.selection == kube.OneObject:
-		touch.Effect = kube.Remove
-	case touch.Effect == kube.RemoveAll && e.selection != kube.Everything:
-		touch.Effect = kube.Change
-	case e.op.Stored == kube.Pods && e.actor.Component == identity.Kubelet && e.writes():
-		r.actors.notePodWrite(e.node)
-		if touch.Effect == kube.Remove { // It only completes a delete that someone else began.
-			touch.Effect = kube.Change
-		}
-	}
-	return r.tally.Record(stock, touch)
-}

@@ -28,8 +28,13 @@ type world struct {
 	oneByOne bool
 }
 
-// attribute runs every slot that has a request or the end of a watch.
 func (w *world) attribute() (usage []model.Usage, summaries []model.Summary) {
+	usage, _, summaries = w.attributeDays()
+	return usage, summaries
+}
+
+// attributeDays runs every slot that has a request or the end of a watch, and after each day's slots its storage.
+func (w *world) attributeDays() (usage, stored []model.Usage, summaries []model.Summary) {
 	length := cmp.Or(w.slot, model.Hour)
 	slices.SortStableFunc(w.requests, func(a, b model.Request) int { return cmp.Compare(a.Received, b.Received) })
 	var starts []model.Micros
@@ -40,12 +45,22 @@ func (w *world) attribute() (usage []model.Usage, summaries []model.Summary) {
 		}
 	}
 	slices.Sort(starts)
-	for _, start := range slices.Compact(starts) {
-		slot := model.Interval{From: start, To: start + length}
-		rows, summary := w.attributeSlot(slot, summaries)
-		usage, summaries = append(usage, rows...), append(summaries, model.Summary{Interval: slot, Data: summary})
+	var closing []model.Summary
+	for starts = slices.Compact(starts); len(starts) > 0; {
+		day, first := model.Slot{Grain: model.ByDay, Start: starts[0].Floor(model.Day)}.Interval(), len(summaries)
+		for ; len(starts) > 0 && day.Contains(starts[0]); starts = starts[1:] {
+			slot := model.Interval{From: starts[0], To: starts[0] + length}
+			rows, summary := w.attributeSlot(slot, slices.Concat(closing, summaries))
+			usage, summaries = append(usage, rows...), append(summaries, model.Summary{Interval: slot, Data: summary})
+		}
+		in := attribute.StorageInput{Day: day, Hours: summaries[first:]}
+		if closing != nil {
+			in.Opening = closing[0].Data
+		}
+		rows, data := attribute.Storage(in)
+		stored, closing = append(stored, rows...), []model.Summary{{Interval: day, Data: data}}
 	}
-	return usage, summaries
+	return usage, stored, summaries
 }
 
 func endsWatch(r *model.Request) bool { return r.IsWatch() && r.Stage > model.ResponseStarted }
@@ -53,7 +68,7 @@ func endsWatch(r *model.Request) bool { return r.IsWatch() && r.Stage > model.Re
 func (w *world) attributeSlot(slot model.Interval, earlier []model.Summary) ([]model.Usage, []byte) {
 	in := attribute.Input{Slot: slot, Rules: w.rules}
 	for _, summary := range earlier {
-		if summary.From >= slot.From-model.Day {
+		if summary.From >= slot.From-model.Day || summary.To-summary.From == model.Day {
 			in.Earlier = append(in.Earlier, summary)
 		}
 	}
@@ -63,7 +78,7 @@ func (w *world) attributeSlot(slot model.Interval, earlier []model.Summary) ([]m
 		}
 	}
 	slices.SortStableFunc(in.Scrapes, func(a, b model.Scrape) int { return cmp.Compare(a.At, b.At) })
-	if w.inventory != nil && w.inventory.At < slot.To {
+	if w.inventory != nil && w.inventory.At < slot.To && w.inventory.At >= slot.To-model.Day {
 		in.Inventory = w.inventory
 	}
 	run := attribute.NewRun(in)
@@ -71,7 +86,7 @@ func (w *world) attributeSlot(slot model.Interval, earlier []model.Summary) ([]m
 	var reused model.Request
 	for _, watches := range []bool{false, true} {
 		for _, reused = range w.requests {
-			if reused.IsWatch() == watches && slot.Contains(reused.Received) {
+			if slot.Contains(reused.Received) && reused.IsWatch() == watches {
 				run.Add(&reused)
 				if w.oneByOne && !watches {
 					run.EndWatch(&reused) // It counts the waiting calls, and passes over what is no watch.

@@ -30,8 +30,8 @@ func (m *memory) learn(s *summary) {
 	m.learned.Read(s.learned)
 }
 
-// openMemory reads a day's closing, which may be nil. It also returns what the census knew of single objects.
-func openMemory(closing []byte) (m *memory, objects codec.Reader) {
+// openMemory reads a day's closing, which may be nil. It leaves the objects that are known singly, which only storage needs, unread.
+func openMemory(closing []byte) (m *memory, rolls codec.Reader) {
 	r, _ := openStored(closing)
 	m = &memory{census: census.Read(&r), learned: sizes.Learned{}}
 	m.census.ReadAnchors(r.Section())
@@ -68,7 +68,7 @@ func (m *memory) close() []byte {
 	m.census.Write(&w)
 	w.Section(m.census.WriteAnchors)
 	w.Section(func(w *codec.Writer) { w.Data = lessons.Data })
-	w.Section(func(*codec.Writer) {})
+	w.Section(m.census.WriteRolls)
 
 	recalled := recall(model.Summary{Data: w.Data}, nil).census
 	recalled.Write(&lessons)

@@ -151,6 +151,8 @@ func FuzzStoredData(f *testing.F) {
 		damaged := []model.Summary{{Interval: earlier.Interval, Data: data}}
 		rows, _ := w.attributeSlot(slot, damaged)
 		equal(t, "requests", total(rows).Requests, want)
+		closed, _ := w.attributeSlot(slot, []model.Summary{{Interval: day, Data: data}})
+		equal(t, "requests after a closing", total(closed).Requests, want)
 		stored, _ := attribute.Storage(attribute.StorageInput{Day: day, Opening: data, Hours: damaged})
 		for _, row := range append(rows, stored...) {
 			if min(row.Requests, row.Bytes, row.ByteHours) < 0 {

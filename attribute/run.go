@@ -167,17 +167,16 @@ func (r *Run) Conclude() (usage model.UsageRows, summary []byte) {
 	r.addUnlogged()
 	r.spans, r.unnamed, r.actors.byKey, r.actors.byPointer = spanIndex{}, nil, nil, lookup.Cache[knownCaller]{}
 	r.groups.forgetIndexes()
-	r.tally.ForgetObjects()
 
 	// The summary rests on the slot alone, so that a change to one hour does not ripple through all later ones.
 	report := r.tally.Report(r.meter.Gauges, r.inventory)
-	estimate := r.responses.Estimate(r.knowledge(recall(model.Summary{}, nil), report))
+	estimate := r.responses.Estimate(r.knowledge(recall(model.Summary{}, nil), report.WithoutInventorySizes()))
 	report = report.WithListed(estimate.Listed)
 	summary = r.writeSummary(report, estimate)
 	r.tracer = nil
 	return model.UsageRows{Texts: r.texts, Rows: func(yield func(*model.UsageRow) bool) {
 		known := r.knowledge(recall(r.closing, r.earlier), report)
-		if len(r.earlier) > 0 || r.closing.Data != nil {
+		if len(r.earlier) > 0 || r.closing.Data != nil || r.inventory != nil {
 			r.responses.Estimate(known)
 		}
 		r.usage(known.Census, yield)

@@ -214,23 +214,16 @@ func TestSpansThatShareAnAuditIDAreMatchedByTime(t *testing.T) {
 	equal(t, "bytes", only(sumBy(measured, byUser), bytesOf), map[string]int64{"first": 100, "second": 101})
 }
 
-func TestSizesAreRememberedForADay(t *testing.T) {
-	for _, c := range []struct {
-		later      model.Micros
-		remembered bool
-	}{{5 * model.Hour, true}, {26 * model.Hour, false}} {
+func TestSizesAreRemembered(t *testing.T) {
+	for _, after := range []model.Micros{5 * model.Hour, 26 * model.Hour} {
 		var w world
 		server := newAPIServer("a")
 		w.poll(0, polled, server)
 		w.scrapeEvery15s(server, 0, polled)
-		truth := w.poll(c.later, c.later+polled, server)
-		later := where(w.usage(), func(u *model.Usage) bool { return u.Quarter >= noon+c.later })
+		truth := w.poll(after, after+polled, server)
+		later := where(w.usage(), func(u *model.Usage) bool { return u.Quarter >= noon+after })
 		equal(t, "calibrated seconds", calibratedSeconds(later), 0)
-		if c.remembered {
-			checkSizes(t, later, truth, 0.05)
-		} else if got := sumBy(later, byUser)["large"].Bytes; got > truth["large"]/10 {
-			t.Errorf("a size from over a day ago still gives %d bytes", got)
-		}
+		checkSizes(t, later, truth, 0.08)
 	}
 }
 

@@ -28,8 +28,9 @@ type StorageInput struct {
 
 // Storage returns a day's byte-hours, and the census that the next day opens on. Only slots with a summary count.
 func Storage(in StorageInput) (usage []model.Usage, closing []byte) {
-	m, _ := openMemory(in.Opening)
+	m, rolls := openMemory(in.Opening)
 	objects := m.census
+	objects.ReadRolls(rolls)
 	hour, stored := model.Micros(0), storedBytes{}
 	for _, s := range readSummaries(in.Hours) {
 		if !in.Day.Contains(s.From) {
@@ -42,7 +43,6 @@ func Storage(in StorageInput) (usage []model.Usage, closing []byte) {
 		report := census.ReadReport(s.Interval, s.report)
 		objects.Open(report)
 		stored.add(objects, report)
-		objects.Close(report)
 		m.learn(&s)
 	}
 	return stored.appendRows(usage, hour), m.close()
@@ -57,9 +57,10 @@ type storedResource struct {
 	byteHours float64
 }
 
+// add also closes the opened census.
 func (stored storedBytes) add(objects *census.Census, report *census.Report) {
 	hours := float64(report.Slot.To-report.Slot.From) / float64(model.Hour)
-	means := objects.MeanObjects(report)
+	means := objects.Pass(report)
 	for _, resource := range objects.Resources() {
 		population := objects.Population(resource)
 		sizes, typical := storedSizes(population, means, kube.ProfileOf(resource))
@@ -74,26 +75,27 @@ func (stored storedBytes) add(objects *census.Census, report *census.Report) {
 			if holding.Namespace != "" {
 				payer, unplaced = holding.Namespace, model.Unassigned
 			}
-			stored.addOne(payer, storedResource{resource, evidence, means[holding] * sizes[i] * hours})
+			stored.addOne(payer, storedResource{resource, evidence, means[holding].Objects * sizes[i] * hours})
 		}
 		stored.addOne(unplaced, storedResource{resource, evidence, population.Unplaced * typical * hours})
 	}
 }
 
 // storedSizes returns the size in etcd of an object of each holding, and of one that is in none.
-func storedSizes(population *census.Population, means map[*census.Holding]float64, profile kube.Profile) (sizes []float64, typical float64) {
+func storedSizes(population *census.Population, means map[*census.Holding]census.Held, profile kube.Profile) (sizes []float64, typical float64) {
 	// A namespace with no evidence of its own is taken to be like the others.
 	logSum, weight := math.Log(cmp.Or(population.StoredSize/profile.Protobuf, profile.Bytes)), 1.0
 	for _, holding := range population.Holdings {
-		if size := holding.Size; size.Bytes > 0 {
+		if size := means[holding].Size; size.Bytes > 0 {
 			logSum, weight = logSum+size.Certainty*math.Log(size.Bytes), weight+size.Certainty
 		}
 	}
 	typical = math.Exp(logSum / weight)
 	objects, bytes := population.Unplaced, population.Unplaced*typical
 	for _, holding := range population.Holdings {
-		size := cmp.Or(holding.Size.Bytes, typical)
-		sizes, objects, bytes = append(sizes, size), objects+means[holding], bytes+means[holding]*size
+		held := means[holding]
+		size := cmp.Or(held.Size.Bytes, typical)
+		sizes, objects, bytes = append(sizes, size), objects+held.Objects, bytes+held.Objects*size
 	}
 	scale := profile.Protobuf
 	if population.StoredSize > 0 && bytes > 0 {

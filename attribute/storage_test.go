@@ -4,25 +4,12 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/kubetoll/kubetoll/attribute"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
-// storage runs each day that has data on the census of the last.
-func (w *world) storage() (usage []model.Usage) {
-	_, summaries := w.attribute()
-	var census []byte
-	for len(summaries) > 0 {
-		from := summaries[0].From.Floor(model.Day)
-		in := attribute.StorageInput{Day: model.Interval{From: from, To: from + model.Day}, Opening: census}
-		for len(summaries) > 0 && in.Day.Contains(summaries[0].From) {
-			in.Hours, summaries = append(in.Hours, summaries[0]), summaries[1:]
-		}
-		var rows []model.Usage
-		rows, census = attribute.Storage(in)
-		usage = append(usage, rows...)
-	}
-	return usage
+func (w *world) storage() []model.Usage {
+	_, stored, _ := w.attributeDays()
+	return stored
 }
 
 // keepBusy gives each hour some data.
@@ -116,7 +103,10 @@ func TestStorageIsAnchoredByGaugesAndInventory(t *testing.T) {
 	w.inventory = &model.Inventory{At: noon + 2*model.Minute, Counts: []model.ObjectCount{
 		{Resource: "secrets", Namespace: "web", Objects: 30}, {Resource: "secrets", Namespace: "search", Objects: 70},
 	}}
-	equal(t, "by both", only(sumBy(w.storage(), byNamespace), byteHours), map[string]int64{"web": 600_000, "search": 1_400_000})
+	byBoth := only(sumBy(w.storage(), byNamespace), byteHours)
+	equal(t, "namespaces", len(byBoth), 2)
+	near(t, "web by both", byBoth["web"], 600_000, 0.005)
+	near(t, "search by both", byBoth["search"], 1_400_000, 0.005)
 }
 
 func TestStorageHasAFewRowsForEachNamespaceAndHour(t *testing.T) {

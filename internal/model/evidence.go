@@ -1,5 +1,7 @@
 package model
 
+import "cmp"
+
 // Span is the size of one response, as the apiserver's tracing measured it.
 type Span struct {
 	// ID equals the request's AuditID.UUID.
@@ -75,9 +77,9 @@ type ListTotals struct{ Lists, Scanned, Returned int64 }
 // Inventory is what a cluster held at one time, as its API told it.
 type Inventory struct {
 	At Micros
-	// Namespaces lists every namespace, or is empty if they were not read.
+	// Namespaces lists those that were read.
 	Namespaces []NamespaceLabels
-	// Counts is complete for each resource that it mentions.
+	// Counts is complete for each resource of which it has a count that is not partial.
 	Counts []ObjectCount
 }
 
@@ -91,6 +93,15 @@ type NamespaceLabels struct {
 type ObjectCount struct {
 	Group, Resource, Namespace string
 	Objects                    int64
+	// MeanBytes is their mean size in JSON, or zero if it is not known.
+	MeanBytes int64
+	// Partial is set if there may be more, here or in other namespaces.
+	Partial bool
+}
+
+// CompareObjectCounts orders them by resource and namespace.
+func CompareObjectCounts(a, b ObjectCount) int {
+	return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Resource, b.Resource), cmp.Compare(a.Namespace, b.Namespace))
 }
 
 // NamespaceChange is the labels that a namespace was first seen with at a time.

@@ -8,6 +8,7 @@ import (
 	"github.com/kubetoll/kubetoll/attribute/internal/codec"
 	"github.com/kubetoll/kubetoll/attribute/internal/kube"
 	"github.com/kubetoll/kubetoll/attribute/internal/meter"
+	"github.com/kubetoll/kubetoll/internal/ground/lookup"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -18,6 +19,10 @@ type Report struct {
 	InventoryAt model.Micros
 	Resources   []ResourceReport
 	Listed      Listed
+
+	wipes []wipe
+	// The log has gaps between these, unless they are zero.
+	silentFrom, silentTo tick
 }
 
 // ResourceReport is a Report's part for one resource.
@@ -34,7 +39,8 @@ type ResourceReport struct {
 // StockReport is a ResourceReport's part for one namespace.
 type StockReport struct {
 	Namespace string
-	// Found is a lower bound on the opening count. Counted is the inventory's figure for it.
+	// Found is a lower bound on the opening count. Counted is the inventory's figure for it, and only
+	// another bound unless the resource is Inventoried.
 	Found, Counted int64
 	// Net is the objects gained by the slot's end, and MeanNet its mean over the slot.
 	Net     int64
@@ -42,26 +48,35 @@ type StockReport struct {
 	// Cleared is the share of the slot that followed a delete of the whole collection.
 	Cleared float64
 	Size    Size
+	// CountedBytes is the mean size in JSON of the inventory's objects, or zero.
+	CountedBytes int64
+	// Names is nil if there are only the counts.
+	Names *Names
 }
 
 // Size is the mean size of some objects in JSON, and how far from 0 to 1 it rests on evidence.
 type Size struct{ Bytes, Certainty float64 }
 
-// Report sums up the tally, with no sizes yet.
+// Report sums up the tally, with no sizes yet. It ends Record and ObjectWrites.
 func (t *Tally) Report(gauges map[string][]meter.Gauge, inventory *model.Inventory) *Report {
-	report := &Report{Slot: t.slot}
-	counted := map[string]map[string]int64{}
+	t.collectNames()
+	t.objects = lookup.Table[object]{}
+	report := &Report{Slot: t.slot, wipes: t.wipes}
+	report.silentFrom, report.silentTo = t.silence()
+	counted := map[string]map[string]model.ObjectCount{}
+	complete := map[string]bool{}
 	if inventory != nil {
 		report.InventoryAt = inventory.At
 		for _, count := range inventory.Counts {
 			name := kube.StoredName(count.Group, count.Resource)
 			if counted[name] == nil {
-				counted[name] = map[string]int64{}
+				counted[name] = map[string]model.ObjectCount{}
 			}
 			resource := t.Resource(name)
 			stock := t.Stock(resource, count.Namespace, t.StockKey(resource, count.Namespace))
 			_, gained := stock.curve.before(offset(t.slot.From, inventory.At))
-			counted[name][count.Namespace] = max(0, count.Objects-int64(gained))
+			count.Objects = max(0, count.Objects-int64(gained))
+			counted[name][count.Namespace], complete[name] = count, complete[name] || !count.Partial
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(gauges)) {
@@ -69,7 +84,7 @@ func (t *Tally) Report(gauges map[string][]meter.Gauge, inventory *model.Invento
 	}
 	for _, name := range slices.Sorted(maps.Keys(t.resources)) {
 		resource := t.resources[name]
-		part := ResourceReport{Name: name, Inventoried: counted[name] != nil}
+		part := ResourceReport{Name: name, Inventoried: complete[name]}
 		part.Gauged, part.StoredSize = t.readGauges(resource, gauges[name])
 		for _, stock := range resource.Stocks {
 			if entry := t.reportStock(stock, counted[name][stock.Namespace]); entry != (StockReport{Namespace: stock.Namespace}) {
@@ -83,11 +98,11 @@ func (t *Tally) Report(gauges map[string][]meter.Gauge, inventory *model.Invento
 	return report
 }
 
-func (t *Tally) reportStock(stock *Stock, counted int64) StockReport {
+func (t *Tally) reportStock(stock *Stock, counted model.ObjectCount) StockReport {
 	length := float64(t.slot.To - t.slot.From)
 	entry := StockReport{
-		Namespace: stock.Namespace, Found: int64(stock.Found), Counted: counted,
-		Net: int64(stock.net), MeanNet: stock.area / length,
+		Namespace: stock.Namespace, Found: int64(stock.Found), Counted: counted.Objects, CountedBytes: counted.MeanBytes,
+		Net: int64(stock.net), MeanNet: stock.area / length, Names: stock.names,
 	}
 	if stock.cleared != 0 {
 		entry.Cleared = max(0.001, float64(t.slot.To-stock.cleared)/length)
@@ -95,9 +110,15 @@ func (t *Tally) reportStock(stock *Stock, counted int64) StockReport {
 	return entry
 }
 
+const gaugeLag = 90 * model.Second
+
 // readGauges takes medians, because the apiserver refreshes its gauges only about once a minute.
 func (t *Tally) readGauges(resource *Resource, gauges []meter.Gauge) (opening, storedSize int64) {
 	var openings, sizes []int64
+	// The first readings may show a time before the log began, whose changes it cannot take back.
+	if fresh := slices.IndexFunc(gauges, func(g meter.Gauge) bool { return g.At >= gauges[0].At+gaugeLag }); fresh > 0 && gauges[fresh].At < t.slot.To {
+		gauges = gauges[fresh:]
+	}
 	for _, gauge := range gauges {
 		if len(gauges) > 1 && len(openings) > 0 && gauge.At >= t.slot.To {
 			break
@@ -122,16 +143,25 @@ func (t *Tally) readGauges(resource *Resource, gauges []meter.Gauge) (opening, s
 
 // WithSizes returns a copy that has the given sizes, by resource and then namespace.
 func (report *Report) WithSizes(sizes map[string]map[string]Size) *Report {
-	sized := *report
-	sized.Resources = slices.Clone(report.Resources)
-	for i := range sized.Resources {
-		resource := &sized.Resources[i]
+	return report.withStocks(func(resource string, stock *StockReport) { stock.Size = sizes[resource][stock.Namespace] })
+}
+
+func (report *Report) withStocks(change func(resource string, stock *StockReport)) *Report {
+	changed := *report
+	changed.Resources = slices.Clone(report.Resources)
+	for i := range changed.Resources {
+		resource := &changed.Resources[i]
 		resource.Stocks = slices.Clone(resource.Stocks)
 		for j := range resource.Stocks {
-			resource.Stocks[j].Size = sizes[resource.Name][resource.Stocks[j].Namespace]
+			change(resource.Name, &resource.Stocks[j])
 		}
 	}
-	return &sized
+	return &changed
+}
+
+// WithoutInventorySizes returns a copy whose inventory gives only counts.
+func (report *Report) WithoutInventorySizes() *Report {
+	return report.withStocks(func(_ string, stock *StockReport) { stock.CountedBytes = 0 })
 }
 
 // WithListed returns a copy that has the given counts.
@@ -170,6 +200,7 @@ func (report *Report) Write(w *codec.Writer) {
 		}
 	}
 	report.Listed.write(w)
+	report.writeObjects(w, &namespaces)
 }
 
 // ReadReport reads what Write stored.
@@ -191,7 +222,43 @@ func ReadReport(slot model.Interval, r codec.Reader) *Report {
 		report.Resources = append(report.Resources, resource)
 	}
 	report.Listed = readListed(&r)
+	report.readObjects(&r, &namespaces)
 	return report
+}
+
+// writeObjects stores what the first release's reports end before.
+func (report *Report) writeObjects(w *codec.Writer, namespaces *codec.Dictionary) {
+	w.Count(int(report.silentFrom))
+	w.Count(int(report.silentTo))
+	w.Count(len(report.wipes))
+	for _, wipe := range report.wipes {
+		namespaces.Write(w, wipe.namespace)
+		w.Text(wipe.resource)
+		w.Count(int(wipe.at))
+	}
+	for _, resource := range report.Resources {
+		for _, s := range resource.Stocks {
+			if s.Counted > 0 {
+				w.Int(s.CountedBytes)
+			}
+			s.Names.write(w)
+		}
+	}
+}
+
+func (report *Report) readObjects(r *codec.Reader, namespaces *codec.Dictionary) {
+	report.silentFrom, report.silentTo = tick(r.Count(math.MaxUint16)), tick(r.Count(math.MaxUint16))
+	for range r.Length() {
+		report.wipes = append(report.wipes, wipe{namespaces.Read(r), r.Text(), tick(r.Count(math.MaxUint16))})
+	}
+	for _, resource := range report.Resources {
+		for i := range resource.Stocks {
+			if resource.Stocks[i].Counted > 0 {
+				resource.Stocks[i].CountedBytes = r.Int()
+			}
+			resource.Stocks[i].Names = readNames(r)
+		}
+	}
 }
 
 func round(x float64) int64 { return int64(math.Round(x)) }

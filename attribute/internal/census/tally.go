@@ -6,7 +6,6 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/kubetoll/kubetoll/attribute/internal/kube"
 	"github.com/kubetoll/kubetoll/internal/ground/lookup"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
@@ -33,11 +32,11 @@ type Tally struct {
 	families int
 	bursts   int
 	grain    int32
-}
-
-type object struct {
-	writes  uint32
-	removed bool
+	// births counts the creates with no name.
+	births int
+	wipes  []wipe
+	// minutes has a bit for each of the slot's minutes with a request.
+	minutes uint64
 }
 
 // Resource is the objects of one stored resource.
@@ -78,6 +77,10 @@ type Stock struct {
 	unnamed int32
 	// cleared is when the whole collection was first deleted, or zero.
 	cleared model.Micros
+	clears  uint16
+	// untracked is set if the bounds kept one of its creates or deletes from being noted by name.
+	untracked bool
+	names     *Names
 	// area is the integral of net over the slot, if nothing more happens.
 	area float64
 }
@@ -135,7 +138,7 @@ func (t *Tally) newStock(resource *Resource, namespace string) *Stock {
 	text := t.texts.Of(namespace)
 	stock := &Stock{
 		ID: uint32(t.byKey.Len()), NamespaceText: text, Resource: resource, Namespace: t.texts.At(text),
-		Key: xxhash.Sum64String(resource.Name + "\x00" + namespace),
+		Key: stockKey(resource.Name, namespace),
 	}
 	resource.Stocks = append(resource.Stocks, stock)
 	for key := t.StockKey(resource, namespace); ; key++ {
@@ -144,6 +147,10 @@ func (t *Tally) newStock(resource *Resource, namespace string) *Stock {
 			return stock
 		}
 	}
+}
+
+func stockKey(resource, namespace string) uint64 {
+	return xxhash.Sum64String(resource + "\x00" + namespace)
 }
 
 // PrefetchObject starts to fetch what Record reads.
@@ -156,92 +163,11 @@ func (t *Tally) PrefetchObject(stock *Stock, name string, writes bool) {
 	}
 }
 
-// ForgetObjects frees what only Record and ObjectWrites need.
-func (t *Tally) ForgetObjects() { t.objects = lookup.Table[object]{} }
-
 // Members counts the objects of a kube.Family that were named.
 func (s *Stock) Members(family string) int32 { return s.Resource.members.Get(s.KeyOf(family)) }
 
 // KeyOf identifies one of the stock's objects or families in every slot.
 func (s *Stock) KeyOf(name string) uint64 { return s.Key ^ xxhash.Sum64String(name) }
-
-// Touch is a successful request for one object, or for a whole collection.
-type Touch struct {
-	At     model.Micros
-	Name   string
-	Effect kube.Effect
-	// Creates is set if the status was 201.
-	Creates bool
-}
-
-// Finding is what a request showed of its object.
-type Finding struct {
-	// Revealed is set if it was the first to name an object whose create had no name.
-	Revealed bool
-	// Removed is set if it was the first to delete the object.
-	Removed bool
-}
-
-// Record notes a request.
-func (t *Tally) Record(stock *Stock, touch Touch) (finding Finding) {
-	before := stock.net
-	creates := touch.Creates && touch.Effect == kube.Put
-	if creates {
-		stock.Created++
-		stock.net++
-	}
-	switch {
-	case touch.Effect == kube.RemoveAll:
-		stock.net, stock.unnamed = 0, 0
-		if stock.cleared == 0 {
-			stock.cleared = touch.At
-		}
-	case stock.Resource.Name == kube.Events: // They expire unseen, and their names would fill the table.
-	case touch.Name != "":
-		finding.Revealed = t.recordNamed(stock, touch, creates)
-		finding.Removed = stock.net < before
-	case creates:
-		stock.unnamed++
-	}
-	if touch.Effect != kube.None {
-		t.recordWrite(stock, touch.At, stock.net-before)
-	}
-	return finding
-}
-
-func (t *Tally) recordNamed(stock *Stock, touch Touch, creates bool) (revealed bool) {
-	key := stock.KeyOf(touch.Name)
-	state := t.objects.Find(key)
-	known := state != nil
-	if known && touch.Effect == kube.None {
-		return false
-	}
-	tracked := known || t.objects.Len() < maxObjects
-	if !tracked {
-		state = &object{}
-	} else if !known {
-		state, _ = t.objects.Put(key)
-	}
-	if !known {
-		revealed = !creates && stock.unnamed > 0
-		if revealed {
-			stock.unnamed--
-		} else if !creates && tracked && stock.cleared == 0 {
-			stock.Found++
-		}
-		if tracked {
-			t.addToFamily(stock, kube.Family(stock.Resource.Name, touch.Name))
-		}
-	}
-	if touch.Effect == kube.Remove && !state.removed {
-		stock.net--
-	}
-	if touch.Effect != kube.None {
-		state.writes++
-	}
-	state.removed = !creates && (state.removed || touch.Effect == kube.Remove)
-	return revealed
-}
 
 func (t *Tally) addToFamily(stock *Stock, family string) {
 	if family == "" {

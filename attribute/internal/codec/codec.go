@@ -18,6 +18,9 @@ func (w *Writer) Count(n int) { w.Data = binary.AppendUvarint(w.Data, uint64(n))
 // Hash writes a value that uses all its bits.
 func (w *Writer) Hash(h uint64) { w.Data = binary.LittleEndian.AppendUint64(w.Data, h) }
 
+// ShortHash is Hash for 32 bits.
+func (w *Writer) ShortHash(h uint32) { w.Data = binary.LittleEndian.AppendUint32(w.Data, h) }
+
 // Fraction writes a non-negative number to a thousandth.
 func (w *Writer) Fraction(x float64) { w.Int(int64(math.Round(x * 1000))) }
 
@@ -83,6 +86,14 @@ func (r *Reader) Length() int { return r.Count(len(r.Data) - 1) }
 func (r *Reader) Hash() uint64 {
 	if raw := r.take(8); raw != nil {
 		return binary.LittleEndian.Uint64(raw)
+	}
+	return 0
+}
+
+// ShortHash reads what Writer.ShortHash wrote.
+func (r *Reader) ShortHash() uint32 {
+	if raw := r.take(4); raw != nil {
+		return binary.LittleEndian.Uint32(raw)
 	}
 	return 0
 }
