@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kubetoll/kubetoll/ingest/internal/unpack"
+	"github.com/kubetoll/kubetoll/internal/ground/unpack"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/testbed"
 )

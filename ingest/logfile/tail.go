@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kubetoll/kubetoll/ingest/internal/unpack"
+	"github.com/kubetoll/kubetoll/internal/ground/unpack"
 )
 
 // tail is a file that is held open, so that it can be read to its end wherever it is moved.

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kubetoll/kubetoll/ingest/internal/unpack"
+	"github.com/kubetoll/kubetoll/internal/ground/unpack"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 

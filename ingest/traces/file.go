@@ -13,8 +13,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubetoll/kubetoll/ingest/internal/unpack"
 	"github.com/kubetoll/kubetoll/internal/ground/plaintext"
+	"github.com/kubetoll/kubetoll/internal/ground/unpack"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
