@@ -2,11 +2,13 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/kubetoll/kubetoll/internal/model"
 )
@@ -14,26 +16,35 @@ import (
 // maxUsageQueryBytes leaves room for a list of every namespace and of each change of its owner.
 const maxUsageQueryBytes = 64 << 20
 
-// Activity tells when a cluster had requests in a period, and how their sizes and CPU are known.
+// Activity tells when a cluster had requests in a period, how their sizes and CPU are known, and what its components used.
 func (r *UsageReader) Activity(ctx context.Context, cluster string, period model.Interval) (model.Activity, error) {
 	var (
 		activity        model.Activity
 		evidence        model.ByteEvidence
 		cpu             model.CPUEvidence
 		quarter         uint32
+		logged          int64
 		requests, reads bool
+		measuring       errgroup.Group
 	)
-	into := []any{&quarter, &requests, &reads, &evidence.Measured, &evidence.Calibrated, &evidence.Modelled, &cpu.Calibrated, &cpu.Modelled}
+	measuring.Go(func() (err error) {
+		activity.Components, err = r.store.componentCPU(ctx, cluster, period)
+		return err
+	})
+	into := []any{&quarter, &requests, &logged, &reads, &evidence.Measured, &evidence.Calibrated, &evidence.Modelled, &cpu.Calibrated, &cpu.Modelled}
 	err := r.store.eachTemplateRow(ctx, into, func() error {
 		if requests {
 			activity.Quarters = append(activity.Quarters, model.Micros(quarter)*model.Second)
+		}
+		if activity.Requests += logged; cpu.Total() == 0 {
+			activity.RequestsWithoutCPU += logged
 		}
 		activity.HasReads = activity.HasReads || reads
 		activity.Evidence.Add(evidence)
 		activity.CPUEvidence.Add(cpu)
 		return nil
-	}, "activity", r.payerRows(cluster, period, byQuarter, nil, nil))
-	if err != nil {
+	}, "activity", r.payerRows(cluster, period, byQuarter, nil, nil), clickhouse.Named("unlogged", model.Unlogged))
+	if err = errors.Join(err, measuring.Wait()); err != nil {
 		return activity, fmt.Errorf("read when cluster %s was active: %w", cluster, err)
 	}
 	return activity, nil

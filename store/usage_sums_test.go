@@ -48,6 +48,9 @@ func expectedSums(results []model.RunResult, query model.UsageQuery) (map[string
 			*map[model.Evidence]*int64{
 				model.Measured: &activity.Evidence.Measured, model.Calibrated: &activity.Evidence.Calibrated, model.Modelled: &activity.Evidence.Modelled,
 			}[u.Evidence] += u.Bytes
+			if u.Namespace != model.Unlogged {
+				activity.Requests += u.Requests
+			}
 			if u.Evidence == model.Calibrated {
 				activity.CPUEvidence.Calibrated += u.CPUMicros
 			} else {

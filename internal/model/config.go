@@ -15,7 +15,9 @@ type Config struct {
 	Currency Currency           `json:"currency,omitempty"`
 	Timezone string             `json:"timezone,omitempty"`
 	Clusters map[string]Cluster `json:"clusters,omitempty"`
-	// Weights overrides the default weight of the drivers that it names.
+	// Method may be left empty: see MethodFor. A statement's is empty only if it is older than the measured one.
+	Method Method `json:"method,omitempty"`
+	// Weights overrides the fixed weight of the drivers that it names, and so chooses the fixed method.
 	Weights      PerDriver       `json:"weights,omitempty"`
 	MaxUnitPrice PerDriver       `json:"max_unit_price,omitempty"`
 	Owners       Owners          `json:"owners,omitzero"`
@@ -37,7 +39,9 @@ type PerDriver map[Driver]decimal.Decimal
 type Cluster struct {
 	Bill Bill `json:"bill,omitzero"`
 	// Rates are prices per unit. If there are any, they take the place of splitting the bill.
-	Rates      PerDriver      `json:"rates,omitempty"`
+	Rates PerDriver `json:"rates,omitempty"`
+	// Weights overrides Config.Weights for this cluster.
+	Weights    PerDriver      `json:"weights,omitempty"`
 	Kubeconfig string         `json:"kubeconfig,omitempty" config:"path"`
 	APIServers []string       `json:"apiservers,omitempty"`
 	Scrape     ScrapeSettings `json:"scrape,omitzero"`
@@ -101,13 +105,8 @@ func (c *Config) Location() (*time.Location, error) {
 	return zone, nil
 }
 
-// Weight returns the weight of a driver's pool.
-func (c *Config) Weight(driver Driver) decimal.Decimal {
-	if weight, set := c.Weights[driver]; set {
-		return weight
-	}
-	return decimal.NewFromInt(driver.Spec().FixedWeight)
-}
+// Weight returns the fixed weight of a driver's pool in a cluster that has none of its own.
+func (c *Config) Weight(driver Driver) decimal.Decimal { return c.FixedPools("").Weights[driver] }
 
 // KeyError is what a configuration section's Check method returns to blame one of its keys.
 type KeyError struct{ Key, Problem string }

@@ -49,8 +49,10 @@ type DriverSpec struct {
 	// Column names it in the tables. There and in Quantities, its last Decimals digits are a fraction of the unit.
 	Column   string
 	Decimals int32
-	// FixedWeight is its pool's weight where the configuration gives none.
+	// FixedWeight is its pool's weight under the fixed method. It is 0 for a new driver, so that no bill moves.
 	FixedWeight int64
+	// MeasuredWeight is the percentage that it keeps under the measured method, whatever the components use.
+	MeasuredWeight int64
 }
 
 // DriverTable defines the drivers. Columns, sums, pools, reports and exports follow from it.
@@ -62,7 +64,7 @@ func DriverTable() [DriverCount]DriverSpec {
 		},
 		{
 			Driver: BytesDriver, Title: "Response bytes", Unit: "bytes", FocusUnit: "B", Measure: InBytes,
-			Field: "response_bytes", Column: "bytes", FixedWeight: 30,
+			Field: "response_bytes", Column: "bytes", FixedWeight: 30, MeasuredWeight: 5,
 		},
 		{
 			Driver: WritesDriver, Title: "etcd writes", Unit: "writes", FocusUnit: "Writes", Measure: InCount,
@@ -70,7 +72,7 @@ func DriverTable() [DriverCount]DriverSpec {
 		},
 		{
 			Driver: StorageDriver, Title: "etcd storage", Unit: "byte-hours", FocusUnit: "B-Hours", Measure: InBytes, Suffix: "·h",
-			Field: "etcd_byte_hours", Column: "byte_hours", FixedWeight: 10,
+			Field: "etcd_byte_hours", Column: "byte_hours", FixedWeight: 10, MeasuredWeight: 10,
 		},
 		{
 			Driver: SchedulingsDriver, Title: "Schedulings", Unit: "bindings", FocusUnit: "Bindings", Measure: InCount,

@@ -93,6 +93,8 @@ type PricedMonth struct {
 	Period   Interval
 	Currency Currency
 	Pricing  Pricing
+	// Pools is also set where no bill is split, and then says how one would be.
+	Pools Pools
 	// Bill is what the control plane cost, if HasBill. The lines of a SplitBill month sum to it.
 	// Those of a RateCard month sum to more or less, which is the over- or under-recovery.
 	Bill    Money

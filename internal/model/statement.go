@@ -69,6 +69,16 @@ func (s *Statement) CoverageSummary() string {
 	return fmt.Sprintf("%s; %.2f%% of the audited requests are held (hours compared: %d)", hours, *held, s.Coverage.ComparedHours)
 }
 
+// BasisOf returns what a line was priced from: for a correction, the revision of the month that it amends.
+func (s *Statement) BasisOf(line *StatementLine) *Basis {
+	for i := range s.Revisions {
+		if s.Revisions[i].Month == line.Amends {
+			return &s.Revisions[i]
+		}
+	}
+	return &s.Basis
+}
+
 // Add appends lines, and keeps the total true.
 func (s *Statement) Add(lines ...StatementLine) {
 	for _, line := range lines {
@@ -99,10 +109,29 @@ type Basis struct {
 	UnmeteredHours int          `json:"unmetered_hours"`
 	Evidence       ByteEvidence `json:"evidence"`
 	NoReads        bool         `json:"no_reads"`
+	// Statements from before the measured method have neither of these: see UsedPools.
+	Pools       Pools       `json:"pools,omitzero"`
+	CPUEvidence CPUEvidence `json:"cpu_evidence,omitzero"`
 	// UsageMark changes whenever the month's usage or namespace labels may have.
 	UsageMark uint64 `json:"usage_mark,string"`
 	// Amendment is the Recorded time of the amendment that Config came from, or zero.
 	Amendment Micros `json:"amendment,omitempty"`
+}
+
+// UsedPools returns the pools that the month was priced with.
+func (b *Basis) UsedPools() Pools {
+	if b.Pools.Method == "" {
+		return b.Config.FixedPools("")
+	}
+	return b.Pools
+}
+
+// Method is what exports and the statements view record: "measured", "fixed" or "rates".
+func (b *Basis) Method() string {
+	if b.Pricing == RateCard {
+		return string(RateCard)
+	}
+	return string(b.UsedPools().Method)
 }
 
 // LineKind is why a line is on a statement.

@@ -31,7 +31,11 @@ type Activity struct {
 	Quarters    []Micros
 	Evidence    ByteEvidence
 	CPUEvidence CPUEvidence
-	HasReads    bool
+	// Requests counts the logged ones in millionths, and RequestsWithoutCPU those in quarter-hours that have no CPU.
+	Requests, RequestsWithoutCPU int64
+	// Components holds those whose CPU was scraped.
+	Components map[Component]ComponentCPU
+	HasReads   bool
 }
 
 // UsageDay is a UTC day for which a cluster's usage has been computed.

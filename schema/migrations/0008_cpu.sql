@@ -53,3 +53,35 @@ FROM (
     ON u.cluster = o.cluster AND u.namespace = o.namespace AND u.subject = o.subject AND u.groups = o.groups AND u.quarter >= o.since
 ) AS owned
 GROUP BY cluster, hour, team, cost_center, namespace, component, user, client, verb, resource, target_namespace, cause, evidence;
+
+-- A correction has the method of the month that it amends.
+CREATE OR REPLACE VIEW statements AS
+SELECT
+    month,
+    cluster,
+    line.team AS team,
+    line.cost_center AS cost_center,
+    line.namespace AS namespace,
+    line.driver AS driver,
+    toDecimal128(line.quantity, 6) AS quantity,
+    toDecimal256(line.unit_price, 24) AS unit_price,
+    toDecimal128(line.cost, 3) / intExp10(decimals) AS cost,
+    line.amends AS amends,
+    currency,
+    line.kind AS kind,
+    line.account AS account,
+    line.reason AS reason,
+    concat(month, '-', cluster) AS statement_id,
+    fromUnixTimestamp64Micro(closed, 'UTC') AS closed_at,
+    forced,
+    digest,
+    if(line.kind = 'adjustment', '', methods[indexOf(revised_months, line.amends) + 1]) AS method
+FROM (
+    SELECT *,
+        JSONExtractArrayRaw(header, 'revisions') AS revisions,
+        arrayMap(basis -> JSONExtractString(basis, 'month'), revisions) AS revised_months,
+        arrayMap(basis -> multiIf(JSONExtractString(basis, 'pricing') = 'rates', 'rates',
+            JSONExtractString(basis, 'pools', 'method') = 'measured', 'measured', 'fixed'), arrayPushFront(revisions, header)) AS methods
+    FROM closed_statements
+)
+ARRAY JOIN parsed_lines AS line;

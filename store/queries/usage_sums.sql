@@ -21,7 +21,7 @@ GROUP BY ALL
 {{end}}
 
 {{define "activity"}}
-SELECT second, toBool(max(request_millionths) > 0), max(has_reads),
+SELECT second, toBool(max(request_millionths) > 0), sumIf(request_millionths, namespace != @unlogged), max(has_reads),
     sum(measured_bytes) AS measured, sum(calibrated_bytes) AS calibrated, sum(bytes) - measured - calibrated,
     sum(calibrated_cpu_micros) AS calibrated_cpu, sum(cpu_micros) - calibrated_cpu
 FROM {{template "rows" .}}

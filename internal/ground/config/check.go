@@ -21,15 +21,11 @@ func (d *decoder) checkConfig(config *model.Config) {
 		d.failIf(key, model.CheckClusterName(name))
 		d.checkCluster(key, config.Clusters[name], config.Currency)
 	}
-	var weights decimal.Decimal
+	d.checkWeights(config)
 	for _, driver := range model.Drivers() {
-		weights = weights.Add(config.Weight(driver))
 		if limit, set := config.MaxUnitPrice[driver]; set && limit.IsZero() {
 			d.fail(join("max_unit_price", string(driver)), "must be above 0: to charge nothing for a driver, set its weight to 0")
 		}
-	}
-	if weights.IsZero() {
-		d.fail("weights", "at least one weight must be above 0")
 	}
 	for i := range config.Owners.Rules {
 		d.checkRule(fmt.Sprintf("owners.rules[%d]", i), &config.Owners.Rules[i])
@@ -43,6 +39,29 @@ func (d *decoder) checkConfig(config *model.Config) {
 	case "", model.KeepPlatform, model.SpreadPlatform, model.EvenPlatform:
 	default:
 		d.fail("platform", "%.70q is not keep, spread or even", config.Platform)
+	}
+}
+
+func (d *decoder) checkWeights(config *model.Config) {
+	switch config.Method {
+	case "", model.FixedMethod:
+	case model.MeasuredMethod:
+		if len(config.Weights) > 0 {
+			d.fail("method", "measured pools find their own weights: remove weights, or move them under the clusters that keep them")
+		}
+	default:
+		d.fail("method", "%.70q is not measured or fixed", config.Method)
+	}
+	check := func(key, cluster string) {
+		if !slices.ContainsFunc(slices.Collect(maps.Values(config.FixedPools(cluster).Weights)), decimal.Decimal.IsPositive) {
+			d.fail(key, "at least one weight must be above 0")
+		}
+	}
+	check("weights", "")
+	for _, name := range slices.Sorted(maps.Keys(config.Clusters)) {
+		if len(config.Clusters[name].Weights) > 0 {
+			check(join("clusters", name)+".weights", name)
+		}
 	}
 }
 

@@ -133,6 +133,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 }
 
 func TestAProblemNamesItsLineAndKey(t *testing.T) {
+	const noWeight = `{weights: {api_requests: 0, api_bytes: 0, etcd_writes: 0}, clusters: {a: {weights: {etcd_storage: 0, schedulings: 0, reconciles: 0}}}}`
 	bomb := "teams:\n  a0: &a0 {account: x}\n"
 	for i := 1; i < 12; i++ {
 		bomb += fmt.Sprintf("  a%d: &a%d {<<: [%s]}\n", i, i, strings.Repeat(fmt.Sprintf("*a%d, ", i-1), 9))
@@ -144,6 +145,10 @@ func TestAProblemNamesItsLineAndKey(t *testing.T) {
 		"currency: EURO":                                                    `currency: "EURO" is not an ISO 4217`,
 		"timezone: Local":                                                   `timezone: "Local" is not a time zone`,
 		"weights:\n  api_byte: 1":                                           "c.yaml:2: weights.api_byte: unknown driver",
+		"method: cpu":                                                       `c.yaml:1: method: "cpu" is not measured or fixed`,
+		"weights: {api_bytes: 1}\nmethod: measured":                         "c.yaml:2: method: measured pools find their own weights",
+		"clusters: {a: {weights: {cpu: 1}}}":                                "clusters.a.weights.cpu: unknown driver",
+		noWeight:                                                            "clusters.a.weights: at least one weight must be above 0",
 		"weights: {api_bytes: -1}":                                          "weights.api_bytes: -1 is negative",
 		"weights: {api_bytes: }":                                            "weights.api_bytes: the value is missing",
 		"max_unit_price: {api_bytes: 0}":                                    "max_unit_price.api_bytes: must be above 0",

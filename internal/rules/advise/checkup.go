@@ -27,6 +27,8 @@ type Checkup struct {
 	Owners, Writers model.Report
 	Coverage        model.Coverage
 	StaleHours      int
+	// Switch is set if the cluster keeps the fixed weights without having chosen them.
+	Switch *Switch
 	// Labelled is set if any namespace is known to have the owner label.
 	Labelled bool
 	Now      model.Micros
@@ -48,7 +50,7 @@ func (c *Checkup) Checks() []model.Check {
 		}
 		return []model.Check{warned("requests", "none are stored", "Connect the cluster with kubetoll webhook-config, or import its log under this name.")}
 	}
-	return []model.Check{c.requests(), c.usage(), c.coverage(), c.sizes(), c.bill(), c.owners(), c.operators()}
+	return []model.Check{c.requests(), c.usage(), c.coverage(), c.sizes(), c.bill(), c.pools(), c.owners(), c.operators()}
 }
 
 func (c *Checkup) lastMonth() *model.ReportMonth { return &c.Owners.Months[len(c.Owners.Months)-1] }

@@ -58,7 +58,7 @@ func PriceWindow(config *model.Config, month *model.PricedMonth, bill *model.Mon
 	if bill != nil && *bill > 0 {
 		p.priced, p.whole = true, p.currency.Decimal(*bill)
 	}
-	weights := usedWeights(config, month)
+	weights := usedWeights(month)
 	sum := decimal.Sum(decimal.Zero, weights[:]...)
 	for i, driver := range model.Drivers() {
 		if sum.IsPositive() {
@@ -72,11 +72,11 @@ func PriceWindow(config *model.Config, month *model.PricedMonth, bill *model.Mon
 }
 
 // usedWeights leaves out the pools that had no usage, as billing does.
-func usedWeights(config *model.Config, month *model.PricedMonth) (weights [model.DriverCount]decimal.Decimal) {
+func usedWeights(month *model.PricedMonth) (weights [model.DriverCount]decimal.Decimal) {
 	for i, driver := range model.Drivers() {
 		for _, line := range month.Lines {
 			if line.Driver == driver && line.Quantity.IsPositive() {
-				weights[i] = config.Weight(driver)
+				weights[i] = month.Pools.Weights[driver]
 				break
 			}
 		}

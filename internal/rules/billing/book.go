@@ -75,7 +75,9 @@ func Open(ctx context.Context, source Source, scope Scope) (*Book, error) {
 		if scope.Bill != nil {
 			bill, pricing = *scope.Bill, model.SplitBill
 		}
+		pools := commonPools(b.costings)
 		for _, c := range b.costings {
+			c.pools = pools
 			c.describe(pricing, len(c.hours.metered))
 		}
 		priceTogether(b.costings, bill, !b.notional)

@@ -31,6 +31,9 @@ type Terms struct {
 	Month   model.Month
 	Period  model.Interval
 	Config  *model.Config
+	// Method finds the pools, unless they were Settled when the month was closed. Empty means fixed.
+	Method  model.Method
+	Settled *model.Pools
 	// Labels holds the history of each namespace's owner label, oldest first.
 	Labels map[string][]Label
 	Now    model.Micros
@@ -82,6 +85,7 @@ type costing struct {
 	owners   *owners
 	activity model.Activity
 	hours    hours
+	pools    model.Pools
 
 	holdings  map[holdingKey]*holding
 	stretches []stretch
@@ -144,7 +148,7 @@ func readCosting(ctx context.Context, source Source, terms Terms, window model.I
 	if err := reads.Wait(); err != nil {
 		return nil, err
 	}
-	c.hours = sortHours(c.Period, c.activity.Quarters, c.Now)
+	c.hours, c.pools = sortHours(c.Period, c.activity.Quarters, c.Now), c.choosePools()
 	if c.hourlyPrice() != nil {
 		c.hours.unmetered = c.hours.unmetered[:len(c.hours.unmetered)-c.hours.future]
 	}

@@ -59,6 +59,8 @@ func monthNotes(months []model.ReportMonth) []string {
 		fixed("The month is closed, so these are the statement's charges, but usage has changed since. A later statement corrects the difference."))
 	note(func(m *model.ReportMonth) bool { return m.Pricing != model.Unpriced && m.UnmeteredHours > 0 }, describeUnmetered)
 	note(func(m *model.ReportMonth) bool { return m.Pricing == model.RateCard && m.HasBill }, describeRecovery)
+	note(func(m *model.ReportMonth) bool { return m.Pools.LacksCPU && m.Pricing != model.RateCard },
+		fixed("Some usage was computed before CPU was modelled, so the fixed weights divide the bill. `recompute` adds CPU where the requests are still stored."))
 	note(func(m *model.ReportMonth) bool { return m.NoReads },
 		fixed("The log holds no get or list requests, so reads are not charged to those who made them. Turn on read logging at its source."))
 	return notes

@@ -111,7 +111,7 @@ func priceTogether(costings []*costing, bill model.Money, limitPrices bool) {
 
 func (c *costing) describe(pricing model.Pricing, coveredQuarters int) {
 	c.priced = model.PricedMonth{
-		Cluster: c.Cluster, Month: c.Month, Period: c.Period, Currency: c.Config.Currency, Pricing: pricing,
+		Cluster: c.Cluster, Month: c.Month, Period: c.Period, Currency: c.Config.Currency, Pricing: pricing, Pools: c.pools,
 		Hours: wholeHours(coveredQuarters), UnmeteredHours: wholeHours(coveredQuarters - len(c.hours.metered)),
 		Evidence: c.activity.Evidence, CPUEvidence: c.activity.CPUEvidence,
 		NoReads: len(c.activity.Quarters) > 0 && !c.activity.HasReads,
@@ -146,6 +146,7 @@ func (c *costing) usePosted() {
 }
 
 // dividePools divides a fine amount into pools by weight, and each pool over the costings' usage of its driver.
+// They must have the same pools.
 func dividePools(costings []*costing, amount *big.Int, limitPrices bool) []draft {
 	config := costings[0].Config
 	used := make([]*perDriver, len(costings))
@@ -163,7 +164,7 @@ func dividePools(costings []*costing, amount *big.Int, limitPrices bool) []draft
 	var allWeights big.Int
 	for d, driver := range model.Drivers() {
 		if total[d].Sign() > 0 {
-			weights[d].Set(config.Weight(driver).Shift(30).BigInt())
+			weights[d].Set(costings[0].pools.Weights[driver].Shift(30).BigInt())
 			allWeights.Add(&allWeights, &weights[d])
 		}
 	}
@@ -206,7 +207,7 @@ func (c *costing) usageDrafts() []draft {
 	}
 	for payer, used := range c.quantities(wholeMonth) {
 		for d, driver := range model.Drivers() {
-			if used[d].Sign() > 0 {
+			if used[d].Sign() > 0 && c.hasLines(driver) {
 				line := model.Line{LineKey: c.lineKey(payer, driver), Quantity: inUnits(&used[d]), UnitPrice: unitPrices[d]}
 				drafts = append(drafts, draft{c, line, product(&used[d], &c.prices[d])})
 			}

@@ -49,6 +49,7 @@ func drawUsage(t *rapid.T) model.Usage {
 		Quantities: model.Quantities{
 			Requests: 1 + amount("requests", 1e13), Bytes: amount("bytes", 1e15), Writes: amount("writes", 1e6),
 			ByteHours: amount("storage", 1e15), Schedulings: amount("bindings", 1e3), Reconciles: amount("reconciles", 1e5),
+			CPUMicros: oneOf[int64](t, "least CPU", 1, 1, 1, 1, 0) + amount("CPU", 1e12),
 		},
 	}
 	if u.User == "ann" {
@@ -79,6 +80,9 @@ func drawWorld(t *rapid.T) world {
 		Teams:    map[string]model.Team{"red": {CostCenter: "1"}, "blue": {CostCenter: "1"}},
 		Weights:  model.PerDriver{model.RequestsDriver: number(oneOf(t, "weight", "25", "0", "0.5"))},
 		Clusters: map[string]model.Cluster{},
+	}
+	if rapid.Bool().Draw(t, "measured") {
+		config.Method, config.Weights = model.MeasuredMethod, nil
 	}
 	if rapid.Bool().Draw(t, "limited") {
 		config.MaxUnitPrice = model.PerDriver{model.SchedulingsDriver: number("0.01"), model.WritesDriver: number("0.002")}
@@ -168,6 +172,9 @@ func TestLinesSumToTheBillAndConserveUsage(t *testing.T) {
 					d := line.Driver.Index()
 					charged[d] = charged[d].Add(line.Quantity)
 				}
+			}
+			if priced.Pools.Method == model.FixedMethod {
+				used.CPUMicros = 0
 			}
 			for d := range charged {
 				same(t, "the lines' quantity", inUnits(&inMillionths(used)[d]), charged[d])

@@ -66,6 +66,7 @@ func (m memory) SumUsage(_ context.Context, query model.UsageQuery, visit func(*
 }
 
 func (m memory) Activity(_ context.Context, cluster string, period model.Interval) (activity model.Activity, _ error) {
+	requests, cpu := map[model.Micros]int64{}, map[model.Micros]int64{}
 	for _, u := range m[cluster] {
 		if !period.Contains(u.Quarter) {
 			continue
@@ -73,11 +74,18 @@ func (m memory) Activity(_ context.Context, cluster string, period model.Interva
 		if u.Requests > 0 {
 			activity.Quarters = append(activity.Quarters, u.Quarter)
 		}
+		requests[u.Quarter] += u.Requests
+		cpu[u.Quarter] += u.CPUMicros
 		activity.HasReads = activity.HasReads || u.Verb == "get" || u.Verb == "list"
 		if u.Evidence == model.Measured {
 			activity.Evidence.Measured += u.Bytes
 		} else {
 			activity.Evidence.Modelled += u.Bytes
+		}
+	}
+	for quarter, count := range requests {
+		if activity.Requests += count; cpu[quarter] == 0 {
+			activity.RequestsWithoutCPU += count
 		}
 	}
 	slices.Sort(activity.Quarters)
@@ -106,7 +114,10 @@ func termsOf(t failer, config *model.Config, cluster string, month model.Month) 
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Terms{Cluster: cluster, Month: month, Period: month.Interval(zone), Config: config, Now: instant("2030-01-01 00:00")}
+	return Terms{
+		Cluster: cluster, Month: month, Period: month.Interval(zone), Config: config, Method: config.MethodFor(cluster, nil),
+		Now: instant("2030-01-01 00:00"),
+	}
 }
 
 func mustPrice(t failer, source Source, terms Terms) model.PricedMonth {

@@ -23,6 +23,8 @@ type Books struct {
 	Statements  []model.Statement
 	Amendments  map[model.Month]model.Amendment
 	Adjustments []model.Adjustment
+	// Precedents are the other clusters' statements. They matter only while this one has none.
+	Precedents []model.Statement
 }
 
 // Find returns a month's statement, or nil if the month is open.
@@ -59,10 +61,11 @@ func (b *Books) Period(month model.Month, zone *time.Location) model.Interval {
 	return month.Between(b.Find(month.Add(-1)), b.Find(month.Add(1)), zone)
 }
 
-// Freeze returns the part of a configuration that a statement keeps.
+// Freeze returns the part of a configuration that a statement keeps, with the method that applies.
 func (b *Books) Freeze(config *model.Config) model.Config {
 	frozen, own := *config, config.Clusters[b.Cluster]
-	frozen.Clusters = map[string]model.Cluster{b.Cluster: {Bill: own.Bill, Rates: own.Rates}}
+	frozen.Clusters = map[string]model.Cluster{b.Cluster: {Bill: own.Bill, Rates: own.Rates, Weights: own.Weights}}
+	frozen.Method = config.MethodFor(b.Cluster, slices.Concat(b.Precedents, b.Statements))
 	return frozen
 }
 
@@ -101,6 +104,10 @@ func (b *Books) Revise(month model.Month, today *model.Config) model.Basis {
 	basis := b.LastBasis(month)
 	if amendment := b.Amendments[month]; amendment.Recorded > basis.Amendment {
 		basis.Config, basis.Amendment = amendment.Config, amendment.Recorded
+		// What was measured stays, since the scrapes go when the month is sealed.
+		if basis.Config.Method != model.MeasuredMethod || basis.Pools.Method != model.MeasuredMethod {
+			basis.Pools = model.Pools{}
+		}
 	}
 	terms := basis.Config.Clusters[b.Cluster]
 	if invoice, named := today.Clusters[b.Cluster].Bill.Months[month]; named && today.Currency.Code() == basis.Config.Currency.Code() {
@@ -136,7 +143,9 @@ func (b *Books) Amend(month model.Month, today *model.Config, now model.Micros) 
 	}
 	config.Timezone = last.Timezone
 	if !Priced(config.Clusters[b.Cluster], month) {
-		config.Clusters = last.Clusters
+		terms := last.Clusters[b.Cluster]
+		terms.Weights = config.Clusters[b.Cluster].Weights
+		config.Clusters[b.Cluster] = terms
 	}
 	// Another host's clock may be ahead of ours.
 	return model.Amendment{Month: month, Recorded: max(now, b.Amendments[month].Recorded+1), Config: config}, nil

@@ -18,6 +18,9 @@ func Caveats(statement *model.Statement) []string {
 	if 2*statement.Evidence.Modelled > statement.Evidence.Total() {
 		notes = append(notes, "Most response sizes are modelled, so the split of api_bytes is rough. Apiserver metrics or traces would sharpen it.")
 	}
+	if statement.Pools.LacksCPU && statement.Pricing != model.RateCard {
+		notes = append(notes, "Some usage was computed before CPU was modelled, so the fixed weights divide this month's bill.")
+	}
 	return notes
 }
 

@@ -12,7 +12,7 @@ import (
 func Charges(basis *model.Basis, priced *model.PricedMonth) []model.StatementLine {
 	basis.Pricing, basis.Bill, basis.HasBill = priced.Pricing, priced.Bill, priced.HasBill
 	basis.Hours, basis.UnmeteredHours = priced.Hours, priced.UnmeteredHours
-	basis.Evidence, basis.NoReads = priced.Evidence, priced.NoReads
+	basis.Evidence, basis.CPUEvidence, basis.NoReads, basis.Pools = priced.Evidence, priced.CPUEvidence, priced.NoReads, priced.Pools
 	lines := make([]model.StatementLine, len(priced.Lines))
 	for i, line := range priced.Lines {
 		lines[i] = model.StatementLine{Line: line, Kind: model.ChargeLine, Account: account(&basis.Config, line.Team)}

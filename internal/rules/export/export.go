@@ -11,7 +11,7 @@ import (
 func Write(w io.Writer, format model.ExportFormat, c *model.Chargeback) error {
 	switch format {
 	case model.CSV:
-		return writeCSV(w, lineColumns(), linesOf(c))
+		return writeCSV(w, lineColumns(c), linesOf(c))
 	case model.Journal:
 		return writeCSV(w, journalColumns(), journalOf(c))
 	case model.XLSX:

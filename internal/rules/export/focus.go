@@ -160,22 +160,14 @@ func (r *focusRow) description() string {
 	return r.byKind(origin, origin, "Transfer between teams: "+r.Reason)
 }
 
-// basis is what the line was priced from.
-func (r *focusRow) basis() *model.Basis {
-	for i := range r.statement.Revisions {
-		if r.statement.Revisions[i].Month == r.Amends {
-			return &r.statement.Revisions[i]
-		}
-	}
-	return &r.statement.Basis
-}
-
 func (r *focusRow) chargePeriod() model.Interval { return r.basis().Period }
 
 func (r *focusRow) method() string {
 	method := "kubetoll-driver-pools"
-	if r.basis().Pricing == model.RateCard {
+	if basis := r.basis(); basis.Pricing == model.RateCard {
 		method = "kubetoll-rate-card"
+	} else if basis.Pools.Method == model.MeasuredMethod {
+		method = "kubetoll-measured-pools"
 	}
 	return r.byKind(method, method, "")
 }

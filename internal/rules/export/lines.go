@@ -1,6 +1,10 @@
 package export
 
-import "github.com/kubetoll/kubetoll/internal/model"
+import (
+	"slices"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+)
 
 // line is a line with the statement that it is on.
 type line struct {
@@ -21,8 +25,8 @@ func linesOf(c *model.Chargeback) []line {
 
 func (l *line) cost() number { return amount(l.Cost, l.statement.Config.Currency) }
 
-func lineColumns() []column[line] {
-	return []column[line]{
+func lineColumns(c *model.Chargeback) []column[line] {
+	columns := []column[line]{
 		textColumn("month", func(l *line) string { return string(l.Month) }),
 		textColumn("cluster", func(l *line) string { return l.Cluster }),
 		textColumn("team", func(l *line) string { return l.Team }),
@@ -41,6 +45,11 @@ func lineColumns() []column[line] {
 		textColumn("statement_id", func(l *line) string { return l.statement.ID() }),
 		textColumn("status", func(l *line) string { return l.statement.Status() }),
 	}
+	// A file of statements from before methods were recorded keeps the bytes that finance has filed.
+	if slices.ContainsFunc(c.Statements, func(s model.Statement) bool { return s.Pools.Method != "" }) {
+		columns = append(columns, textColumn("method", (*line).method))
+	}
+	return columns
 }
 
 func (l *line) unit() string {
@@ -48,4 +57,13 @@ func (l *line) unit() string {
 		return ""
 	}
 	return l.Driver.Unit()
+}
+
+func (l *line) basis() *model.Basis { return l.statement.BasisOf(l.StatementLine) }
+
+func (l *line) method() string {
+	if l.Kind == model.AdjustmentLine {
+		return ""
+	}
+	return l.basis().Method()
 }

@@ -56,6 +56,10 @@ func (s *sheet) explainStatement(statement *model.Statement) {
 	s.explain("Pricing", pricing(statement))
 	s.explain("Response sizes", statement.EvidenceMix()+
 		". Measured sizes come from traces, calibrated ones are scaled to the cluster's own totals, and modelled ones are estimates.")
+	if cpu := statement.CPUEvidence; cpu.Total() > 0 {
+		s.explain("CPU", fmt.Sprintf("%.1f%% is calibrated to what the apiserver was measured to use. The rest is modelled from the requests.",
+			100*float64(cpu.Calibrated)/float64(cpu.Total())))
+	}
 	s.explain("Coverage", statement.CoverageSummary())
 	for _, objection := range statement.Forced {
 		s.explain("Forced despite", objection)
@@ -72,10 +76,10 @@ func pricing(statement *model.Statement) string {
 	case model.Unpriced:
 		return "No bill or rate card is configured, so the lines have quantities and no cost."
 	}
-	var weights []string
-	for _, driver := range model.Drivers() {
-		weights = append(weights, fmt.Sprint(driver, " ", statement.Config.Weight(driver)))
+	pools, origin := statement.UsedPools(), "The weights are fixed: "
+	if pools.Method == model.MeasuredMethod {
+		origin = "The weights are measured. They follow the CPU that each component uses, on this cluster where scraped (" +
+			cmp.Or(strings.Trim(fmt.Sprint(pools.Scraped), "[]"), "none was") + ") and otherwise on a test control plane: "
 	}
-	return "The bill is divided into pools by weight, and each pool by use. A pool without use passes its weight on. Weights: " +
-		strings.Join(weights, ", ") + "."
+	return "The bill is divided into pools by weight, and each pool by use. A pool without use passes its weight on. " + origin + pools.WeightsText() + "."
 }

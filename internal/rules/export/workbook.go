@@ -28,8 +28,8 @@ func writeWorkbook(w io.Writer, c *model.Chargeback) (err error) {
 	b.check(b.file.SetSheetName(b.file.GetSheetName(0), summarySheet))
 	b.check(b.file.SetDocProps(&excelize.DocProperties{Title: title(c), Creator: "kubetoll"}))
 	b.addSummary(c)
-	b.addLines("Lines", lines)
-	b.addLines("Corrections", slices.DeleteFunc(lines, func(l line) bool { return l.Kind == model.ChargeLine }))
+	b.addLines("Lines", lineColumns(c), lines)
+	b.addLines("Corrections", lineColumns(c), slices.DeleteFunc(lines, func(l line) bool { return l.Kind == model.ChargeLine }))
 	b.addMethod(c)
 	if b.err != nil {
 		return fmt.Errorf("build the workbook: %w", b.err)
@@ -137,8 +137,7 @@ func (b *workbook) addChart(heading string, totals []model.Subtotal) {
 }
 
 // addLines has the columns of the CSV.
-func (b *workbook) addLines(name string, lines []line) {
-	columns := lineColumns()
+func (b *workbook) addLines(name string, columns []column[line], lines []line) {
 	styles := map[string]int{"quantity": b.quantity, "unit_price": b.price, "cost": b.money}
 	wide := map[string]float64{"team": 24, "namespace": 26, "driver": 15, "quantity": 24, "unit_price": 17, "cost": 17, "reason": 30, "statement_id": 20}
 	widths := make([]float64, len(columns))

@@ -59,6 +59,30 @@ func (s *Service) readCheckup(ctx context.Context, snapshot *report.Snapshot, cl
 	if c.Owners, err = book.Report(ctx, []model.Dimension{model.DimTeam, model.DimNamespace}, nil, false); err != nil {
 		return c, err
 	}
+	if months := c.Owners.Months; len(months) > 0 && !c.Config.SetsMethod(cluster) && snapshot.Method(cluster) != model.MeasuredMethod {
+		if c.Switch, err = s.trySwitch(ctx, snapshot, cluster, months[len(months)-1].Month); err != nil {
+			return c, err
+		}
+	}
 	c.Writers, err = book.Report(ctx, []model.Dimension{model.DimUser, model.DimNamespace, model.DimTargetNamespace}, nil, false)
 	return c, err
+}
+
+// trySwitch prices a month by both methods, for each team, or for each namespace if there are no teams.
+func (s *Service) trySwitch(ctx context.Context, snapshot *report.Snapshot, cluster string, month model.Month) (*advise.Switch, error) {
+	by := model.DimTeam
+	if owners := s.config().Owners; owners.Label == "" && len(owners.Rules) == 0 {
+		by = model.DimNamespace
+	}
+	var both advise.Switch
+	for method, into := range map[model.Method]*model.Report{model.FixedMethod: &both.Fixed, model.MeasuredMethod: &both.Measured} {
+		book, err := snapshot.Under(method).Book(ctx, model.ReportQuery{Month: month, Filter: model.Filter{model.DimCluster: {cluster}}})
+		if err == nil {
+			*into, err = book.Report(ctx, []model.Dimension{by}, nil, false)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return &both, nil
 }

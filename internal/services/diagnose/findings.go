@@ -86,7 +86,8 @@ func (s *Service) observe(ctx context.Context, cluster string, window model.Inte
 		return err
 	})
 	group.Go(func() error {
-		snapshot, err := s.reports.Snapshot(groupCtx, true)
+		// As in a report, a bill that is given takes the place of statements.
+		snapshot, err := s.reports.Snapshot(groupCtx, bill == nil)
 		if err == nil {
 			book, err = snapshot.Book(groupCtx, model.ReportQuery{Period: quarters, Filter: filter})
 		}

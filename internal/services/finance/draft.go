@@ -36,7 +36,7 @@ func (s *Service) draftMonth(ctx context.Context, books *closing.Books, month mo
 }
 
 func (s *Service) priceBasis(ctx context.Context, cluster string, basis *model.Basis) ([]model.StatementLine, error) {
-	priced, err := s.reports.PriceMonth(ctx, cluster, basis.Month, basis.Period, &basis.Config)
+	priced, err := s.reports.PriceMonth(ctx, cluster, basis)
 	if err != nil {
 		return nil, fmt.Errorf("price %s of cluster %s: %w", basis.Month, cluster, err)
 	}

@@ -21,6 +21,11 @@ func (s *Service) readBooks(ctx context.Context, cluster string) (books *closing
 	if books.Statements, err = s.store.Statements(ctx, cluster); err != nil {
 		return nil, err
 	}
+	if len(books.Statements) == 0 {
+		if books.Precedents, err = s.store.Statements(ctx, ""); err != nil {
+			return nil, err
+		}
+	}
 	if books.Amendments, err = s.store.Amendments(ctx, cluster); err != nil {
 		return nil, err
 	}

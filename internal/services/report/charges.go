@@ -39,6 +39,9 @@ func (s *Service) refreshCharges(ctx context.Context, force bool, clusters []str
 	if err := snapshot.usage.SumDays(ctx, snapshot.zone, began); err != nil {
 		return err
 	}
+	if err := snapshot.readScrapedSpans(ctx); err != nil {
+		return err
+	}
 	stamps, err := s.store.ChargesStamps(ctx)
 	if err != nil {
 		return err
@@ -98,9 +101,12 @@ func (s *Snapshot) inputs(key model.ClusterMonth, settings []byte) uint64 {
 	digest, period := fnv.New64a(), s.period(key)
 	if statement := s.closed[key]; statement != nil {
 		settings = []byte(statement.Digest)
-	} else if s.config.Clusters[key.Cluster].Bill.PerHour != nil {
-		// A bill by the hour grows with each hour that begins.
-		fmt.Fprint(digest, (min(max(s.now, period.From), period.To)-period.From)/model.Hour)
+	} else {
+		fmt.Fprint(digest, s.Method(key.Cluster), s.scrapedSpans[key])
+		if s.config.Clusters[key.Cluster].Bill.PerHour != nil {
+			// A bill by the hour grows with each hour that begins.
+			fmt.Fprint(digest, (min(max(s.now, period.From), period.To)-period.From)/model.Hour)
+		}
 	}
 	digest.Write(settings)
 	fmt.Fprint(digest, period, s.usage.Digest(key.Cluster, period))

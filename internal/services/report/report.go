@@ -76,10 +76,14 @@ func (s *Snapshot) earlierBook(ctx context.Context, query model.ReportQuery) (*b
 	return billing.Open(ctx, s.usage, scope)
 }
 
-// PriceMonth prices the usage that is stored for a cluster's month under any configuration, whether the month is
-// closed or not. It does not bring usage up to date first.
-func (s *Service) PriceMonth(ctx context.Context, cluster string, month model.Month, period model.Interval, config *model.Config) (model.PricedMonth, error) {
-	terms := billing.Terms{Cluster: cluster, Month: month, Period: period, Config: config, Now: model.MicrosOf(s.now())}
+// PriceMonth prices the usage that is stored for a cluster's month on any basis, whether the month is closed or not.
+// Pools that the basis has are kept. It does not bring usage up to date first.
+func (s *Service) PriceMonth(ctx context.Context, cluster string, basis *model.Basis) (model.PricedMonth, error) {
+	config := &basis.Config
+	terms := billing.Terms{Cluster: cluster, Month: basis.Month, Period: basis.Period, Config: config, Method: config.Method, Now: model.MicrosOf(s.now())}
+	if basis.Pools.Method != "" {
+		terms.Settled = &basis.Pools
+	}
 	if config.Owners.Label != "" {
 		labels, err := s.labelsByCluster(ctx)
 		if err != nil {

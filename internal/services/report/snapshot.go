@@ -20,6 +20,10 @@ type Snapshot struct {
 	usage  *store.UsageReader
 	closed map[model.ClusterMonth]*model.Statement
 	labels map[string][]model.NamespaceChange
+	// statements decide the method, even where closed leaves them out.
+	statements []model.Statement
+	// scrapedSpans is set by readScrapedSpans.
+	scrapedSpans map[model.ClusterMonth][]model.Interval
 }
 
 // Snapshot reads the little that decides which months there are. Without statements, all months count as open.
@@ -37,13 +41,12 @@ func (s *Service) snapshotUnder(ctx context.Context, config *model.Config, withS
 		return nil, err
 	}
 	labelled := snapshot.config.Owners.Label != ""
+	if snapshot.statements, err = s.store.Statements(ctx, ""); err != nil {
+		return nil, err
+	}
 	if withStatements {
-		statements, err := s.store.Statements(ctx, "")
-		if err != nil {
-			return nil, err
-		}
-		for i, statement := range statements {
-			snapshot.closed[model.ClusterMonth{Cluster: statement.Cluster, Month: statement.Month}] = &statements[i]
+		for i, statement := range snapshot.statements {
+			snapshot.closed[model.ClusterMonth{Cluster: statement.Cluster, Month: statement.Month}] = &snapshot.statements[i]
 			labelled = labelled || statement.Config.Owners.Label != ""
 		}
 	}
@@ -51,6 +54,41 @@ func (s *Service) snapshotUnder(ctx context.Context, config *model.Config, withS
 		snapshot.labels, err = s.labelsByCluster(ctx)
 	}
 	return snapshot, err
+}
+
+// Method returns the method of a cluster's open months.
+func (s *Snapshot) Method(cluster string) model.Method {
+	return s.config.MethodFor(cluster, s.statements)
+}
+
+// Under returns the snapshot as it would be if the configuration named a method.
+func (s *Snapshot) Under(method model.Method) *Snapshot {
+	other, config := *s, *s.config
+	other.config, config.Method = &config, method
+	return &other
+}
+
+// readScrapedSpans finds when the scheduler and the controller manager were scraped in each open month.
+// Their scrapes change no usage, and yet move measured pools.
+func (s *Snapshot) readScrapedSpans(ctx context.Context) error {
+	scraped, err := s.store.ScrapedClusters(ctx)
+	if err != nil {
+		return err
+	}
+	s.scrapedSpans = map[model.ClusterMonth][]model.Interval{}
+	for key := range s.recorded() {
+		if s.closed[key] != nil || !slices.Contains(scraped, key.Cluster) || s.Method(key.Cluster) != model.MeasuredMethod {
+			continue
+		}
+		for _, component := range []model.Component{model.Scheduler, model.ControllerManager} {
+			span, err := s.store.ScrapedSpan(ctx, key.Cluster, component, s.period(key))
+			if err != nil {
+				return err
+			}
+			s.scrapedSpans[key] = append(s.scrapedSpans[key], span)
+		}
+	}
+	return nil
 }
 
 // Labelled reports whether any of a cluster's namespaces has had the label that names owners.
@@ -122,7 +160,10 @@ func (s *Snapshot) terms(ctx context.Context, key model.ClusterMonth) (billing.T
 			return terms, err
 		}
 		terms.Config, terms.Posted = &statement.Config, postedMonth(&statement)
+		terms.Settled = &terms.Posted.Pools
 		terms.Booked = slices.DeleteFunc(statement.Lines, func(line model.StatementLine) bool { return line.Kind == model.ChargeLine })
+	} else {
+		terms.Method = s.Method(key.Cluster)
 	}
 	terms.Labels = ownerLabels(s.labels[key.Cluster], terms.Config.Owners.Label)
 	return terms, nil
@@ -133,6 +174,7 @@ func postedMonth(s *model.Statement) *model.PricedMonth {
 	posted := &model.PricedMonth{
 		Cluster: s.Cluster, Month: s.Month, Period: s.Period, Currency: s.Config.Currency, Pricing: s.Pricing,
 		Bill: s.Bill, HasBill: s.HasBill, Hours: s.Hours, UnmeteredHours: s.UnmeteredHours, Evidence: s.Evidence, NoReads: s.NoReads,
+		Pools: s.UsedPools(), CPUEvidence: s.CPUEvidence,
 	}
 	for _, line := range s.Lines {
 		if line.Kind == model.ChargeLine {

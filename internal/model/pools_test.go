@@ -1,0 +1,63 @@
+package model
+
+import (
+	"testing"
+
+	"github.com/shopspring/decimal"
+)
+
+func TestTheMethodIsTheOneThatTeamsAreUsedToUnlessOneIsChosen(t *testing.T) {
+	t.Parallel()
+	some := PerDriver{BytesDriver: decimal.NewFromInt(1)}
+	with := func(name string, settings Cluster) Config {
+		return Config{Clusters: map[string]Cluster{name: settings}}
+	}
+	closed := func(cluster string, config Config) Statement {
+		return Statement{Cluster: cluster, Basis: Basis{Config: config}}
+	}
+	old, measured := Config{}, Config{Method: MeasuredMethod}
+	ownWeights := with("prod", Cluster{Weights: some})
+	ownWeights.Method = MeasuredMethod
+	for name, c := range map[string]struct {
+		config Config
+		closed []Statement
+		want   Method
+	}{
+		"a new store":                      {want: defaultMethod},
+		"weights":                          {Config{Weights: some}, []Statement{closed("prod", measured)}, FixedMethod},
+		"its own weights":                  {ownWeights, nil, FixedMethod},
+		"another cluster's weights":        {with("lab", Cluster{Weights: some}), []Statement{closed("lab", with("lab", Cluster{Weights: some}))}, defaultMethod},
+		"another cluster's rates":          {with("lab", Cluster{Rates: some}), nil, FixedMethod},
+		"rates added after a close":        {with("lab", Cluster{Rates: some}), []Statement{closed("prod", measured)}, MeasuredMethod},
+		"closed by an older release":       {old, []Statement{closed("prod", old)}, FixedMethod},
+		"kept since":                       {old, []Statement{closed("prod", old), closed("prod", Config{Method: FixedMethod})}, FixedMethod},
+		"a new cluster in such a store":    {old, []Statement{closed("lab", old)}, FixedMethod},
+		"switched":                         {measured, []Statement{closed("prod", old)}, MeasuredMethod},
+		"switched, and the key taken away": {old, []Statement{closed("lab", old), closed("prod", old), closed("prod", measured)}, MeasuredMethod},
+		"switched back":                    {Config{Method: FixedMethod}, []Statement{closed("prod", measured)}, FixedMethod},
+	} {
+		if got := c.config.MethodFor("prod", c.closed); got != c.want {
+			t.Errorf("%s: got %s, want %s", name, got, c.want)
+		}
+	}
+}
+
+func TestMeasuredPoolsFollowTheScrapedComponents(t *testing.T) {
+	t.Parallel()
+	const usual = "api_cpu 70.2, reconciles 12.3, etcd_storage 10, api_bytes 5, schedulings 2.5"
+	for name, c := range map[string]struct {
+		cores map[Component]float64
+		want  string
+	}{
+		"none":              {nil, usual},
+		"one":               {map[Component]float64{Scheduler: 9}, usual},
+		"one pool's":        {map[Component]float64{APIServer: 9, Etcd: 1}, usual},
+		"a stalled counter": {map[Component]float64{APIServer: 2, Scheduler: 0}, usual},
+		"all":               {map[Component]float64{APIServer: 3, Etcd: 1, Scheduler: 4, ControllerManager: 2}, "schedulings 34, api_cpu 34, reconciles 17, etcd_storage 10, api_bytes 5"},
+		"two of four":       {map[Component]float64{APIServer: 2, ControllerManager: 1}, "api_cpu 60.4, reconciles 22.1, etcd_storage 10, api_bytes 5, schedulings 2.5"},
+	} {
+		if got := MeasuredPools(c.cores).WeightsText(); got != c.want {
+			t.Errorf("%s: got %s, want %s", name, got, c.want)
+		}
+	}
+}
