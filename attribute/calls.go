@@ -108,7 +108,7 @@ func (r *Run) countCall(e *entry) {
 	request := e.request
 	s, group := r.groups.count(e)
 	r.responses.Record(s.shape, &sizes.Response{
-		Quarter: e.quarter, Ended: request.Ended, Took: request.Ended - request.Received,
+		Quarter: e.quarter, Ended: request.Ended, Took: request.Worked(),
 		Measured: e.measured, Gained: e.gained, Body: loggedBody(request, e.op),
 	})
 	if s.isSplit() {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubetoll/kubetoll/attribute/internal/cause"
 	"github.com/kubetoll/kubetoll/attribute/internal/census"
+	"github.com/kubetoll/kubetoll/attribute/internal/cpu"
 	"github.com/kubetoll/kubetoll/attribute/internal/kube"
 	"github.com/kubetoll/kubetoll/attribute/internal/sizes"
 	"github.com/kubetoll/kubetoll/internal/ground/lookup"
@@ -45,6 +46,7 @@ type series struct {
 	// shape is nil for the opening of watches.
 	shape *sizes.Shape
 	payer model.Text
+	habit cpu.Habit
 }
 
 // isSplit reports whether the requests are split across namespaces.
@@ -66,6 +68,7 @@ type (
 // groups holds a slot's series and groups, in the order in which they began.
 type groups struct {
 	responses *sizes.Responses
+	cpu       *cpu.Ledger
 	// buckets holds the texts of those that a request can be charged to.
 	buckets map[string]model.Text
 	seed    maphash.Seed
@@ -81,9 +84,9 @@ type groups struct {
 	shapes, details, agentShapes int
 }
 
-func newGroups(responses *sizes.Responses, texts *model.Texts) groups {
+func newGroups(responses *sizes.Responses, ledger *cpu.Ledger, texts *model.Texts) groups {
 	buckets := map[string]model.Text{model.Platform: texts.Of(model.Platform), model.Unassigned: texts.Of(model.Unassigned)}
-	return groups{responses: responses, buckets: buckets, seed: maphash.MakeSeed()}
+	return groups{responses: responses, cpu: ledger, buckets: buckets, seed: maphash.MakeSeed()}
 }
 
 func (gs *groups) forgetIndexes() {
@@ -173,7 +176,9 @@ func (gs *groups) count(e *entry) (*series, groupID) {
 	series := gs.seriesOf(e)
 	id := gs.groupOf(series, e.cause, e.quarter)
 	gs.all.At(id).add(e.measured, 1)
-	return gs.series.At(series), id
+	s := gs.series.At(series)
+	gs.cpu.Count(s.habit, e.answered(), e.phase == opening)
+	return s, id
 }
 
 func (g *group) add(measured, requests int64) {
@@ -222,6 +227,7 @@ func (gs *groups) seriesOf(e *entry) seriesID {
 		return *id
 	}
 	s := series{key: key, actor: e.actor, op: e.op, stock: e.stock, payer: gs.payerOf(e)}
+	s.habit = gs.cpu.HabitOf(e.actor.program, e.op.key, s.call())
 	if e.phase != opening {
 		s.shape = gs.newShape(key, e)
 	}

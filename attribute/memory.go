@@ -7,6 +7,7 @@ import (
 
 	"github.com/kubetoll/kubetoll/attribute/internal/census"
 	"github.com/kubetoll/kubetoll/attribute/internal/codec"
+	"github.com/kubetoll/kubetoll/attribute/internal/cpu"
 	"github.com/kubetoll/kubetoll/attribute/internal/sizes"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
@@ -15,6 +16,7 @@ import (
 type memory struct {
 	census  *census.Census
 	learned sizes.Learned
+	cpu     cpu.Lessons
 }
 
 // lasting is something learned. Read folds in a summary's section, or what Write stored at a day's end.
@@ -24,10 +26,11 @@ type lasting interface {
 }
 
 // lessons are in stored order, so a new one goes last.
-func (m *memory) lessons() []lasting { return []lasting{m.learned} }
+func (m *memory) lessons() []lasting { return []lasting{m.learned, &m.cpu} }
 
 func (m *memory) learn(s *summary) {
 	m.learned.Read(s.learned)
+	m.cpu.Read(s.cpu)
 }
 
 // openMemory reads a day's closing, which may be nil. It leaves the objects that are known singly, which only storage needs, unread.

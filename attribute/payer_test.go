@@ -156,7 +156,7 @@ func TestDrivers(t *testing.T) {
 			c.change(request)
 		}
 		got := total(w.usage())
-		got.Bytes = 0
+		got.Bytes, got.CPUMicros = 0, 0
 		equal(t, fmt.Sprint(c.user, " ", c.verb, " ", c.target), got,
 			model.Quantities{Requests: model.OneRequest, Writes: c.writes, Schedulings: c.schedulings, Reconciles: c.reconciles})
 	}

@@ -5,6 +5,7 @@ package attribute
 import (
 	"github.com/kubetoll/kubetoll/attribute/internal/cause"
 	"github.com/kubetoll/kubetoll/attribute/internal/census"
+	"github.com/kubetoll/kubetoll/attribute/internal/cpu"
 	"github.com/kubetoll/kubetoll/attribute/internal/kube"
 	"github.com/kubetoll/kubetoll/attribute/internal/meter"
 	"github.com/kubetoll/kubetoll/attribute/internal/sizes"
@@ -62,7 +63,8 @@ func NewRun(in Input) *Run {
 		unnamed: map[*census.Stock][]unnamedPod{},
 	}
 	r.responses = sizes.NewResponses(in.Slot, r.meter)
-	r.actors, r.operations, r.groups = newActors(in.Rules, texts), newOperations(r.tally, texts), newGroups(r.responses, texts)
+	r.actors, r.operations = newActors(in.Rules, texts), newOperations(r.tally, texts)
+	r.groups = newGroups(r.responses, cpu.NewLedger(in.Slot, r.meter), texts)
 	r.history = census.NewHistory(r.tally)
 	for i, s := range r.earlier {
 		if s.To > in.Slot.From-cause.LookBack {
@@ -172,14 +174,25 @@ func (r *Run) Conclude() (usage model.UsageRows, summary []byte) {
 	report := r.tally.Report(r.meter.Gauges, r.inventory)
 	estimate := r.responses.Estimate(r.knowledge(recall(model.Summary{}, nil), report.WithoutInventorySizes()))
 	report = report.WithListed(estimate.Listed)
-	summary = r.writeSummary(report, estimate)
+	var spent *cpu.Estimate
+	if r.groups.cpu.Metered() {
+		spent = r.estimateCPU(&cpu.Lessons{})
+	}
+	summary = r.writeSummary(report, estimate, spent)
+	fit := &model.CPUFit{}
 	r.tracer = nil
-	return model.UsageRows{Texts: r.texts, Rows: func(yield func(*model.UsageRow) bool) {
-		known := r.knowledge(recall(r.closing, r.earlier), report)
+	return model.UsageRows{Texts: r.texts, CPUFit: fit, Rows: func(yield func(*model.UsageRow) bool) {
+		remembered := recall(r.closing, r.earlier)
+		known := r.knowledge(remembered, report)
 		if len(r.earlier) > 0 || r.closing.Data != nil || r.inventory != nil {
 			r.responses.Estimate(known)
+			spent = nil
 		}
-		r.usage(known.Census, yield)
+		if spent == nil {
+			spent = r.estimateCPU(&remembered.cpu)
+		}
+		*fit = spent.Fit
+		r.usage(known.Census, spent, yield)
 	}}, summary
 }
 
@@ -201,7 +214,8 @@ func (r *Run) addUnlogged() {
 		}
 		r.groups.locate(&e)
 		series := r.groups.seriesOf(&e)
-		r.responses.Fill(gap, r.groups.series.At(series).shape, func(quarter int, requests int64) {
+		r.responses.Fill(gap, r.groups.series.At(series).shape, func(quarter, window int, requests int64) {
+			r.groups.cpu.CountIn(r.groups.series.At(series).habit, window, requests)
 			r.groups.all.At(r.groups.groupOf(series, 0, quarter)).add(-1, requests)
 		})
 	}

@@ -25,6 +25,8 @@ func TestASharedListIsSplitByTheObjectsThatExistedThen(t *testing.T) {
 		w.createPods(listed+model.Minute, "late", 5)
 
 		sums := sumBy(of(w.usage(), scheduler), byNamespace)
+		near(t, "the CPU of web", sums["web"].CPUMicros, 3*sums["search"].CPUMicros, 0.01)
+		sums["web"], sums["search"] = butCPU(sums["web"]), butCPU(sums["search"])
 		equal(t, "shares", sums, map[string]model.Quantities{"web": {Requests: 750_000, Bytes: 751}, "search": {Requests: 250_000, Bytes: 250}})
 	}
 }
@@ -98,11 +100,11 @@ func TestManySharedCallersAndNamespacesMakeFewRows(t *testing.T) {
 	}
 	byCaller, byPayer := sumBy(lists, byUser), sumBy(lists, byNamespace)
 	for c := range callers {
-		equal(t, "a caller", byCaller[fmt.Sprint("operator-", c)], model.Quantities{Requests: model.OneRequest, Bytes: 8000})
+		equal(t, "a caller", butCPU(byCaller[fmt.Sprint("operator-", c)]), model.Quantities{Requests: model.OneRequest, Bytes: 8000})
 	}
 	for n := range namespaces {
 		pods := int64(1 + n%2*2)
-		equal(t, "a namespace", byPayer[fmt.Sprint("team-", n)], model.Quantities{Requests: pods * 375_000, Bytes: pods * 3000})
+		equal(t, "a namespace", butCPU(byPayer[fmt.Sprint("team-", n)]), model.Quantities{Requests: pods * 375_000, Bytes: pods * 3000})
 	}
 }
 
@@ -115,7 +117,7 @@ func TestManyKubeletsAndNamespacesMakeFewRows(t *testing.T) {
 		}
 	}
 	usage := w.usage()
-	if len(usage) > nodes*namespaces/10 {
+	if len(usage) > nodes*namespaces/5 {
 		t.Errorf("got %d rows", len(usage))
 	}
 	byNode, byPayer := sumBy(usage, byUser), sumBy(usage, byNamespace)
@@ -123,6 +125,6 @@ func TestManyKubeletsAndNamespacesMakeFewRows(t *testing.T) {
 		equal(t, "a node's requests", byNode[fmt.Sprint("system:node:", node)].Requests, namespaces*model.OneRequest)
 	}
 	for n := range int64(namespaces) {
-		equal(t, "a namespace", byPayer[fmt.Sprint("team-", n)], model.Quantities{Requests: nodes * model.OneRequest, Bytes: nodes * (n + 1), Writes: nodes})
+		equal(t, "a namespace", butCPU(byPayer[fmt.Sprint("team-", n)]), model.Quantities{Requests: nodes * model.OneRequest, Bytes: nodes * (n + 1), Writes: nodes})
 	}
 }

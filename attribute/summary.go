@@ -3,6 +3,7 @@ package attribute
 import (
 	"github.com/kubetoll/kubetoll/attribute/internal/census"
 	"github.com/kubetoll/kubetoll/attribute/internal/codec"
+	"github.com/kubetoll/kubetoll/attribute/internal/cpu"
 	"github.com/kubetoll/kubetoll/attribute/internal/sizes"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
@@ -14,14 +15,14 @@ const formatVersion = 1
 // summary is a stored summary's sections, each decoded only where it is needed.
 type summary struct {
 	model.Interval
-	report, learned, changes, curves codec.Reader
+	report, learned, changes, curves, cpu codec.Reader
 }
 
 func readSummaries(stored []model.Summary) []summary {
 	summaries := make([]summary, 0, len(stored))
 	for _, s := range stored {
 		if r, ok := openStored(s.Data); ok && s.To > s.From {
-			summaries = append(summaries, summary{s.Interval, r.Section(), r.Section(), r.Section(), r.Section()})
+			summaries = append(summaries, summary{s.Interval, r.Section(), r.Section(), r.Section(), r.Section(), r.Section()})
 		}
 	}
 	return summaries
@@ -34,11 +35,12 @@ func openStored(data []byte) (codec.Reader, bool) {
 	return codec.Reader{Data: data[1:]}, true
 }
 
-func (r *Run) writeSummary(report *census.Report, estimate *sizes.Estimate) []byte {
+func (r *Run) writeSummary(report *census.Report, estimate *sizes.Estimate, spent *cpu.Estimate) []byte {
 	w := codec.Writer{Data: []byte{formatVersion}}
 	w.Section(report.WithSizes(estimate.Sizes).Write)
 	w.Section(estimate.WriteLearned)
 	w.Section(r.tracer.Write)
 	w.Section(r.tally.WriteCurves)
+	w.Section(spent.WriteLessons)
 	return w.Data
 }

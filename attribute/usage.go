@@ -4,6 +4,7 @@ import (
 	"github.com/kubetoll/kubetoll/attribute/internal/apportion"
 	"github.com/kubetoll/kubetoll/attribute/internal/cause"
 	"github.com/kubetoll/kubetoll/attribute/internal/census"
+	"github.com/kubetoll/kubetoll/attribute/internal/cpu"
 	"github.com/kubetoll/kubetoll/attribute/internal/kube"
 	"github.com/kubetoll/kubetoll/attribute/internal/sizes"
 	"github.com/kubetoll/kubetoll/internal/ground/lookup"
@@ -24,14 +25,14 @@ type piece struct {
 }
 
 // usage turns the groups into rows. It goes a quarter-hour at a time, since none shares a row with another.
-func (r *Run) usage(objects *census.Census, yield func(*model.UsageRow) bool) {
+func (r *Run) usage(objects *census.Census, spent *cpu.Estimate, yield func(*model.UsageRow) bool) {
 	for _, s := range r.groups.series.All() {
 		if s.isSplit() && r.actors.onEveryNode(s.actor) {
 			s.payer = r.texts.Of(model.Platform)
 		}
 	}
 	out := newRows(r)
-	cut := cutter{groups: &r.groups, left: make([]unclaimed, r.groups.series.Len())}
+	cut := cutter{groups: &r.groups, cpu: cpuDealer{Estimate: spent}, left: make([]unclaimed, r.groups.series.Len())}
 	split := newSplitter(r, objects, out)
 	for quarter := uint32(0); r.quarterStart(quarter) < r.slot.To; quarter++ {
 		var shared []groupID
@@ -55,7 +56,7 @@ func (r *Run) usage(objects *census.Census, yield func(*model.UsageRow) bool) {
 		}
 		r.dealPools(quarter, pooled, cut.piecesOf, out)
 		split.split(cut.piecesOf(shared))
-		if !out.flush(r.quarterStart(quarter), yield) {
+		if !out.flush(r.quarterStart(quarter), yield) || !r.background(&cut.cpu, quarter, yield) {
 			return
 		}
 	}
@@ -68,6 +69,7 @@ func (r *Run) quarterStart(quarter uint32) model.Micros {
 // cutter gives each group its share of its shape's estimate. Give it the groups of one quarter-hour after another.
 type cutter struct {
 	groups *groups
+	cpu    cpuDealer
 	// left is by series.
 	left []unclaimed
 }
@@ -125,6 +127,7 @@ func (c *cutter) pieces(id groupID) (pieces [evidenceKinds]piece) {
 	for known, amount := range amounts {
 		if amount.Requests != 0 {
 			pieces[known] = piece{series: s, group: id, cause: g.cause, evidence: evidence(known), count: amount.Requests, Quantities: s.quantities(amount)}
+			c.cpu.charge(&pieces[known], g)
 		}
 	}
 	return pieces

@@ -131,7 +131,7 @@ func (s *Store) NewestRequests(ctx context.Context, cluster string, period model
 	)
 	into := []any{
 		&received, &id, &r.ID.Text, &user, &caller, &call, &r.Namespace, &r.Name, &details,
-		&duration, &r.RequestBytes, &r.ResponseBytes, &r.Code, &stage, &flaws,
+		&duration, &r.RequestBytes, &r.ResponseBytes, &r.Code, &stage, &flaws, &r.WaitedMicros,
 	}
 	err = s.eachRow(ctx, into, func() error {
 		r.ID.UUID, r.Received, r.Ended = id, model.Micros(received), model.Micros(received+duration)

@@ -21,12 +21,14 @@ type Publisher struct {
 	// One chunk fills while the other is inserted.
 	filling, spare *usageChunk
 	inserting      errgroup.Group
+	// fits waits for each added run to be published.
+	fits map[model.RunID]*model.CPUFit
 }
 
 // NewPublisher returns a Publisher. Its last call must be Publish or Abandon.
 func (s *Store) NewPublisher(cluster string) *Publisher {
 	return &Publisher{
-		store: s, cluster: cluster,
+		store: s, cluster: cluster, fits: map[model.RunID]*model.CPUFit{},
 		filling: &usageChunk{places: map[payerKey]int{}}, spare: &usageChunk{places: map[payerKey]int{}},
 	}
 }
@@ -34,6 +36,7 @@ func (s *Store) NewPublisher(cluster string) *Publisher {
 // Add takes a run's usage, which does not show yet.
 func (p *Publisher) Add(ctx context.Context, run model.Run, usage model.UsageRows) error {
 	from := newUsageSource(p.cluster, &run, usage.Texts)
+	p.fits[run.ID] = usage.CPUFit
 	clear(p.filling.places)
 	var quarter model.Micros
 	for row := range usage.Rows {
@@ -69,6 +72,7 @@ func (p *Publisher) Publish(ctx context.Context, results []model.RunResult) erro
 	if err := p.inserting.Wait(); err != nil || len(results) == 0 {
 		return err
 	}
+	defer clear(p.fits)
 	return p.store.insert(ctx, "runs",
 		columnOf("cluster", results, func(*model.RunResult) string { return p.cluster }),
 		columnOf("grain", results, func(r *model.RunResult) string { return string(r.Grain) }),
@@ -79,6 +83,7 @@ func (p *Publisher) Publish(ctx context.Context, results []model.RunResult) erro
 		columnOf("facts", results, func(r *model.RunResult) uint64 { return r.Facts }),
 		columnOf("summary_digest", results, func(r *model.RunResult) uint64 { return r.SummaryDigest }),
 		columnOf("method", results, func(r *model.RunResult) uint32 { return r.Method }),
+		columnOf("cpu_fit", results, func(r *model.RunResult) string { return packFit(p.fits[r.ID]) }),
 		columnOf("summary", results, func(r *model.RunResult) string { return string(r.Summary) }),
 	)
 }

@@ -55,6 +55,7 @@ type requestBlock struct {
 	idText, name, details         textColumn
 	user, caller, call, namespace dictionaryColumn
 	requestBytes, responseBytes   proto.ColUInt32
+	waited                        proto.ColUInt32
 	code                          proto.ColUInt16
 	stage, flaws                  proto.ColUInt8
 
@@ -71,7 +72,7 @@ func (b *requestBlock) results(source *bufio.Reader) proto.Results {
 	var results proto.Results
 	for _, data := range []proto.ColResult{
 		&b.received, &b.id, &b.idText, b.user.result(), b.caller.result(), b.call.result(), b.namespace.result(),
-		&b.name, &b.details, &b.duration, &b.requestBytes, &b.responseBytes, &b.code, &b.stage, &b.flaws,
+		&b.name, &b.details, &b.duration, &b.requestBytes, &b.responseBytes, &b.code, &b.stage, &b.flaws, &b.waited,
 	} {
 		results = append(results, proto.ResultColumn{Data: data})
 	}
@@ -108,7 +109,7 @@ func (b *requestBlock) visit(visit func(*model.Request)) {
 		r.Received, r.Ended = model.Micros(received), model.Micros(received+b.duration[i])
 		r.Caller, r.Call, r.Namespace, r.Name = b.callers[i], b.calls[b.call.key(i)], namespaces.row(b.namespace.key(i)), names.row(i)
 		r.RequestBytes, r.ResponseBytes, r.Code = b.requestBytes[i], b.responseBytes[i], b.code[i]
-		r.Stage, r.Flaws = model.Stage(b.stage[i]), model.Flaws(b.flaws[i])
+		r.Stage, r.Flaws, r.WaitedMicros = model.Stage(b.stage[i]), model.Flaws(b.flaws[i]), b.waited[i]
 		unpackDetails(details.row(i), &r)
 		visit(&r)
 	}

@@ -13,7 +13,7 @@ import (
 
 const (
 	requestColumns = `received, id, id_text, user, caller, call, namespace, name, details,
-		duration, request_bytes, response_bytes, code, stage, flaws`
+		duration, request_bytes, response_bytes, code, stage, flaws, waited`
 	// The table's own order, which needs no sort and makes every reading the same.
 	requestOrder = " ORDER BY cluster, lane, received, id, id_text, user"
 	receivedIn   = "received >= @from AND received < @to"
@@ -107,7 +107,7 @@ func (r *RequestReader) scan(ctx context.Context, visit func(*model.Request), qu
 	)
 	into := []any{
 		&received, &id, &request.ID.Text, &user, &caller, &call, &request.Namespace, &request.Name, &details,
-		&duration, &request.RequestBytes, &request.ResponseBytes, &request.Code, &stage, &flaws,
+		&duration, &request.RequestBytes, &request.ResponseBytes, &request.Code, &stage, &flaws, &request.WaitedMicros,
 	}
 	return r.store.eachRow(ctx, into, func() error {
 		request.ID.UUID = id

@@ -53,7 +53,7 @@ func TestARequestComesBackAsWritten(t *testing.T) {
 			RemovedIn: "1.40", Limit: 500, Traits: model.DryRun | model.NamedInPath,
 		},
 		Namespace: "web", Name: "shop", LabelSelector: "app=shop", FieldSelector: "a=b", Owner: "Rollout/shop",
-		RequestBytes: 12, ResponseBytes: 3400, Code: 409, Stage: model.Panic, Flaws: model.Truncated,
+		RequestBytes: 12, ResponseBytes: 3400, WaitedMicros: 700, Code: 409, Stage: model.Panic, Flaws: model.Truncated,
 	}
 	eachProtocol(t, func(t *testing.T, s *Store) {
 		writeRequests(t, s, want)

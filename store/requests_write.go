@@ -46,7 +46,7 @@ type factWriter struct {
 	received, duration                     proto.ColInt64
 	id                                     proto.ColUUID
 	idText, name, details                  texts
-	requestBytes, responseBytes            proto.ColUInt32
+	requestBytes, responseBytes, waited    proto.ColUInt32
 	code                                   proto.ColUInt16
 
 	// The namespaces have texts of their own, which are few enough to look up for each request.
@@ -71,7 +71,7 @@ func (w *factWriter) columns() []column {
 		{"user", &w.user}, {"caller", &w.caller}, {"call", &w.call},
 		{"namespace", &w.namespace}, {"name", &w.name}, {"details", &w.details},
 		{"duration", &w.duration}, {"request_bytes", &w.requestBytes}, {"response_bytes", &w.responseBytes},
-		{"code", &w.code}, {"stage", &w.stage}, {"flaws", &w.flaws}, {"rank", &w.rank},
+		{"code", &w.code}, {"stage", &w.stage}, {"flaws", &w.flaws}, {"rank", &w.rank}, {"waited", &w.waited},
 	}
 }
 
@@ -102,7 +102,7 @@ func (w *factWriter) add(cluster model.Text, r *model.Request) {
 	w.flaws, w.rank = append(w.flaws, uint8(r.Flaws)), append(w.rank, r.Rank())
 	w.received, w.duration = append(w.received, int64(r.Received)), append(w.duration, int64(max(r.Ended-r.Received, 0)))
 	w.requestBytes, w.responseBytes = append(w.requestBytes, r.RequestBytes), append(w.responseBytes, r.ResponseBytes)
-	w.id, w.code = append(w.id, r.ID.UUID), append(w.code, r.Code)
+	w.id, w.code, w.waited = append(w.id, r.ID.UUID), append(w.code, r.Code), append(w.waited, r.WaitedMicros)
 }
 
 func (w *factWriter) packCaller(c *model.Caller) packedCaller {

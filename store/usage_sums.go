@@ -47,7 +47,10 @@ func (r *UsageReader) Activity(ctx context.Context, cluster string, period model
 	if err = errors.Join(err, measuring.Wait()); err != nil {
 		return activity, fmt.Errorf("read when cluster %s was active: %w", cluster, err)
 	}
-	return activity, nil
+	if activity.CPUEvidence.Calibrated > 0 {
+		activity.CPUFit, err = r.store.cpuFit(ctx, cluster, period)
+	}
+	return activity, err
 }
 
 // SumUsage calls visit for each sum, in no order. It reuses the sum and its Values.

@@ -128,6 +128,7 @@ func (d *Decoder) convert(request *model.Request, loggedAt model.Micros) (counts
 	if err = d.setTimes(request, loggedAt); err != nil {
 		return false, err
 	}
+	request.WaitedMicros = uint32(min(e.waited.Microseconds(), int64(request.Ended-request.Received)))
 	d.setCall(request)
 	d.setObject(request)
 	request.Caller, err = d.caller(caller, callerCost)

@@ -40,6 +40,20 @@ func texts(r *model.Request) []string {
 	})
 }
 
+func TestWaitsAreSummedFromTheLatencyAnnotations(t *testing.T) {
+	for annotations, want := range map[string]uint32{
+		`"apiserver.latency.k8s.io/apf-queue-wait":"300ms","apiserver.latency.k8s.io/total":"0.5s"`:                          300_000,
+		`"apiserver.latency.k8s.io\/etcd":"250.5\u00b5s","apiserver_latency_k8s_io_validating-webhook":"40ms"`:               40_250,
+		`"apiserver.latency.k8s.io/serialize-response-object":"450ms","apiserver.latency.k8s.io/response-write":"400ms"`:     400_000,
+		`"apiserver.latency.k8s.io/etcd":"2562047h","apiserver.latency.k8s.io/mutating-webhook":"2562047h"`:                  499_999,
+		`"apiserver.latency.k8s.io/etcd":"soon","apiserver.latency.k8s.io/authorization":"-1s","apiserver.latency.k8s.io":1`: 0,
+	} {
+		if got := mustDecode(t, edited(`"annotations":{`, `"annotations":{`+annotations+",")).WaitedMicros; got != want {
+			t.Errorf("%s gave %d µs, want %d", annotations, got, want)
+		}
+	}
+}
+
 func TestRewrittenEventsDecodeTheSame(t *testing.T) {
 	var indented bytes.Buffer
 	var fields map[string]json.RawMessage

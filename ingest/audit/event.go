@@ -1,7 +1,9 @@
 package audit
 
 import (
+	"bytes"
 	"math"
+	"time"
 
 	"github.com/kubetoll/kubetoll/ingest/internal/jsonscan"
 )
@@ -16,6 +18,7 @@ type event struct {
 	// timestamp is the only time of events from before Kubernetes 1.9.
 	received, staged, timestamp    []byte
 	removedIn                      []byte
+	waited                         time.Duration
 	code                           uint16
 	hasUser, deprecated, truncated bool
 }
@@ -150,7 +153,7 @@ func (e *event) scanStatus(c *jsonscan.Cursor) {
 
 func (e *event) scanAnnotations(c *jsonscan.Cursor) {
 	for more := scanUsualAnnotations(c); more; more = c.NextMember() {
-		switch string(c.Key()) {
+		switch key := c.Key(); string(key) {
 		case "k8s.io/deprecated", `k8s.io\/deprecated`, "k8s_io_deprecated":
 			e.deprecated = string(c.TextOrSkip()) == "true"
 		case "k8s.io/removed-release", `k8s.io\/removed-release`, "k8s_io_removed-release":
@@ -158,7 +161,31 @@ func (e *event) scanAnnotations(c *jsonscan.Cursor) {
 		case "audit.k8s.io/truncated", `audit.k8s.io\/truncated`, "audit_k8s_io_truncated":
 			e.truncated = string(c.TextOrSkip()) == "true"
 		default:
-			c.Skip()
+			if namesAWait(key) {
+				e.addWait(c.TextOrSkip())
+			} else {
+				c.Skip()
+			}
 		}
+	}
+}
+
+// namesAWait tells the latency annotations of time in which the apiserver does no work for the request.
+func namesAWait(key []byte) bool {
+	const prefix = "apiserver.latency.k8s.io"
+	if len(key) <= len(prefix) || !bytes.HasPrefix(key, []byte("apiserver")) || string(key[10:17]) != "latency" {
+		return false
+	}
+	switch string(bytes.TrimLeft(key[len(prefix):], `\/_`)) {
+	case "apf-queue-wait", "mutating-webhook", "validating-webhook", "authentication", "authorization", "etcd", "response-write":
+		return true
+	}
+	return false
+}
+
+func (e *event) addWait(text []byte) {
+	var scratch []byte
+	if wait, err := time.ParseDuration(string(jsonscan.Unescape(&scratch, text))); err == nil && wait > 0 {
+		e.waited = min(e.waited+min(wait, time.Hour), time.Hour)
 	}
 }

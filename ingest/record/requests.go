@@ -45,7 +45,8 @@ func writeRequests(w *sectionWriter, requests []model.Request) {
 		r := &requests[i]
 		w.uint(uint64(r.Code))
 		w.uint(uint64(r.Stage))
-		w.uint(uint64(r.Flaws))
+		// The first release reads only the flaws' byte of this number, so the format stays the same.
+		w.uint(uint64(r.Flaws) | uint64(r.WaitedMicros)<<8)
 		w.uint(uint64(r.RequestBytes))
 		w.uint(uint64(r.ResponseBytes))
 		w.invalid = w.invalid || !validRequest(r)
@@ -70,7 +71,9 @@ func (d *Decoder) readRequests(in *sectionReader, requests []model.Request) {
 	}
 	for i := range requests {
 		r := &requests[i]
-		r.Code, r.Stage, r.Flaws = uint16(in.uint()), model.Stage(in.uint()), model.Flaws(in.uint())
+		r.Code, r.Stage = uint16(in.uint()), model.Stage(in.uint())
+		flaws := in.uint()
+		r.Flaws, r.WaitedMicros = model.Flaws(flaws), uint32(flaws>>8)
 		r.RequestBytes, r.ResponseBytes = uint32(in.uint()), uint32(in.uint())
 		in.broken = in.broken || !validRequest(r)
 	}

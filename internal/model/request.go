@@ -19,9 +19,11 @@ type Request struct {
 	Owner string
 	// RequestBytes and ResponseBytes are the lengths of the logged JSON bodies, or zero.
 	RequestBytes, ResponseBytes uint32
-	Code                        uint16
-	Stage                       Stage
-	Flaws                       Flaws
+	// WaitedMicros is how much of its duration the apiserver's latency annotations name as waiting. It writes them from 500 ms.
+	WaitedMicros uint32
+	Code         uint16
+	Stage        Stage
+	Flaws        Flaws
 }
 
 // Caller is who sent a request. No field holds a NUL or a line feed.
@@ -119,6 +121,9 @@ func (r *Request) Weak() bool { return r.Flaws&(InferredTime|Relogged) != 0 }
 
 // IsWatch reports whether the request is a watch.
 func (r *Request) IsWatch() bool { return r.Call.Verb == "watch" }
+
+// Worked is the request's duration, less the waits that are known.
+func (r *Request) Worked() Micros { return max(0, r.Ended-r.Received-Micros(r.WaitedMicros)) }
 
 // WatchEnd is when a completed watch's bytes count. The cap bounds the search for watches that end in an hour.
 func (r *Request) WatchEnd() Micros { return min(r.Ended, r.Received+Day) }

@@ -31,6 +31,8 @@ type Activity struct {
 	Quarters    []Micros
 	Evidence    ByteEvidence
 	CPUEvidence CPUEvidence
+	// CPUFit is of the hours that overlap the period. It is zero unless some CPU is calibrated.
+	CPUFit CPUFit
 	// Requests counts the logged ones in millionths, and RequestsWithoutCPU those in quarter-hours that have no CPU.
 	Requests, RequestsWithoutCPU int64
 	// Components holds those whose CPU was scraped.

@@ -67,12 +67,14 @@ type UsageRow struct {
 type UsageRows struct {
 	Texts *Texts
 	Rows  iter.Seq[*UsageRow]
+	// CPUFit may be nil. It is filled once the rows have been read.
+	CPUFit *CPUFit
 }
 
 // RowsOf gives usage as rows.
 func RowsOf(usage []Usage) UsageRows {
 	t := &Texts{}
-	return UsageRows{t, func(yield func(*UsageRow) bool) {
+	return UsageRows{Texts: t, Rows: func(yield func(*UsageRow) bool) {
 		for _, u := range usage {
 			row := UsageRow{
 				u.Quarter, t.Of(u.Namespace), t.Of(u.Subject), t.Of(u.Groups), t.Of(u.Component), t.Of(u.User), t.Of(u.Client),

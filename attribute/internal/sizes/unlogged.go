@@ -102,8 +102,8 @@ func (c *cell) strays(w, outside int, toSlotEdge model.Micros, alone bool) float
 	return counted // They are in another slot's log, and jobs crowd at the top of the hour.
 }
 
-// Fill gives a gap's requests to a shape, and reports how many fall in each quarter-hour.
-func (rs *Responses) Fill(gap Gap, shape *Shape, visit func(quarter int, requests int64)) {
+// Fill gives a gap's requests to a shape, and reports how many fall in each of the meter's windows, and its quarter-hour.
+func (rs *Responses) Fill(gap Gap, shape *Shape, visit func(quarter, window int, requests int64)) {
 	shape.unlogged = true
 	for w, requests := range gap.requests {
 		if requests == 0 {
@@ -115,7 +115,7 @@ func (rs *Responses) Fill(gap Gap, shape *Shape, visit func(quarter int, request
 			shape.cell.windows[w].sized += uint32(requests)
 		}
 		rs.addSample(shape, w, sample{quarter: uint8(quarter), count: uint32(requests)})
-		visit(quarter, requests)
+		visit(quarter, w, requests)
 	}
 }
 

@@ -1,0 +1,86 @@
+package cpu
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/kubetoll/kubetoll/attribute/internal/meter"
+)
+
+func (l *Ledger) counter(process int) *meter.CPU {
+	if process == etcd {
+		return &l.meter.Etcd
+	}
+	return &l.meter.APIServer
+}
+
+// calibrate sets the habits' factors from the lessons, and then from the slot's own counters.
+func (l *Ledger) calibrate(e *Estimate, lessons *Lessons) {
+	taught := lessons.merged()
+	if !l.Metered() && taught == nil {
+		return
+	}
+	d := l.designOf(e, taught.keys())
+	terms, places := taught.beside(d.terms)
+	own := &sheet{terms: d.terms}
+	var overall [processes]float64
+	for process := range processes {
+		known, learned := priorOf(d.terms), taught.teaches(process)
+		if learned {
+			known = priorOf(terms).given(taught.pages[process].placed(places, len(terms))).later(len(d.terms))
+		}
+		factors, observations := exp(known.mean), l.observations(d, process)
+		if len(observations) > 0 {
+			logs, eq := fit(known, observations)
+			factors, own.pages[process], e.sheet = exp(logs), pageOf(eq, logs), own
+			e.noteMisfit(observations, factors)
+		}
+		if process == etcd && !learned && len(observations) == 0 { // It runs on much the same hardware.
+			factors.ScaleVec(overall[apiserver], factors)
+		}
+		overall[process] = d.apply(e, process, factors)
+	}
+}
+
+// observations are of the windows that the log holds whole.
+func (l *Ledger) observations(d *design, process int) (all []observation) {
+	counter, joined := l.counter(process), 0
+	together := 1
+	if counter.Blurred {
+		together = 4
+	}
+	for w := range l.windows {
+		if window := l.meter.Interval(w); !counter.Known[w] || window.From < l.active.From || window.To > l.active.To {
+			joined = 0
+			continue
+		}
+		if joined%together == 0 {
+			all = append(all, observation{modelled: mat.NewVecDense(len(d.terms), nil)})
+		}
+		o := &all[len(all)-1]
+		o.measured, joined = o.measured+counter.Seconds[w], joined+1
+		for i := range d.terms {
+			o.modelled.SetVec(i, o.modelled.AtVec(i)+d.seconds[i][process][w])
+		}
+	}
+	return all
+}
+
+// apply gives each habit its term's factor, and returns their mean.
+func (d *design) apply(e *Estimate, process int, factors *mat.VecDense) float64 {
+	modelled, fitted := 1e-9, 1e-9
+	for i := range e.habits {
+		h := &e.habits[i]
+		h.factors[process] = factors.AtVec(d.termOf[i])
+		modelled, fitted = modelled+h.modelled(process), fitted+h.modelled(process)*h.factors[process]
+	}
+	return fitted / modelled
+}
+
+func (e *Estimate) noteMisfit(observations []observation, factors *mat.VecDense) {
+	for _, o := range observations {
+		e.Fit.Fitted += o.measured
+		e.Fit.Misfit += math.Abs(o.measured - mat.Dot(o.modelled, factors))
+	}
+}
