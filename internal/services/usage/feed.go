@@ -35,11 +35,8 @@ func (r *recomputation) readEvidence(ctx context.Context, change model.Change, i
 			return err
 		}
 	}
-	for hour := (slot.To - model.Day).Floor(model.Hour); hour < slot.To; hour += model.Hour {
-		if r.changes[hourAt(hour)].Kinds.Has(model.InventoryFacts) {
-			input.Inventory, err = r.store.LatestInventory(ctx, r.cluster, model.Interval{From: slot.To - model.Day, To: slot.To})
-			break
-		}
+	if _, found := r.lastInventoryHour(change.Slot); found {
+		input.Inventory, err = r.store.LatestInventory(ctx, r.cluster, model.Interval{From: slot.To - model.Day, To: slot.To})
 	}
 	return err
 }

@@ -20,8 +20,9 @@ const (
 	settledWaitPerFact = 500 * model.Micros(1)
 	longestWait        = 2 * model.Hour
 
-	// Storage changes slowly.
-	storageWait = model.Minute
+	// Storage changes slowly, and a large cluster's closing takes megabytes.
+	storageWaitPerFact                = 20 * model.Micros(1)
+	leastStorageWait, mostStorageWait = model.Minute, 15 * model.Minute
 )
 
 // isDue reports whether a stale slot has waited long enough.
@@ -34,7 +35,10 @@ func (t *timeline) isDue(slot model.Slot) bool {
 	var wait model.Micros
 	switch {
 	case slot.Grain == model.ByDay:
-		wait = storageWait
+		for _, shown := range t.shownIn(slot.Interval()) {
+			facts += model.Micros(shown.Facts)
+		}
+		wait = min(max(facts*storageWaitPerFact, leastStorageWait), mostStorageWait)
 	case run.Live && run.ID.Began() < slot.Interval().To+model.Minute:
 		wait = min(facts*newestWaitPerFact, longestNewestWait)
 	case t.changes[slot].Facts > run.Facts+run.Facts/20:

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"hash/fnv"
 	"maps"
 	"slices"
 	"time"
@@ -83,7 +82,7 @@ func (s *Service) recompute(ctx context.Context, cluster string, choice slotChoi
 		requests: s.store.Requests(cluster), publisher: s.store.NewPublisher(cluster), summaries: map[model.Slot][]byte{},
 	}
 	defer r.publisher.Abandon()
-	for _, step := range []func(context.Context) error{s.store.CatchUp, r.redoHours, r.redoDays, r.publish} {
+	for _, step := range []func(context.Context) error{s.store.CatchUp, r.redoAll, r.publish} {
 		if err = step(ctx); err != nil {
 			break
 		}
@@ -94,17 +93,18 @@ func (s *Service) recompute(ctx context.Context, cluster string, choice slotChoi
 	return r.outcome, err
 }
 
-func (r *recomputation) redoHours(ctx context.Context) error {
+// redoAll follows each day's hours with the day itself, on whose closing the next day's hours build.
+func (r *recomputation) redoAll(ctx context.Context) error {
 	for i, hour := range r.hours {
-		if !r.chooses(hourAt(hour)) {
-			continue
+		if err := r.redoHour(ctx, hour); err != nil {
+			return err
 		}
-		// An hour's minutes are published at once, since the first of them hides the hour's live run.
-		for _, slot := range r.slotsOf(hour, r.choice.isPaced()) {
-			if err := r.redo(ctx, slot, r.earlier(slot), r.attributeRequests); err != nil {
+		if day := dayAt(hour.Floor(model.Day)); r.endsDay(i) && r.choice != liveSlots {
+			if err := r.redo(ctx, day, r.dayBasis(day), attributeStorage); err != nil {
 				return err
 			}
 		}
+		// An hour's minutes are published at once, since the first of them hides the hour's live run.
 		if err := r.publishIfDue(ctx); err != nil {
 			return err
 		}
@@ -115,26 +115,23 @@ func (r *recomputation) redoHours(ctx context.Context) error {
 	return nil
 }
 
+func (r *recomputation) redoHour(ctx context.Context, hour model.Micros) error {
+	if !r.chooses(hourAt(hour)) {
+		return nil
+	}
+	for _, slot := range r.slotsOf(hour, r.choice.isPaced()) {
+		if err := r.redo(ctx, slot, r.earlier(slot), r.attributeRequests); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (r *recomputation) chooses(hour model.Slot) bool {
 	if r.isLive(hour) {
 		return r.choice != endedSlots
 	}
 	return r.choice != liveSlots
-}
-
-func (r *recomputation) redoDays(ctx context.Context) error {
-	if r.choice == liveSlots {
-		return nil
-	}
-	for day, basis := range r.dayBases() {
-		if err := r.redo(ctx, day, basis, attributeStorage); err != nil {
-			return err
-		}
-		if err := r.publishIfDue(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // computation turns a slot's facts, and the summaries that it builds on, into usage and its own summary.
@@ -173,9 +170,7 @@ func (r *recomputation) redo(ctx context.Context, slot model.Slot, basis []model
 	if err != nil {
 		return err
 	}
-	digest := fnv.New64a()
-	digest.Write(summary)
-	run.SummaryDigest = digest.Sum64()
+	run.SummaryDigest = summaryDigest(slot, summary)
 
 	if previous, exists := r.runs[slot]; exists {
 		r.replaced = append(r.replaced, previous.ID)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"hash/fnv"
 	"iter"
-	"maps"
 	"slices"
 
 	"github.com/kubetoll/kubetoll/internal/model"
@@ -65,29 +64,35 @@ func hourAt(start model.Micros) model.Slot   { return model.Slot{Grain: model.By
 func minuteAt(start model.Micros) model.Slot { return model.Slot{Grain: model.ByMinute, Start: start} }
 func dayAt(start model.Micros) model.Slot    { return model.Slot{Grain: model.ByDay, Start: start} }
 
-// days start the days that have facts, in order.
-func (t *timeline) days() []model.Micros {
-	days := map[model.Micros]bool{}
-	for _, hour := range t.hours {
-		days[hour.Floor(model.Day)] = true
-	}
-	return slices.Sorted(maps.Keys(days))
-}
-
-// dayBases yields each day with the runs that it builds on, as they are when its turn comes: the day before, and its own hours.
+// dayBases yields each day with the runs that it builds on, as they are when its turn comes.
 func (t *timeline) dayBases() iter.Seq2[model.Slot, []model.Run] {
 	return func(yield func(model.Slot, []model.Run) bool) {
-		var dayBefore []model.Run
-		for _, start := range t.days() {
-			day := dayAt(start)
-			if !yield(day, append(dayBefore, t.shownIn(day.Interval())...)) {
+		for i, hour := range t.hours {
+			if day := dayAt(hour.Floor(model.Day)); t.endsDay(i) && !yield(day, t.dayBasis(day)) {
 				return
-			}
-			if run, exists := t.runs[day]; exists {
-				dayBefore = []model.Run{run}
 			}
 		}
 	}
+}
+
+// endsDay reports whether one of the hours is its day's last.
+func (t *timeline) endsDay(i int) bool {
+	return i+1 == len(t.hours) || t.hours[i+1].Floor(model.Day) != t.hours[i].Floor(model.Day)
+}
+
+func (t *timeline) dayBasis(day model.Slot) []model.Run {
+	return append(t.lastClosing(day.Start), t.shownIn(day.Interval())...)
+}
+
+// lastClosing returns the run of the last day that has one before an instant's day, if there is any.
+func (t *timeline) lastClosing(at model.Micros) []model.Run {
+	before, _ := slices.BinarySearch(t.hours, at.Floor(model.Day))
+	for _, hour := range slices.Backward(t.hours[:before]) {
+		if run, exists := t.runs[dayAt(hour.Floor(model.Day))]; exists {
+			return []model.Run{run}
+		}
+	}
+	return nil
 }
 
 // isLive reports whether facts are still expected for a slot. A slot in the future comes from a
@@ -137,9 +142,27 @@ func (t *timeline) shownIn(interval model.Interval) []model.Run {
 	return runs
 }
 
-// earlier returns the runs whose summaries a slot of requests builds on.
+// earlier returns the runs whose summaries a slot of requests builds on: the last closing, its own day's slots,
+// and the hour before it, for causes. It reaches back further only for what the closing does not hold.
 func (t *timeline) earlier(slot model.Slot) []model.Run {
-	return t.shownIn(model.Interval{From: slot.Start.Floor(model.Hour) - model.Day, To: slot.Start})
+	hour := slot.Start.Floor(model.Hour)
+	from := min(hour.Floor(model.Day), hour-model.Hour)
+	if t.changes[slot].Kinds.Has(model.WatchEndFacts) { // A watch's size follows from the writes during it.
+		from = hour - model.Day
+	} else if inventoried, found := t.lastInventoryHour(slot); found { // Its summary stands for the inventory.
+		from = min(from, inventoried)
+	}
+	return append(t.lastClosing(hour), t.shownIn(model.Interval{From: from, To: slot.Start})...)
+}
+
+// lastInventoryHour looks through the day up to the slot's end.
+func (t *timeline) lastInventoryHour(slot model.Slot) (hour model.Micros, found bool) {
+	for hour = slot.Start.Floor(model.Hour); hour+model.Hour > slot.Interval().To-model.Day; hour -= model.Hour {
+		if t.changes[hourAt(hour)].Kinds.Has(model.InventoryFacts) {
+			return hour, true
+		}
+	}
+	return 0, false
 }
 
 func (t *timeline) rulesFor(slot model.Slot) model.Rules {
@@ -167,8 +190,22 @@ func (t *timeline) inputs(slot model.Slot, summaries []model.Run) uint64 {
 	// A minute is provisional, and not worth redoing because an earlier one changed.
 	if slot.Grain != model.ByMinute {
 		for _, run := range summaries {
+			if run.Grain == model.ByDay && slot.Grain != model.ByDay {
+				run.SummaryDigest >>= 32
+			}
 			fmt.Fprint(digest, " ", run.Start, run.SummaryDigest)
 		}
 	}
 	return digest.Sum64()
+}
+
+// summaryDigest gives the upper half of a day's digest to the little that hours read of its closing.
+// So a change that is too small for them redoes only the later days' storage, which needs no facts.
+func summaryDigest(slot model.Slot, summary []byte) uint64 {
+	digest := fnv.New64a()
+	digest.Write(summary)
+	if slot.Grain != model.ByDay {
+		return digest.Sum64()
+	}
+	return uint64(model.OpeningDigest(summary))<<32 | digest.Sum64()>>32
 }
