@@ -35,6 +35,12 @@ func (s *Store) writeInventories(ctx context.Context, batches []model.Batch) err
 		columnOf("objects", counted, func(r *row) []int64 {
 			return fieldOf(r.fact.Counts, func(c *model.ObjectCount) int64 { return c.Objects })
 		}),
+		columnOf("mean_bytes", counted, func(r *row) []int64 {
+			return fieldOf(r.fact.Counts, func(c *model.ObjectCount) int64 { return c.MeanBytes })
+		}),
+		columnOf("partial", counted, func(r *row) []bool {
+			return fieldOf(r.fact.Counts, func(c *model.ObjectCount) bool { return c.Partial })
+		}),
 	)
 }
 
@@ -43,17 +49,20 @@ func (s *Store) LatestInventory(ctx context.Context, cluster string, interval mo
 	var (
 		at                            int64
 		groups, resources, namespaces []string
-		objects                       []int64
+		objects, meanBytes            []int64
+		partial                       []bool
 		inventory                     *model.Inventory
 	)
-	err := s.eachRow(ctx, []any{&at, &groups, &resources, &namespaces, &objects}, func() error {
+	err := s.eachRow(ctx, []any{&at, &groups, &resources, &namespaces, &objects, &meanBytes, &partial}, func() error {
 		inventory = &model.Inventory{At: model.Micros(at), Counts: make([]model.ObjectCount, len(objects))}
 		for i, count := range objects {
-			inventory.Counts[i] = model.ObjectCount{Group: groups[i], Resource: resources[i], Namespace: namespaces[i], Objects: count}
+			inventory.Counts[i] = model.ObjectCount{
+				Group: groups[i], Resource: resources[i], Namespace: namespaces[i], Objects: count, MeanBytes: meanBytes[i], Partial: partial[i],
+			}
 		}
 		return nil
-	}, `SELECT at, groups, resources, namespaces, objects FROM object_counts
-		WHERE cluster = ? AND at >= ? AND at < ? ORDER BY cluster DESC, at DESC LIMIT 1`,
+	}, `SELECT at, groups, resources, namespaces, objects, arrayResize(mean_bytes, length(objects)), arrayResize(partial, length(objects))
+		FROM object_counts FINAL WHERE cluster = ? AND at >= ? AND at < ? ORDER BY cluster DESC, at DESC LIMIT 1`,
 		cluster, int64(interval.From), int64(interval.To))
 	if err != nil {
 		return nil, fmt.Errorf("read the inventory: %w", err)
