@@ -58,13 +58,13 @@ func checkAdjustment(adjustment *model.Adjustment, amount string) error {
 	for _, flag := range [][2]string{{"from", adjustment.From}, {"to", adjustment.To}, {"amount", amount}, {"reason", adjustment.Reason}} {
 		switch name, value := flag[0], flag[1]; {
 		case strings.TrimSpace(value) == "":
-			return usageErrorf("give --%s", name)
+			return model.Mistakef("give --%s", name)
 		case !utf8.ValidString(value) || len(value) > maxAdjustmentText:
-			return usageErrorf("--%s: use at most %d bytes of UTF-8 text", name, maxAdjustmentText)
+			return model.Mistakef("--%s: use at most %d bytes of UTF-8 text", name, maxAdjustmentText)
 		}
 	}
 	if adjustment.From == adjustment.To {
-		return usageErrorf("--from and --to both name %q", adjustment.From)
+		return model.Mistakef("--from and --to both name %q", adjustment.From)
 	}
 	return nil
 }
@@ -73,10 +73,10 @@ func (a *app) adjust(ctx context.Context, svc *services.Set, adjustment model.Ad
 	config := svc.Config.Get()
 	adjustment.Currency = config.Currency
 	if adjustment.Amount, err = config.Currency.Parse(amount); err != nil {
-		return usageErrorf("--amount: %w", err)
+		return model.Mistakef("--amount: %w", err)
 	}
 	if adjustment.Amount <= 0 {
-		return usageErrorf("--amount %s: give more than zero, and swap --from and --to for the other direction", amount)
+		return model.Mistakef("--amount %s: give more than zero, and swap --from and --to for the other direction", amount)
 	}
 	waiting, err := svc.Finance.Adjust(ctx, &adjustment)
 	if err != nil {

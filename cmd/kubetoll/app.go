@@ -117,6 +117,9 @@ func (a *app) withServices(ctx context.Context, mode openMode, use func(*service
 		if err == nil && mode.saveConfig && options.Config != nil {
 			err = svc.Config.Save(ctx)
 		}
+		if err == nil {
+			a.out.Zone, err = svc.Config.Get().Location()
+		}
 		if err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kubetoll/kubetoll/internal/faces/terminal"
 	"github.com/kubetoll/kubetoll/internal/ground/atomicfile"
+	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/services"
 	"github.com/kubetoll/kubetoll/internal/services/backup"
 )
@@ -31,7 +32,7 @@ Certificates, tokens and the spool are files of their own, and are not included.
 	command.RunE = func(command *cobra.Command, args []string) error {
 		paths := slices.DeleteFunc(append(args, out), func(path string) bool { return path == "" })
 		if len(paths) != 1 || paths[0] == "-" && a.out.Interactive() {
-			return usageErrorf("name one file to write the backup to")
+			return model.Mistakef("name one file to write the backup to")
 		}
 		return a.withServices(command.Context(), openMode{}, func(svc *services.Set) (err error) {
 			var manifest backup.Manifest
@@ -70,7 +71,7 @@ If a restore is interrupted, run it again.`,
 	command.Flags().BoolVar(&check, "check", false, "only check the file")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if args[0] == "-" {
-			return usageErrorf("restore reads its file twice, so it cannot take standard input")
+			return model.Mistakef("restore reads its file twice, so it cannot take standard input")
 		}
 		ctx := command.Context()
 		file, err := backup.Check(ctx, args[0], a.out.CountProgress("Checking rows"))

@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubetoll/kubetoll/internal/faces/query"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/services"
 	"github.com/kubetoll/kubetoll/internal/services/finance"
@@ -46,7 +46,7 @@ Closing also seals the months that were closed over finance.seal_after_days ago.
 	format := addChoice(command, "format", "how to print", "table", "json")
 
 	command.RunE = func(command *cobra.Command, args []string) (err error) {
-		if request.Month, request.Amend, err = parseCloseMonths(args, amend); err != nil {
+		if request.Month, request.Amend, err = query.Closing(args, amend); err != nil {
 			return err
 		}
 		return a.withServices(command.Context(), openMode{saveConfig: !request.DryRun}, func(svc *services.Set) error {
@@ -60,28 +60,6 @@ Closing also seals the months that were closed over finance.seal_after_days ago.
 		})
 	}
 	return command
-}
-
-func parseCloseMonths(args, amend []string) (month model.Month, amended []model.Month, err error) {
-	if len(args)+len(amend) == 0 {
-		return "", nil, usageErrorf("name the month to close, such as 2026-11")
-	}
-	if len(args) > 0 {
-		if month, err = model.ParseMonth(args[0]); err != nil {
-			return "", nil, usageError{err}
-		}
-	}
-	for _, text := range amend {
-		earlier, err := model.ParseMonth(text)
-		if err != nil {
-			return "", nil, usageErrorf("--amend: %w", err)
-		}
-		if month != "" && earlier >= month {
-			return "", nil, usageErrorf("--amend %s: the statement of %s corrects only earlier months", earlier, month)
-		}
-		amended = append(amended, earlier)
-	}
-	return month, slices.Compact(slices.Sorted(slices.Values(amended))), nil
 }
 
 func (a *app) closeMonth(ctx context.Context, svc *services.Set, request finance.CloseRequest, format string) error {

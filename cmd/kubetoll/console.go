@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubetoll/kubetoll/internal/daemon"
 	"github.com/kubetoll/kubetoll/internal/ground/credentials"
+	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/services"
 )
 
@@ -30,7 +31,7 @@ An admin's token sees everything, and a team's token only that team.`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if options.Address == "" {
-				return usageErrorf("--console: give an address, such as 127.0.0.1:8080")
+				return model.Mistakef("--console: give an address, such as 127.0.0.1:8080")
 			}
 			dir, err := folder.resolve(a)
 			if err := errors.Join(err, checkConsoleFlags(options)); err != nil {

@@ -36,7 +36,7 @@ and show who would pay what of a bill. Your own store is left alone.`,
 		RunE: func(command *cobra.Command, args []string) error {
 			// A flag whose value is optional takes it only after "=".
 			if len(args) > 0 && console == "" {
-				return usageErrorf("demo takes no arguments; to read a log of your own, use import")
+				return model.Mistakef("demo takes no arguments; to read a log of your own, use import")
 			} else if len(args) > 0 {
 				console = args[0]
 			}
@@ -62,11 +62,15 @@ func (a *app) runDemo(ctx context.Context, console string) (err error) {
 		}
 	}
 	return a.withServices(ctx, openMode{scratch: true}, func(svc *services.Set) error {
+		bill, err := svc.Config.Get().Currency.Parse(demoBill)
+		if err != nil {
+			return err
+		}
 		if err := importDemo(ctx, svc); err != nil {
 			return err
 		}
 		fmt.Fprintf(a.stdout, "Four minutes of a real Kubernetes control plane, and a bill of %s to split.\n\n", demoBill)
-		if err := a.printDemo(ctx, svc); err != nil {
+		if err := a.printDemo(ctx, svc, &bill); err != nil {
 			return err
 		}
 		if opened == nil {
@@ -78,10 +82,6 @@ Next:
 `)
 			return nil
 		}
-		bill, err := svc.Config.Get().Currency.Parse(demoBill)
-		if err != nil {
-			return err
-		}
 		return opened.ServeDemo(ctx, svc, &bill, func(link string) {
 			fmt.Fprintf(a.stdout, "\nOpen the console, and press Ctrl-C here when you are done:\n\n  %s\n", link)
 		})
@@ -89,18 +89,17 @@ Next:
 }
 
 // printDemo shows who pays, and then the calls that cost most.
-func (a *app) printDemo(ctx context.Context, svc *services.Set) error {
-	period := periodFlags{bill: demoBill}
-	if err := a.printReport(ctx, svc, reportOptions{periodFlags: period, by: []model.Dimension{model.DimNamespace}, top: demoRows}); err != nil {
-		return err
+func (a *app) printDemo(ctx context.Context, svc *services.Set, bill *model.Money) error {
+	asked := model.ReportQuery{By: []model.Dimension{model.DimNamespace}, Bill: bill, Gaps: true}
+	report, err := svc.Reports.Answer(ctx, asked)
+	if err == nil {
+		err = a.out.Report(&report, "table", demoRows)
 	}
-	query, err := period.query(svc.Config.Get())
 	if err != nil {
 		return err
 	}
-	query.By = []model.Dimension{model.DimNamespace, model.DimComponent, model.DimVerb, model.DimResource}
-	report, err := svc.Reports.Report(ctx, query)
-	if err != nil {
+	asked.By = append(asked.By, model.DimComponent, model.DimVerb, model.DimResource)
+	if report, err = svc.Reports.Report(ctx, asked); err != nil {
 		return err
 	}
 	return a.out.TopRows("The costliest calls", &report, demoCalls)

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubetoll/kubetoll/internal/ground/engine"
+	"github.com/kubetoll/kubetoll/internal/model"
 )
 
 func newEngineCommand(a *app) *cobra.Command {
@@ -19,7 +20,7 @@ These commands do that ahead of time, or on a machine with no network.`,
 		Example: `  kubetoll engine fetch
   kubetoll engine install chdb-lib-linux-x64-gnu-` + engine.Version + `.tgz`,
 		Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return usageErrorf("say fetch or install") },
+		RunE: func(*cobra.Command, []string) error { return model.Mistakef("say fetch or install") },
 	}
 	printPath := func(path string, err error) error {
 		if err == nil {

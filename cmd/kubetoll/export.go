@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubetoll/kubetoll/internal/faces/query"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/rules/export"
 	"github.com/kubetoll/kubetoll/internal/services"
@@ -42,16 +43,16 @@ A month that is not closed is marked provisional.`,
 	chosen := addChoice(command, "format", "what to write; if left out, the ending of --out decides", names...)
 
 	command.RunE = func(command *cobra.Command, args []string) error {
-		month, err := model.ParseMonth(args[0])
+		month, err := query.Month(args[0])
 		if err != nil {
-			return usageError{err}
+			return err
 		}
 		format := model.ExportFormat(chosen.value)
 		if !command.Flags().Changed("format") {
 			format = formatOfFile(out)
 		}
 		if out == "" || out == "-" && (format == model.XLSX || format == model.Parquet) && a.out.Interactive() {
-			return usageErrorf("give the %s file a name with --out", format)
+			return model.Mistakef("give the %s file a name with --out", format)
 		}
 		return a.withServices(command.Context(), openMode{}, func(svc *services.Set) error {
 			chargeback, err := svc.Finance.Chargeback(command.Context(), month, cluster)

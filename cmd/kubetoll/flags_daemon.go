@@ -65,11 +65,11 @@ func (d *daemonFlags) run(ctx context.Context, a *app) (err error) {
 	o := d.options
 	switch {
 	case len(d.kafka.brokers) == 0 && (o.Receiver == nil || o.Worker == nil):
-		return usageErrorf("give --kafka, or run serve, which needs none")
+		return model.Mistakef("give --kafka, or run serve, which needs none")
 	case d.partitions < 1:
-		return usageErrorf("--partitions must be at least 1")
+		return model.Mistakef("--partitions must be at least 1")
 	case o.FlushInterval < time.Millisecond || o.FlushInterval > time.Minute:
-		return usageErrorf("--flush-interval must lie between 1ms and 1m")
+		return model.Mistakef("--flush-interval must lie between 1ms and 1m")
 	}
 	if err := errors.Join(d.completeReceiver(a), d.completeWorker(a)); err != nil {
 		return err
@@ -97,9 +97,9 @@ func (d *daemonFlags) completeReceiver(a *app) error {
 	size, err := humanize.ParseBytes(d.spoolSize)
 	switch r.SpoolBytes = int64(size); {
 	case err != nil || r.SpoolBytes < 0:
-		return usageErrorf("--spool-size %q: give a size such as 512MiB or 10GB", d.spoolSize)
+		return model.Mistakef("--spool-size %q: give a size such as 512MiB or 10GB", d.spoolSize)
 	case r.RequireCertificate && r.ClientCA == "":
-		return usageErrorf("--require-client-cert needs --client-ca")
+		return model.Mistakef("--require-client-cert needs --client-ca")
 	case r.SpoolBytes > 0:
 		r.SpoolDir, err = d.spoolDir.resolve(a)
 	}
@@ -113,11 +113,11 @@ func (d *daemonFlags) completeWorker(a *app) error {
 	}
 	switch err := model.CheckClusterName(w.Cluster); {
 	case w.Cluster != "" && err != nil:
-		return usageError{err}
+		return model.Mistakef("%w", err)
 	case w.Group == "" || w.SessionTimeout < time.Second:
-		return usageErrorf("--group must not be empty, and --kafka-session-timeout must be at least 1s")
+		return model.Mistakef("--group must not be empty, and --kafka-session-timeout must be at least 1s")
 	case w.ScrapeInterval != 0 && (w.ScrapeInterval < 100*time.Millisecond || w.ScrapeInterval > time.Minute):
-		return usageErrorf("--scrape-interval must lie between 100ms and 1m, or be 0")
+		return model.Mistakef("--scrape-interval must lie between 100ms and 1m, or be 0")
 	}
 	w.Embedded = a.clickhouse == ""
 	w.WithServices = func(ctx context.Context, use func(*services.Set) error) error {

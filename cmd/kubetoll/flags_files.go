@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubetoll/kubetoll/ingest/spool"
 	"github.com/kubetoll/kubetoll/internal/ground/credentials"
+	"github.com/kubetoll/kubetoll/internal/model"
 )
 
 // credentialsFlag is the folder of the certificate and the token hashes.
@@ -65,7 +66,7 @@ func addCertificateFlags(flags *pflag.FlagSet, pair *credentials.KeyPair) {
 
 func checkPair(pair credentials.KeyPair, certFlag, keyFlag string) error {
 	if (pair.Cert == "") != (pair.Key == "") {
-		return usageErrorf("give %s and %s together", certFlag, keyFlag)
+		return model.Mistakef("give %s and %s together", certFlag, keyFlag)
 	}
 	return nil
 }

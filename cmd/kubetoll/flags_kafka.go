@@ -10,6 +10,7 @@ import (
 
 	"github.com/kubetoll/kubetoll/ingest/kafka"
 	"github.com/kubetoll/kubetoll/internal/ground/credentials"
+	"github.com/kubetoll/kubetoll/internal/model"
 )
 
 // kafkaFlags say how to reach the topic.
@@ -61,7 +62,7 @@ func (k *kafkaFlags) open(partitions int) (*kafka.Topic, error) {
 	}
 	topic, err := kafka.Open(options)
 	if err != nil {
-		return nil, usageError{err}
+		return nil, model.Mistakef("%w", err)
 	}
 	return topic, nil
 }

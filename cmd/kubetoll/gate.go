@@ -11,6 +11,7 @@ import (
 	"github.com/kubetoll/kubetoll/internal/daemon"
 	"github.com/kubetoll/kubetoll/internal/faces/gate"
 	"github.com/kubetoll/kubetoll/internal/ground/credentials"
+	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/services"
 )
 
@@ -51,7 +52,7 @@ controllers create for existing workloads.`,
 
 func (c *gateCommand) run(command *cobra.Command, _ []string) (err error) {
 	if c.options.Interval < 100*time.Millisecond || c.options.Interval > time.Minute {
-		return usageErrorf("--check-interval must lie between 100ms and 1m")
+		return model.Mistakef("--check-interval must lie between 100ms and 1m")
 	}
 	err = checkPair(c.options.Certificate, "--tls-cert", "--tls-key")
 	if c.options.Log = c.log; err == nil && c.options.Certificate.Cert == "" {
@@ -66,7 +67,7 @@ func (c *gateCommand) run(command *cobra.Command, _ []string) (err error) {
 	}
 	ctx := command.Context()
 	return c.withServices(ctx, openMode{supervise: true, followConfig: true}, func(svc *services.Set) error {
-		cluster, err := knownCluster(ctx, svc, c.cluster)
+		cluster, err := svc.Diagnose.ChooseCluster(ctx, c.cluster)
 		if err != nil {
 			return err
 		}
@@ -108,7 +109,7 @@ func (c *gateCommand) registration(address, service string) (registration gate.R
 	if address != "" {
 		parsed, err := url.Parse(address)
 		if err != nil || parsed.Hostname() == "" || strings.TrimSuffix(address, "/") != "https://"+parsed.Host {
-			return registration, "", usageErrorf("--url: give https, a host and a port, such as https://10.0.0.5:8444")
+			return registration, "", model.Mistakef("--url: give https, a host and a port, such as https://10.0.0.5:8444")
 		}
 		registration.URL = "https://" + parsed.Host
 		return registration, parsed.Hostname(), nil
@@ -116,7 +117,7 @@ func (c *gateCommand) registration(address, service string) (registration gate.R
 	name, port, _ := strings.Cut(service, ":")
 	number, err := strconv.ParseUint(port, 10, 16)
 	if err != nil || name == "" || number == 0 {
-		return registration, "", usageErrorf("--service: give a name and a port, such as kubetoll-gate:8444")
+		return registration, "", model.Mistakef("--service: give a name and a port, such as kubetoll-gate:8444")
 	}
 	registration.Service, registration.Port = name, int(number)
 	return registration, name + "." + c.options.Namespace + ".svc", nil

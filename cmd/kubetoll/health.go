@@ -25,15 +25,15 @@ to the others. Scrapes come from serve, or from import --metrics or --prometheus
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		ctx := command.Context()
 		return a.withServices(ctx, openMode{}, func(svc *services.Set) error {
-			chosen, err := flags.resolve(ctx, svc)
+			cluster, period, err := flags.resolve(ctx, svc)
 			if err != nil {
 				return err
 			}
-			health, err := svc.Diagnose.Health(ctx, chosen.cluster, chosen.period)
+			health, err := svc.Diagnose.Health(ctx, cluster, period)
 			if err != nil {
 				return err
 			}
-			return a.out.Health(&health, chosen.period, format.value, chosen.zone)
+			return a.out.Health(&health, period, format.value)
 		})
 	}
 	return command

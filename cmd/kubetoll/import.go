@@ -52,17 +52,17 @@ reports include the data.`,
 func (c *importCommand) run(command *cobra.Command, paths []string) error {
 	ctx := command.Context()
 	if len(paths) == 0 && !c.evidence.given() {
-		return usageErrorf("name a file or folder to import, or - for standard input")
+		return model.Mistakef("name a file or folder to import, or - for standard input")
 	}
 	if c.cluster != "" {
 		if err := model.CheckClusterName(c.cluster); err != nil {
-			return usageErrorf("--cluster: %v", err)
+			return model.Mistakef("--cluster: %v", err)
 		}
 	}
 	if c.follow {
 		return c.runFollow(ctx, paths)
 	} else if c.to != "" || c.positionFile != "" {
-		return usageErrorf("--to and --position-file need --follow")
+		return model.Mistakef("--to and --position-file need --follow")
 	}
 	if err := c.evidence.check(); err != nil {
 		return err
@@ -95,8 +95,8 @@ func (c *importCommand) run(command *cobra.Command, paths []string) error {
 
 func (c *importCommand) chooseCluster(svc *services.Set) (err error) {
 	if c.cluster == "" {
-		if c.cluster, err = intake.DefaultCluster(svc.Config.Get()); err != nil {
-			return usageErrorf("%v: name one with --cluster", err)
+		if c.cluster, err = svc.Config.Get().DefaultCluster(); err != nil {
+			return err
 		}
 	}
 	if _, configured := svc.Config.Get().Clusters[c.cluster]; !configured && len(svc.Config.Get().Clusters) > 0 {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/kubetoll/kubetoll/ingest/metrics"
 	"github.com/kubetoll/kubetoll/ingest/traces"
+	"github.com/kubetoll/kubetoll/internal/faces/query"
 	"github.com/kubetoll/kubetoll/internal/faces/terminal"
 	"github.com/kubetoll/kubetoll/internal/ground/credentials"
 	"github.com/kubetoll/kubetoll/internal/model"
@@ -60,7 +61,7 @@ func (e *evidenceImport) check() error {
 		return nil
 	}
 	if parsed, err := url.Parse(e.prometheus.url); err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
-		return usageErrorf("--prometheus: give a URL such as http://prometheus:9090")
+		return model.Mistakef("--prometheus: give a URL such as http://prometheus:9090")
 	}
 	_, err := e.prometheus.period(model.Interval{}, time.UTC)
 	return err
@@ -123,8 +124,8 @@ func (a *app) importSpans(ctx context.Context, svc *services.Set, cluster, path 
 }
 
 func (f *prometheusFlags) period(logged model.Interval, zone *time.Location) (model.Interval, error) {
-	from, fromErr := parseBound("--prometheus-from", f.from, zone)
-	to, toErr := parseBound("--prometheus-to", f.to, zone)
+	from, fromErr := query.Bound("--prometheus-from", f.from, zone)
+	to, toErr := query.Bound("--prometheus-to", f.to, zone)
 	if err := cmp.Or(fromErr, toErr); err != nil {
 		return model.Interval{}, err
 	}
@@ -134,7 +135,7 @@ func (f *prometheusFlags) period(logged model.Interval, zone *time.Location) (mo
 	}
 	to = cmp.Or(to, now)
 	if from = cmp.Or(from, to-model.Hour); from >= to {
-		return model.Interval{}, usageErrorf("--prometheus-from must be before --prometheus-to, and before now")
+		return model.Interval{}, model.Mistakef("--prometheus-from must be before --prometheus-to, and before now")
 	}
 	return model.Interval{From: from, To: min(to, now)}, nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubetoll/kubetoll/ingest/logfile"
 	"github.com/kubetoll/kubetoll/internal/daemon"
+	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/services"
 )
 
@@ -41,15 +42,15 @@ func (c *importCommand) runFollow(ctx context.Context, paths []string) error {
 func (c *importCommand) checkFollow(paths []string) error {
 	switch {
 	case c.evidence.given():
-		return usageErrorf("--follow reads only logs: import metrics and traces apart, or let serve collect them")
+		return model.Mistakef("--follow reads only logs: import metrics and traces apart, or let serve collect them")
 	case c.to != "" && c.cluster != "":
-		return usageErrorf("--to names the cluster itself, so leave out --cluster")
+		return model.Mistakef("--to names the cluster itself, so leave out --cluster")
 	case strings.Contains(c.to, "://"):
-		return usageErrorf("--to takes the file webhook.kubeconfig, which holds the URL, the token and the certificate authority; webhook-config writes it")
+		return model.Mistakef("--to takes the file webhook.kubeconfig, which holds the URL, the token and the certificate authority; webhook-config writes it")
 	}
 	for _, path := range paths {
 		if info, err := os.Stat(path); path == "-" || err == nil && !info.Mode().IsRegular() {
-			return usageErrorf("--follow takes the log file itself, and finds its rotated files beside it; %s is no file", path)
+			return model.Mistakef("--follow takes the log file itself, and finds its rotated files beside it; %s is no file", path)
 		}
 	}
 	return nil

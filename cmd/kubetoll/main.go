@@ -8,9 +8,11 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/kubetoll/kubetoll/internal/faces/terminal"
 	"github.com/kubetoll/kubetoll/internal/ground/engine"
+	"github.com/kubetoll/kubetoll/internal/model"
 )
 
 const (
@@ -36,7 +38,7 @@ func run() int {
 	// A second signal ends the process without waiting for the graceful stop.
 	context.AfterFunc(ctx, stop)
 
-	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, out: terminal.Printer{Out: os.Stdout, Err: os.Stderr}, getenv: os.Getenv}
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, out: terminal.Printer{Out: os.Stdout, Err: os.Stderr, Zone: time.UTC}, getenv: os.Getenv}
 	command, err := newRootCommand(a).ExecuteContextC(ctx)
 	if err == nil {
 		return 0
@@ -45,14 +47,9 @@ func run() int {
 		err = errors.New("interrupted")
 	}
 	fmt.Fprintln(a.stderr, "kubetoll:", terminal.PrintableLines(err.Error()))
-	if _, wrongUsage := errors.AsType[usageError](err); wrongUsage || !a.started {
+	if _, wrongUsage := errors.AsType[model.Mistake](err); wrongUsage || !a.started {
 		fmt.Fprintf(a.stderr, "Run '%s --help' for usage.\n", command.CommandPath())
 		return exitUsage
 	}
 	return exitFailure
 }
-
-// usageError is a mistake in the command line that a command finds after its flags were parsed.
-type usageError struct{ error }
-
-func usageErrorf(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/kubetoll/kubetoll/internal/model"
 )
 
 func newProbeCommand(a *app) *cobra.Command {
@@ -25,7 +27,7 @@ func newProbeCommand(a *app) *cobra.Command {
 		RunE: func(command *cobra.Command, _ []string) error {
 			host, port, err := net.SplitHostPort(addr)
 			if err != nil {
-				return usageErrorf("--status-listen: %v", err)
+				return model.Mistakef("--status-listen: %v", err)
 			}
 			if host == "" || net.ParseIP(host).IsUnspecified() {
 				host = "127.0.0.1"

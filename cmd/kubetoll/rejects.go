@@ -45,9 +45,9 @@ func (r *rejectsCommands) withRejects(command *cobra.Command, defaultLimit int,
 	command.Args = cobra.NoArgs
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		if err := model.CheckClusterName(r.cluster); r.cluster != "" && err != nil {
-			return usageError{err}
+			return model.Mistakef("%w", err)
 		} else if *limit < 1 {
-			return usageErrorf("--limit must be at least 1")
+			return model.Mistakef("--limit must be at least 1")
 		}
 		return r.app.withServices(command.Context(), openMode{}, func(svc *services.Set) error {
 			rejects, err := svc.Store.Rejects(command.Context(), r.cluster, *limit+1)

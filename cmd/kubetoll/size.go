@@ -4,7 +4,6 @@ import (
 	"errors"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -67,22 +66,22 @@ Counts and rates given as flags describe a planned cluster, and no store is read
 	}
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		if headroom := *plan.HeadroomPercent; !(headroom >= 0 && headroom <= 1000) {
-			return usageErrorf("--headroom must lie between 0 and 1000")
+			return model.Mistakef("--headroom must lie between 0 and 1000")
 		}
 		if len(plan.Planned) > 0 && flags == (observedFlags{}) {
-			return a.out.Size(advise.Size(advise.SizeEvidence{}, plan), format.value, time.UTC)
+			return a.out.Size(advise.Size(advise.SizeEvidence{}, plan), format.value)
 		}
 		ctx := command.Context()
 		return a.withServices(ctx, openMode{}, func(svc *services.Set) error {
-			chosen, err := flags.resolve(ctx, svc)
+			cluster, period, err := flags.resolve(ctx, svc)
 			if err != nil {
 				return err
 			}
-			size, err := svc.Diagnose.Size(ctx, chosen.cluster, chosen.period, plan)
+			size, err := svc.Diagnose.Size(ctx, cluster, period, plan)
 			if err != nil {
 				return err
 			}
-			return a.out.Size(size, format.value, chosen.zone)
+			return a.out.Size(size, format.value)
 		})
 	}
 	return command

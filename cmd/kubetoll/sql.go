@@ -60,7 +60,7 @@ The result is a table on a terminal, and otherwise tsv, which has no header.`,
 
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if (len(args) == 1) == (list || name != "") || show && name == "" {
-			return usageErrorf("give one of a query, --list and --report NAME")
+			return model.Mistakef("give one of a query, --list and --report NAME")
 		}
 		if list {
 			return a.out.NamedReports()
@@ -76,9 +76,9 @@ The result is a table on a terminal, and otherwise tsv, which has no header.`,
 		query = strings.TrimRight(strings.TrimPrefix(query, "\ufeff"), "; \t\r\n")
 		switch {
 		case query == "":
-			return usageErrorf("the query is empty")
+			return model.Mistakef("the query is empty")
 		case formatClause.MatchString(query):
-			return usageErrorf("leave out the FORMAT clause, and use --format")
+			return model.Mistakef("leave out the FORMAT clause, and use --format")
 		case !command.Flags().Changed("format") && a.out.Interactive():
 			format.value = "table"
 		}
@@ -114,7 +114,7 @@ func (a *app) chooseQuery(args []string, name string) (string, error) {
 	names := reportNames(reports)
 	at := slices.Index(names, name)
 	if at < 0 {
-		return "", usageErrorf("there is no report %.70q: use %s", name, strings.Join(names, ", "))
+		return "", model.Mistakef("there is no report %.70q: use %s", name, strings.Join(names, ", "))
 	}
 	return reports[at].SQL, nil
 }

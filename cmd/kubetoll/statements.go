@@ -1,11 +1,9 @@
 package main
 
 import (
-	"context"
-	"slices"
-
 	"github.com/spf13/cobra"
 
+	"github.com/kubetoll/kubetoll/internal/faces/query"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/services"
 )
@@ -24,13 +22,17 @@ func newStatementsCommand(a *app) *cobra.Command {
 	command.RunE = func(command *cobra.Command, args []string) (err error) {
 		var month model.Month
 		if len(args) > 0 {
-			if month, err = model.ParseMonth(args[0]); err != nil {
-				return usageError{err}
+			if month, err = query.Month(args[0]); err != nil {
+				return err
 			}
 		}
 		return a.withServices(command.Context(), openMode{}, func(svc *services.Set) error {
 			if month == "" {
-				return a.listStatements(command.Context(), svc, cluster, format.value)
+				listed, err := svc.Finance.ListStatements(command.Context(), cluster)
+				if err != nil {
+					return err
+				}
+				return a.out.Statements(listed, format.value)
 			}
 			chargeback, err := svc.Finance.Chargeback(command.Context(), month, cluster)
 			if err != nil {
@@ -41,24 +43,4 @@ func newStatementsCommand(a *app) *cobra.Command {
 		})
 	}
 	return command
-}
-
-func (a *app) listStatements(ctx context.Context, svc *services.Set, cluster, format string) error {
-	statements, err := svc.Finance.Statements(ctx)
-	if err != nil {
-		return err
-	}
-	months, err := svc.Store.ClosedMonths(ctx)
-	if err != nil {
-		return err
-	}
-	var listed []model.ListedStatement
-	for _, s := range statements {
-		if cluster == "" || s.Cluster == cluster {
-			listed = append(listed, model.ListedStatement{Statement: s, Sealed: slices.ContainsFunc(months, func(m model.ClosedMonth) bool {
-				return m.Cluster == s.Cluster && m.Month == s.Month && m.Seal != model.Unsealed
-			})})
-		}
-	}
-	return a.out.Statements(listed, format)
 }

@@ -59,7 +59,7 @@ func (t *tokenCommands) rotate() *cobra.Command {
 	return t.withGrant(command, func(tokens *credentials.Tokens, _ []string) error {
 		grant, err := t.grant()
 		if err == nil && *grace < 0 {
-			err = usageErrorf("--grace must not be negative")
+			err = model.Mistakef("--grace must not be negative")
 		}
 		if err == nil {
 			err = t.print(tokens.Rotate(grant, *grace))
@@ -78,7 +78,7 @@ func (t *tokenCommands) revoke() *cobra.Command {
 	}, func(tokens *credentials.Tokens, ids []string) error {
 		grant, err := t.grant()
 		if (err == nil) == (len(ids) == 1) {
-			return usageErrorf("give an ID from kubetoll token list, or one of --cluster, --team and --admin")
+			return model.Mistakef("give an ID from kubetoll token list, or one of --cluster, --team and --admin")
 		}
 		revoked, err := tokens.Revoke(func(token credentials.Token) bool {
 			return len(ids) == 1 && token.ID == ids[0] || token.Grant == grant
@@ -125,7 +125,7 @@ func (t *tokenCommands) grant() (credentials.Grant, error) {
 	switch {
 	case t.cluster != "":
 		if err := model.CheckClusterName(t.cluster); err != nil {
-			return credentials.Grant{}, usageError{err}
+			return credentials.Grant{}, model.Mistakef("%w", err)
 		}
 		return credentials.Grant{Role: credentials.Cluster, Name: t.cluster}, nil
 	case t.team != "":
@@ -133,7 +133,7 @@ func (t *tokenCommands) grant() (credentials.Grant, error) {
 	case t.admin:
 		return credentials.Grant{Role: credentials.Admin}, nil
 	}
-	return credentials.Grant{}, usageErrorf("give one of --cluster, --team and --admin")
+	return credentials.Grant{}, model.Mistakef("give one of --cluster, --team and --admin")
 }
 
 func (t *tokenCommands) print(secret string, err error) error {

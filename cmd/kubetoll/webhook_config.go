@@ -80,7 +80,7 @@ func (c *webhookConfig) run() error {
 	hook := auditsetup.Webhook{Cluster: c.cluster}
 	hosts, err := c.checkFlags(&hook)
 	if err != nil {
-		return usageError{err}
+		return model.Mistakef("%w", err)
 	}
 	policy, err := c.policy()
 	if err != nil {

@@ -3,6 +3,9 @@ package model
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 	_ "time/tzdata" // Months must fall the same way on a host or image without a zone database.
 
@@ -112,3 +115,18 @@ func (c *Config) Weight(driver Driver) decimal.Decimal { return c.FixedPools("")
 type KeyError struct{ Key, Problem string }
 
 func (e *KeyError) Error() string { return e.Key + ": " + e.Problem }
+
+// Any reports whether there are teams at all.
+func (o Owners) Any() bool { return o.Label != "" || len(o.Rules) > 0 }
+
+// DefaultCluster is the cluster that an import goes to if none is named: the only one configured, or "default".
+func (c *Config) DefaultCluster() (string, error) {
+	switch names := slices.Sorted(maps.Keys(c.Clusters)); len(names) {
+	case 0:
+		return "default", nil
+	case 1:
+		return names[0], nil
+	default:
+		return "", Mistakef("several clusters are configured (%s): name one with --cluster", strings.Join(names, ", "))
+	}
+}

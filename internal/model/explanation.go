@@ -6,12 +6,21 @@ import (
 	"github.com/shopspring/decimal"
 )
 
+// ExplainQuery asks how the cost that its Filter keeps came about. Its grouping is not used.
+type ExplainQuery struct {
+	ReportQuery
+	// Name, if set, narrows the filter to the team, namespace or user of that name: the first that has usage.
+	Name string
+}
+
 // Explanation shows how the cost of a team, namespace or user came about.
 type Explanation struct {
 	// Report holds the subject's costs by user, verb and resource. Its Total is the amount explained.
 	Report
-	Owners []OwnerMatch
-	Pools  []PoolShare
+	// Subject keeps the cost that is explained.
+	Subject Filter
+	Owners  []OwnerMatch
+	Pools   []PoolShare
 	// Evidence is how the subject's own bytes are known.
 	Evidence ByteEvidence
 	// Booked are the subject's corrections and adjustments on the statements of the period's closed months.

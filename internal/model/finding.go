@@ -1,5 +1,7 @@
 package model
 
+import "slices"
+
 // FindingKind names a wasteful or suspect way to use the API.
 type FindingKind string
 
@@ -58,4 +60,15 @@ type Findings struct {
 	Windows []Extent
 	// Shortened is set if the query's Requests cut a window short.
 	Shortened bool
+}
+
+// Keep returns a copy with the findings of some kinds, or of all for none, whose team, namespace and user pass a filter.
+func (found Findings) Keep(kinds []FindingKind, filter Filter) Findings {
+	_, byTeam := filter[DimTeam]
+	found.Rows = slices.DeleteFunc(slices.Clone(found.Rows), func(f Finding) bool {
+		caller := filter.Keeps(DimUser, f.User) || f.Impersonated != "" && filter.Keeps(DimUser, f.Impersonated)
+		payer := !byTeam || slices.ContainsFunc(f.Teams, func(team string) bool { return filter.Keeps(DimTeam, team) })
+		return !caller || !payer || !filter.Keeps(DimNamespace, f.Namespace) || len(kinds) > 0 && !slices.Contains(kinds, f.Kind)
+	})
+	return found
 }

@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -65,6 +66,14 @@ func (f Filter) Keeps(dimension Dimension, value string) bool {
 	return !filtered || slices.Contains(values, value)
 }
 
+// With returns a copy that keeps just one value of a dimension.
+func (f Filter) With(dimension Dimension, value string) Filter {
+	narrowed := Filter{}
+	maps.Copy(narrowed, f)
+	narrowed[dimension] = []string{value}
+	return narrowed
+}
+
 // ReportQuery asks for costs. A filter or a period shows its part of the whole month's bill.
 type ReportQuery struct {
 	// Month, if set, takes the place of Period.
@@ -79,6 +88,8 @@ type ReportQuery struct {
 	// Outlook asks for each row's forecast and last month's cost. It applies to a Month that is still running,
 	// unless the query gives a Bill or groups by time.
 	Outlook bool
+	// Gaps adds notes on what the stored usage lacks, which takes more reads.
+	Gaps bool
 }
 
 // ReportRow is the cost of one combination of the dimensions' values.
@@ -108,8 +119,9 @@ type Report struct {
 	Priced bool
 	// HasForecast and HasPrevious say whether the rows' Forecast and Previous are set.
 	HasForecast, HasPrevious bool
-	// Months describes whole clusters, whatever the filter: do not show it to a reader who may see only one team.
+	// Months and Notes describe whole clusters, whatever the filter.
 	Months []ReportMonth
+	Notes  []string
 }
 
 // ReportMonth is a cluster's month that a report drew on.

@@ -14,12 +14,12 @@ import (
 )
 
 // Explanation prints how a subject's cost came about, with its top kinds of request.
-func (p Printer) Explanation(e *model.Explanation, subject model.Filter, notes []string, format string, zone *time.Location, top int) error {
-	defer p.Notes(notes...)
+func (p Printer) Explanation(e *model.Explanation, format string, top int) error {
+	defer p.Notes(e.Notes...)
 	if format == "json" {
-		return view.ExplanationJSON(p.Out, e, subject, top, notes)
+		return view.ExplanationJSON(p.Out, e, top)
 	}
-	return explanationText{Explanation: e, out: p.Out, zone: zone}.write(subject, top)
+	return explanationText{Explanation: e, out: p.Out, zone: p.Zone}.write(top)
 }
 
 // explanationText prints an explanation as a few small tables.
@@ -29,8 +29,8 @@ type explanationText struct {
 	zone *time.Location
 }
 
-func (e explanationText) write(subject model.Filter, top int) error {
-	heading := subject.Subject() + ", " + DescribePeriod(shownPeriod(e.Period, e.Months), e.zone)
+func (e explanationText) write(top int) error {
+	heading := e.Subject.Subject() + ", " + DescribePeriod(shownPeriod(e.Period, e.Months), e.zone)
 	if e.Priced {
 		heading += ": " + e.money(e.Total.Cost) + " " + e.Currency.Code()
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/dustin/go-humanize/english"
 
@@ -15,7 +14,7 @@ import (
 )
 
 // Findings prints the top findings as text, or all as json or flowcontrol.
-func (p Printer) Findings(found *model.Findings, format string, zone *time.Location, top int) error {
+func (p Printer) Findings(found *model.Findings, format string, top int) error {
 	if len(found.Windows) == 0 {
 		p.Notes("There are no requests to look at. Bring some in with `kubetoll import` or `kubetoll serve`, or widen the period.")
 	}
@@ -28,10 +27,13 @@ func (p Printer) Findings(found *model.Findings, format string, zone *time.Locat
 	case "flowcontrol":
 		return p.printFlowControl(found.Rows)
 	}
-	return p.printFindingsText(found, zone, top)
+	return p.printFindingsText(found, top)
 }
 
 func (p Printer) printFlowControl(findings []model.Finding) error {
+	if slices.ContainsFunc(findings, func(f model.Finding) bool { return f.Cluster != findings[0].Cluster }) {
+		return model.Mistakef("these findings are from several clusters: name one with --cluster")
+	}
 	manifests, err := advise.FlowControl(findings)
 	if err != nil {
 		return err
@@ -43,14 +45,14 @@ func (p Printer) printFlowControl(findings []model.Finding) error {
 	return err
 }
 
-func (p Printer) printFindingsText(found *model.Findings, zone *time.Location, top int) error {
+func (p Printer) printFindingsText(found *model.Findings, top int) error {
 	if len(found.Windows) == 0 {
 		return nil
 	}
 	var out strings.Builder
 	fmt.Fprintf(&out, "%s, with costs for a month at the same rate\n", english.Plural(len(found.Rows), "finding", ""))
 	for _, window := range found.Windows {
-		fmt.Fprintf(&out, "Cluster %s, %s\n", window.Cluster, DescribePeriod(window.Interval, zone))
+		fmt.Fprintf(&out, "Cluster %s, %s\n", window.Cluster, DescribePeriod(window.Interval, p.Zone))
 	}
 	shown, width := found.Rows[:min(cmp.Or(top, len(found.Rows)), len(found.Rows))], terminalWidth(p.Out)
 	for i, f := range shown {

@@ -19,12 +19,12 @@ const (
 )
 
 // Health prints a control plane's state over the period that was asked for.
-func (p Printer) Health(health *model.Health, asked model.Interval, format string, zone *time.Location) error {
+func (p Printer) Health(health *model.Health, asked model.Interval, format string) error {
 	defer p.Notes(healthNotes(health, asked)...)
 	if format == "json" {
 		return view.HealthJSON(p.Out, health)
 	}
-	return p.printHealth(health, zone)
+	return p.printHealth(health)
 }
 
 func healthNotes(health *model.Health, period model.Interval) (notes []string) {
@@ -46,12 +46,12 @@ func healthNotes(health *model.Health, period model.Interval) (notes []string) {
 	return notes
 }
 
-func (p Printer) printHealth(health *model.Health, zone *time.Location) error {
+func (p Printer) printHealth(health *model.Health) error {
 	heading := fmt.Sprintf("Cluster %s: health unknown", health.Cluster)
 	if health.Score != nil {
 		window := strings.TrimSuffix(humanize.RelTime(health.At.Add(-time.Duration(health.WindowSeconds)*time.Second), health.At, "", ""), " ")
 		heading = fmt.Sprintf("Cluster %s: health %s of 100, over the %s to %s",
-			health.Cluster, scoreText(health.Score), window, health.At.In(zone).Format("2006-01-02 15:04:05 MST"))
+			health.Cluster, scoreText(health.Score), window, health.At.In(p.Zone).Format("2006-01-02 15:04:05 MST"))
 	}
 	fmt.Fprintf(p.Out, "%s\n\n", Printable(heading))
 	table := grid{columns: []gridColumn{
@@ -75,9 +75,9 @@ func (p Printer) printHealth(health *model.Health, zone *time.Location) error {
 	if len(health.History) > 1 {
 		lowest := slices.MinFunc(health.History, func(a, b model.HealthPoint) int { return cmp.Compare(a.Score, b.Score) })
 		fmt.Fprintf(p.Out, "\nSince %s  %s  lowest %s\n",
-			health.History[0].At.In(zone).Format("2006-01-02 15:04"), sparkline(health.History), scoreText(&lowest.Score))
+			health.History[0].At.In(p.Zone).Format("2006-01-02 15:04"), sparkline(health.History), scoreText(&lowest.Score))
 	}
-	return p.printBreaches(health.Breaches, zone)
+	return p.printBreaches(health.Breaches)
 }
 
 // scoreText rounds down, so that only a perfect score reads 100.
@@ -120,9 +120,9 @@ func sparkline(history []model.HealthPoint) string {
 	return string(line)
 }
 
-func (p Printer) printBreaches(breaches []model.Breach, zone *time.Location) error {
+func (p Printer) printBreaches(breaches []model.Breach) error {
 	for _, breach := range breaches[:min(len(breaches), breachesShown)] {
-		when := DescribePeriod(model.Interval{From: model.MicrosOf(breach.From), To: model.MicrosOf(breach.To)}, zone)
+		when := DescribePeriod(model.Interval{From: model.MicrosOf(breach.From), To: model.MicrosOf(breach.To)}, p.Zone)
 		if breach.Ongoing {
 			when += ", ongoing"
 		}

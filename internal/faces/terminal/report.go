@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/dustin/go-humanize/english"
 
@@ -29,15 +28,15 @@ type tableColumn struct {
 }
 
 // Report prints a report as a table of its top rows, or whole as csv or json.
-func (p Printer) Report(report *model.Report, notes []string, format string, zone *time.Location, top int) error {
-	defer p.Notes(notes...)
+func (p Printer) Report(report *model.Report, format string, top int) error {
+	defer p.Notes(report.Notes...)
 	switch format {
 	case "json":
-		return view.ReportJSON(p.Out, report, notes)
+		return view.ReportJSON(p.Out, report)
 	case "csv":
 		return view.ReportCSV(p.Out, p.safeToShow(*report))
 	}
-	return p.reportTable(report, zone, top)
+	return p.reportTable(report, top)
 }
 
 // safeToShow escapes a report's names if they go to a terminal.
@@ -62,11 +61,11 @@ func (p Printer) TopRows(title string, report *model.Report, top int) error {
 	return table.write(p.Out)
 }
 
-func (p Printer) reportTable(report *model.Report, zone *time.Location, top int) error {
+func (p Printer) reportTable(report *model.Report, top int) error {
 	if len(report.Rows) == 0 {
 		return nil
 	}
-	heading := describeClusters(report.Months) + ", " + DescribePeriod(shownPeriod(report.Period, report.Months), zone)
+	heading := describeClusters(report.Months) + ", " + DescribePeriod(shownPeriod(report.Period, report.Months), p.Zone)
 	if _, err := fmt.Fprintf(p.Out, "%s\n\n", Printable(heading)); err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/kubetoll/kubetoll/internal/faces/view"
 	"github.com/kubetoll/kubetoll/internal/model"
@@ -13,7 +12,7 @@ import (
 const teamsShown = 20
 
 // Size prints the recommended resources as tables, json or helm.
-func (p Printer) Size(size model.Size, format string, zone *time.Location) error {
+func (p Printer) Size(size model.Size, format string) error {
 	defer p.Notes(sizeNotes(&size)...)
 	switch format {
 	case "json":
@@ -23,7 +22,7 @@ func (p Printer) Size(size model.Size, format string, zone *time.Location) error
 	}
 	heading := "A planned cluster"
 	if size.Cluster != "" {
-		heading = "Cluster " + size.Cluster + ", " + DescribePeriod(model.Interval{From: model.MicrosOf(size.From), To: model.MicrosOf(size.To)}, zone)
+		heading = "Cluster " + size.Cluster + ", " + DescribePeriod(model.Interval{From: model.MicrosOf(size.From), To: model.MicrosOf(size.To)}, p.Zone)
 	}
 	fmt.Fprintf(p.Out, "%s: resources for each replica, with %g%% headroom\n", Printable(heading), size.HeadroomPercent)
 	for _, table := range []grid{allowanceTable(&size), formulaTable(&size), sizeInputTable(&size), teamSizeTable(&size)} {

@@ -6,12 +6,17 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"golang.org/x/term"
 )
 
 // Printer writes results to Out, and notes, warnings and progress to Err.
-type Printer struct{ Out, Err io.Writer }
+type Printer struct {
+	Out, Err io.Writer
+	// Zone is the one in which times are shown.
+	Zone *time.Location
+}
 
 // Interactive reports whether the results go to a terminal.
 func (p Printer) Interactive() bool { return terminalWidth(p.Out) > 0 }

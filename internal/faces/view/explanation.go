@@ -79,15 +79,15 @@ type changeJSON struct {
 }
 
 // ExplanationJSON writes an explanation with its top kinds of request, or all for zero.
-func ExplanationJSON(w io.Writer, e *model.Explanation, subject model.Filter, top int, notes []string) error {
+func ExplanationJSON(w io.Writer, e *model.Explanation, top int) error {
 	money, number := e.Currency.Format, func(d decimal.Decimal) json.Number { return json.Number(d.String()) }
 	rows := e.Rows
 	if top > 0 {
 		rows = rows[:min(top, len(rows))]
 	}
 	out := explainedJSON{
-		Subject: subject, From: e.Period.From.Time(), To: e.Period.To.Time(), Currency: e.Currency.Code(),
-		Cost: money(e.Total.Cost), Posted: money(e.Posted()), Evidence: e.Evidence, Months: monthsJSON(e.Months), Notes: append([]string{}, notes...),
+		Subject: e.Subject, From: e.Period.From.Time(), To: e.Period.To.Time(), Currency: e.Currency.Code(),
+		Cost: money(e.Total.Cost), Posted: money(e.Posted()), Evidence: e.Evidence, Months: monthsJSON(e.Months), Notes: append([]string{}, e.Notes...),
 		Rows: listOf(e.Pools, func(p model.PoolShare) poolJSON {
 			return poolJSON{p.Cluster, p.Month, p.Driver, p.Driver.Unit(), number(p.PoolQuantity), money(p.PoolCost), p.UnitPrice, number(p.Quantity), money(p.Cost)}
 		}),

@@ -91,7 +91,7 @@ type monthJSON struct {
 }
 
 // ReportJSON writes a row to a line. It lays the rows out itself, since their keys depend on the grouping.
-func ReportJSON(w io.Writer, report *model.Report, notes []string) error {
+func ReportJSON(w io.Writer, report *model.Report) error {
 	out, figures := bufio.NewWriter(w), figureFields(report)
 	// The writer keeps its first error, and Flush returns it.
 	write := func(text string) { _, _ = out.WriteString(text) }
@@ -129,7 +129,7 @@ func ReportJSON(w io.Writer, report *model.Report, notes []string) error {
 		To       time.Time   `json:"to,omitzero"`
 		Months   []monthJSON `json:"months"`
 		Notes    []string    `json:"notes"`
-	}{Currency: report.Currency.Code(), Months: monthsJSON(report.Months), Notes: append([]string{}, notes...)}
+	}{Currency: report.Currency.Code(), Months: monthsJSON(report.Months), Notes: append([]string{}, report.Notes...)}
 	if report.Period != (model.Interval{}) {
 		about.From, about.To = report.Period.From.Time(), report.Period.To.Time()
 	}

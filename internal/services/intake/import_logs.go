@@ -2,10 +2,6 @@ package intake
 
 import (
 	"context"
-	"fmt"
-	"maps"
-	"slices"
-	"strings"
 	"sync"
 
 	"github.com/kubetoll/kubetoll/ingest/logfile"
@@ -22,18 +18,6 @@ type Imported struct {
 	FirstRejects []model.Reject
 	// Discarded counts the events that belong to sealed months.
 	Discarded int64
-}
-
-// DefaultCluster is the cluster that an import goes to if none is named: the only one configured, or "default".
-func DefaultCluster(config *model.Config) (string, error) {
-	switch names := slices.Sorted(maps.Keys(config.Clusters)); len(names) {
-	case 0:
-		return "default", nil
-	case 1:
-		return names[0], nil
-	default:
-		return "", fmt.Errorf("several clusters are configured (%s)", strings.Join(names, ", "))
-	}
 }
 
 // ImportLogs stores the requests in the sources. Reports include them once usage has been settled.

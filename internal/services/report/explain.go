@@ -2,13 +2,47 @@ package report
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/rules/billing"
 )
 
-// Explain shows how the cost that the query's filter keeps came about. The query's grouping is not used.
-// The result describes whole clusters too, as Report.Months does.
-func (s *Service) Explain(ctx context.Context, query model.ReportQuery) (model.Explanation, error) {
+// Explain shows how a subject's cost came about. It fails if the subject has neither usage nor cost.
+func (s *Service) Explain(ctx context.Context, query model.ExplainQuery) (model.Explanation, error) {
+	for _, subject := range readings(query) {
+		query.Filter = subject
+		e, err := s.explain(ctx, query.ReportQuery)
+		if err != nil {
+			return e, err
+		}
+		if len(e.Pools) > 0 || len(e.Booked) > 0 || e.Change != nil && e.Change.Previous != 0 {
+			gaps, err := s.gapNotes(ctx, query.ReportQuery, e.Period)
+			e.Subject, e.Notes = subject, append(billing.ExplanationNotes(&e), gaps...)
+			return e, err
+		}
+	}
+	const hint = "`kubetoll report --by team,namespace,user` lists the names"
+	if query.Name == "" {
+		return model.Explanation{}, fmt.Errorf("%s has no usage in the period: %s", query.Filter.Subject(), hint)
+	}
+	return model.Explanation{}, fmt.Errorf("no team, namespace or user called %q has usage in the period: %s", query.Name, hint)
+}
+
+// readings lists the filters that a query may mean. None keeps more than the query's own.
+func readings(query model.ExplainQuery) (subjects []model.Filter) {
+	if query.Name == "" {
+		return []model.Filter{query.Filter}
+	}
+	for _, dimension := range model.SubjectDimensions() {
+		if query.Filter.Keeps(dimension, query.Name) {
+			subjects = append(subjects, query.Filter.With(dimension, query.Name))
+		}
+	}
+	return subjects
+}
+
+func (s *Service) explain(ctx context.Context, query model.ReportQuery) (model.Explanation, error) {
 	snapshot, err := s.Snapshot(ctx, query.Bill == nil)
 	if err != nil {
 		return model.Explanation{}, err

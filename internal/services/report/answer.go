@@ -1,0 +1,46 @@
+package report
+
+import (
+	"context"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/rules/billing"
+)
+
+// Answer is Report for a reader: with notes, and by default grouped by namespace, behind the team if there are owners.
+func (s *Service) Answer(ctx context.Context, query model.ReportQuery) (model.Report, error) {
+	if len(query.By) == 0 {
+		query.By = []model.Dimension{model.DimNamespace}
+		if s.config().Owners.Any() {
+			query.By = []model.Dimension{model.DimTeam, model.DimNamespace}
+		}
+	}
+	report, err := s.Report(ctx, query)
+	if err != nil {
+		return report, err
+	}
+	gaps, err := s.gapNotes(ctx, query, report.Period)
+	if report.Notes = append(billing.Notes(report.Months), gaps...); len(report.Rows) == 0 {
+		report.Notes = append(report.Notes, explainEmpty(query))
+	}
+	return report, err
+}
+
+// gapNotes says where the stored usage falls short of what was asked for.
+func (s *Service) gapNotes(ctx context.Context, query model.ReportQuery, period model.Interval) ([]string, error) {
+	if !query.Gaps {
+		return nil, nil
+	}
+	notes, err := s.Gaps(ctx, query.Filter, period)
+	if query.Period.From%model.Quarter != 0 || query.Period.To%model.Quarter != 0 {
+		notes = append(notes, "Usage is kept by the quarter-hour, so the period was widened to whole quarter-hours.")
+	}
+	return notes, err
+}
+
+func explainEmpty(query model.ReportQuery) string {
+	if query.Month == "" && query.Period == (model.Interval{}) && len(query.Filter) == 0 {
+		return "The store holds no usage yet. Bring requests in with `kubetoll import` or `kubetoll serve`, or try `kubetoll demo`."
+	}
+	return "No usage matches. `kubetoll report --by cluster,month,team,namespace` shows what there is."
+}
