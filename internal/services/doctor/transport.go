@@ -1,4 +1,4 @@
-package main
+package doctor
 
 import (
 	"context"
@@ -11,50 +11,20 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/spf13/pflag"
 
 	"github.com/kubetoll/kubetoll/ingest/kafka"
 	"github.com/kubetoll/kubetoll/ingest/spool"
 	"github.com/kubetoll/kubetoll/internal/ground/credentials"
 	"github.com/kubetoll/kubetoll/internal/model"
-	"github.com/kubetoll/kubetoll/internal/services"
 )
 
-const (
-	// Queues note their progress twice a minute.
-	stalledAfter = 2 * time.Minute
-)
+// Queues note their progress twice a minute.
+const stalledAfter = 2 * time.Minute
 
-// transportChecks look at the way from the apiserver to the store. They change nothing.
-type transportChecks struct {
-	credentials credentialsFlag
-	certificate credentials.KeyPair
-	spool       spoolFlag
-	kafka       kafkaFlags
-	group       string
-}
-
-func (t *transportChecks) register(flags *pflag.FlagSet) {
-	t.credentials.register(flags)
-	addCertificateFlags(flags, &t.certificate)
-	t.spool.register(flags)
-	t.kafka.register(flags)
-	addGroupFlag(flags, &t.group)
-}
-
-// run leaves out the checks that need the store if p is nil.
-func (t *transportChecks) run(ctx context.Context, a *app, svc *services.Set) []model.Check {
-	checks := slices.Concat(t.checkCredentials(a), t.checkSpool(a), t.checkKafka(ctx))
-	if svc != nil {
-		checks = append(checks, checkQueues(ctx, svc), checkRejects(ctx, svc))
-	}
-	return checks
-}
-
-func (t *transportChecks) checkCredentials(a *app) []model.Check {
-	dir, dirErr := t.credentials.resolve(a)
-	pair, own, err := t.certificate, t.certificate.Cert != "", checkPair(t.certificate, "--tls-cert", "--tls-key")
-	if err = errors.Join(dirErr, err); err != nil {
+func (i *Installation) checkCredentials() []model.Check {
+	pair, own := i.Certificate, i.Certificate.Cert != ""
+	dir, err := i.Credentials()
+	if err != nil {
 		return []model.Check{failedCheck("certificate", err, "Give the flags that the receiver runs with.")}
 	}
 	if !own {
@@ -106,8 +76,8 @@ func checkTokens(tokens *credentials.Tokens) model.Check {
 	return passedCheck("tokens", "valid for "+strings.Join(clusters, ", "))
 }
 
-func (t *transportChecks) checkSpool(a *app) []model.Check {
-	dir, err := t.spool.resolve(a)
+func (i *Installation) checkSpool() []model.Check {
+	dir, err := i.Spool()
 	var backlog spool.Backlog
 	if err == nil {
 		backlog, err = spool.Inspect(dir)
@@ -124,8 +94,8 @@ func (t *transportChecks) checkSpool(a *app) []model.Check {
 	return []model.Check{passedCheck("spool", "nothing has waited long")}
 }
 
-func (t *transportChecks) checkKafka(ctx context.Context) []model.Check {
-	topic, err := t.kafka.open(0)
+func (i *Installation) checkKafka(ctx context.Context) []model.Check {
+	topic, err := i.OpenTopic()
 	if topic == nil && err == nil {
 		return nil
 	}
@@ -134,15 +104,15 @@ func (t *transportChecks) checkKafka(ctx context.Context) []model.Check {
 		defer topic.Close()
 		ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 		defer cancel()
-		positions, err = topic.Positions(ctx, t.group)
+		positions, err = topic.Positions(ctx, i.Group)
 	}
 	if errors.Is(err, kafka.ErrNoTopic) {
-		return []model.Check{warnedCheck("kafka", "the brokers have no topic "+t.kafka.topic, "Check --topic. A receiver or worker creates it.")}
+		return []model.Check{warnedCheck("kafka", "the brokers have no topic "+i.Topic, "Check --topic. A receiver or worker creates it.")}
 	} else if err != nil {
 		return []model.Check{failedCheck("kafka", err, "Check --kafka, the brokers' advertised addresses, and the TLS and SASL flags.")}
 	}
-	reached := passedCheck("kafka", fmt.Sprintf("topic %s has %d partitions", t.kafka.topic, len(positions)))
-	return []model.Check{reached, checkLag(t.group, positions)}
+	reached := passedCheck("kafka", fmt.Sprintf("topic %s has %d partitions", i.Topic, len(positions)))
+	return []model.Check{reached, checkLag(i.Group, positions)}
 }
 
 func checkLag(group string, positions []kafka.Position) model.Check {
@@ -169,10 +139,10 @@ func checkLag(group string, positions []kafka.Position) model.Check {
 	return passedCheck("kafka lag", detail)
 }
 
-func checkQueues(ctx context.Context, svc *services.Set) model.Check {
+func checkQueues(ctx context.Context, s Store) model.Check {
 	// A queue that has been silent for this long was given up.
 	const retiredAfter = 31 * 24 * time.Hour
-	queues, err := svc.Queues.InUse(ctx)
+	queues, err := s.Queues.InUse(ctx)
 	if err != nil {
 		return failedCheck("backlog", err, "Check the store.")
 	}
@@ -189,8 +159,8 @@ func checkQueues(ctx context.Context, svc *services.Set) model.Check {
 	)
 }
 
-func checkRejects(ctx context.Context, svc *services.Set) model.Check {
-	counts, err := svc.Store.RejectCounts(ctx)
+func checkRejects(ctx context.Context, s Store) model.Check {
+	counts, err := s.Tables.RejectCounts(ctx)
 	if err != nil {
 		return failedCheck("rejects", err, "Check the store.")
 	}
