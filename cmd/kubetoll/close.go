@@ -11,6 +11,7 @@ import (
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/services"
 	"github.com/kubetoll/kubetoll/internal/services/finance"
+	"github.com/kubetoll/kubetoll/internal/services/intake"
 )
 
 func newCloseCommand(a *app) *cobra.Command {
@@ -53,8 +54,11 @@ Closing also seals the months that were closed over finance.seal_after_days ago.
 			if request.Month == "" {
 				return a.amend(command.Context(), svc, request, format.value)
 			}
-			if request.Backlog, err = spool.undrained(command.Context(), a); err != nil {
-				return err
+			// Without a data folder there is no spool.
+			if dir, err := spool.resolve(a); err == nil {
+				if request.Backlog, err = intake.UndrainedSpool(command.Context(), dir); err != nil {
+					return err
+				}
 			}
 			return a.closeMonth(command.Context(), svc, request, format.value)
 		})

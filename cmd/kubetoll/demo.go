@@ -3,16 +3,12 @@ package main
 import (
 	"context"
 	"fmt"
-	"io/fs"
 	"os"
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubetoll/kubetoll/ingest/logfile"
-	"github.com/kubetoll/kubetoll/ingest/metrics"
 	"github.com/kubetoll/kubetoll/internal/daemon"
 	"github.com/kubetoll/kubetoll/internal/model"
-	"github.com/kubetoll/kubetoll/internal/recordings"
 	"github.com/kubetoll/kubetoll/internal/services"
 )
 
@@ -66,7 +62,10 @@ func (a *app) runDemo(ctx context.Context, console string) (err error) {
 		if err != nil {
 			return err
 		}
-		if err := importDemo(ctx, svc); err != nil {
+		if err := svc.Writer.ImportDemo(ctx, demoCluster); err != nil {
+			return err
+		}
+		if err := svc.Usage.Settle(ctx); err != nil {
 			return err
 		}
 		fmt.Fprintf(a.stdout, "Four minutes of a real Kubernetes control plane, and a bill of %s to split.\n\n", demoBill)
@@ -103,31 +102,4 @@ func (a *app) printDemo(ctx context.Context, svc *services.Set, bill *model.Mone
 		return err
 	}
 	return a.out.TopRows("The costliest calls", &report, demoCalls)
-}
-
-func importDemo(ctx context.Context, svc *services.Set) error {
-	files, err := recordings.Demo()
-	if err != nil {
-		return err
-	}
-	log, err := files.Open("audit.log.gz")
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-	if _, err := svc.Writer.ImportLogs(ctx, demoCluster, []logfile.Source{logfile.ReaderSource("audit.log.gz", log)}, nil); err != nil {
-		return err
-	}
-	scrapes, err := fs.Sub(files, "metrics")
-	if err != nil {
-		return err
-	}
-	_, err = svc.Writer.ImportScrapes(ctx, demoCluster, func(emit func(model.Scrape) error) error {
-		// The warnings are about gauges that the apiserver had not yet measured.
-		return metrics.ReadFS(scrapes, emit, func(model.Reject) {})
-	})
-	if err != nil {
-		return err
-	}
-	return svc.Usage.Settle(ctx)
 }

@@ -1,15 +1,10 @@
 package main
 
 import (
-	"context"
-	"fmt"
 	"path/filepath"
-	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
 
-	"github.com/kubetoll/kubetoll/ingest/spool"
 	"github.com/kubetoll/kubetoll/internal/ground/credentials"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
@@ -33,22 +28,6 @@ func (s *spoolFlag) register(flags *pflag.FlagSet) {
 }
 
 func (s *spoolFlag) resolve(a *app) (string, error) { return a.folderOr(string(*s), "spool") }
-
-// undrained describes a spool on this machine that nothing drains. The store cannot know of what a killed process left there.
-func (s *spoolFlag) undrained(ctx context.Context, a *app) ([]string, error) {
-	const patience = 5 * time.Second
-	dir, err := s.resolve(a)
-	if err != nil {
-		return nil, nil // Without a data folder there is no spool.
-	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	backlog, err := spool.Await(ctx, dir)
-	if backlog.Bytes == 0 {
-		return nil, err
-	}
-	return []string{fmt.Sprintf("the spool in %s holds %s that no running process drains", dir, humanize.IBytes(uint64(backlog.Bytes)))}, nil
-}
 
 // folderOr returns given, or else the named folder in the data folder.
 func (a *app) folderOr(given, name string) (string, error) {

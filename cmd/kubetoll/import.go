@@ -1,14 +1,17 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kubetoll/kubetoll/ingest/logfile"
+	"github.com/kubetoll/kubetoll/internal/faces/query"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/services"
 	"github.com/kubetoll/kubetoll/internal/services/intake"
@@ -16,8 +19,9 @@ import (
 
 type importCommand struct {
 	*app
-	cluster  string
-	evidence evidenceImport
+	cluster    string
+	evidence   intake.Evidence
+	prometheus query.Period
 
 	follow           bool
 	to, positionFile string
@@ -45,13 +49,20 @@ reports include the data.`,
 	flags.BoolVar(&c.follow, "follow", false, "keep reading each log as it grows and rotates, and resume after a restart")
 	flags.StringVar(&c.to, "to", "", "with --follow, send to the receiver in this `kubeconfig` from webhook-config, and use no store")
 	flags.StringVar(&c.positionFile, "position-file", "", "with --follow, the `file` that remembers what has been delivered (default: in the data folder)")
-	c.evidence.register(flags)
+	flags.StringArrayVar(&c.evidence.Metrics, "metrics", nil, "`folder` of /metrics scrapes, each named by its UTC time; a subfolder for each replica")
+	flags.StringArrayVar(&c.evidence.Traces, "traces", nil, "`file` or folder of the apiserver's OTLP trace exports")
+	flags.StringVar(&c.evidence.Prometheus.URL, "prometheus", "", "`URL` of a Prometheus to read the control plane's metrics from")
+	flags.StringVar(&c.evidence.Prometheus.Selector, "prometheus-selector", "", "label `matchers` that pick this cluster, such as 'cluster=\"prod\"'")
+	flags.StringVar(&c.prometheus.From, "prometheus-from", "", "first `time` to read (default: that of the logs, or an hour before the last)")
+	flags.StringVar(&c.prometheus.To, "prometheus-to", "", "last `time` to read (default: that of the logs, or now)")
+	flags.StringVar(&c.evidence.Prometheus.TokenFile, "prometheus-token-file", "", "`file` of a bearer token for Prometheus")
+	flags.StringVar(&c.evidence.Prometheus.CAFile, "prometheus-ca", "", "`file` of the authority of Prometheus's certificate")
 	return command
 }
 
 func (c *importCommand) run(command *cobra.Command, paths []string) error {
 	ctx := command.Context()
-	if len(paths) == 0 && !c.evidence.given() {
+	if len(paths) == 0 && !c.evidence.Given() {
 		return model.Mistakef("name a file or folder to import, or - for standard input")
 	}
 	if c.cluster != "" {
@@ -64,7 +75,7 @@ func (c *importCommand) run(command *cobra.Command, paths []string) error {
 	} else if c.to != "" || c.positionFile != "" {
 		return model.Mistakef("--to and --position-file need --follow")
 	}
-	if err := c.evidence.check(); err != nil {
+	if err := cmp.Or(c.readBackfillPeriod(time.UTC), c.evidence.Check()); err != nil {
 		return err
 	}
 	sources, err := c.sources(paths)
@@ -72,7 +83,7 @@ func (c *importCommand) run(command *cobra.Command, paths []string) error {
 		return err
 	}
 	return c.withServices(ctx, openMode{saveConfig: true}, func(svc *services.Set) error {
-		if err := c.chooseCluster(svc); err != nil {
+		if err := cmp.Or(c.chooseCluster(svc), c.readBackfillPeriod(c.out.Zone)); err != nil {
 			return err
 		}
 		imported, err := c.importLogs(ctx, svc, sources)
@@ -80,7 +91,7 @@ func (c *importCommand) run(command *cobra.Command, paths []string) error {
 			return err
 		}
 		// What was read counts even if something else failed.
-		failure := c.evidence.run(ctx, c.app, svc, c.cluster, imported.Period)
+		failure := svc.Writer.ImportEvidence(ctx, c.cluster, c.evidence, imported.Period, c.out)
 		if err := svc.Usage.Settle(ctx, c.cluster); err != nil {
 			return errors.Join(failure, err)
 		}
@@ -137,4 +148,11 @@ func (c *importCommand) importLogs(ctx context.Context, svc *services.Set, sourc
 		return imported, fmt.Errorf("the import stopped, and can safely be run again: %w", err)
 	}
 	return imported, nil
+}
+
+func (c *importCommand) readBackfillPeriod(zone *time.Location) error {
+	from, fromErr := query.Bound("--prometheus-from", c.prometheus.From, zone)
+	to, toErr := query.Bound("--prometheus-to", c.prometheus.To, zone)
+	c.evidence.Prometheus.Period = model.Interval{From: from, To: to}
+	return cmp.Or(fromErr, toErr)
 }

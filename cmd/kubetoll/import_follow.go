@@ -2,17 +2,15 @@ package main
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/kubetoll/kubetoll/ingest/logfile"
 	"github.com/kubetoll/kubetoll/internal/daemon"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/services"
+	"github.com/kubetoll/kubetoll/internal/services/intake"
 )
 
 func (c *importCommand) runFollow(ctx context.Context, paths []string) error {
@@ -41,7 +39,7 @@ func (c *importCommand) runFollow(ctx context.Context, paths []string) error {
 
 func (c *importCommand) checkFollow(paths []string) error {
 	switch {
-	case c.evidence.given():
+	case c.evidence.Given():
 		return model.Mistakef("--follow reads only logs: import metrics and traces apart, or let serve collect them")
 	case c.to != "" && c.cluster != "":
 		return model.Mistakef("--to names the cluster itself, so leave out --cluster")
@@ -57,7 +55,10 @@ func (c *importCommand) checkFollow(paths []string) error {
 }
 
 func (c *importCommand) followInto(destination string, paths []string, follow func(logfile.FollowOptions) (logfile.Summary, error)) error {
-	positionFile, err := c.positionFileFor(destination, paths)
+	positionFile, err := c.folderOr(c.positionFile, "follow")
+	if err == nil && c.positionFile == "" {
+		positionFile, err = intake.PositionFile(positionFile, paths, destination, c.clickhouse)
+	}
 	if err != nil {
 		return err
 	}
@@ -65,25 +66,4 @@ func (c *importCommand) followInto(destination string, paths []string, follow fu
 	summary, err := follow(logfile.FollowOptions{Cluster: c.cluster, PositionFile: positionFile, Log: c.log})
 	c.log.Info("stopped following", "events", summary.Events, "unreadable", summary.Rejected)
 	return err
-}
-
-// positionFileFor gives each pair of logs and destination a file of its own, so that a new destination gets all of the logs.
-func (c *importCommand) positionFileFor(destination string, paths []string) (string, error) {
-	if c.positionFile != "" {
-		return c.positionFile, nil
-	}
-	dir, err := c.dataDir()
-	if err != nil {
-		return "", err
-	}
-	identity := slices.Clone(paths)
-	for i := range identity {
-		if identity[i], err = filepath.Abs(identity[i]); err != nil {
-			return "", err
-		}
-	}
-	slices.Sort(identity)
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q", append(identity, destination, c.clickhouse)))
-	dir = filepath.Join(dir, "follow")
-	return filepath.Join(dir, fmt.Sprintf("%x.json", sum[:8])), os.MkdirAll(dir, 0o700)
 }

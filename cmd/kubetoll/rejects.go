@@ -6,8 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubetoll/kubetoll/ingest/record"
-	"github.com/kubetoll/kubetoll/ingest/worker"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/services"
 	"github.com/kubetoll/kubetoll/internal/services/intake"
@@ -90,45 +88,20 @@ another program's records hold. The exit status is 1 if any reject remains.`,
 			return err
 		} else if topic != nil {
 			defer topic.Close()
-			if err := topic.Ping(ctx); err != nil {
-				return err
-			}
 		}
-		failures, err := worker.Replay(ctx, worker.Options{Store: intake.Destination{Writer: svc.Writer, Queues: svc.Queues}, Cluster: r.cluster, Log: r.app.log}, rejects,
-			func(ctx context.Context, at model.Offsets) (record.Record, error) {
-				if topic == nil || at.Topic != kafka.topic {
-					return record.Record{}, fmt.Errorf("give --kafka and --topic %s to fetch it", at.Topic)
-				}
-				return topic.Read(ctx, at.Partition, at.From)
-			})
+		replayed, err := intake.Destination{Writer: svc.Writer, Queues: svc.Queues}.Replay(ctx, rejects, r.cluster, topic, kafka.topic, r.app.out)
+		if err == nil {
+			err = svc.Usage.Settle(ctx)
+		}
 		if err != nil {
 			return err
 		}
-		return r.finishReplay(ctx, svc, rejects, failures)
-	})
-}
-
-func (r *rejectsCommands) finishReplay(ctx context.Context, svc *services.Set, rejects []model.StoredReject, failures []error) error {
-	const named = 10
-	var replayed []model.StoredReject
-	for i, failure := range failures {
-		if failure == nil {
-			replayed = append(replayed, rejects[i])
-		} else if i-len(replayed) < named {
-			r.app.out.Warnf("%s: %v", rejects[i].Place, failure)
+		fmt.Fprintf(r.app.stdout, "Replayed %d of %d.\n", replayed, len(rejects))
+		if left := len(rejects) - replayed; left > 0 {
+			return fmt.Errorf("rejects that are still unreadable: %d", left)
 		}
-	}
-	if err := svc.Store.ClearRejects(ctx, replayed); err != nil {
-		return err
-	}
-	if err := svc.Usage.Settle(ctx); err != nil {
-		return err
-	}
-	fmt.Fprintf(r.app.stdout, "Replayed %d of %d.\n", len(replayed), len(rejects))
-	if left := len(rejects) - len(replayed); left > 0 {
-		return fmt.Errorf("rejects that are still unreadable: %d", left)
-	}
-	return nil
+		return nil
+	})
 }
 
 func (r *rejectsCommands) dismiss() *cobra.Command {

@@ -30,7 +30,7 @@ type explanationText struct {
 }
 
 func (e explanationText) write(top int) error {
-	heading := e.Subject.Subject() + ", " + DescribePeriod(shownPeriod(e.Period, e.Months), e.zone)
+	heading := e.Subject.Subject() + ", " + describePeriod(shownPeriod(e.Period, e.Months), e.zone)
 	if e.Priced {
 		heading += ": " + e.money(e.Total.Cost) + " " + e.Currency.Code()
 	}
@@ -85,7 +85,7 @@ func (e explanationText) owners(top int) grid {
 		}
 		when := "throughout"
 		if owner.Period != e.Period {
-			when = DescribePeriod(owner.Period, e.zone)
+			when = describePeriod(owner.Period, e.zone)
 		}
 		table.add(e.place(owner.Cluster, "")+owner.Namespace, owner.Team, owner.Percent.Round(2).String()+"%", when, owner.Reason)
 	}
@@ -160,11 +160,11 @@ func (e explanationText) requests(top int) grid {
 func (e explanationText) change() grid {
 	table := grid{columns: []gridColumn{{title: "cause", whole: true}, {title: "amount", figure: true}}}
 	if c := e.Change; c != nil {
-		table.add(DescribePeriod(c.Before, e.zone), e.money(c.Previous))
+		table.add(describePeriod(c.Before, e.zone), e.money(c.Previous))
 		table.add("own usage", changeText(e.Currency, c.OwnUsage))
 		table.add("others' usage", changeText(e.Currency, c.OthersUsage))
 		table.add("the bill, or prices", changeText(e.Currency, c.Bill))
-		table.total = []string{DescribePeriod(e.Period, e.zone), e.money(e.Total.Cost)}
+		table.total = []string{describePeriod(e.Period, e.zone), e.money(e.Total.Cost)}
 	}
 	return table
 }

@@ -52,7 +52,7 @@ func (p Printer) printFindingsText(found *model.Findings, top int) error {
 	var out strings.Builder
 	fmt.Fprintf(&out, "%s, with costs for a month at the same rate\n", english.Plural(len(found.Rows), "finding", ""))
 	for _, window := range found.Windows {
-		fmt.Fprintf(&out, "Cluster %s, %s\n", window.Cluster, DescribePeriod(window.Interval, p.Zone))
+		fmt.Fprintf(&out, "Cluster %s, %s\n", window.Cluster, describePeriod(window.Interval, p.Zone))
 	}
 	shown, width := found.Rows[:min(cmp.Or(top, len(found.Rows)), len(found.Rows))], terminalWidth(p.Out)
 	for i, f := range shown {

@@ -122,7 +122,7 @@ func sparkline(history []model.HealthPoint) string {
 
 func (p Printer) printBreaches(breaches []model.Breach) error {
 	for _, breach := range breaches[:min(len(breaches), breachesShown)] {
-		when := DescribePeriod(model.Interval{From: model.MicrosOf(breach.From), To: model.MicrosOf(breach.To)}, p.Zone)
+		when := describePeriod(model.Interval{From: model.MicrosOf(breach.From), To: model.MicrosOf(breach.To)}, p.Zone)
 		if breach.Ongoing {
 			when += ", ongoing"
 		}

@@ -108,7 +108,10 @@ func importFailure(imported *intake.Imported) error {
 }
 
 // ImportedScrapes says how many scrapes of each component were stored.
-func (p Printer) ImportedScrapes(counts map[model.Component]int, source string) error {
+func (p Printer) ImportedScrapes(counts map[model.Component]int, source string, period model.Interval) error {
+	if period != (model.Interval{}) {
+		source += ", " + describePeriod(period, p.Zone)
+	}
 	var parts []string
 	for _, component := range model.Components() {
 		if counts[component] > 0 {

@@ -65,7 +65,7 @@ func (p Printer) reportTable(report *model.Report, top int) error {
 	if len(report.Rows) == 0 {
 		return nil
 	}
-	heading := describeClusters(report.Months) + ", " + DescribePeriod(shownPeriod(report.Period, report.Months), p.Zone)
+	heading := describeClusters(report.Months) + ", " + describePeriod(shownPeriod(report.Period, report.Months), p.Zone)
 	if _, err := fmt.Fprintf(p.Out, "%s\n\n", Printable(heading)); err != nil {
 		return err
 	}

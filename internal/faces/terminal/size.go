@@ -22,7 +22,7 @@ func (p Printer) Size(size model.Size, format string) error {
 	}
 	heading := "A planned cluster"
 	if size.Cluster != "" {
-		heading = "Cluster " + size.Cluster + ", " + DescribePeriod(model.Interval{From: model.MicrosOf(size.From), To: model.MicrosOf(size.To)}, p.Zone)
+		heading = "Cluster " + size.Cluster + ", " + describePeriod(model.Interval{From: model.MicrosOf(size.From), To: model.MicrosOf(size.To)}, p.Zone)
 	}
 	fmt.Fprintf(p.Out, "%s: resources for each replica, with %g%% headroom\n", Printable(heading), size.HeadroomPercent)
 	for _, table := range []grid{allowanceTable(&size), formulaTable(&size), sizeInputTable(&size), teamSizeTable(&size)} {

@@ -109,8 +109,8 @@ func PrintableLines(text string) string {
 	return strings.Join(lines, "\n")
 }
 
-// DescribePeriod names a period in a heading, to the minute unless it is whole days or months.
-func DescribePeriod(period model.Interval, zone *time.Location) string {
+// describePeriod names a period in a heading, to the minute unless it is whole days or months.
+func describePeriod(period model.Interval, zone *time.Location) string {
 	first, last := model.MonthOf(period.From, zone), model.MonthOf(period.To-1, zone)
 	from, to := period.From.Time().In(zone), period.To.Time().In(zone)
 	switch {

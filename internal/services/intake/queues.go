@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
+	"github.com/kubetoll/kubetoll/ingest/spool"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/store"
 )
@@ -58,4 +61,16 @@ func (q *Queues) Undrained(ctx context.Context, month model.Interval) ([]string,
 type Destination struct {
 	*Writer
 	*Queues
+}
+
+// UndrainedSpool describes a spool on this machine that nothing drains. The store cannot know of what a killed process left there.
+func UndrainedSpool(ctx context.Context, dir string) ([]string, error) {
+	const patience = 5 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	backlog, err := spool.Await(ctx, dir)
+	if backlog.Bytes == 0 {
+		return nil, err
+	}
+	return []string{fmt.Sprintf("the spool in %s holds %s that no running process drains", dir, humanize.IBytes(uint64(backlog.Bytes)))}, nil
 }
