@@ -2,16 +2,13 @@ package main
 
 import (
 	"context"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubetoll/kubetoll/internal/faces/query"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/services"
 )
-
-const maxAdjustmentText = 1000
 
 func newAdjustCommand(a *app) *cobra.Command {
 	var (
@@ -41,7 +38,7 @@ To undo a transfer, record the opposite one.`,
 	command.MarkFlagsMutuallyExclusive("list", "amount")
 
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		if err := checkAdjustment(&adjustment, amount); err != nil && !list {
+		if err := query.CheckAdjustment(&adjustment, amount); err != nil && !list {
 			return err
 		}
 		return a.withServices(command.Context(), openMode{}, func(svc *services.Set) error {
@@ -54,29 +51,11 @@ To undo a transfer, record the opposite one.`,
 	return command
 }
 
-func checkAdjustment(adjustment *model.Adjustment, amount string) error {
-	for _, flag := range [][2]string{{"from", adjustment.From}, {"to", adjustment.To}, {"amount", amount}, {"reason", adjustment.Reason}} {
-		switch name, value := flag[0], flag[1]; {
-		case strings.TrimSpace(value) == "":
-			return model.Mistakef("give --%s", name)
-		case !utf8.ValidString(value) || len(value) > maxAdjustmentText:
-			return model.Mistakef("--%s: use at most %d bytes of UTF-8 text", name, maxAdjustmentText)
-		}
-	}
-	if adjustment.From == adjustment.To {
-		return model.Mistakef("--from and --to both name %q", adjustment.From)
-	}
-	return nil
-}
-
 func (a *app) adjust(ctx context.Context, svc *services.Set, adjustment model.Adjustment, amount string) (err error) {
 	config := svc.Config.Get()
 	adjustment.Currency = config.Currency
-	if adjustment.Amount, err = config.Currency.Parse(amount); err != nil {
-		return model.Mistakef("--amount: %w", err)
-	}
-	if adjustment.Amount <= 0 {
-		return model.Mistakef("--amount %s: give more than zero, and swap --from and --to for the other direction", amount)
+	if adjustment.Amount, err = query.Amount(config.Currency, amount); err != nil {
+		return err
 	}
 	waiting, err := svc.Finance.Adjust(ctx, &adjustment)
 	if err != nil {

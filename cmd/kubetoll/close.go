@@ -74,26 +74,11 @@ func (a *app) closeMonth(ctx context.Context, svc *services.Set, request finance
 	if err != nil {
 		return err
 	}
-	if err := a.out.Chargeback(&result.Chargeback, format); err != nil {
+	if err := a.out.Closed(&result, request, format); err != nil || request.DryRun {
 		return err
 	}
-	notes := result.Notes
-	for _, cluster := range result.Before {
-		note := fmt.Sprintf("%s of cluster %s was already closed, and stays as it was.", request.Month, cluster)
-		if len(request.Amend) > 0 && !request.DryRun {
-			note += " The next close books the amendment."
-		}
-		notes = append(notes, note)
-	}
-	if request.DryRun {
-		a.out.Notes(append(notes, "This is a preview. Nothing was recorded.")...)
-		return nil
-	}
 	sealed, err := svc.Finance.SealDue(ctx)
-	for _, month := range sealed {
-		notes = append(notes, fmt.Sprintf("%s of cluster %s is now sealed: its usage stays, and its requests were dropped.", month.Month, month.Cluster))
-	}
-	a.out.Notes(notes...)
+	a.out.Sealed(sealed)
 	return err
 }
 
@@ -102,11 +87,5 @@ func (a *app) amend(ctx context.Context, svc *services.Set, request finance.Clos
 	if err != nil {
 		return err
 	}
-	err = a.out.Teams(&result.Chargeback, format)
-	outcome := "The amendment is recorded. The next close books these amounts."
-	if request.DryRun {
-		outcome = "This is a preview. Nothing was recorded."
-	}
-	a.out.Notes(append(result.Notes, outcome)...)
-	return err
+	return a.out.Amended(&result, request.DryRun, format)
 }

@@ -3,13 +3,11 @@ package main
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kubetoll/kubetoll/internal/faces/query"
 	"github.com/kubetoll/kubetoll/internal/model"
-	"github.com/kubetoll/kubetoll/internal/rules/export"
 	"github.com/kubetoll/kubetoll/internal/services"
 )
 
@@ -49,7 +47,7 @@ A month that is not closed is marked provisional.`,
 		}
 		format := model.ExportFormat(chosen.value)
 		if !command.Flags().Changed("format") {
-			format = formatOfFile(out)
+			format = query.FormatOfFile(out)
 		}
 		if out == "" || out == "-" && (format == model.XLSX || format == model.Parquet) && a.out.Interactive() {
 			return model.Mistakef("give the %s file a name with --out", format)
@@ -66,16 +64,6 @@ A month that is not closed is marked provisional.`,
 		})
 	}
 	return command
-}
-
-func formatOfFile(name string) model.ExportFormat {
-	// The longer endings of journal and focus come after csv's.
-	for _, format := range slices.Backward(model.ExportFormats()) {
-		if strings.HasSuffix(strings.ToLower(name), export.Extension(format)) {
-			return format
-		}
-	}
-	return model.CSV
 }
 
 func teamChargeback(c *model.Chargeback, team string) (model.Chargeback, error) {

@@ -74,16 +74,8 @@ func (k *kafkaFlags) tlsConfig() (config *tls.Config, err error) {
 	if !k.tls && k.ca == "" && k.pair.Cert == "" {
 		return nil, nil
 	}
-	config = &tls.Config{MinVersion: tls.VersionTLS12}
-	if k.ca != "" {
-		if config.RootCAs, err = credentials.LoadPool(k.ca); err != nil {
-			return nil, fmt.Errorf("--kafka-ca: %w", err)
-		}
-	}
-	if k.pair.Cert != "" {
-		// Read for each connection, so that a renewed certificate needs no restart.
-		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return k.pair.Load() }
-		_, err = k.pair.Load()
+	if config, err = credentials.ClientTLS(k.ca, k.pair); err != nil {
+		err = fmt.Errorf("--kafka-ca, --kafka-cert or --kafka-key: %w", err)
 	}
 	return config, err
 }

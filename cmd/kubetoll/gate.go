@@ -1,9 +1,6 @@
 package main
 
 import (
-	"net/url"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -86,7 +83,7 @@ makes the certificate in --credentials cover the gate's name.`,
   kubetoll gate config --service kubetoll-gate:8444 --namespace kubetoll`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			registration, host, err := c.registration(address, service)
+			registration, host, err := gate.Locate(address, service, c.options.Namespace)
 			if err == nil {
 				registration.Authority, err = c.authorityFor(host, authority)
 			}
@@ -102,25 +99,6 @@ makes the certificate in --credentials cover the gate's name.`,
 	command.MarkFlagsOneRequired("url", "service")
 	command.MarkFlagsMutuallyExclusive("url", "service")
 	return command
-}
-
-func (c *gateCommand) registration(address, service string) (registration gate.Registration, host string, err error) {
-	registration.Namespace = c.options.Namespace
-	if address != "" {
-		parsed, err := url.Parse(address)
-		if err != nil || parsed.Hostname() == "" || strings.TrimSuffix(address, "/") != "https://"+parsed.Host {
-			return registration, "", model.Mistakef("--url: give https, a host and a port, such as https://10.0.0.5:8444")
-		}
-		registration.URL = "https://" + parsed.Host
-		return registration, parsed.Hostname(), nil
-	}
-	name, port, _ := strings.Cut(service, ":")
-	number, err := strconv.ParseUint(port, 10, 16)
-	if err != nil || name == "" || number == 0 {
-		return registration, "", model.Mistakef("--service: give a name and a port, such as kubetoll-gate:8444")
-	}
-	registration.Service, registration.Port = name, int(number)
-	return registration, name + "." + c.options.Namespace + ".svc", nil
 }
 
 func (c *gateCommand) authorityFor(host, own string) ([]byte, error) {

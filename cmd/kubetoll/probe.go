@@ -1,17 +1,11 @@
 package main
 
 import (
-	"context"
 	"fmt"
-	"io"
-	"net"
-	"net/http"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/faces/status"
 )
 
 func newProbeCommand(a *app) *cobra.Command {
@@ -25,19 +19,9 @@ func newProbeCommand(a *app) *cobra.Command {
 		Example: "  kubetoll probe --status-listen :9090",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			host, port, err := net.SplitHostPort(addr)
+			state, err := status.Probe(command.Context(), addr, live)
 			if err != nil {
-				return model.Mistakef("--status-listen: %v", err)
-			}
-			if host == "" || net.ParseIP(host).IsUnspecified() {
-				host = "127.0.0.1"
-			}
-			path, state := "/readyz", "ready"
-			if live {
-				path, state = "/healthz", "live"
-			}
-			if err := probe(command.Context(), "http://"+net.JoinHostPort(host, port)+path); err != nil {
-				return fmt.Errorf("not %s: %w", state, err)
+				return err
 			}
 			_, err = fmt.Fprintln(a.stdout, state)
 			return err
@@ -48,22 +32,4 @@ func newProbeCommand(a *app) *cobra.Command {
 	// This fails only for a flag that does not exist.
 	_ = command.MarkFlagRequired("status-listen")
 	return command
-}
-
-func probe(ctx context.Context, url string) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return err
-	}
-	// The zero Transport ignores HTTP_PROXY.
-	response, err := (&http.Client{Transport: &http.Transport{}, Timeout: 10 * time.Second}).Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		reason, _ := io.ReadAll(io.LimitReader(response.Body, 1024))
-		return fmt.Errorf("%s: %s", response.Status, strings.TrimSpace(string(reason)))
-	}
-	return nil
 }

@@ -1,20 +1,16 @@
 package main
 
 import (
-	"errors"
-	"strconv"
 	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/kubetoll/kubetoll/internal/faces/query"
 	"github.com/kubetoll/kubetoll/internal/faces/terminal"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/rules/advise"
 	"github.com/kubetoll/kubetoll/internal/services"
 )
-
-const maxSizeInput = 1e15
 
 // plannedFlag sets one input of a plan.
 type plannedFlag struct {
@@ -26,15 +22,9 @@ func (f plannedFlag) String() string { return "" }
 func (f plannedFlag) Type() string   { return "number" }
 
 func (f plannedFlag) Set(text string) error {
-	value, err := strconv.ParseFloat(text, 64)
-	if bytes, bytesErr := humanize.ParseBytes(text); f.input == model.DataSize && bytesErr == nil {
-		value, err = float64(bytes), nil
-	}
-	if err != nil || !(value >= 0 && value <= maxSizeInput) {
-		return errors.New("give a number from 0 to 10^15")
-	}
+	value, err := query.Planned(f.input, text)
 	f.planned[f.input] = value
-	return nil
+	return err
 }
 
 func newSizeCommand(a *app) *cobra.Command {

@@ -4,23 +4,13 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubetoll/kubetoll/internal/faces/query"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/services"
-	"github.com/kubetoll/kubetoll/schema"
-)
-
-// maxQueryBytes is ClickHouse's own default limit.
-const maxQueryBytes = 256 << 10
-
-var (
-	formatClause = regexp.MustCompile(`(?i)\sFORMAT\s+(TSV|TabSeparated|CSV|JSON|Pretty|Vertical|Parquet|Markdown|Values|Null|Native)\w*$`)
-	pricedViews  = regexp.MustCompile(`\b(charges|team_usage_hourly)\b`)
 )
 
 func newSQLCommand(a *app) *cobra.Command {
@@ -53,10 +43,7 @@ The result is a table on a terminal, and otherwise tsv, which has no header.`,
 	command.MarkFlagsMutuallyExclusive("list", "report")
 	format := addChoice(command, "format", "how to print", "tsv", "csv", "json", "table")
 	// This fails only for a flag that does not exist.
-	_ = command.RegisterFlagCompletionFunc("report", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-		reports, _ := schema.Reports()
-		return reportNames(reports), cobra.ShellCompDirectiveNoFileComp
-	})
+	_ = command.RegisterFlagCompletionFunc("report", cobra.FixedCompletions(query.ReportNames(), cobra.ShellCompDirectiveNoFileComp))
 
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if (len(args) == 1) == (list || name != "") || show && name == "" {
@@ -65,62 +52,33 @@ The result is a table on a terminal, and otherwise tsv, which has no header.`,
 		if list {
 			return a.out.NamedReports()
 		}
-		query, err := a.chooseQuery(args, name)
+		source := io.Reader(strings.NewReader(strings.Join(args, "")))
+		if name != "" {
+			text, err := query.NamedReport(name)
+			if err != nil || show {
+				fmt.Fprint(a.stdout, text)
+				return err
+			}
+			source = strings.NewReader(text)
+		} else if args[0] == "-" {
+			source = a.stdin
+		}
+		sql, err := query.SQL(source)
 		if err != nil {
 			return err
 		}
-		if show {
-			_, err := io.WriteString(a.stdout, query)
-			return err
-		}
-		query = strings.TrimRight(strings.TrimPrefix(query, "\ufeff"), "; \t\r\n")
-		switch {
-		case query == "":
-			return model.Mistakef("the query is empty")
-		case formatClause.MatchString(query):
-			return model.Mistakef("leave out the FORMAT clause, and use --format")
-		case !command.Flags().Changed("format") && a.out.Interactive():
+		if !command.Flags().Changed("format") && a.out.Interactive() {
 			format.value = "table"
 		}
 		return a.withServices(command.Context(), openMode{}, func(svc *services.Set) error {
-			return a.runQuery(command.Context(), svc, query, format.value)
+			return a.runQuery(command.Context(), svc, sql, format.value)
 		})
 	}
 	return command
 }
 
-func reportNames(reports []schema.Report) (names []string) {
-	for _, report := range reports {
-		names = append(names, report.Name)
-	}
-	return names
-}
-
-func (a *app) chooseQuery(args []string, name string) (string, error) {
-	switch {
-	case name == "" && args[0] != "-":
-		return args[0], nil
-	case name == "":
-		text, err := io.ReadAll(io.LimitReader(a.stdin, maxQueryBytes+1))
-		if len(text) > maxQueryBytes {
-			return "", fmt.Errorf("a query may be at most %d KiB long", maxQueryBytes>>10)
-		}
-		return string(text), err
-	}
-	reports, err := schema.Reports()
-	if err != nil {
-		return "", err
-	}
-	names := reportNames(reports)
-	at := slices.Index(names, name)
-	if at < 0 {
-		return "", model.Mistakef("there is no report %.70q: use %s", name, strings.Join(names, ", "))
-	}
-	return reports[at].SQL, nil
-}
-
-func (a *app) runQuery(ctx context.Context, svc *services.Set, query, format string) error {
-	if pricedViews.MatchString(query) {
+func (a *app) runQuery(ctx context.Context, svc *services.Set, sql, format string) error {
+	if query.ReadsPrices(sql) {
 		// An account that may only read still gets the lines as they were last priced.
 		if err := svc.Reports.RefreshCharges(ctx); err != nil {
 			a.out.Warnf("charges may be out of date: %v", err)
@@ -129,5 +87,5 @@ func (a *app) runQuery(ctx context.Context, svc *services.Set, query, format str
 			a.out.Warnf("the views follow the stored configuration, which differs from %s: `kubetoll recompute --config` stores it", a.configFile)
 		}
 	}
-	return a.out.Result(format, func(result model.ResultWriter) error { return svc.Store.Select(ctx, query, result) })
+	return a.out.Result(format, func(result model.ResultWriter) error { return svc.Store.Select(ctx, sql, result) })
 }

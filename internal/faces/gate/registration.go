@@ -4,7 +4,12 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"io"
+	"net/url"
+	"strconv"
+	"strings"
 	"text/template"
+
+	"github.com/kubetoll/kubetoll/internal/model"
 )
 
 // Registration says how an apiserver reaches the gate: by URL, or else by a Service in Namespace.
@@ -62,4 +67,24 @@ func (r Registration) Write(w io.Writer) error {
 		return err
 	}
 	return parsed.Execute(w, r)
+}
+
+// Locate reads where the gate is: at a URL, or else at a Service's name:port. It returns the host that its certificate must cover.
+func Locate(address, service, namespace string) (registration Registration, host string, err error) {
+	registration.Namespace = namespace
+	if address != "" {
+		parsed, err := url.Parse(address)
+		if err != nil || parsed.Hostname() == "" || strings.TrimSuffix(address, "/") != "https://"+parsed.Host {
+			return registration, "", model.Mistakef("--url: give https, a host and a port, such as https://10.0.0.5:8444")
+		}
+		registration.URL = "https://" + parsed.Host
+		return registration, parsed.Hostname(), nil
+	}
+	name, port, _ := strings.Cut(service, ":")
+	number, err := strconv.ParseUint(port, 10, 16)
+	if err != nil || name == "" || number == 0 {
+		return registration, "", model.Mistakef("--service: give a name and a port, such as kubetoll-gate:8444")
+	}
+	registration.Service, registration.Port = name, int(number)
+	return registration, name + "." + namespace + ".svc", nil
 }

@@ -2,12 +2,17 @@
 package query
 
 import (
+	"errors"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/rules/advise"
+	"github.com/kubetoll/kubetoll/internal/rules/export"
 )
 
 // Period chooses the time and the bill that costs are shown for. Each text may be empty.
@@ -153,4 +158,27 @@ func Closing(args, amend []string) (month model.Month, amended []model.Month, er
 		amended = append(amended, earlier)
 	}
 	return month, slices.Compact(slices.Sorted(slices.Values(amended))), nil
+}
+
+// Planned reads a count, rate or size of a planned cluster.
+func Planned(input model.SizeInput, text string) (float64, error) {
+	value, err := strconv.ParseFloat(text, 64)
+	if bytes, bytesErr := humanize.ParseBytes(text); input == model.DataSize && bytesErr == nil {
+		value, err = float64(bytes), nil
+	}
+	if err != nil || !(value >= 0 && value <= 1e15) {
+		return 0, errors.New("give a number from 0 to 10^15")
+	}
+	return value, nil
+}
+
+// FormatOfFile tells an export's format by its name.
+func FormatOfFile(name string) model.ExportFormat {
+	// The longer endings of journal and focus come after csv's.
+	for _, format := range slices.Backward(model.ExportFormats()) {
+		if strings.HasSuffix(strings.ToLower(name), export.Extension(format)) {
+			return format
+		}
+	}
+	return model.CSV
 }

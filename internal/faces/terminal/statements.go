@@ -19,7 +19,7 @@ func (p Printer) Chargeback(c *model.Chargeback, format string) error {
 	if format == "json" {
 		return view.ChargebackJSON(p.Out, c)
 	}
-	if err := p.Teams(c, format); err != nil {
+	if err := p.teams(c, format); err != nil {
 		return err
 	}
 	for i := range c.Statements {
@@ -30,8 +30,8 @@ func (p Printer) Chargeback(c *model.Chargeback, format string) error {
 	return nil
 }
 
-// Teams prints only the teams' amounts.
-func (p Printer) Teams(c *model.Chargeback, format string) error {
+// teams prints only the teams' amounts.
+func (p Printer) teams(c *model.Chargeback, format string) error {
 	if format == "json" {
 		return view.TeamsJSON(p.Out, c)
 	}

@@ -103,3 +103,19 @@ func LoadPool(path string) (*x509.CertPool, error) {
 	pool.AppendCertsFromPEM(certificates)
 	return pool, err
 }
+
+// ClientTLS trusts the authorities in caFile, or the system's for none, and shows pair if it is given.
+func ClientTLS(caFile string, pair KeyPair) (config *tls.Config, err error) {
+	config = &tls.Config{MinVersion: tls.VersionTLS12}
+	if caFile != "" {
+		if config.RootCAs, err = LoadPool(caFile); err != nil {
+			return nil, err
+		}
+	}
+	if pair.Cert != "" {
+		// Read for each connection, so that a renewed certificate needs no restart.
+		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return pair.Load() }
+		_, err = pair.Load()
+	}
+	return config, err
+}
