@@ -71,14 +71,13 @@ func (a *app) closeMonth(ctx context.Context, svc *services.Set, request finance
 	if refusal, ok := errors.AsType[*finance.Refusal](err); ok && refusal.Forcible {
 		return fmt.Errorf("%w\nImport what is missing or let the queues drain, or else add --force: hours without data then go to %s", err, model.Unmetered)
 	}
-	if err != nil {
-		return err
+	// Some clusters may have closed before another failed.
+	if err == nil || len(result.Statements) > 0 {
+		err = errors.Join(a.out.Closed(&result, request, format), err)
 	}
-	if err := a.out.Closed(&result, request, format); err != nil || request.DryRun {
-		return err
+	if err == nil && !request.DryRun {
+		a.out.Sealed(svc.Finance.SealDue(ctx))
 	}
-	sealed, err := svc.Finance.SealDue(ctx)
-	a.out.Sealed(sealed)
 	return err
 }
 

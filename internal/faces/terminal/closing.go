@@ -28,10 +28,13 @@ func (p Printer) Closed(result *finance.Closing, request finance.CloseRequest, f
 	return nil
 }
 
-// Sealed names the months whose requests were just dropped.
-func (p Printer) Sealed(months []model.ClosedMonth) {
+// Sealed names the months whose requests were just dropped. A failure to seal does not undo the close before it.
+func (p Printer) Sealed(months []model.ClosedMonth, failure error) {
 	for _, month := range months {
 		p.Notes(fmt.Sprintf("%s of cluster %s is now sealed: its usage stays, and its requests were dropped.", month.Month, month.Cluster))
+	}
+	if failure != nil {
+		p.Notes(fmt.Sprintf("The month is closed, but sealing earlier ones failed, which the next close tries again: %v", failure))
 	}
 }
 

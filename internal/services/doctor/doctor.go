@@ -4,12 +4,10 @@ package doctor
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/kubetoll/kubetoll/ingest/kafka"
@@ -23,11 +21,7 @@ import (
 	"github.com/kubetoll/kubetoll/store"
 )
 
-const (
-	scrapeProbeTimeout = 20 * time.Second
-	// Merges need room to rewrite a day's requests.
-	lowDiskBytes = 2 << 30
-)
+const scrapeProbeTimeout = 20 * time.Second
 
 // Installation is what serve, receive or work run with. What fails to be found or opened is a failed check.
 type Installation struct {
@@ -126,14 +120,7 @@ func checkStore(ctx context.Context, s Store) model.Check {
 	if err != nil {
 		return failedCheck("clickhouse", err, "See ClickHouse's log.")
 	}
-	check := passedCheck("clickhouse", "version "+status.Version)
-	if status.TotalBytes > 0 {
-		check.Detail += fmt.Sprintf(", with %s of %s free", humanize.Bytes(status.FreeBytes), humanize.Bytes(status.TotalBytes))
-		if status.FreeBytes < lowDiskBytes {
-			check.Level, check.Advice = model.CheckWarn, "Add disk space, or close old months so that they are sealed and their requests dropped."
-		}
-	}
-	return check
+	return advise.StoreCheck(status, s.Config.Get())
 }
 
 // checkScraping scrapes each configured component once.
