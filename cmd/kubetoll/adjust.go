@@ -54,8 +54,8 @@ To undo a transfer, record the opposite one.`,
 func (a *app) adjust(ctx context.Context, svc *services.Set, adjustment model.Adjustment, amount string) (err error) {
 	config := svc.Config.Get()
 	adjustment.Currency = config.Currency
-	if adjustment.Amount, err = query.Amount(config.Currency, amount); err != nil {
-		return err
+	if adjustment.Amount, err = config.Currency.Parse(amount); err != nil {
+		return model.Mistakef("--amount: %w", err)
 	}
 	waiting, err := svc.Finance.Adjust(ctx, &adjustment)
 	if err != nil {

@@ -33,6 +33,8 @@ Certificates, tokens and the spool are files of their own, and are not included.
 		paths := slices.DeleteFunc(append(args, out), func(path string) bool { return path == "" })
 		if len(paths) != 1 || paths[0] == "-" && a.out.Interactive() {
 			return model.Mistakef("name one file to write the backup to")
+		} else if err := checkOut(paths[0]); err != nil {
+			return err
 		}
 		return a.withServices(command.Context(), openMode{}, func(svc *services.Set) (err error) {
 			var manifest backup.Manifest

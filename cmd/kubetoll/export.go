@@ -51,6 +51,8 @@ A month that is not closed is marked provisional.`,
 		}
 		if out == "" || out == "-" && (format == model.XLSX || format == model.Parquet) && a.out.Interactive() {
 			return model.Mistakef("give the %s file a name with --out", format)
+		} else if err := checkOut(out); err != nil {
+			return err
 		}
 		return a.withServices(command.Context(), openMode{}, func(svc *services.Set) error {
 			chargeback, err := svc.Finance.Chargeback(command.Context(), month, cluster)

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+	"os"
 	"path/filepath"
 
 	"github.com/spf13/pflag"
@@ -46,6 +48,14 @@ func addCertificateFlags(flags *pflag.FlagSet, pair *credentials.KeyPair) {
 func checkPair(pair credentials.KeyPair, certFlag, keyFlag string) error {
 	if (pair.Cert == "") != (pair.Key == "") {
 		return model.Mistakef("give %s and %s together", certFlag, keyFlag)
+	}
+	return nil
+}
+
+// checkOut refuses a file whose folder is missing, before the work of filling it.
+func checkOut(path string) error {
+	if _, err := os.Stat(filepath.Dir(path)); err != nil {
+		return fmt.Errorf("write %s: %w", path, err)
 	}
 	return nil
 }

@@ -19,6 +19,7 @@ func addPeriodFlags(command *cobra.Command, period *query.Period, usual string) 
 	flags.StringVar(&period.To, "to", "", "the first `time` left out")
 	command.MarkFlagsMutuallyExclusive("month", "from")
 	command.MarkFlagsMutuallyExclusive("month", "to")
+	command.PreRunE = func(*cobra.Command, []string) error { return period.Check() }
 }
 
 func addCostFlags(command *cobra.Command, period *query.Period) {

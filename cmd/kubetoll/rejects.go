@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubetoll/kubetoll/ingest/kafka"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/services"
 	"github.com/kubetoll/kubetoll/internal/services/intake"
@@ -80,16 +81,18 @@ What can now be read is stored and leaves the list. --cluster also says whose ev
 another program's records hold. The exit status is 1 if any reject remains.`,
 		Example: "  kubetoll rejects replay --kafka kafka:9092 --topic kube-audit --cluster prod",
 	}
-	var kafka kafkaFlags
-	kafka.register(command.Flags())
+	var flags kafkaFlags
+	flags.register(command.Flags())
+	var topic *kafka.Topic
+	command.PreRunE = func(*cobra.Command, []string) (err error) {
+		topic, err = flags.open(0)
+		return err
+	}
 	return r.withRejects(command, 100_000, func(ctx context.Context, svc *services.Set, rejects []model.StoredReject) error {
-		topic, err := kafka.open(0)
-		if err != nil {
-			return err
-		} else if topic != nil {
+		if topic != nil {
 			defer topic.Close()
 		}
-		replayed, err := intake.Destination{Writer: svc.Writer, Queues: svc.Queues}.Replay(ctx, rejects, r.cluster, topic, kafka.topic, r.app.out)
+		replayed, err := intake.Destination{Writer: svc.Writer, Queues: svc.Queues}.Replay(ctx, rejects, r.cluster, topic, flags.topic, r.app.out)
 		if err == nil {
 			err = svc.Usage.Settle(ctx)
 		}

@@ -19,19 +19,13 @@ func CheckAdjustment(adjustment *model.Adjustment, amount string) error {
 			return model.Mistakef("--%s: use at most %d bytes of UTF-8 text", name, maxAdjustmentText)
 		}
 	}
+	if number, err := model.ParseDecimal(amount); err != nil {
+		return model.Mistakef("--amount: %w", err)
+	} else if !number.IsPositive() {
+		return model.Mistakef("--amount %s: give more than zero, and swap --from and --to for the other direction", amount)
+	}
 	if adjustment.From == adjustment.To {
 		return model.Mistakef("--from and --to both name %q", adjustment.From)
 	}
 	return nil
-}
-
-// Amount reads the money of a transfer.
-func Amount(currency model.Currency, text string) (model.Money, error) {
-	amount, err := currency.Parse(text)
-	if err != nil {
-		return 0, model.Mistakef("--amount: %w", err)
-	} else if amount <= 0 {
-		return 0, model.Mistakef("--amount %s: give more than zero, and swap --from and --to for the other direction", text)
-	}
-	return amount, nil
 }

@@ -2,6 +2,7 @@
 package query
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strconv"
@@ -18,12 +19,41 @@ import (
 // Period chooses the time and the bill that costs are shown for. Each text may be empty.
 type Period struct{ Month, From, To, Bill string }
 
+// Check refuses what no time zone or currency would make right, so that it needs no configuration.
+func (p Period) Check() error {
+	if bill, err := model.ParseDecimal(cmp.Or(p.Bill, "0")); err != nil {
+		return model.Mistakef("--bill: %w", err)
+	} else if bill.IsNegative() {
+		return model.Mistakef("--bill: %s is negative", p.Bill)
+	}
+	// If only one bound has an offset, their order depends on the zone.
+	if _, err := p.times(time.FixedZone("", -12*3600)); err != nil {
+		_, err = p.times(time.FixedZone("", 14*3600))
+		return err
+	}
+	return nil
+}
+
 // Report reads it in the configuration's time zone and currency.
 func (p Period) Report(config *model.Config) (query model.ReportQuery, err error) {
 	zone, err := config.Location()
-	if err != nil {
+	if err := cmp.Or(err, p.Check()); err != nil {
 		return query, err
 	}
+	if query, err = p.times(zone); err != nil {
+		return query, err
+	}
+	if p.Bill != "" {
+		bill, err := config.Currency.Parse(p.Bill)
+		if err != nil {
+			return query, model.Mistakef("--bill: %w", err)
+		}
+		query.Bill = &bill
+	}
+	return query, nil
+}
+
+func (p Period) times(zone *time.Location) (query model.ReportQuery, err error) {
 	if p.Month != "" {
 		if query.Month, err = model.ParseMonth(p.Month); err != nil {
 			return query, model.Mistakef("--month: %w", err)
@@ -37,16 +67,6 @@ func (p Period) Report(config *model.Config) (query model.ReportQuery, err error
 	}
 	if p.To != "" && query.Period.To <= query.Period.From {
 		return query, model.Mistakef("--to %s is not after --from %s: the period leaves --to out", p.To, p.From)
-	}
-	if p.Bill != "" {
-		bill, err := config.Currency.Parse(p.Bill)
-		if err != nil {
-			return query, model.Mistakef("--bill: %w", err)
-		}
-		if bill < 0 {
-			return query, model.Mistakef("--bill: %s is negative", p.Bill)
-		}
-		query.Bill = &bill
 	}
 	return query, nil
 }

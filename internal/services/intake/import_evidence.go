@@ -62,7 +62,10 @@ func (e Evidence) Given() bool {
 
 // Check finds mistakes before any log is read.
 func (e Evidence) Check() error {
-	for flag, paths := range map[string][]string{"--metrics": e.Metrics, "--traces": e.Traces} {
+	for flag, paths := range map[string][]string{
+		"--metrics": e.Metrics, "--traces": e.Traces,
+		"--prometheus-token-file": {cmp.Or(e.Prometheus.TokenFile, ".")}, "--prometheus-ca": {cmp.Or(e.Prometheus.CAFile, ".")},
+	} {
 		for _, path := range paths {
 			if _, err := os.Stat(path); err != nil {
 				return fmt.Errorf("%s: %w", flag, err)
