@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"strings"
+	"time"
 )
 
 // APIClient makes plain requests to an apiserver, exactly one for each call,
@@ -49,6 +51,29 @@ func (c *Cluster) Connect(t T, token string) *APIClient {
 	client.http = &http.Client{Transport: &http.Transport{TLSClientConfig: c.CA.ClientConfig(), DisableCompression: true, ForceAttemptHTTP2: true}}
 	t.Cleanup(client.http.CloseIdleConnections)
 	return client
+}
+
+// ConnectSlowly is Connect over a link that carries so many bytes a second, and makes the apiserver wait for it.
+func (c *Cluster) ConnectSlowly(t T, token string, bytesPerSecond int) *APIClient {
+	client := c.Connect(t, token)
+	transport := client.http.Transport.(*http.Transport)
+	transport.HTTP2 = &http.HTTP2Config{MaxReceiveBufferPerStream: 256 << 10}
+	transport.DialContext = func(ctx context.Context, network, addr string) (net.Conn, error) {
+		conn, err := new(net.Dialer).DialContext(ctx, network, addr)
+		return slowConn{conn, time.Second / time.Duration(bytesPerSecond)}, err
+	}
+	return client
+}
+
+type slowConn struct {
+	net.Conn
+	perByte time.Duration
+}
+
+func (c slowConn) Read(buffer []byte) (int, error) {
+	n, err := c.Conn.Read(buffer)
+	time.Sleep(time.Duration(n) * c.perByte)
+	return n, err
 }
 
 // With returns a client on the same connection that also sends a header.
