@@ -68,7 +68,7 @@ type (
 // groups holds a slot's series and groups, in the order in which they began.
 type groups struct {
 	responses *sizes.Responses
-	cpu       *cpu.Ledger
+	cpu       *cpu.Habits
 	// buckets holds the texts of those that a request can be charged to.
 	buckets map[string]model.Text
 	seed    maphash.Seed
@@ -84,9 +84,9 @@ type groups struct {
 	shapes, details, agentShapes int
 }
 
-func newGroups(responses *sizes.Responses, ledger *cpu.Ledger, texts *model.Texts) groups {
+func newGroups(responses *sizes.Responses, habits *cpu.Habits, texts *model.Texts) groups {
 	buckets := map[string]model.Text{model.Platform: texts.Of(model.Platform), model.Unassigned: texts.Of(model.Unassigned)}
-	return groups{responses: responses, cpu: ledger, buckets: buckets, seed: maphash.MakeSeed()}
+	return groups{responses: responses, cpu: habits, buckets: buckets, seed: maphash.MakeSeed()}
 }
 
 func (gs *groups) forgetIndexes() {

@@ -64,7 +64,7 @@ func NewRun(in Input) *Run {
 	}
 	r.responses = sizes.NewResponses(in.Slot, r.meter)
 	r.actors, r.operations = newActors(in.Rules, texts), newOperations(r.tally, texts)
-	r.groups = newGroups(r.responses, cpu.NewLedger(in.Slot, r.meter), texts)
+	r.groups = newGroups(r.responses, cpu.NewHabits(in.Slot, r.meter), texts)
 	r.history = census.NewHistory(r.tally)
 	for i, s := range r.earlier {
 		if s.To > in.Slot.From-cause.LookBack {

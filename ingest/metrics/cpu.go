@@ -1,24 +1,22 @@
 package metrics
 
-import (
-	"slices"
-
-	"github.com/kubetoll/kubetoll/internal/model"
-)
+import "github.com/kubetoll/kubetoll/internal/model"
 
 // cpuCounters follows the CPU counters that attribution is fitted to. The zero value is ready.
 type cpuCounters struct {
 	instances map[instanceKey]*cpuCounter
+	// repeatAfter is when a fault is warned of again. Zero is never.
+	repeatAfter model.Micros
 }
 
 type cpuCounter struct {
 	seconds float64
 	// since is when it first read those seconds.
 	since, processStart model.Micros
-	warned              []model.CPUFault
+	warnedAt            map[model.CPUFault]model.Micros
 }
 
-// check takes each instance's scrapes in order of time. It gives one warning for each instance and kind of fault.
+// check takes each instance's scrapes in order of time. It warns once of each kind of fault in each.
 func (c *cpuCounters) check(place string, scrape *model.Scrape) (warning model.Reject, found bool) {
 	if scrape.Component != model.APIServer && scrape.Component != model.Etcd {
 		return warning, false
@@ -28,14 +26,14 @@ func (c *cpuCounters) check(place string, scrape *model.Scrape) (warning model.R
 	}
 	key := instanceKey{scrape.Component, scrape.Instance}
 	if c.instances[key] == nil {
-		c.instances[key] = &cpuCounter{}
+		c.instances[key] = &cpuCounter{warnedAt: map[model.CPUFault]model.Micros{}}
 	}
 	counter := c.instances[key]
 	fault := counter.read(scrape)
-	if fault == "" || slices.Contains(counter.warned, fault) {
+	if last, warned := counter.warnedAt[fault]; fault == "" || warned && (c.repeatAfter == 0 || scrape.At-last < c.repeatAfter) {
 		return warning, false
 	}
-	counter.warned = append(counter.warned, fault)
+	counter.warnedAt[fault] = scrape.At
 	return model.Reject{Place: place, Reason: fault.Warning(scrape.Component)}, true
 }
 

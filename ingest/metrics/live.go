@@ -30,6 +30,7 @@ type Scraper struct {
 
 // NewScraper prepares to scrape a component, for which cluster.Scrapes must hold.
 func NewScraper(cluster model.Cluster, component model.Component) (*Scraper, error) {
+	cpu := cpuCounters{repeatAfter: model.Hour}
 	if component == model.APIServer {
 		byServerName, err := kube.ForCluster(cluster)
 		if err == nil {
@@ -39,11 +40,11 @@ func NewScraper(cluster model.Cluster, component model.Component) (*Scraper, err
 			return nil, err
 		}
 		byAddress, err := byServerName.Trusting(model.ScrapeTarget{})
-		return &Scraper{component: component, client: byAddress, byServerName: byServerName, configured: cluster.APIServers}, err
+		return &Scraper{component: component, client: byAddress, byServerName: byServerName, configured: cluster.APIServers, cpu: cpu}, err
 	}
 	target := cluster.Scrape.Target(component)
 	client, err := targetClient(cluster, component, target)
-	return &Scraper{component: component, client: client, configured: target.URLs}, err
+	return &Scraper{component: component, client: client, configured: target.URLs, cpu: cpu}, err
 }
 
 // targetClient lends the cluster's credentials to a scheduler or controller manager that has none of
@@ -96,7 +97,7 @@ func (s *Scraper) scrapeAll(ctx context.Context, client *kube.Client, addresses 
 			}
 			scrape.Instance, scrape.Replicas = instance, replicas
 			round.Scrapes = append(round.Scrapes, scrape)
-			if warning, found := s.cpu.check(instance, &scrape); found {
+			if warning, found := s.cpu.check(instance+", CPU", &scrape); found {
 				round.Warnings = append(round.Warnings, warning)
 			}
 			if len(unknown.names) > 0 {

@@ -57,6 +57,27 @@ func TestDamagedEvidenceIsNamedAndTheNextBestIsUsed(t *testing.T) {
 	}
 }
 
+func TestCPUIsModelledUntilItsCountersArriveAndThenAddsUpToThem(t *testing.T) {
+	t.Parallel()
+	cli := onServer(testbed.Kubetoll(t), testbed.ClickHouse(t))
+	ask := func(query string) string { return strings.TrimSpace(cli.Run("sql", "--format", "tsv", query)) }
+	const bestKnown = "SELECT evidence FROM usage_hourly GROUP BY evidence ORDER BY sum(cpu_seconds) DESC LIMIT 1"
+	hidden := cli.File("hidden/20261226T094200Z.prom", "apiserver_request_total{verb=\"GET\"} 1\nprocess_start_time_seconds 1798277000\n")
+	result := cli.Attempt("import", "--cluster", "managed", "--metrics", hidden, recordings.Path("cpu-cache", "audit.log.gz"))
+	if !strings.Contains(result.Stderr, "process_cpu_seconds_total of the apiserver is missing") || ask(bestKnown) != "modelled" {
+		t.Errorf("most CPU is %s after %+v", ask(bestKnown), result)
+	}
+
+	cli.Run("import", recordings.Path("cpu-cache", "audit.log.gz"))
+	cli.Run("import", "--metrics", recordings.Path("cpu-cache", "metrics"))
+	// The recording's own clock read 80.2 s.
+	const calibrated = "SELECT round(sum(cpu_seconds), -1), sumIf(cpu_seconds, component = '(background)') BETWEEN 2 AND 16 " +
+		"FROM usage_hourly WHERE cluster = 'default' AND evidence = 'calibrated'"
+	if got := ask(calibrated); got != "80\t1" {
+		t.Errorf("the calibrated CPU, and whether the background's is about the idle one, read %q", got)
+	}
+}
+
 func TestAPlannedClusterGetsHelmValuesWithoutAStore(t *testing.T) {
 	cli := testbed.Kubetoll(t)
 	var values struct {

@@ -125,6 +125,7 @@ func TestARealControlPlaneIsObserved(t *testing.T) {
 	together.Go(func() { t.Run("the gate warns, denies and recovers", c.testGate) })
 	together.Go(func() { t.Run("a backfill agrees with histogram_quantile", c.testBackfill) })
 	together.Wait()
+	t.Run("CPU is fitted to the counters", c.testCPU)
 	t.Run("all four components are scored", c.testHealth)
 	t.Run("a second process stands by, then takes over", func(t *testing.T) {
 		scraped := func() float64 {
@@ -208,4 +209,12 @@ func (c *observedCluster) testInventory(t *testing.T) {
 
 	c.Admin().Do(t, http.MethodPatch, "/api/v1/namespaces/big", `{"metadata": {"labels": {"team": "second"}}}`)
 	c.awaitSQL(t, "SELECT labels['team'] FROM namespace_labels WHERE namespace = 'big' ORDER BY at", "first\nsecond")
+}
+
+const instancesWithCPU = "SELECT uniqExact(component, instance) FROM scrapes WHERE readings[indexOf(signals, 'cpu_seconds')] > 0"
+
+func (c *observedCluster) testCPU(t *testing.T) {
+	c.awaitSQL(t, instancesWithCPU, "5")
+	c.awaitSQL(t, "SELECT sumIf(cpu_seconds, evidence = 'calibrated') > 0 FROM usage_hourly WHERE namespace = 'big'", "1")
+	c.awaitSQL(t, "SELECT max(JSONExtractFloat(cpu_fit, 'etcd_covered')) > 0 FROM current_runs", "1")
 }

@@ -200,6 +200,9 @@ func (c *observedCluster) testBackfill(t *testing.T) {
 	if replicas := backfilled.Run("sql", "--format", "tsv", "SELECT max(replicas), min(length(cell_values)) > 0 FROM scrapes WHERE component = 'apiserver'"); replicas != "2\t1\n" {
 		t.Errorf("the apiserver's replicas and cells read %q", replicas)
 	}
+	if instances := backfilled.Run("sql", "--format", "tsv", instancesWithCPU); instances != "5\n" {
+		t.Errorf("the CPU of %q instances was read", instances)
+	}
 }
 
 func (c *observedCluster) compareP99(t *testing.T, backfilled *testbed.CLI, window time.Duration, mayBeIdle bool) {

@@ -8,20 +8,20 @@ import (
 	"github.com/kubetoll/kubetoll/attribute/internal/meter"
 )
 
-func (l *Ledger) counter(process int) *meter.CPU {
+func (hs *Habits) counter(process int) *meter.CPU {
 	if process == etcd {
-		return &l.meter.Etcd
+		return &hs.meter.Etcd
 	}
-	return &l.meter.APIServer
+	return &hs.meter.APIServer
 }
 
 // calibrate sets the habits' factors from the lessons, and then from the slot's own counters.
-func (l *Ledger) calibrate(e *Estimate, lessons *Lessons) {
+func (hs *Habits) calibrate(e *Estimate, lessons *Lessons) {
 	taught := lessons.merged()
-	if !l.Metered() && taught == nil {
+	if !hs.Metered() && taught == nil {
 		return
 	}
-	d := l.designOf(e, taught.keys())
+	d := hs.designOf(e, taught.keys())
 	terms, places := taught.beside(d.terms)
 	own := &sheet{terms: d.terms}
 	var overall [processes]float64
@@ -30,7 +30,7 @@ func (l *Ledger) calibrate(e *Estimate, lessons *Lessons) {
 		if learned {
 			known = priorOf(terms).given(taught.pages[process].placed(places, len(terms))).later(len(d.terms))
 		}
-		factors, observations := exp(known.mean), l.observations(d, process)
+		factors, observations := exp(known.mean), hs.observations(d, process)
 		if len(observations) > 0 {
 			logs, eq := fit(known, observations)
 			factors, own.pages[process], e.sheet = exp(logs), pageOf(eq, logs), own
@@ -44,14 +44,14 @@ func (l *Ledger) calibrate(e *Estimate, lessons *Lessons) {
 }
 
 // observations are of the windows that the log holds whole.
-func (l *Ledger) observations(d *design, process int) (all []observation) {
-	counter, joined := l.counter(process), 0
+func (hs *Habits) observations(d *design, process int) (all []observation) {
+	counter, joined := hs.counter(process), 0
 	together := 1
 	if counter.Blurred {
 		together = 4
 	}
-	for w := range l.windows {
-		if window := l.meter.Interval(w); !counter.Known[w] || window.From < l.active.From || window.To > l.active.To {
+	for w := range hs.windows {
+		if window := hs.meter.Interval(w); !counter.Known[w] || window.From < hs.active.From || window.To > hs.active.To {
 			joined = 0
 			continue
 		}

@@ -62,15 +62,15 @@ func (h *habitCost) modelled(process int) float64 {
 }
 
 // Estimate prices the loads. It may be called again, with other sizes and lessons.
-func (l *Ledger) Estimate(loads Loads, lessons *Lessons) *Estimate {
-	e := &Estimate{habits: make([]habitCost, len(l.habits))}
-	resources := l.resourcesOf(loads)
+func (hs *Habits) Estimate(loads Loads, lessons *Lessons) *Estimate {
+	e := &Estimate{habits: make([]habitCost, len(hs.all))}
+	resources := hs.resourcesOf(loads)
 	for load := range loads {
 		r := resources[load.Op.Stored]
-		p := l.costs.price(&load.Call, &load.Work, r)
+		p := hs.costs.price(&load.Call, &load.Work, r)
 		priced := pricedLoad{habit: load.Habit}
 		for _, part := range [...]*cost{&p.fixed, &p.sized} {
-			l.placeEtcd(part)
+			hs.placeEtcd(part)
 		}
 		for process := range processes {
 			priced.fixed[process], priced.sized[process] = float32(p.fixed.cpu[process]), float32(p.sized.cpu[process])
@@ -78,19 +78,19 @@ func (l *Ledger) Estimate(loads Loads, lessons *Lessons) *Estimate {
 		e.loads = append(e.loads, priced)
 		e.habits[load.Habit].add(load, &p, r)
 	}
-	pace := l.paceOf(e.habits)
+	pace := hs.paceOf(e.habits)
 	for i := range e.habits {
 		h := &e.habits[i]
 		h.size, h.variance, h.factors = 1, h.variance/math.Max(h.sized.total(), 1e-9), [processes]float64{1, 1}
-		pace.weigh(h, l.habits[i].class)
+		pace.weigh(h, hs.all[i].class)
 	}
-	l.calibrate(e, lessons)
-	l.settle(e)
+	hs.calibrate(e, lessons)
+	hs.settle(e)
 	return e
 }
 
-func (l *Ledger) placeEtcd(c *cost) {
-	if l.meter.EtcdInside {
+func (hs *Habits) placeEtcd(c *cost) {
+	if hs.meter.EtcdInside {
 		c.cpu = [processes]float64{apiserver: c.total()}
 	}
 }

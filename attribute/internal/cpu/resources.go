@@ -61,7 +61,7 @@ func countedByResource(m *meter.Meter) map[string]counted {
 }
 
 // resourcesOf finds how each resource of the loads is served.
-func (l *Ledger) resourcesOf(loads Loads) map[string]*resource {
+func (hs *Habits) resourcesOf(loads Loads) map[string]*resource {
 	inLog := map[string]*logged{}
 	for load := range loads {
 		if inLog[load.Op.Stored] == nil {
@@ -69,18 +69,18 @@ func (l *Ledger) resourcesOf(loads Loads) map[string]*resource {
 		}
 		inLog[load.Op.Stored].add(load)
 	}
-	inMetrics, resources := countedByResource(l.meter), map[string]*resource{}
+	inMetrics, resources := countedByResource(hs.meter), map[string]*resource{}
 	for name, own := range inLog {
-		r := l.usualResource(name)
-		r.allowForCounters(own, inMetrics[name], l.meter.Lists(name))
+		r := hs.usualResource(name)
+		r.allowForCounters(own, inMetrics[name], hs.meter.Lists(name))
 		resources[name] = r
 	}
 	return resources
 }
 
-func (l *Ledger) usualResource(name string) *resource {
+func (hs *Habits) usualResource(name string) *resource {
 	r := &resource{profile: kube.ProfileOf(name), fromEtcd: usuallyFromEtcd, scans: 1, applies: usuallyApplies}
-	r.rates = &l.costs.perKB[contentOf(&r.profile)]
+	r.rates = &hs.costs.perKB[contentOf(&r.profile)]
 	if name == kube.Events { // They have no cache.
 		r.fromEtcd = 1
 	}

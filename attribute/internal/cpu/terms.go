@@ -77,10 +77,10 @@ type design struct {
 }
 
 // designOf gives a term to each of the largest sources, and to those that earlier slots had one for.
-func (l *Ledger) designOf(e *Estimate, taught map[uint64]bool) *design {
-	sources := l.sourcesOf(e)
+func (hs *Habits) designOf(e *Estimate, taught map[uint64]bool) *design {
+	sources := hs.sourcesOf(e)
 	slices.SortStableFunc(sources, func(a, b source) int { return cmp.Compare(b.weight, a.weight) })
-	d := &design{termOf: make([]int, len(l.habits))}
+	d := &design{termOf: make([]int, len(hs.all))}
 	index := map[uint64]int{}
 	for rank, s := range sources {
 		if rank >= ownTerms && !taught[s.key] && s.class != idling {
@@ -90,14 +90,14 @@ func (l *Ledger) designOf(e *Estimate, taught map[uint64]bool) *design {
 		if !known {
 			i, index[s.key] = len(d.terms), len(d.terms)
 			d.terms = append(d.terms, s.term)
-			d.seconds = append(d.seconds, [processes][]float64{make([]float64, l.windows), make([]float64, l.windows)})
+			d.seconds = append(d.seconds, [processes][]float64{make([]float64, hs.windows), make([]float64, hs.windows)})
 		} else {
 			d.terms[i].join(&s.term)
 		}
 		for _, h := range s.habits {
 			d.termOf[h] = i
 		}
-		for w := range l.windows {
+		for w := range hs.windows {
 			units := s.units(w)
 			d.seconds[i][apiserver][w] += units * s.each[apiserver]
 			d.seconds[i][etcd][w] += units * s.each[etcd]
@@ -115,11 +115,11 @@ func (t *term) join(other *term) {
 	}
 }
 
-func (l *Ledger) sourcesOf(e *Estimate) []source {
-	sources := make([]source, 0, len(l.habits)+1)
+func (hs *Habits) sourcesOf(e *Estimate) []source {
+	sources := make([]source, 0, len(hs.all)+1)
 	watched := map[string][]Habit{}
 	var resources []string
-	for i, h := range l.habits {
+	for i, h := range hs.all {
 		if h.class == watching {
 			if watched[h.resource] == nil {
 				resources = append(resources, h.resource)
@@ -127,22 +127,22 @@ func (l *Ledger) sourcesOf(e *Estimate) []source {
 			watched[h.resource] = append(watched[h.resource], Habit(i))
 			continue
 		}
-		counts, own := l.countsOf(Habit(i)), &e.habits[i]
+		counts, own := hs.countsOf(Habit(i)), &e.habits[i]
 		s := source{term: own.term(&h), habits: []Habit{Habit(i)}, units: func(w int) float64 { return float64(counts[w]) }}
 		for process := range processes {
 			s.each[process] = own.modelled(process) / 1e6 / max(own.requests, 1)
 		}
 		sources = append(sources, s)
 	}
-	for _, name := range l.meter.Watched() {
+	for _, name := range hs.meter.Watched() {
 		if watched[name] == nil {
 			resources = append(resources, name)
 		}
 	}
 	for _, name := range resources {
-		sources = append(sources, l.deliveries(e, name, watched[name]))
+		sources = append(sources, hs.deliveries(e, name, watched[name]))
 	}
-	return append(sources, l.idleSource())
+	return append(sources, hs.idleSource())
 }
 
 func (h *habitCost) term(of *habit) term {
@@ -157,24 +157,24 @@ func (h *habitCost) term(of *habit) term {
 }
 
 // deliveries follows the counter of watch events. A watch is charged when it ends, but works while it runs.
-func (l *Ledger) deliveries(e *Estimate, resource string, habits []Habit) source {
+func (hs *Habits) deliveries(e *Estimate, resource string, habits []Habit) source {
 	var all habitCost
 	for _, h := range habits {
 		own := &e.habits[h]
 		all.sized.add(own.size, own.sized)
 		all.units += own.units
 	}
-	counter := l.meter.Events(resource)
+	counter := hs.meter.Events(resource)
 	if counter != nil && all.units < 1 { // None that was sent anything ended in the slot.
-		r := l.usualResource(resource)
+		r := hs.usualResource(resource)
 		all = habitCost{units: 1}
-		l.costs.priceEvents(&all.sized, &sizes.Work{Events: 1, Bytes: float32(r.profile.Bytes)}, r)
+		hs.costs.priceEvents(&all.sized, &sizes.Work{Events: 1, Bytes: float32(r.profile.Bytes)}, r)
 	}
 	all.size, all.variance = 1, densityVariance
 	s := source{term: all.term(&habit{key: xxhash.Sum64String(resource), class: watching, resource: resource}), habits: habits}
 	if counter == nil {
 		s.each = [processes]float64{all.modelled(apiserver) / 1e6, all.modelled(etcd) / 1e6}
-		s.units = func(w int) float64 { return l.secondsIn(w, l.active) / max(1, seconds(l.active)) }
+		s.units = func(w int) float64 { return hs.secondsIn(w, hs.active) / max(1, seconds(hs.active)) }
 		return s
 	}
 	s.each = [processes]float64{all.modelled(apiserver) / 1e6 / all.units, all.modelled(etcd) / 1e6 / all.units}
@@ -185,20 +185,20 @@ func (l *Ledger) deliveries(e *Estimate, resource string, habits []Habit) source
 	return s
 }
 
-func (l *Ledger) idleSource() source {
-	idle := l.costs.idle
-	l.placeEtcd(&idle)
-	s := source{term: term{key: restOf(idling), class: idling}, units: func(w int) float64 { return l.secondsIn(w, l.slot) }}
+func (hs *Habits) idleSource() source {
+	idle := hs.costs.idle
+	hs.placeEtcd(&idle)
+	s := source{term: term{key: restOf(idling), class: idling}, units: func(w int) float64 { return hs.secondsIn(w, hs.slot) }}
 	for process := range processes {
-		s.each[process] = idle.cpu[process] / 1e6 * float64(max(1, l.counter(process).Instances))
-		s.weight += s.each[process] * seconds(l.slot)
+		s.each[process] = idle.cpu[process] / 1e6 * float64(max(1, hs.counter(process).Instances))
+		s.weight += s.each[process] * seconds(hs.slot)
 	}
 	return s
 }
 
 // secondsIn is how much of a window lies in a period.
-func (l *Ledger) secondsIn(w int, period model.Interval) float64 {
-	window := l.meter.Interval(w)
+func (hs *Habits) secondsIn(w int, period model.Interval) float64 {
+	window := hs.meter.Interval(w)
 	return max(0, seconds(model.Interval{From: max(window.From, period.From), To: min(window.To, period.To)}))
 }
 

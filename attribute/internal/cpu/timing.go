@@ -56,11 +56,11 @@ func quantile(votes []vote, q, otherwise float64) float64 {
 	return otherwise
 }
 
-func (l *Ledger) paceOf(habits []habitCost) (p pace) {
+func (hs *Habits) paceOf(habits []habitCost) (p pace) {
 	const leastCount, enoughCount = 5, 100
 	var local, reads, writes, unsteady []vote
 	for i := range habits {
-		t, class := &habits[i].timing, l.habits[i].class
+		t, class := &habits[i].timing, hs.all[i].class
 		if t.count < leastCount || class == watching {
 			continue
 		}
@@ -73,7 +73,7 @@ func (l *Ledger) paceOf(habits []habitCost) (p pace) {
 		case class == listing:
 		case class == writing:
 			writes = append(writes, small)
-		case l.habits[i].local:
+		case hs.all[i].local:
 			local = append(local, small)
 		default:
 			reads = append(reads, small)

@@ -56,14 +56,14 @@ type habit struct {
 // Habit numbers a slot's habits.
 type Habit uint32
 
-// Ledger counts one slot's requests by habit, in the windows of the CPU counters.
-type Ledger struct {
+// Habits counts one slot's requests by habit, in the windows of the CPU counters.
+type Habits struct {
 	slot  model.Interval
 	meter *meter.Meter
 	costs *costs
 
-	habits []habit
-	index  lookup.Table[Habit]
+	all   []habit
+	index lookup.Table[Habit]
 	// windows is zero if there is no counter to fit. counts holds that many for each habit.
 	windows int
 	counts  []uint32
@@ -74,20 +74,20 @@ type Ledger struct {
 	windowTime model.Interval
 }
 
-// NewLedger starts a slot.
-func NewLedger(slot model.Interval, m *meter.Meter) *Ledger {
-	l := &Ledger{slot: slot, meter: m, costs: measuredCosts(), active: model.Interval{From: slot.To, To: slot.From}}
+// NewHabits starts a slot.
+func NewHabits(slot model.Interval, m *meter.Meter) *Habits {
+	hs := &Habits{slot: slot, meter: m, costs: measuredCosts(), active: model.Interval{From: slot.To, To: slot.From}}
 	if m.APIServer.Any() || m.Etcd.Any() {
-		l.windows = len(m.Covered)
+		hs.windows = len(m.Covered)
 	}
-	return l
+	return hs
 }
 
 // Metered reports whether there is a counter to fit, and so anything to learn.
-func (l *Ledger) Metered() bool { return l.windows > 0 }
+func (hs *Habits) Metered() bool { return hs.windows > 0 }
 
 // HabitOf takes keys for the program and the operation that are the same in every slot.
-func (l *Ledger) HabitOf(program, operation uint64, call Call) Habit {
+func (hs *Habits) HabitOf(program, operation uint64, call Call) Habit {
 	const odd1, odd2 = 0x9e3779b97f4a7c15, 0xc2b2ae3d27d4eb4f
 	h := habit{class: classOf(&call), resource: call.Op.Stored}
 	h.local = call.Outcome == kube.Refused || call.Op.FromCache || call.Op.Review
@@ -98,16 +98,16 @@ func (l *Ledger) HabitOf(program, operation uint64, call Call) Habit {
 		}
 	}
 	shared := (operation*odd2 ^ kind) * odd1
-	room := min(maxHabits, maxCounts/max(1, l.windows))
-	if h.key = (program*odd1 ^ shared) * odd2; l.index.Find(h.key) == nil && len(l.habits) >= room {
-		if h.key = shared; l.index.Find(h.key) == nil && len(l.habits) >= 2*room {
+	room := min(maxHabits, maxCounts/max(1, hs.windows))
+	if h.key = (program*odd1 ^ shared) * odd2; hs.index.Find(h.key) == nil && len(hs.all) >= room {
+		if h.key = shared; hs.index.Find(h.key) == nil && len(hs.all) >= 2*room {
 			h.key, h.resource = restOf(h.class), ""
 		}
 	}
-	id, known := l.index.Put(h.key)
+	id, known := hs.index.Put(h.key)
 	if !known {
-		*id, l.habits = Habit(len(l.habits)), append(l.habits, h)
-		l.counts = append(l.counts, make([]uint32, l.windows)...)
+		*id, hs.all = Habit(len(hs.all)), append(hs.all, h)
+		hs.counts = append(hs.counts, make([]uint32, hs.windows)...)
 	}
 	return *id
 }
@@ -116,26 +116,26 @@ func (l *Ledger) HabitOf(program, operation uint64, call Call) Habit {
 func restOf(c class) uint64 { return uint64(c) + 1 }
 
 // Count notes when a request was answered. The opening of a watch may lie before the log began.
-func (l *Ledger) Count(h Habit, at model.Micros, opening bool) {
-	if l.windows == 0 {
+func (hs *Habits) Count(h Habit, at model.Micros, opening bool) {
+	if hs.windows == 0 {
 		return
 	}
-	at = max(l.slot.From, min(at, l.slot.To-1))
-	if !l.windowTime.Contains(at) {
-		l.window = l.meter.Window(at)
-		l.windowTime = l.meter.Interval(l.window)
+	at = max(hs.slot.From, min(at, hs.slot.To-1))
+	if !hs.windowTime.Contains(at) {
+		hs.window = hs.meter.Window(at)
+		hs.windowTime = hs.meter.Interval(hs.window)
 	}
 	if !opening {
-		l.active = model.Interval{From: min(l.active.From, at), To: max(l.active.To, at)}
+		hs.active = model.Interval{From: min(hs.active.From, at), To: max(hs.active.To, at)}
 	}
-	l.counts[int(h)*l.windows+l.window]++
+	hs.counts[int(h)*hs.windows+hs.window]++
 }
 
 // CountIn notes requests of which only the meter's window is known.
-func (l *Ledger) CountIn(h Habit, window int, requests int64) {
-	if l.windows > 0 {
-		l.countsOf(h)[window] += uint32(requests)
+func (hs *Habits) CountIn(h Habit, window int, requests int64) {
+	if hs.windows > 0 {
+		hs.countsOf(h)[window] += uint32(requests)
 	}
 }
 
-func (l *Ledger) countsOf(h Habit) []uint32 { return l.counts[int(h)*l.windows:][:l.windows] }
+func (hs *Habits) countsOf(h Habit) []uint32 { return hs.counts[int(h)*hs.windows:][:hs.windows] }
