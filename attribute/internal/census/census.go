@@ -107,6 +107,7 @@ func (p *Population) holding(namespace string) *Holding {
 // Open corrects the census to what a report shows of the start of its slot.
 func (c *Census) Open(report *Report) {
 	c.slot = periodOf(report.Slot)
+	c.makeRoom()
 	c.followed = min(c.followed+report.Slot.To-report.Slot.From, longestFollowed)
 	c.since = cmp.Or(c.since, c.slot.from)
 	gap, isGap := c.gapBefore(report)

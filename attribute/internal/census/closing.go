@@ -112,14 +112,32 @@ func (c *Census) WriteRolls(w *codec.Writer) {
 	}
 }
 
+func (m *member) matters(now instant) bool {
+	return m.counts() || m.key != 0 && m.left+day >= now && (m.fate != deleted || m.left+deleteRepeatsWithin >= now)
+}
+
+// makeRoom forgets what is long gone before the day's end, if the rolls are nearly full.
+func (c *Census) makeRoom() {
+	if c.members < maxMembers-maxChangedNames {
+		return
+	}
+	c.members = 0
+	for _, p := range c.resources {
+		for _, h := range p.Holdings {
+			if h.roll != nil {
+				h.roll.keep(func(m *member) bool { return m.matters(c.slot.from) })
+				c.members += len(h.roll.members)
+			}
+		}
+	}
+}
+
 func byNamespace(a, b *Holding) int { return strings.Compare(a.Namespace, b.Namespace) }
 
 // age forgets what is long gone, and reports whether anything is left. It leaves the roll fit only to be written.
 func (r *roll) age(now instant) bool {
 	r.lapseDoubts(now)
-	r.members = slices.DeleteFunc(r.members, func(m member) bool {
-		return !m.counts() && (m.key == 0 || m.left+day < now || m.fate == deleted && m.left+deleteRepeatsWithin < now)
-	})
+	r.members = slices.DeleteFunc(r.members, func(m member) bool { return !m.matters(now) })
 	slices.SortStableFunc(r.members, func(a, b member) int { return cmp.Or(cmp.Compare(a.born, b.born), cmp.Compare(a.key, b.key)) })
 	for i := range r.cohorts {
 		for class := range ageClasses {
