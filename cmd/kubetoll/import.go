@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -19,9 +18,10 @@ import (
 
 type importCommand struct {
 	*app
-	cluster    string
-	evidence   intake.Evidence
-	prometheus query.Period
+	cluster     string
+	evidence    intake.Evidence
+	prometheus  query.Period
+	inventoryAt string
 
 	follow           bool
 	to, positionFile string
@@ -35,11 +35,13 @@ func newImportCommand(a *app) *cobra.Command {
 		Short:   "Read audit logs from files, folders or standard input",
 		Long: `Read audit logs as an apiserver, EKS, AKS, GKE, OpenShift or a log shipper wrote them,
 plain or packed with gzip, zstd, bzip2, tar or zip. The format is told by content.
+The output of kubectl get -o json is taken as an inventory of the objects that the logs do not show.
 
 A request is charged once, however often it is imported. When the command returns,
 reports include the data.`,
 		Example: `  kubetoll import /var/log/kubernetes/audit/
   kubetoll import --cluster prod --metrics scrapes/ audit.log.gz
+  kubectl get namespaces,all,configmaps,secrets -A -o json | kubetoll import - audit.log
   gcloud logging read 'protoPayload.serviceName="k8s.io"' --format=json | kubetoll import -
   kubetoll import --follow --to webhook.kubeconfig /var/log/kubernetes/audit.log`,
 		RunE: c.run,
@@ -49,6 +51,7 @@ reports include the data.`,
 	flags.BoolVar(&c.follow, "follow", false, "keep reading each log as it grows and rotates, and resume after a restart")
 	flags.StringVar(&c.to, "to", "", "with --follow, send to the receiver in this `kubeconfig` from webhook-config, and use no store")
 	flags.StringVar(&c.positionFile, "position-file", "", "with --follow, the `file` that remembers what has been delivered (default: in the data folder)")
+	flags.StringVar(&c.inventoryAt, "inventory-at", "", "`time` at which the dumps of kubectl get were taken (default: the start of the logs)")
 	flags.StringArrayVar(&c.evidence.Metrics, "metrics", nil, "`folder` of /metrics scrapes, each named by its UTC time; a subfolder for each replica")
 	flags.StringArrayVar(&c.evidence.Traces, "traces", nil, "`file` or folder of the apiserver's OTLP trace exports")
 	flags.StringVar(&c.evidence.Prometheus.URL, "prometheus", "", "`URL` of a Prometheus to read the control plane's metrics from")
@@ -70,7 +73,9 @@ func (c *importCommand) run(command *cobra.Command, paths []string) error {
 			return model.Mistakef("--cluster: %v", err)
 		}
 	}
-	if c.follow {
+	if c.follow && c.inventoryAt != "" {
+		return model.Mistakef("--follow reads only logs: import the dumps apart")
+	} else if c.follow {
 		return c.runFollow(ctx, paths)
 	} else if c.to != "" || c.positionFile != "" {
 		return model.Mistakef("--to and --position-file need --follow")
@@ -78,25 +83,27 @@ func (c *importCommand) run(command *cobra.Command, paths []string) error {
 	if err := cmp.Or(c.readBackfillPeriod(time.UTC), c.evidence.Check()); err != nil {
 		return err
 	}
-	sources, err := c.sources(paths)
-	if err != nil {
+	inputs, err := intake.OpenInputs(paths, c.stdin)
+	defer inputs.Close()
+	if err := cmp.Or(err, c.checkDumps(inputs)); err != nil {
 		return err
 	}
 	return c.withServices(ctx, openMode{saveConfig: true}, func(svc *services.Set) error {
 		if err := cmp.Or(c.chooseCluster(svc), c.readBackfillPeriod(c.out.Zone)); err != nil {
 			return err
 		}
-		imported, err := c.importLogs(ctx, svc, sources)
+		imported, err := c.importLogs(ctx, svc, inputs.Logs)
 		if err != nil {
 			return err
 		}
 		// What was read counts even if something else failed.
-		failure := svc.Writer.ImportEvidence(ctx, c.cluster, c.evidence, imported.Period, c.out)
+		failure := errors.Join(c.importDumps(ctx, svc, inputs, imported.Period),
+			svc.Writer.ImportEvidence(ctx, c.cluster, c.evidence, imported.Period, c.out))
 		if err := svc.Usage.Settle(ctx, c.cluster); err != nil {
 			return errors.Join(failure, err)
 		}
 		failure = errors.Join(failure, svc.Usage.RollUp(ctx))
-		if len(paths) > 0 {
+		if len(inputs.Logs) > 0 || len(paths) > 0 && len(inputs.Dumps) == 0 {
 			stored, err := svc.Store.LoggedRequests(ctx, c.cluster, imported.Period)
 			failure = errors.Join(c.out.Imported(&imported, c.cluster, stored), failure, err)
 		}
@@ -114,23 +121,6 @@ func (c *importCommand) chooseCluster(svc *services.Set) (err error) {
 		c.out.Warnf("the cluster %s is not in the configuration, so it has no bill", c.cluster)
 	}
 	return nil
-}
-
-func (c *importCommand) sources(paths []string) (sources []logfile.Source, err error) {
-	for i, path := range paths {
-		switch {
-		case slices.Contains(paths[:i], path):
-		case path == "-":
-			sources = append(sources, logfile.ReaderSource("stdin", c.stdin))
-		default:
-			found, err := logfile.PathSources(path)
-			if err != nil {
-				return nil, err
-			}
-			sources = append(sources, found...)
-		}
-	}
-	return sources, nil
 }
 
 func (c *importCommand) importLogs(ctx context.Context, svc *services.Set, sources []logfile.Source) (intake.Imported, error) {
