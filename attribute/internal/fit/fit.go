@@ -19,6 +19,9 @@ type Term struct {
 	Samples []Sample
 	// Variance is that of the logarithm of the factor.
 	Variance float64
+	// Start is the logarithm of the factor that the search begins at. A term that begins as nothing
+	// moves no total, so one that may be much larger than expected should begin large.
+	Start float64
 	// Noise is how much one request differs from the next, as a share of its size.
 	Noise float64
 	// Family is an index, below the number of terms.
@@ -35,7 +38,7 @@ const (
 	commonShare = 0.1
 	familyShare = 0.45
 
-	maxSteps = 12
+	maxSteps = 16
 	maxStep  = 1.5
 	// A step ends after this many iterations, or fewer if each has many samples to visit.
 	maxIterations, minIterations, visitsPerStep = 60, 8, 10_000_000
@@ -92,6 +95,11 @@ func solve(terms []Term, totals []Total) []float64 {
 	}
 	iterations := max(minIterations, min(maxIterations, visitsPerStep/samples))
 	unknowns := make([]float64, 2*len(terms)+1)
+	for i, term := range terms {
+		if term.Start != 0 {
+			unknowns[i] = term.Start / s.scales[i][0]
+		}
+	}
 	for range maxSteps {
 		s.linearise(unknowns)
 		step := s.step(unknowns, iterations)
