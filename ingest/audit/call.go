@@ -32,6 +32,9 @@ func (d *Decoder) setCall(request *model.Request) {
 		traits |= q.traits(e)
 		limit = q.pageSize(e.verb)
 		request.LabelSelector, request.FieldSelector = d.selector(q.labelSelector), d.selector(q.fieldSelector)
+		if len(q.continued) > 0 && string(e.verb) == "list" {
+			request.Owner = q.cursor()
+		}
 		path = nil
 	}
 	if e.deprecated {

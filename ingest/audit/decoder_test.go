@@ -2,6 +2,7 @@ package audit
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -113,6 +114,23 @@ func TestSecretsDoNotSurvive(t *testing.T) {
 		request := mustDecode(t, text)
 		if kept := strings.Join(texts(&request), " "); strings.Contains(kept, "SECRET") {
 			t.Errorf("the request keeps %q", kept)
+		}
+	}
+}
+
+func TestAContinueTokenLeavesOnlyItsNamespace(t *testing.T) {
+	token := func(start string) string {
+		return base64.RawURLEncoding.EncodeToString([]byte(`{"v":"meta.k8s.io/v1","rv":7207,"start":"` + start + `\u0000"}`))
+	}
+	for token, want := range map[string]string{
+		token("mail/indexer-0"): "Namespace/mail", token("/mail/indexer-0"): "Namespace/mail",
+		token("node-7"): "", token("SECRET/a"): "", token("a b/c"): "", token(strings.Repeat("a", 64) + "/b"): "", "SECRET": "", "e30": "",
+	} {
+		request := mustDecode(t, `{"auditID":"1","stage":"ResponseComplete","verb":"list","user":{"username":"bob"},`+
+			`"requestURI":"/api/v1/pods?continue=`+token+`\u0026limit=500","objectRef":{"resource":"pods","apiVersion":"v1"},`+
+			`"requestReceivedTimestamp":"2026-01-05T10:00:00Z","stageTimestamp":"2026-01-05T10:00:01Z"}`)
+		if request.Owner != want || !request.Call.Traits.Has(model.Continued) {
+			t.Errorf("the token %s leaves %q, want %q", token, request.Owner, want)
 		}
 	}
 }

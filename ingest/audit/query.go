@@ -2,8 +2,11 @@ package audit
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/hex"
+	"encoding/json"
 	"math"
+	"strings"
 
 	"github.com/kubetoll/kubetoll/ingest/internal/jsonscan"
 	"github.com/kubetoll/kubetoll/internal/model"
@@ -81,7 +84,7 @@ func (q *query) traits(e *event) (traits model.Traits) {
 	case "watch":
 		set(model.AnyVersion, anyVersion)
 		if q.sendInitialEvents == nil {
-			set(model.InitialEvents, anyVersion || len(q.resourceVersion) == 0)
+			set(model.InitialEvents|model.UnaskedList, anyVersion || len(q.resourceVersion) == 0)
 		} else {
 			set(model.InitialEvents, string(q.sendInitialEvents) != "0" && !bytes.EqualFold(q.sendInitialEvents, []byte("false")))
 		}
@@ -106,6 +109,25 @@ func (q *query) pageSize(verb []byte) uint32 {
 		size = min(size*10+uint64(digit-'0'), math.MaxUint32)
 	}
 	return uint32(size)
+}
+
+// cursor names the namespace in which a later page of a cluster-wide list begins, as Request.Owner does, or is empty.
+// The continue token holds the key of the last object before the page.
+func (q *query) cursor() string {
+	const maxTokenBytes, maxNamespaceBytes = 1024, 63
+	if len(q.continued) > maxTokenBytes {
+		return ""
+	}
+	var token struct{ Start string }
+	text, err := base64.RawURLEncoding.AppendDecode(nil, q.continued)
+	if err != nil || json.Unmarshal(text, &token) != nil {
+		return ""
+	}
+	namespace, _, found := strings.Cut(strings.TrimPrefix(token.Start, "/"), "/")
+	if !found || namespace == "" || len(namespace) > maxNamespaceBytes || strings.Trim(namespace, "abcdefghijklmnopqrstuvwxyz0123456789-") != "" {
+		return ""
+	}
+	return model.CursorPrefix + namespace
 }
 
 // selector undoes percent-encoding. A broken escape stays as it is.

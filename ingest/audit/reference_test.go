@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"compress/gzip"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -134,9 +135,14 @@ func expected(t *testing.T, e *auditv1.Event) model.Request {
 		limit, _ := strconv.Atoi(query.Get("limit"))
 		r.Call.Limit = uint32(limit)
 		set(model.Continued, query.Has("continue"))
+		token, _ := base64.RawURLEncoding.DecodeString(query.Get("continue"))
+		if _, key, found := strings.Cut(string(token), `"start":"`); found && ref.Namespace == "" && strings.Contains(key[1:], "/") {
+			r.Owner = "Namespace/" + strings.Split(strings.TrimPrefix(key, "/"), "/")[0]
+		}
 	case "watch":
 		set(model.LegacyWatchPath, strings.Contains(uri.Path, "/"+ref.APIVersion+"/watch/"))
-		set(model.InitialEvents, query.Get("sendInitialEvents") == "true" || !query.Has("sendInitialEvents") && (version == "" || version == "0"))
+		set(model.InitialEvents, query.Get("sendInitialEvents") == "true")
+		set(model.InitialEvents|model.UnaskedList, !query.Has("sendInitialEvents") && (version == "" || version == "0"))
 	}
 	return r
 }

@@ -15,7 +15,8 @@ type Request struct {
 	Namespace, Name string
 	// LabelSelector and FieldSelector are unescaped.
 	LabelSelector, FieldSelector string
-	// Owner is the object's controller as "Kind/name", where a logged body shows it.
+	// Owner is the object's controller as "Kind/name", where a logged body shows it. For a later page
+	// of a cluster-wide list it is the namespace in which the page begins, after CursorPrefix.
 	Owner string
 	// RequestBytes and ResponseBytes are the lengths of the logged JSON bodies, or zero.
 	RequestBytes, ResponseBytes uint32
@@ -25,6 +26,9 @@ type Request struct {
 	Stage        Stage
 	Flaws        Flaws
 }
+
+// CursorPrefix begins the Owner of a later page.
+const CursorPrefix = "Namespace/"
 
 // Caller is who sent a request. No field holds a NUL or a line feed.
 type Caller struct {
@@ -88,6 +92,8 @@ const (
 	Deprecated
 	// FieldManager marks a write that names its field manager, as every server-side apply does.
 	FieldManager
+	// UnaskedList marks InitialEvents that come with no sendInitialEvents. Unlike a streaming list, every apiserver sends them.
+	UnaskedList
 )
 
 // Has reports whether any of the given traits is set.
