@@ -130,7 +130,11 @@ func (a *actors) add(key actorKey, id identity.Identity, userAgent string) *acto
 	if id.PerNode {
 		name = id.Component
 	}
-	library := kube.ClientOf(userAgent)
+	kind := id.Kind
+	if kind == model.SharedCaller && id.Home == "" { // Who pays has no bearing on how a caller is answered.
+		kind = model.PersonCaller
+	}
+	library := kube.ClientOf(userAgent, kind)
 	if a.libraries[library] == nil {
 		a.libraries[library] = new(library)
 	}

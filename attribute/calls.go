@@ -2,6 +2,7 @@ package attribute
 
 import (
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/kubetoll/kubetoll/attribute/internal/kube"
@@ -109,12 +110,20 @@ func (r *Run) countCall(e *entry) {
 	s, group := r.groups.count(e)
 	r.responses.Record(s.shape, &sizes.Response{
 		Quarter: e.quarter, Ended: request.Ended, Took: request.Worked(),
-		Measured: e.measured, Gained: e.gained, Body: loggedBody(request, e.op),
+		Measured: e.measured, Gained: e.gained, Body: loggedBody(request, e.op), Cursor: cursorOf(request, e.op),
 	})
 	if s.isSplit() {
 		r.groups.addMoment(group, model.Interval{From: request.Received, To: request.Received}, 1)
 	}
 	r.awaitName(e, group)
+}
+
+// cursorOf is the namespace in which a later page began, if the log shows it.
+func cursorOf(request *model.Request, op *operation) string {
+	if !op.Continued {
+		return ""
+	}
+	return strings.TrimPrefix(request.Owner, model.CursorPrefix)
 }
 
 // loggedBody is the JSON size of what the response holds, as far as a logged body shows it.

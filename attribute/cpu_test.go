@@ -249,7 +249,7 @@ func TestEachPartOfTheWorkCosts(t *testing.T) {
 		"patched and applied": {cost("patch", "pods web/pod-1", plain), cost("patch", "pods web/pod-1", with(model.FieldManager))},
 		"one object, a scan for it, protobuf, JSON and custom resources": {
 			cost("get", "pods web/pod-1", plain), cost("list", "pods", func(r *model.Request) { r.LabelSelector = "app=pod-1" }),
-			cost("list", "pods", func(r *model.Request) { r.Caller.UserAgent = "kube-scheduler/v1.34.3" }),
+			cost("list", "pods", func(r *model.Request) { r.Caller.UserAgent = "kube-state-metrics/v2.17.0" }),
 			cost("list", "pods", plain), cost("list", "widgets.example.com", plain),
 		},
 	} {

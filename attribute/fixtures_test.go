@@ -33,7 +33,7 @@ func (w *world) call(after model.Micros, user, verb, target string) *model.Reque
 	namespace, name, _ := strings.Cut(object, "/")
 	request := model.Request{
 		Received: noon + after, Ended: noon + after, Namespace: namespace, Name: name, Code: 200, Stage: model.ResponseComplete,
-		Caller: &model.Caller{User: user, UserAgent: "curl/8.5.0"},
+		Caller: &model.Caller{User: user, UserAgent: "OpenAPI-Generator/31.0.0/python"},
 		Call:   &model.Call{Verb: verb, Group: group, Resource: resource, Subresource: subresource},
 	}
 	if verb == "create" {

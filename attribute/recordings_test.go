@@ -9,11 +9,13 @@ import (
 
 // TestAccuracy prints the figures of docs/attribution.md with -v.
 func TestAccuracy(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		name                 string
 		logOnly, withMetrics float64
-	}{{"metadata", 11, 3}, {"mixed", 11, 3}, {"operators", 15, 4.5}} {
+	}{{"metadata", 9, 2.4}, {"mixed", 8, 2.4}, {"operators", 11, 4}, {"midlife", 12, 4}, {"streaming", 15, 4}} {
 		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
 			r := readRecording(t, recordings.Path(c.name))
 			logOnly, withMetrics := (&world{requests: r.requests}).usage(), r.usage()
 			modelled, modelledScale := misplaced(logOnly, r.ResourceBytes)
@@ -30,7 +32,12 @@ func TestAccuracy(t *testing.T) {
 				counts := map[string]int64{}
 				for user, sum := range sumBy(usage, func(u *model.Usage) string { return " " + u.User }) {
 					equal(t, "the fraction of a request", sum.Requests%model.OneRequest, 0)
-					counts[user[1:]] = sum.Requests / model.OneRequest
+					if sum.Requests != 0 { // CPU that no request explains has no user.
+						counts[user[1:]] = sum.Requests / model.OneRequest
+					}
+				}
+				if c.name == "streaming" { // Its policy leaves out one account.
+					delete(counts, model.Unlogged)
 				}
 				equal(t, "requests", counts, r.Requests)
 			}

@@ -46,6 +46,8 @@ type Run struct {
 	tally     *census.Tally
 	history   *census.History
 	tracer    *cause.Tracer
+	// streamsLists is set once a streaming list has lasted.
+	streamsLists bool
 	// unnamed holds the creates of pods that await their name, which tells their cause.
 	unnamed map[*census.Stock][]unnamedPod
 }
@@ -128,8 +130,7 @@ func (r *Run) EndWatch(request *model.Request) {
 		return
 	}
 	e.phase = ending
-	if e.op.InitialEvents && e.outcome == kube.Succeeded && e.selection != kube.OneObject && during.To-during.From < model.Second/2 {
-		// An apiserver that cannot stream a list says so in the body, with status 200, and the client lists instead.
+	if r.turnedDown(&e, during) {
 		e.outcome = kube.Failed
 	}
 	r.noteWatcher(&e, during)
@@ -146,6 +147,9 @@ func (r *Run) EndWatch(request *model.Request) {
 		}
 		response.Events = share * r.history.Writes(e.stock, during)
 	}
+	if began := r.responses.Began(); len(r.earlier) == 0 && during.From < began-model.Second && began < during.To {
+		response.Unseen = float64(began-during.From) / float64(during.To-during.From)
+	}
 	s, group := r.groups.locateAndCount(&e)
 	r.responses.Record(s.shape, &response)
 	if s.isSplit() {
@@ -155,6 +159,17 @@ func (r *Run) EndWatch(request *model.Request) {
 		}
 		r.groups.addMoment(group, during, weight)
 	}
+}
+
+// turnedDown tells a streaming list that the apiserver could not serve. It says so in the body, with status 200,
+// and the client lists instead. Where an earlier one has lasted, the short ones are real too.
+func (r *Run) turnedDown(e *entry, during model.Interval) bool {
+	if !e.op.InitialEvents || e.request.Call.Traits.Has(model.UnaskedList) || e.outcome != kube.Succeeded || e.selection == kube.OneObject {
+		return false
+	}
+	length := during.To - during.From
+	r.streamsLists = r.streamsLists || length > 5*model.Second && !e.op.FromCache
+	return !r.streamsLists && !e.op.FromCache && length < model.Second/2
 }
 
 // Finish returns the slot's usage, and the summary that later slots take as Earlier. It ends the Run.

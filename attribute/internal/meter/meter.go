@@ -19,6 +19,8 @@ type Meter struct {
 	Cells  []*Cell
 	cells  map[model.Cell]*Cell
 	events map[string][]Delta
+	// histograms holds each process's readings that have buckets.
+	histograms [][]*reading
 	// Gauges holds the known readings of each stored resource, by time.
 	Gauges          map[string][]Gauge
 	lists           map[string][]Lists
@@ -31,7 +33,7 @@ type Meter struct {
 type Cell struct {
 	model.Cell
 	Windows []Delta
-	// Buckets counts the responses of up to 1 kB, 10 kB and so on, in and around the slot. It may be all zero.
+	// Buckets counts the responses of up to 1 kB, 10 kB and so on, as FrameBuckets set it. It may be all zero.
 	Buckets [8]float64
 	// Applies counts the patches in all windows that were server-side applies.
 	Applies float64
@@ -72,7 +74,7 @@ func New(slot model.Interval, scrapes []model.Scrape) *Meter {
 	}
 	for _, p := range processes {
 		m.addProcess(p)
-		m.addBuckets(p, slot)
+		m.keepBuckets(p)
 	}
 	for _, r := range readings {
 		m.addGauges(r)
@@ -153,22 +155,32 @@ func (m *Meter) addCells(before, after []model.CellTotals, span model.Interval) 
 	return true
 }
 
-// addBuckets compares the two scrapes with buckets that best frame the slot. Many scrapes are kept without them.
-func (m *Meter) addBuckets(p *process, slot model.Interval) {
-	var before, after *reading
+// keepBuckets notes the readings that have buckets. Many scrapes are kept without them.
+func (m *Meter) keepBuckets(p *process) {
+	var kept []*reading
 	for _, r := range p.readings {
-		if len(r.Cells) > 0 && !slices.ContainsFunc(r.Cells, func(c model.CellTotals) bool { return c.AtMost != [7]int64{} }) {
-			continue
-		}
-		if before == nil || r.at <= slot.From {
-			before = r
-		} else if after == nil || after.at < slot.To {
-			after = r
+		if len(r.Cells) == 0 || slices.ContainsFunc(r.Cells, func(c model.CellTotals) bool { return c.AtMost != [7]int64{} }) {
+			kept = append(kept, &reading{at: r.at, Scrape: &model.Scrape{Cells: r.Cells}})
 		}
 	}
-	if after == nil {
-		return
+	m.histograms = append(m.histograms, kept)
+}
+
+// FrameBuckets sets the cells' buckets from the scrapes nearest to the ends of the time that the log covers. A second call does nothing.
+func (m *Meter) FrameBuckets(logged model.Interval) {
+	nearest := func(readings []*reading, at model.Micros) *reading {
+		return slices.MinFunc(readings, func(a, b *reading) int { return cmp.Compare(max(a.at-at, at-a.at), max(b.at-at, at-b.at)) })
 	}
+	for _, readings := range m.histograms {
+		if len(readings) > 1 {
+			before := nearest(readings[:len(readings)-1], logged.From)
+			m.addBuckets(before, nearest(readings[slices.Index(readings, before)+1:], logged.To))
+		}
+	}
+	m.histograms = nil
+}
+
+func (m *Meter) addBuckets(before, after *reading) {
 	earlier := cellFinder(before.Cells)
 	for i := range after.Cells {
 		now, below := &after.Cells[i], int64(0)

@@ -6,7 +6,10 @@ import (
 	"github.com/kubetoll/kubetoll/attribute/internal/kube"
 )
 
-const buckets = 8
+const (
+	buckets        = 8
+	sometimesEmpty = 0.2
+)
 
 // matchBuckets shifts the shapes of one cell until together they fill the size histogram as the apiserver saw it.
 // Window totals cannot tell apart two callers that poll at steady rates. The histogram shows that
@@ -31,9 +34,16 @@ func matchBuckets(models []*shapeModel) {
 		counted[b] = counted[b]*logged/responses + slack
 	}
 	for i, m := range models {
-		prior := m.wireBelief()
+		for _, a := range m.wireMixture() {
+			for b := range buckets {
+				chance, _ := m.oneOf(a.wire).within(b)
+				chances[i][b] += a.chance * chance
+			}
+		}
+		if m.holdsMany() && m.Selection >= kube.Some { // Any selector matches nothing now and then.
+			chances[i][0] += sometimesEmpty
+		}
 		for b := range buckets {
-			chances[i][b], _, _ = prior.within(b)
 			if m.Op.Answer == kube.Object && m.Detail != "" { // The reads of one object all need room in one bucket.
 				chances[i][b] *= math.Pow(min(1, 1.2*counted[b]/requests[i]), 4)
 			}
@@ -57,15 +67,39 @@ func matchBuckets(models []*shapeModel) {
 		}
 	}
 	for i, m := range models {
-		prior := m.wireBelief()
-		var first, second float64
-		for b, chance := range lifted(chances[i], lift) {
-			_, mean, square := prior.within(b)
-			first, second = first+chance*mean, second+chance*square
+		if m.mixture != nil {
+			m.liftMixture(lift)
+			continue
 		}
-		m.wireFactor *= math.Exp(first - prior.mean())
-		m.variance = min(m.variance, max(second-first*first, 0.02))
+		prior := m.oneOf(m.wireMixture()[0].wire)
+		var posterior moments
+		for b, chance := range lifted(chances[i], lift) {
+			if _, cut := prior.within(b); cut.known() {
+				posterior.addBelief(cut, chance)
+			}
+		}
+		if posterior.weight > 0 {
+			m.wireFactor *= math.Exp(posterior.belief().mean() - prior.mean())
+			m.variance = min(m.variance, max(posterior.belief().variance(), 0.02))
+		}
 	}
+}
+
+// liftMixture favours the alternatives, and the sizes within each, that lie where the histogram has room.
+func (m *shapeModel) liftMixture(lift [buckets]float64) {
+	m.mixture.weigh(func(a *alternative) float64 {
+		var posterior moments
+		for b := range buckets {
+			if chance, cut := m.oneOf(a.wire).within(b); chance > 0 {
+				posterior.addBelief(cut, chance*lift[b])
+			}
+		}
+		if posterior.weight > 0 {
+			a.wire = normal(posterior.belief().mean(), min(a.wire.variance(), max(posterior.belief().variance(), 0.02)))
+		}
+		return posterior.weight
+	})
+	m.adopt()
 }
 
 func (c *cell) mostlyMeasured() bool {
@@ -76,11 +110,17 @@ func (c *cell) mostlyMeasured() bool {
 	return balance > 0
 }
 
-// wireBelief is in the size on the wire of one of the shape's unmeasured responses.
-func (m *shapeModel) wireBelief() belief {
+// wireMixture is the mean size on the wire of the shape's unmeasured responses.
+func (m *shapeModel) wireMixture() mixture {
+	if m.mixture != nil {
+		return m.mixture
+	}
 	total := m.total()
-	return beliefIn(m.wire(total)/float64(total.count), m.variance+m.noise()*m.noise())
+	return mixture{{chance: 1, wire: beliefIn(m.wire(total)/float64(total.count), m.variance)}}
 }
+
+// oneOf is the size of one response, given their mean.
+func (m *shapeModel) oneOf(mean belief) belief { return mean.moved(0, m.noise()*m.noise()) }
 
 func lifted(chances, lift [buckets]float64) [buckets]float64 {
 	sum := 0.0
@@ -89,27 +129,19 @@ func lifted(chances, lift [buckets]float64) [buckets]float64 {
 		sum += chances[b]
 	}
 	for b := range chances {
-		chances[b] /= sum
+		chances[b] /= max(sum, 1e-300)
 	}
 	return chances
 }
 
-// within returns the probability of a bucket, and the first two moments of the belief cut down to it.
-func (b belief) within(bucket int) (chance, mean, square float64) {
-	deviation := math.Sqrt(b.variance())
-	low, high := -40.0, 40.0
+// within returns the probability of a bucket, and the belief cut down to it.
+func (b belief) within(bucket int) (chance float64, cut belief) {
+	low, high := math.Inf(-1), math.Inf(1)
 	if bucket > 0 {
-		low = (float64(bucket+2)*math.Ln10 - b.mean()) / deviation
+		low = float64(bucket+2) * math.Ln10
 	}
 	if bucket < buckets-1 {
-		high = (float64(bucket+3)*math.Ln10 - b.mean()) / deviation
+		high = float64(bucket+3) * math.Ln10
 	}
-	chance = (math.Erfc(low/math.Sqrt2) - math.Erfc(high/math.Sqrt2)) / 2
-	if chance < 1e-9 {
-		return 0, 0, 0
-	}
-	density := func(z float64) float64 { return math.Exp(-z*z/2) / math.Sqrt(2*math.Pi) / chance }
-	shift := density(low) - density(high)
-	mean = b.mean() + deviation*shift
-	return chance, mean, mean*mean + b.variance()*(1+low*density(low)-high*density(high)-shift*shift)
+	return b.between(low, high)
 }

@@ -37,20 +37,30 @@ func (rs *Responses) blocksOf(c *cell) (blocks []block, blockOf []int) {
 			windows = append(windows, b)
 		}
 	}
-	const maxJoined = 3
-	joined := 0
-	for _, window := range windows {
-		if n := len(blocks); n > 0 && joined < maxJoined && blocks[n-1].covered && window.covered &&
-			math.Abs(blocks[n-1].mismatch()+window.mismatch()) < math.Abs(blocks[n-1].mismatch())-0.5 &&
-			(blocks[n-1].whole && window.whole || math.Abs(blocks[n-1].mismatch()+window.mismatch()) < 0.5) {
-			blocks[n-1].add(window)
-			joined++
-		} else {
-			blocks, joined = append(blocks, window), 1
+	for len(windows) > 0 {
+		joined, length := joinFirst(windows)
+		for range length {
+			blockOf = append(blockOf, len(blocks))
 		}
-		blockOf = append(blockOf, len(blocks)-1)
+		blocks, windows = append(blocks, joined), windows[length:]
 	}
 	return blocks, blockOf
+}
+
+// joinFirst joins the first window with as many as make its count agree best. On a slow apiserver,
+// one request may leave a window just as another enters it, so the windows between need not differ.
+func joinFirst(windows []block) (best block, length int) {
+	const maxJoined = 4
+	best, length = windows[0], 1
+	sum := best
+	for i, window := range windows[1:min(len(windows), maxJoined)] {
+		sum.add(window)
+		off := math.Abs(sum.mismatch())
+		if sum.covered && off < math.Abs(best.mismatch())-0.5 && (sum.whole || off < 0.5) {
+			best, length = sum, i+2
+		}
+	}
+	return best, length
 }
 
 // total is the bytes of the block's unmeasured requests. It is zero where the metric does not tell.
@@ -77,6 +87,11 @@ func (e *estimator) calibrate(models []*shapeModel) {
 		totals[i] = blocks[i].total()
 	}
 	terms := termsOf(models, blockOf, (*shapeModel).wire)
+	for i, m := range models {
+		if len(m.mixture) > 1 && !m.unlogged {
+			terms[i].Start = max(0, m.mixture.largest()-m.mixture.belief().mean())
+		}
+	}
 	fit.Fit(terms, totals)
 	for i, m := range models {
 		m.fitted = fittedMean(&terms[i], totals, 0.005)

@@ -22,21 +22,36 @@ type catalog struct {
 	// byFamily is by the stock's key of the family.
 	byFamily lookup.Table[*item]
 	all      []*item
-	// mean is evidence on the mean size of all the objects.
+	holding
+}
+
+// holding is the objects of a namespace, or of the whole cluster.
+type holding struct {
+	count   count
+	created float64
+	// mean is evidence on their mean size.
 	mean belief
-	// size and variance are those of that mean, as of the last solve.
-	size, variance float64
+	// As of the last solve, size is that mean and meanVariance its variance. variance is that of a single object's size.
+	size, meanVariance, variance float64
 }
 
 // shelf is the objects of one namespace.
 type shelf struct {
-	stock   *census.Stock
+	holding
+	// stock is nil if no request of the slot went there.
+	stock     *census.Stock
+	namespace string
+	// counted is the evidence on its hidden objects.
+	counted belief
+	// objects counts those created in the slot too.
 	objects float64
+	// carried is the census's mean size of the objects that were there when the slot began.
+	carried census.Size
+	// untouched is set if no object was ever seen there.
+	untouched bool
 	// items holds the rest first: the objects that no shape names.
-	items          []*item
-	mean           belief
-	size, variance float64
-	evidence       belief
+	items    []*item
+	evidence belief
 }
 
 // item is one object, or a family of objects of about one size.
@@ -46,35 +61,37 @@ type item struct {
 	// offset is how its name suggests that it differs from the typical, as a logarithm.
 	offset   float64
 	evidence belief
-	// written is set if it changed during the slot.
-	written bool
-	// size and variance are as of the last solve.
-	size, variance float64
+	// written is set if it changed during the slot, and created if it was made in it.
+	written, created bool
+	// size and variance are as of the last solve. Most objects are smaller than the mean of those like them, which is skew times size.
+	size, variance, skew float64
+	// looseness is the part of variance that evidence on its whole namespace leaves free.
+	looseness float64
 }
 
 func newCatalog(resource *census.Resource, population *census.Population) *catalog {
 	c := &catalog{resource: resource, profile: kube.ProfileOf(resource.Name), population: population}
+	c.created = resource.Created()
 	byNamespace := make(map[string]*shelf, len(resource.Stocks))
 	for _, stock := range resource.Stocks {
 		s := c.addShelf()
 		place, _ := c.byStock.Put(uint64(stock.ID))
-		*place, byNamespace[stock.Namespace], s.stock, s.objects = s, s, stock, float64(stock.Created)
+		*place, byNamespace[stock.Namespace], s.stock = s, s, stock
+		s.namespace, s.created, s.untouched = stock.Namespace, float64(stock.Created), stock.Created == 0
 	}
 	for _, holding := range population.Holdings {
 		s := byNamespace[holding.Namespace]
 		if s == nil {
 			s = c.addShelf()
 		}
-		s.objects += holding.Objects
+		s.namespace, s.count.known, s.untouched = holding.Namespace, holding.Objects, false
 		if size := holding.Size; size.Certainty > 0 && size.Bytes > 0 {
-			s.mean = beliefIn(size.Bytes, 0.05+c.spread()*(1-size.Certainty)/size.Certainty)
+			s.carried = size
 		}
 	}
-	c.shelves[0].objects += population.Unplaced
 	if population.StoredSize > 0 {
 		// The gauge is refreshed about once a minute, so it says little of a resource that has since grown.
-		created := resource.Created()
-		c.mean = beliefIn(population.StoredSize/c.profile.Protobuf, 0.05+c.spread()*created/(created+population.Total()+1))
+		c.mean = beliefIn(population.StoredSize/c.profile.Protobuf, 0.05+c.spread()*c.created/(c.created+population.Total()+1))
 	}
 	return c
 }
@@ -119,35 +136,69 @@ func (c *catalog) solve() {
 		}
 		typical = typical.and(s.evidence.moved(0, betweenShelves))
 	}
+	c.all = c.all[:0]
 	for _, s := range c.shelves {
 		local := typical.without(s.evidence.moved(0, betweenShelves)).moved(0, betweenShelves).and(s.evidence)
 		rest := s.objects
 		for _, it := range s.items {
 			b := local.without(it.evidence.moved(-it.offset, betweenItems)).moved(it.offset, betweenItems).and(it.evidence)
-			it.size, it.variance = b.size(), b.variance()
+			it.size, it.variance, it.looseness = b.size(), b.variance(), 1
+			it.skew = math.Exp(0.4 * min(it.variance, betweenItems) * min(1, max(0, s.objects-1)/4))
 			if it.family != "" {
 				rest -= it.members
 			}
 		}
 		s.items[0].members = max(0, rest)
-		anchor(s.items, s.mean)
-	}
-	c.all = c.all[:0]
-	for _, s := range c.shelves {
+		c.carryOver(s)
+		s.meanVariance = anchor(s.items, s.mean)
+		_, variance := meanOf(s.items)
+		for _, it := range s.items {
+			it.looseness = min(1, s.meanVariance/variance)
+		}
 		c.all = append(c.all, s.items...)
 	}
-	anchor(c.all, c.mean)
+	c.meanVariance = anchor(c.all, c.mean)
+	for _, it := range c.all {
+		it.looseness = 1
+	}
 	for _, s := range c.shelves {
 		s.size, s.variance = meanOf(s.items)
+		s.meanVariance = min(s.meanVariance, s.variance)
 	}
 	c.size, c.variance = meanOf(c.all)
+}
+
+// carryOver makes a shelf's older objects add up to what the census holds. Its figure has been weighed against
+// the defaults already, so it replaces them. Objects with evidence of their own keep their sizes.
+func (c *catalog) carryOver(s *shelf) {
+	if s.carried.Certainty == 0 {
+		return
+	}
+	var unknown []*item
+	var members, left float64
+	for _, it := range s.items {
+		switch {
+		case it.created:
+		case it.evidence.known():
+			left += it.members * (s.carried.Bytes - it.size*it.skew)
+		default:
+			unknown, members = append(unknown, it), members+it.members
+		}
+	}
+	if len(unknown) > 0 {
+		size, variance := meanOf(unknown)
+		carried, weight := max(s.carried.Bytes+left/max(members, 1), s.carried.Bytes/10), min(1, 2*s.carried.Certainty)
+		doubt := 0.02 + c.spread()*(1-s.carried.Certainty)
+		moveMean(unknown, normal(weight*math.Log(carried)+(1-weight)*math.Log(size), min(variance, doubt)))
+	}
 }
 
 // meanOf returns the mean size of the items' objects, and the mean of their variances by bytes.
 func meanOf(items []*item) (size, variance float64) {
 	var members, bytes float64
 	for _, it := range items {
-		members, bytes, variance = members+it.members, bytes+it.members*it.size, variance+it.members*it.size*it.variance
+		own := it.members * it.size * it.skew
+		members, bytes, variance = members+it.members, bytes+own, variance+own*it.variance*it.looseness
 	}
 	if members == 0 {
 		return items[0].size, items[0].variance
@@ -155,25 +206,32 @@ func meanOf(items []*item) (size, variance float64) {
 	return bytes / members, variance / bytes
 }
 
-// anchor moves the items' mean towards evidence on it. The least certain items move most.
-func anchor(items []*item, evidence belief) {
-	if !evidence.known() {
-		return
-	}
+// anchor moves the items' mean towards evidence on it. It returns the variance that the mean is left with.
+func anchor(items []*item, evidence belief) float64 {
 	size, variance := meanOf(items)
+	if !evidence.known() {
+		return variance
+	}
 	joined := beliefIn(size, variance).and(evidence)
+	moveMean(items, joined)
+	return joined.variance()
+}
+
+// moveMean gives the items a new mean. The least certain move most.
+func moveMean(items []*item, mean belief) {
+	_, variance := meanOf(items)
 	parts, members := make([]fit.Part, len(items)), 0.0
 	for i, it := range items {
 		// An item with no members still follows the others.
 		weight := it.members + 1e-6
-		parts[i], members = fit.Part{Amount: weight * it.size, Give: it.variance}, members+weight
+		parts[i], members = fit.Part{Amount: weight * it.size * it.skew, Give: it.variance * it.looseness}, members+weight
 	}
-	fit.Tilt(parts, members*joined.size())
+	fit.Tilt(parts, members*mean.size())
 	for i, it := range items {
 		// A total pins down an item only as far as that item makes up the total.
-		share := parts[i].Amount / (members * joined.size())
-		it.size = min(parts[i].Amount/(it.members+1e-6), maxObjectBytes)
-		it.variance *= 1 - max(share, 0.5)*(1-joined.variance()/variance)
+		share := parts[i].Amount / (members * mean.size())
+		it.size = min(parts[i].Amount/(it.members+1e-6)/it.skew, maxObjectBytes)
+		it.variance *= 1 - max(share, 0.5)*(1-mean.variance()/variance)
 	}
 }
 
@@ -183,4 +241,9 @@ const maxObjectBytes = 2 << 20
 // certainty is how much of the prior doubt about a shelf's size the evidence has removed.
 func (c *catalog) certainty(s *shelf) float64 {
 	return max(0, 1-s.variance/(c.spread()+0.05))
+}
+
+// departure is the evidence on how far the objects' mean size lies from the typical.
+func (c *catalog) departure() belief {
+	return beliefIn(c.size, c.meanVariance).shownBeyond(beliefIn(c.profile.Bytes, c.spread()+0.05)).moved(-math.Log(c.profile.Bytes), 0)
 }

@@ -38,7 +38,7 @@ type Estimate struct {
 	learned []learnedSize
 }
 
-// estimator works on one resource at a time, since no evidence crosses resources.
+// estimator works on one resource at a time.
 type estimator struct {
 	Knowledge
 	responses  *Responses
@@ -47,9 +47,14 @@ type estimator struct {
 	result     *Estimate
 
 	catalog *catalog
-	// opening counts the objects at the slot's start, and objects those too that were created in it.
-	opening, objects float64
-	countVariance    float64
+	cluster cluster
+	// listed is what pages prove, by namespace.
+	listed map[string]census.Count
+	// counted is set once lists have said something of the number of objects. gathered is what namespaces said of the cluster's.
+	counted  bool
+	gathered belief
+	// templates is how pods differ from the typical in size, for the workloads that hold their templates.
+	templates belief
 	// eventBytes is the mean size of the objects written, by stock. The empty namespace's covers them all.
 	eventBytes map[*census.Stock]float64
 }
@@ -57,22 +62,37 @@ type estimator struct {
 // Estimate sizes the responses, which Shape.In then gives. It may be called again with other knowledge.
 func (rs *Responses) Estimate(known Knowledge) *Estimate {
 	rs.compact(0)
+	rs.meter.FrameBuckets(rs.active)
 	result := &Estimate{Sizes: map[string]map[string]census.Size{}, Listed: census.Listed{}}
 	byResource := map[string][]*Shape{}
 	for _, shape := range rs.shapes.All() {
 		byResource[shape.Op.Stored] = append(byResource[shape.Op.Stored], shape)
 	}
-	pace, names := paceOf(&rs.shapes), slices.Sorted(maps.Keys(byResource))
+	names := slices.Sorted(maps.Keys(byResource))
 	parts := make([]Estimate, len(names))
+	common := estimator{Knowledge: known, responses: rs, pace: paceOf(&rs.shapes), cluster: rs.clusterOf(known)}
+	estimatorOf := func(i int) *estimator {
+		e := common
+		e.result, e.population = &parts[i], known.Census.Population(names[i])
+		return &e
+	}
+	// Pods go first. Their sizes vary least, so their lists tell best how fast the apiserver is.
+	pods := slices.Index(names, kube.Pods)
+	if pods >= 0 {
+		e := estimatorOf(pods)
+		e.estimate(byResource[kube.Pods])
+		common.pace, common.templates = e.pace, e.catalog.departure()
+	}
 	var estimating errgroup.Group
 	estimating.SetLimit(resourcesAtOnce)
 	for i, name := range names {
-		shapes := byResource[name]
-		e := estimator{Knowledge: known, responses: rs, pace: pace, result: &parts[i], population: known.Census.Population(name)}
-		estimating.Go(func() error {
-			e.estimate(shapes)
-			return nil
-		})
+		if i != pods {
+			e := estimatorOf(i)
+			estimating.Go(func() error {
+				e.estimate(byResource[name])
+				return nil
+			})
+		}
 	}
 	_ = estimating.Wait() // None can fail.
 	for _, part := range parts {
@@ -87,7 +107,9 @@ func (rs *Responses) Estimate(known Knowledge) *Estimate {
 func (e *estimator) estimate(shapes []*Shape) {
 	resource := shapes[0].Stock.Resource
 	e.catalog = newCatalog(resource, e.population)
-	e.countObjects()
+	if e.catalog.profile.Template {
+		e.catalog.profile.Bytes *= math.Exp(normal(0, e.catalog.spread()).and(e.templates.moved(0, 0.05)).mean())
+	}
 	var gets, writes, lists, watches, others []*shapeModel
 	models := make([]shapeModel, len(shapes))
 	for i, shape := range shapes {
@@ -106,6 +128,7 @@ func (e *estimator) estimate(shapes []*Shape) {
 			others = append(others, m)
 		}
 	}
+	e.settleCounts(lists)
 	e.catalog.solve()
 	e.learnFromTiming(gets)
 	e.catalog.solve()
@@ -116,11 +139,11 @@ func (e *estimator) estimate(shapes []*Shape) {
 	e.learnFromEvents(writes)
 
 	e.catalog.solve()
+	e.weighTimes(lists)
 	e.size(lists)
-	e.findMetadataReaders(lists, watches)
-	e.learnMeans(lists)
+	e.weighSizes(lists)
+	learnForms(lists, watches)
 
-	e.catalog.solve()
 	e.size(writes)
 	e.size(others)
 	e.sizeEvents(writes)
@@ -128,21 +151,10 @@ func (e *estimator) estimate(shapes []*Shape) {
 	e.conclude(slices.Concat(gets, writes, lists, watches, others))
 }
 
-// countObjects judges how well the log knows the number of objects: those that were there before it
-// and that nobody touched are invisible, and the more old objects it met, the more it has missed.
-func (e *estimator) countObjects() {
-	population := e.catalog.population
-	e.opening, e.countVariance = population.Total(), 0.02
-	e.objects = e.opening + e.catalog.resource.Created()
-	if !population.Anchored {
-		e.countVariance += unknownCountVariance * (e.opening + 1) / (e.objects + 1)
-	}
-}
-
 // startModel also gives the catalog what the shape shows directly of its object.
 func (e *estimator) startModel(m *shapeModel, shape *Shape) {
 	m.Shape, m.profile = shape, &e.catalog.profile
-	m.metadataOnly = shape.Client.MetadataOnly && m.profile.Custom && shape.Op.Effect == kube.None
+	m.client = shape.Client.For(shape.Op, m.profile)
 	if shape.Outcome != kube.Succeeded || shape.Op.Answer != kube.Object && shape.Selection != kube.OneObject {
 		return
 	}
@@ -150,6 +162,7 @@ func (e *estimator) startModel(m *shapeModel, shape *Shape) {
 	if m.item, isNew = e.catalog.item(shape.Stock, shape.Detail); isNew {
 		m.item.evidence = e.Learned.belief(shape.Stock.KeyOf(shape.Detail))
 	}
+	m.item.created = m.item.created || shape.Op.Verb == "create" && shape.Detail != ""
 	m.item.written = m.item.written || shape.Op.Effect != kube.None && shape.Op.Verb != "create"
 	if shape.Op.Answer == kube.Object && shape.bodies > 0 {
 		m.item.evidence = m.item.evidence.and(beliefIn(float64(shape.bodyBytes), 0.02))
@@ -170,12 +183,12 @@ func (m *shapeModel) measuredMean() belief {
 
 // objectEvidence turns a size on the wire into one in JSON.
 func (m *shapeModel) objectEvidence(wire belief) belief {
-	if !wire.known() || m.metadataOnly {
+	if !wire.known() || m.client.Metadata > 0 {
 		return belief{}
 	}
 	// A body that gzip could have produced may hide a much larger object.
 	_, variance := m.compression(wire.size() / m.profile.Gzip)
-	return wire.moved(-math.Log(m.Client.Encoding(m.profile)), 0.005+0.1*m.Client.Protobuf*(1-m.Client.Protobuf)+min(variance, 0.1))
+	return wire.moved(-math.Log(m.encoding()), 0.005+0.1*m.client.Protobuf*(1-m.client.Protobuf)+min(variance, 0.1))
 }
 
 // size sets the bytes of each sample: modelled first, and then calibrated where a cell has totals.
@@ -184,7 +197,11 @@ func (e *estimator) size(models []*shapeModel) {
 	byCell := map[*cell][]*shapeModel{}
 	for _, m := range models {
 		e.expect(m)
-		e.correct(m)
+		if m.holdsMany() {
+			e.correctMany(m)
+		} else {
+			e.correct(m)
+		}
 		for i, s := range m.samples {
 			m.samples[i].bytes, m.samples[i].calibrated = m.wire(s), false
 		}
@@ -217,24 +234,55 @@ func (e *estimator) correct(m *shapeModel) {
 	case m.watched.known():
 		body = body.and(m.watched)
 	case m.Outcome == kube.Succeeded && (m.Op.Verb == "get" || m.Op.Verb == "list") && m.Op.Answer != kube.Fixed:
-		m.timed = e.pace.weigh(body, &m.timing, m.Shape, m.profile)
+		m.timed = e.pace.weigh(body, &m.timing, m)
 		m.timed, body = m.timed.without(body), m.timed
 	}
 	m.factor = body.size() / json
-	_, gzipVariance := m.compression(body.size() * m.Client.Encoding(m.profile))
+	_, gzipVariance := m.compression(body.size() * m.encoding())
 	expected := max(m.wire(all)/float64(all.count), 1)
 	wire := beliefIn(expected, body.variance()+gzipVariance)
 	if m.Op.Answer != kube.Stream {
 		wire = wire.and(e.Learned.belief(m.Key))
 	}
-	if m.measured.count > 0 { // The measured requests may have come when there were more objects, or fewer.
-		then := max(m.wire(m.measured)/float64(m.measured.count), 1)
-		wire = wire.and(m.measuredMean().moved(math.Log(expected/then), 0))
-	}
+	wire = wire.and(m.measuredNow())
 	m.wireFactor, m.variance = wire.size()/expected, wire.variance()
 	if m.Op.Answer == kube.Fixed && m.Op.FixedBytes == 0 && m.Outcome == kube.Succeeded {
 		m.wireFactor = 0
 	}
+}
+
+// measuredNow is what spans say of all the requests. The measured ones may have come when there were more objects, or fewer.
+func (m *shapeModel) measuredNow() belief {
+	if m.measured.count == 0 {
+		return belief{}
+	}
+	all := m.all()
+	now, then := max(m.wire(all)/float64(all.count), 1), max(m.wire(m.measured)/float64(m.measured.count), 1)
+	return m.measuredMean().moved(math.Log(now/then), 0)
+}
+
+// correctMany is correct for lists and watches. What their times say of the scope is in the catalog
+// already, so here they only tell one form or selection from another.
+func (e *estimator) correctMany(m *shapeModel) {
+	all, measured := m.all(), m.measuredNow()
+	m.mixture = m.alternatives()
+	clock, trial, sizeVariance := e.pace.clock(&m.timing, m.Shape), *m, m.variance-m.countVariance+e.pace.slowness.varianceOr(0)
+	m.mixture.weigh(func(a *alternative) float64 {
+		switch trial.share = a.share; {
+		case m.bodies > 0:
+			json, logged := beliefIn(trial.json(all), a.wire.variance()), beliefIn(float64(m.bodyBytes), 0.002)
+			a.wire = a.wire.and(logged.moved(a.wire.mean()-json.mean(), 0.002))
+			return json.explains(logged)
+		case clock != nil && m.Op.Verb == "list":
+			return clock.explainsList(&trial, a.client, all, sizeVariance)
+		}
+		return 1
+	})
+	if m.Op.Answer != kube.Stream {
+		m.mixture.and(e.learnedList(m))
+	}
+	m.mixture.and(measured)
+	m.adopt()
 }
 
 // sizeEvents weighs each object by how often it was written, as a watch does.
@@ -254,7 +302,7 @@ func (e *estimator) conclude(models []*shapeModel) {
 	for _, m := range models {
 		m.roundBytes()
 		m.settleWork()
-		e.result.learnShape(m)
+		e.learnShape(m)
 	}
 	sizes := map[string]census.Size{}
 	for _, s := range e.catalog.shelves {
@@ -267,6 +315,10 @@ func (e *estimator) conclude(models []*shapeModel) {
 		e.result.learnItems(s, e.catalog)
 	}
 	e.result.Sizes = map[string]map[string]census.Size{e.catalog.resource.Name: sizes}
+	if len(e.listed) > 0 {
+		e.result.Listed = census.Listed{e.catalog.resource.Name: e.listed}
+	}
+	e.learnCount()
 }
 
 // No response is taken to be larger than this, which keeps every sum far from overflow.

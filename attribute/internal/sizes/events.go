@@ -14,11 +14,13 @@ type watchers struct {
 	json, protobuf, metadata float64
 	// starting is how many times every object is sent, by watches that begin with a list.
 	starting float64
+	// open counts the watches, whatever they select. Each gets a bookmark a minute.
+	open float64
 }
 
 func (w *watchers) add(other watchers, times float64) {
 	w.json, w.protobuf, w.metadata = w.json+times*other.json, w.protobuf+times*other.protobuf, w.metadata+times*other.metadata
-	w.starting += times * other.starting
+	w.starting, w.open = w.starting+times*other.starting, w.open+times*other.open
 }
 
 // NoteWatcher notes an open watch, whose encoding bears on what the watch events' sizes mean.
@@ -39,10 +41,11 @@ func (rs *Responses) NoteWatcher(watch Query, nodes int, during model.Interval) 
 	}
 	one := watchers{json: 1 - client.Protobuf, protobuf: client.Protobuf}
 	if kube.ProfileOf(resource.Name).Custom {
-		if one = (watchers{json: 1}); client.MetadataOnly {
+		if one = (watchers{json: 1}); client.CustomMetadata {
 			one = watchers{metadata: 1}
 		}
 	}
+	one.open = 1 / share
 	changes := rs.watchers[resource]
 	if changes == nil {
 		changes = make([]watchers, len(rs.meter.Covered)+1)
@@ -78,7 +81,7 @@ func (e *estimator) learnFromEvents(writes []*shapeModel) {
 		return
 	}
 	type eventBlock struct {
-		events, bytes, writes float64
+		events, bytes, writes, bookmarks float64
 		watchers
 	}
 	shift := e.responses.shift
@@ -88,6 +91,9 @@ func (e *estimator) learnFromEvents(writes []*shapeModel) {
 		open.add(changes[w], 1)
 		b := &blocks[w>>shift]
 		b.events, b.bytes = b.events+delta.Responses, b.bytes+delta.Bytes
+		if window := e.responses.meter.Interval(w); e.responses.meter.Covered[w] {
+			b.bookmarks += open.open * float64(window.To-window.From) / float64(model.Minute)
+		}
 		b.add(open, 1/float64(int(1)<<shift))
 	}
 	blockOf := make([]int, len(blocks))
@@ -113,13 +119,24 @@ func (e *estimator) learnFromEvents(writes []*shapeModel) {
 		if b.writes == 0 || whole < 0.4 || b.events < b.writes/2 {
 			continue // Nobody was sent the objects, or the writes changed nothing.
 		}
+		if b.starting > 0.05 && b.events > 3*b.writes*(whole+b.metadata) {
+			continue // Most of the events began a watch.
+		}
 		deliveries := whole + b.metadata
-		// Dividing by the events counted gives too little, since bookmarks are among them. Dividing by those
-		// expected gives too much, since the log does not show every encoding. The truth lies between.
 		changed := b.writes * max(1, deliveries)
-		expected := min(b.events, changed+max(0, b.starting)*e.objects)
-		event := b.bytes/math.Sqrt(b.events*expected) - watchEventFrameBytes
-		object := (event*deliveries - b.metadata*kube.MetadataBytes) / (b.json + b.protobuf*e.catalog.profile.Protobuf)
+		// Events beyond those expected are bookmarks, which are next to nothing, or objects sized once more: for
+		// a watcher whose selector they entered or left, or for one that the log does not show.
+		expected := min(b.events, changed)
+		objects := max(expected, b.events-1.5*b.bookmarks)
+		if e.catalog.profile.Opaque { // Kubelets watch these one by one, and those watches are not noted.
+			objects = math.Sqrt(objects * expected)
+		}
+		event := b.bytes/objects - watchEventFrameBytes
+		profile := &e.catalog.profile
+		object := event * deliveries / (b.json + b.protobuf*profile.Protobuf)
+		for range 3 { // Metadata grows with its object.
+			object = event * deliveries / (b.json + b.protobuf*profile.Protobuf + b.metadata*kube.Client{Metadata: 1}.Encoding(profile, object))
+		}
 		totals[i] = fit.Total{Bytes: object * b.writes, Error: 0.1 + 0.3*math.Abs(math.Log(b.events/changed))}
 	}
 	fit.Fit(terms, totals)

@@ -32,9 +32,39 @@ type Learned map[uint64]belief
 func (l Learned) belief(key uint64) belief { return l[key].moved(0, drift) }
 
 // learnShape keeps what metrics or spans showed. A watch's size depends on its length, so it teaches nothing.
-func (e *Estimate) learnShape(m *shapeModel) {
-	if b := m.fitted.and(m.measuredMean()); b.known() && m.Op.Answer != kube.Stream && !m.unlogged {
-		e.learned = append(e.learned, learnedSize{m.Key, b, b.size() * float64(m.all().count)})
+func (e *estimator) learnShape(m *shapeModel) {
+	b := m.fitted.and(m.measuredMean())
+	if !b.known() || m.Op.Answer == kube.Stream || m.unlogged {
+		return
+	}
+	learned := learnedSize{m.Key, b, b.size() * float64(m.all().count)}
+	if m.holdsMany() && e.population.Anchored {
+		learned.key, learned.belief = ^m.Key, b.moved(math.Log(learnedObjects/m.unselected()), 0)
+	}
+	e.result.learned = append(e.result.learned, learned)
+}
+
+// Where objects are counted, a list is learned as if it had been of this many, so that it follows their number.
+const learnedObjects = 1000
+
+func (e *estimator) learnedList(m *shapeModel) belief {
+	if scaled := e.Learned.belief(^m.Key); scaled.known() {
+		return scaled.moved(math.Log(m.unselected()/learnedObjects), 0)
+	}
+	return e.Learned.belief(m.Key)
+}
+
+// unselected is about how many objects the list would hold without its selectors.
+func (m *shapeModel) unselected() float64 {
+	whole := *m
+	whole.share = 1
+	return whole.objects(m.all()) + kube.EmptyListBytes/max(m.objectBytes, kube.EmptyListBytes)
+}
+
+// learnCount keeps what lists said of the number of objects, for slots that have only watches to size.
+func (e *estimator) learnCount() {
+	if c := e.catalog; e.counted && !c.population.Anchored && c.count.hidden.known() {
+		e.result.learned = append(e.result.learned, learnedSize{c.countKey(), beliefIn(c.count.objects(), c.count.variance(0)), c.count.objects() * c.size})
 	}
 }
 

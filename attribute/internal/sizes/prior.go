@@ -2,21 +2,11 @@ package sizes
 
 import (
 	"math"
-	"strings"
 
 	"github.com/kubetoll/kubetoll/attribute/internal/kube"
 )
 
-// The share of the objects that a selector is taken to match, where their names give no hint.
-const (
-	mostShare             = 0.9
-	someOfNamespaceShare  = 0.3
-	someOfClusterShare    = 0.1
-	maxFamiliesToCompare  = 2000
-	watchEventFrameBytes  = 30
-	unknownCountVariance  = 1.5
-	unknownSelectVariance = 1.0
-)
+const watchEventFrameBytes = 30
 
 // shapeModel is a shape's expected response: so many objects of such a size, and then a correction.
 type shapeModel struct {
@@ -34,8 +24,55 @@ type shapeModel struct {
 	fitted, timed belief
 	// watched is what watch events said of the size in JSON of the objects written.
 	watched belief
-	// metadataOnly is set if the client asks for objects without their contents.
-	metadataOnly bool
+	// client is the shape's, narrowed to its operation and then by the evidence.
+	client kube.Client
+	// countVariance is the part of variance that comes from the number of objects in scope.
+	countVariance float64
+	// turnover is the share of the objects in scope that were made in the slot.
+	turnover    float64
+	selectivity selectivity
+	// fillsPage is set for a first page that others follow.
+	fillsPage bool
+	// mixture is nil unless the responses hold many objects.
+	mixture mixture
+}
+
+// holdsMany reports whether the responses are a list or a watch of any number of objects.
+func (m *shapeModel) holdsMany() bool {
+	return m.Outcome == kube.Succeeded && (m.Op.Answer == kube.Collection || m.Op.Answer == kube.Stream) && m.Selection != kube.OneObject
+}
+
+// isListOfMany reports whether the shape is a list that can speak for its scope.
+func (m *shapeModel) isListOfMany() bool {
+	return m.holdsMany() && m.Op.Verb == "list" && !m.unlogged && m.Namespaced == (m.Stock.Namespace != "")
+}
+
+// inScope is how many objects the namespace or the cluster held at a sample's time.
+func (m *shapeModel) inScope(s sample) float64 {
+	return max(0, m.opening+float64(s.gained)/float64(s.count))
+}
+
+// unevenness is the variance by which the objects in a list differ from those of its whole scope and slot.
+func (m *shapeModel) unevenness() float64 {
+	part := m.turnover / math.Sqrt(float64(m.all().count))
+	if m.fillsPage || m.Op.Continued {
+		part += 0.1
+	}
+	return 0.3 * part * m.profile.Spread * m.profile.Spread
+}
+
+// scanned is how many objects the apiserver reads to answer. It reads on until a page is full.
+func (m *shapeModel) scanned(s sample) float64 {
+	sent, selected := m.objects(s), m.inScope(s)*m.share
+	switch {
+	case m.Selection == kube.Everything, m.Selection == kube.OneObject, m.Op.Answer == kube.Stream && !m.Op.InitialEvents:
+		return sent
+	case m.Selection == kube.OneNode && (m.Op.FromCache || m.Op.Answer == kube.Stream): // The cache has an index by node.
+		return sent
+	case sent < selected:
+		return max(sent, m.inScope(s)*sent/selected)
+	}
+	return max(sent, m.inScope(s))
 }
 
 // objects is how many objects one of a sample's lists holds, or one of its watches begins with.
@@ -46,10 +83,12 @@ func (m *shapeModel) objects(s sample) float64 {
 	if m.Selection == kube.OneObject {
 		return 1
 	}
-	objects := max(0, m.opening+float64(s.gained)/float64(s.count)) * m.share
+	objects := m.inScope(s) * m.share
 	switch page := m.Op.PageSize; {
 	case page == 0:
 		return objects
+	case m.fillsPage:
+		return page
 	case !m.Op.Continued:
 		return min(objects, page)
 	case objects <= page:
@@ -83,9 +122,20 @@ func (m *shapeModel) events(s sample) float64 {
 	return events
 }
 
+// encoding is the share of the size in JSON that is left in the client's form.
+func (m *shapeModel) encoding() float64 {
+	if m.Op.Answer == kube.Stream && !m.Op.InitialEvents {
+		return m.client.Encoding(m.profile, m.eventBytes)
+	}
+	return m.client.Encoding(m.profile, m.objectBytes)
+}
+
+// body is the expected size of one of a sample's responses, before gzip.
+func (m *shapeModel) body(s sample) float64 { return m.json(s) * m.factor * m.encoding() }
+
 // wire is the expected bytes of all of a sample's responses.
 func (m *shapeModel) wire(s sample) float64 {
-	body := m.json(s) * m.factor * m.Client.Encoding(m.profile)
+	body := m.body(s)
 	share, _ := m.compression(body)
 	return body * share * m.wireFactor * float64(s.count)
 }
@@ -94,7 +144,7 @@ func (m *shapeModel) compression(body float64) (share, variance float64) {
 	if m.Op.Answer == kube.Stream || m.Op.Answer == kube.Fixed {
 		return 1, 0
 	}
-	return m.Client.Compression(m.profile, body)
+	return m.client.Compression(m.profile, body)
 }
 
 // all sums the shape's requests, measured or not.
@@ -115,8 +165,10 @@ func (m *shapeModel) noise() float64 {
 		return 0.3
 	case m.Op.Answer == kube.Collection && m.Selection != kube.Everything:
 		return 0.25
+	case m.Op.Answer == kube.Collection && m.Client.Table > 0: // Tables and whole objects share a URL.
+		return 0.2
 	case m.Op.Answer == kube.Collection:
-		return 0.1
+		return 0.02 + 0.1*m.turnover
 	case m.Op.Answer == kube.Object && m.Detail == "":
 		return m.profile.Spread
 	case m.Op.Answer == kube.Object && m.item != nil && !m.item.written:
@@ -144,77 +196,40 @@ func (e *estimator) expect(m *shapeModel) {
 	default:
 		e.expectMany(m)
 	}
-	if m.metadataOnly {
-		m.objectBytes, m.eventBytes, m.variance = kube.MetadataBytes, kube.MetadataBytes, 0.5
+	m.variance += 0.01
+	if !m.holdsMany() {
+		m.variance += m.client.EncodingVariance(m.profile, m.objectBytes)
 	}
-	m.variance += 0.01 + 0.15*m.Client.Protobuf*(1-m.Client.Protobuf)
 }
 
 func (e *estimator) expectMany(m *shapeModel) {
 	c := e.catalog
-	shelves := c.shelves
+	shelves, scope, all := c.shelves, &c.holding, m.all()
 	if m.Stock.Namespace != "" {
 		s := c.shelf(m.Stock)
-		shelves = []*shelf{s}
-		m.opening, m.objectBytes, m.variance = c.population.In(m.Stock.Namespace).Objects, s.size, s.variance
-		m.opening += c.population.Unplaced / float64(len(c.shelves))
-	} else {
-		m.opening, m.objectBytes, m.variance = e.opening, c.size, c.variance
-		if m.Namespaced { // The namespace was not kept.
-			m.share = 1 / float64(len(shelves))
-		}
+		shelves, scope = []*shelf{s}, &s.holding
+	} else if m.Namespaced { // The namespace was not kept.
+		m.share = 1 / float64(len(shelves))
+	}
+	m.objectBytes, m.variance, m.turnover = scope.size, scope.variance, scope.created/(scope.created+scope.count.objects()+1)
+	if m.Op.Answer == kube.Collection && m.Selection <= kube.Most {
+		m.variance = scope.meanVariance + m.unevenness()
 	}
 	if m.eventBytes = e.eventBytes[m.Stock]; m.eventBytes == 0 {
 		m.eventBytes = m.objectBytes
 	}
-	m.variance += e.countVariance
+	m.opening, m.countVariance = scope.count.objects(), scope.count.variance(float64(all.gained)/float64(all.count))
+	if m.Op.Answer == kube.Stream && !m.Op.InitialEvents || m.fillsPage {
+		m.countVariance = 0.02
+	}
+	// Anything may have happened before the log began.
+	m.variance += m.countVariance + 6*float64(m.unseen)/float64(all.count)
 	switch m.Selection {
 	case kube.Most:
 		m.share, m.variance = m.share*mostShare, m.variance+0.1
 	case kube.OneNode:
 		m.share, m.variance = m.share/float64(max(1, e.Nodes)), m.variance+0.2
 	case kube.Some:
-		share, variance := selectedShare(m, shelves)
-		m.share, m.variance = m.share*share, m.variance+variance
+		m.selectivity = e.selectivityOf(m, shelves)
 	}
-}
-
-// selectedShare guesses what share of the bytes a selector matches. Labels are not logged,
-// but their values tend to appear in the names of the objects that carry them.
-func selectedShare(m *shapeModel, shelves []*shelf) (share, variance float64) {
-	values := kube.SelectedValues(m.Detail)
-	matched, all, compared := make([]float64, len(values)), 0.0, 0
-	for _, s := range shelves {
-		if compared += len(s.items); compared > maxFamiliesToCompare {
-			break
-		}
-		for _, it := range s.items {
-			all += it.members * it.size
-			for i, value := range values {
-				if s.stock != nil && s.stock.Namespace == value || hasWord(it.family, value) {
-					matched[i] += it.members * it.size
-				}
-			}
-		}
-	}
-	least := math.Inf(1)
-	for _, bytes := range matched {
-		if bytes > 0 {
-			least = min(least, bytes)
-		}
-	}
-	switch {
-	case least <= all:
-		return least / all, 0.2
-	case m.Namespaced:
-		return someOfNamespaceShare, unknownSelectVariance
-	}
-	return someOfClusterShare, 2 * unknownSelectVariance
-}
-
-// hasWord reports whether word is in name with no letter or digit on either side.
-func hasWord(name, word string) bool {
-	before, after, found := strings.Cut(name, word)
-	separates := func(c byte) bool { return c == '-' || c == '.' }
-	return found && (before == "" || separates(before[len(before)-1])) && (after == "" || separates(after[0]))
 }

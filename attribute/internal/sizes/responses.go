@@ -44,8 +44,10 @@ type Shape struct {
 	measuredBytes int64
 	bodies        int32
 	bodyBytes     float32
-	timing        timing
-	work          Work
+	// unseen sums that of the responses.
+	unseen float32
+	timing timing
+	work   Work
 	// unlogged marks the requests that only the metrics counted.
 	unlogged bool
 }
@@ -85,6 +87,10 @@ type Response struct {
 	Ended, Took model.Micros
 	// Gained is the objects in scope beyond those at the slot's start. Events is what a watch should have been sent.
 	Gained, Events float64
+	// Unseen is the share of a watch's time that lies before the log.
+	Unseen float64
+	// Cursor is the namespace in which a later page of a list began, or empty.
+	Cursor string
 	// Measured is the span's size, or -1. Body is the object's length in JSON as logged, or zero.
 	Measured int64
 	Body     uint32
@@ -98,6 +104,9 @@ type Responses struct {
 	cells  map[*meter.Cell]*cell
 	// watchers holds, by window, how a resource's watchers change.
 	watchers map[*census.Resource][]watchers
+	// cursors counts the later pages of lists by the namespace in which they began.
+	cursors     map[*Shape]map[string]uint32
+	cursorCount int
 	// active runs from the first logged request to the last.
 	active   model.Interval
 	recorded int
@@ -113,7 +122,8 @@ type Responses struct {
 func NewResponses(slot model.Interval, m *meter.Meter) *Responses {
 	return &Responses{
 		slot: slot, meter: m, cells: map[*meter.Cell]*cell{}, watchers: map[*census.Resource][]watchers{},
-		active: model.Interval{From: slot.To, To: slot.From},
+		cursors: map[*Shape]map[string]uint32{},
+		active:  model.Interval{From: slot.To, To: slot.From},
 	}
 }
 
@@ -149,6 +159,9 @@ func (s *Shape) PrefetchSamples() {
 	}
 }
 
+// Began is when the first response so far ended, or the slot's end if there is none.
+func (rs *Responses) Began() model.Micros { return rs.active.From }
+
 // Record adds a response to its shape.
 func (rs *Responses) Record(shape *Shape, r *Response) {
 	if !rs.windowTime.Contains(r.Ended) {
@@ -164,6 +177,10 @@ func (rs *Responses) Record(shape *Shape, r *Response) {
 		shape.bodies++
 		shape.bodyBytes += (float32(r.Body) - shape.bodyBytes) / float32(shape.bodies)
 	}
+	if r.Cursor != "" {
+		rs.noteCursor(shape, r.Cursor)
+	}
+	shape.unseen += float32(r.Unseen)
 	shape.timing.add(r.Took, r.Gained)
 	one := sample{quarter: uint8(r.Quarter), count: 1, gained: float32(r.Gained), events: float32(r.Events)}
 	if r.Measured >= 0 {

@@ -53,19 +53,23 @@ type pace struct {
 	base float64
 	// jitter is beyond that of an idle apiserver. It nears 1 on one that is starved, where timing tells little.
 	jitter float64
+	// unsteadiness is that of small GETs.
+	unsteadiness float64
+	// slowness is the belief in how much longer work takes here than the rates say.
+	slowness belief
 }
 
 func paceOf(shapes *lookup.Pile[Shape]) pace {
-	const idleJitter = 0.2
+	const idleJitter, typicalBase = 0.2, 2000
 	type timed struct{ quick, weight float64 }
 	var timings []timed
-	var total, jitter float64
+	var total, jitter, unsteadiness float64
 	for _, shape := range shapes.All() {
 		if shape.Op.Verb == "get" && shape.Op.Answer == kube.Object && !shape.Op.FromCache &&
 			shape.Outcome != kube.Refused && shape.timing.count >= 3 {
 			weight := math.Sqrt(float64(min(shape.timing.count, 200)))
 			timings, total = append(timings, timed{shape.timing.quick(), weight}), total+weight
-			jitter += weight * shape.timing.jitter()
+			jitter, unsteadiness = jitter+weight*shape.timing.jitter(), unsteadiness+weight*shape.timing.unsteadiness()
 		}
 	}
 	slices.SortFunc(timings, func(a, b timed) int { return cmp.Compare(a.quick, b.quick) })
@@ -73,70 +77,151 @@ func paceOf(shapes *lookup.Pile[Shape]) pace {
 	for _, t := range timings {
 		// Most objects are small, so the quicker shapes show the time that does not depend on size.
 		if below += t.weight; below >= 0.3*total {
-			return pace{base: t.quick, jitter: max(0, jitter/total-idleJitter)}
+			p := pace{base: t.quick, jitter: max(0, jitter/total-idleJitter), unsteadiness: unsteadiness / total}
+			// A small GET's time is partly the network's, so it says only a little of the processor. Waiting for one says more.
+			slowness := math.Log(min(1.3, max(0.7, math.Sqrt(p.base/typicalBase)))) + 0.6*min(p.jitter, 1.5)
+			p.slowness = normal(slowness, rateError+0.15*p.starved())
+			return p
 		}
 	}
 	return pace{}
 }
 
-// microsPerByte is what an apiserver spends on each byte of JSON, as measured on a quiet one.
-func (p pace) microsPerByte(op *kube.Operation, profile *kube.Profile, client *kube.Client, bytes float64) float64 {
-	const typicalBase, streamedAbove = 2000, 128 << 10
-	rate := 0.035
+// The microseconds that an apiserver spends on each byte of JSON, as measured on a quiet one.
+const (
+	// Reading from etcd decodes every object in scope, whether it is selected or not. The watch cache holds them decoded.
+	etcdRate, cacheRate    = 0.008, 0.0005
+	jsonRate, protobufRate = 0.035, 0.01
+	// Data is quicker to encode than structure, and slower to compress.
+	dataRate, gzipRate, gzipDataRate = 0.017, 0.004, 0.018
+	// rateError is the variance by which one machine's rates differ from these.
+	rateError = 0.25
+)
+
+// microsPerByte is the time to encode and compress a byte of JSON in a client's form.
+func microsPerByte(op *kube.Operation, profile *kube.Profile, client kube.Client, objectBytes, bytes float64) float64 {
+	var rate float64
+	compressing := gzipRate
 	switch {
 	case profile.Custom: // These go through maps.
-		rate = 0.06
-	case profile.Opaque && (bytes < streamedAbove || op.Answer == kube.Object):
-		rate = 0.014
+		rate = 0.05
+	case profile.Opaque && op.Answer == kube.Object:
+		return 0.011
 	case profile.Opaque:
-		rate = 0.03 + 0.005*client.Gzip
+		rate, compressing = dataRate*(1-0.3*client.Protobuf), gzipDataRate
+	case op.Answer == kube.Object:
+		return jsonRate * (1 - 0.3*client.Protobuf)
 	default:
-		rate *= 1 - 0.3*client.Protobuf
+		rate = jsonRate*(1-client.Protobuf) + protobufRate*client.Protobuf
 	}
-	return rate * min(1.5, max(0.7, math.Sqrt(p.base/typicalBase)))
+	if partial := client.Metadata + client.Table; partial > 0 { // A row takes about as long as the rest of its object would.
+		share := kube.Client{Metadata: 1}.Encoding(profile, objectBytes)
+		rate = (1-partial)*rate + share*(client.Metadata*protobufRate+1.6*client.Table*jsonRate)
+	}
+	encoding := client.Encoding(profile, objectBytes)
+	if client.Indented {
+		rate += jsonRate / 4 * (encoding - 1)
+	}
+	if bytes*encoding > kube.GzipThreshold {
+		rate += client.Gzip * compressing * encoding
+	}
+	return rate
 }
 
-// weigh updates a belief in the JSON size of a shape's responses by how long they took.
-func (p pace) weigh(prior belief, took *timing, shape *Shape, profile *kube.Profile) belief {
+// clock is what a shape's durations say of the work behind them.
+type clock struct {
+	pace
+	observed, variance float64
+	// delayed is the chance that even the quickest requests waited, and stretch how much slower than a quiet one this apiserver is.
+	delayed, stretch float64
+}
+
+// starved is near 1 where timing tells little.
+func (p pace) starved() float64 {
+	cubed := p.jitter * p.jitter * p.jitter
+	return cubed / (cubed + 0.4)
+}
+
+// clock returns nil if there are no durations, or nothing to compare them with.
+func (p pace) clock(took *timing, shape *Shape) *clock {
 	if p.base == 0 || took.count == 0 {
+		return nil
+	}
+	count, starved := float64(took.count), p.starved()
+	c := &clock{
+		pace: p, observed: math.Log(took.quick()), variance: 0.004 + (0.06+2*p.jitter*p.jitter)/count + 0.2*starved,
+		// With few requests, all may have waited.
+		delayed: 0.004 + 0.65*math.Pow(0.8+0.2*starved, count-1),
+		stretch: p.slowness.size(),
+	}
+	// A slow link holds up every list by much the same time, while work varies with the load.
+	if shape.Op.Answer == kube.Collection && count >= 8 && took.unsteadiness() < p.unsteadiness/3 {
+		c.delayed = 0.9
+	}
+	return c
+}
+
+// source is where a read is answered from.
+type source struct {
+	// base is the time of an empty answer, as a share of a small GET's, and variance that of its logarithm.
+	base, variance float64
+}
+
+// explains is the likelihood of the durations, given the microseconds of work on the objects and the variance of those.
+func (c clock) explains(from source, work, workVariance float64) float64 {
+	const delayScale = 1.5
+	work, base := work*c.stretch, c.base*from.base
+	share := work / (work + base)
+	variance := c.variance + workVariance*share*share + from.variance*(1-share)*(1-share)
+	late := c.observed - math.Log(work+base)
+	likelihood := (1-c.delayed)*math.Exp(-late*late/(2*variance))/math.Sqrt(2*math.Pi*variance) + 1e-6
+	if late > 0 {
+		return likelihood + c.delayed*math.Exp(-late/delayScale)/delayScale
+	}
+	return likelihood + c.delayed*math.Exp(-late*late/(2*variance))/delayScale/2
+}
+
+// explainsList allows for the objects that a list scans and does not send, which may take most of its time.
+func (c clock) explainsList(m *shapeModel, form kube.Client, all sample, sizeVariance float64) float64 {
+	const formVariance, buffered = 0.04, 256 << 10
+	sent, scanned := m.json(all), m.scanned(all)*m.objectBytes
+	if sent > buffered { // The apiserver waits for a client that reads slowly.
+		c.delayed = max(c.delayed, 0.1)
+	}
+	encoding := sent * microsPerByte(m.Op, m.profile, form, m.objectBytes, sent)
+	if m.Op.FromCache {
+		return c.explains(source{0.5, 0.15}, encoding+scanned*cacheRate, formVariance+sizeVariance)
+	}
+	fromCache := c.explains(source{0.9, 0.08}, encoding+scanned*cacheRate, formVariance+sizeVariance)
+	// Whether the cache answers a consistent list depends on the versions of Kubernetes and etcd.
+	scanning := scanned * etcdRate
+	if m.profile.Custom {
+		scanning *= 6
+	}
+	variance := formVariance + sizeVariance + (m.countVariance+0.1)*scanning/(scanning+encoding)
+	if m.Selection <= kube.Most {
+		variance = formVariance + sizeVariance
+	}
+	return (fromCache + c.explains(source{1, 0.04}, encoding+scanning, variance)) / 2
+}
+
+// weigh updates a belief in the JSON size of one object by how long its reads took.
+func (p pace) weigh(prior belief, took *timing, m *shapeModel) belief {
+	c := p.clock(took, m.Shape)
+	if c == nil {
 		return prior
 	}
-	largest := math.Exp(prior.mean() + 3*math.Sqrt(prior.variance()))
-	if took.count < 3 && largest*p.microsPerByte(shape.Op, profile, shape.Client, largest) < p.base {
+	work := func(size float64) float64 { return size * microsPerByte(m.Op, m.profile, m.client, size, size) }
+	if largest := math.Exp(prior.mean() + 3*math.Sqrt(prior.variance())); took.count < 3 && work(largest) < p.base {
 		return prior // Any likely size would be lost in the noise.
 	}
-	count, observed := float64(took.count), math.Log(took.quick())
-	// With few requests, all may have waited. A selector makes the apiserver read more than it sends.
-	starved := p.jitter * p.jitter * p.jitter / (p.jitter*p.jitter*p.jitter + 0.4)
-	delayed := 0.004 + 0.65*math.Pow(0.8+0.2*starved, count-1)
-	if shape.Op.Answer == kube.Collection && shape.Selection != kube.Everything && !shape.Namespaced {
-		delayed += 0.3
+	from := source{1, 0}
+	if m.Op.Answer == kube.Collection || m.Op.FromCache {
+		from.variance = 0.1
 	}
-	const steps, reach, delayScale = 32, 4.0, 1.5
-	var total, first, second float64
-	for step := range steps + 1 {
-		z := reach * (2*float64(step)/steps - 1)
-		logSize := prior.mean() + z*math.Sqrt(prior.variance())
-		size := math.Exp(logSize)
-		work := size * p.microsPerByte(shape.Op, profile, shape.Client, size)
-		share := work / (work + p.base)
-		variance := 0.004 + (0.06+2*p.jitter*p.jitter)/count + 0.2*starved + 0.12*share*share
-		if shape.Op.Answer == kube.Collection || shape.Op.FromCache {
-			variance += 0.1 * (1 - share) * (1 - share)
-		}
-		late := observed - math.Log(work+p.base)
-		likelihood := (1-delayed)*math.Exp(-late*late/(2*variance))/math.Sqrt(2*math.Pi*variance) + 1e-6
-		if late > 0 {
-			likelihood += delayed * math.Exp(-late/delayScale) / delayScale
-		}
-		// The prior has heavier tails than a normal one: sizes far from the typical are common.
-		tail := 1 + z*z/6
-		weight := likelihood / (tail * tail * tail * math.Sqrt(tail))
-		total, first, second = total+weight, first+weight*logSize, second+weight*logSize*logSize
+	var posterior moments
+	for logSize, weight := range prior.grid(16) {
+		posterior.add(logSize, weight*c.explains(from, work(math.Exp(logSize)), 0.12))
 	}
-	mean := first / total
-	// A belief that had to move far has learned something, even if it is now torn between two sizes.
-	shift := mean - prior.mean()
-	widest := prior.variance() / (1 + min(1, shift*shift/prior.variance()))
-	return normal(mean, min(widest, max(second/total-mean*mean, 0.02)))
+	return prior.and(posterior.belief().moved(0, 0.01).shownBeyond(prior))
 }

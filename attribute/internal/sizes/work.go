@@ -1,6 +1,10 @@
 package sizes
 
-import "github.com/kubetoll/kubetoll/attribute/internal/kube"
+import (
+	"math"
+
+	"github.com/kubetoll/kubetoll/attribute/internal/kube"
+)
 
 // Work is what the apiserver did for one of a shape's responses, on average.
 type Work struct {
@@ -49,27 +53,19 @@ func (m *shapeModel) settleWork() {
 	for _, s := range m.samples {
 		wire += s.bytes
 	}
-	encoding := m.Client.Encoding(m.profile)
-	share, _ := m.compression(m.json(all) * m.factor * encoding)
-	body := wire / float64(all.count) / share
+	share, _ := m.compression(m.body(all))
+	body, whole := wire/float64(all.count)/share, 1-m.client.Metadata-m.client.Table
 	m.work = Work{
 		ObjectBytes: float32(m.objectBytes), Bytes: float32(body), Variance: float32(m.variance),
-		Protobuf: float32(m.Client.Protobuf), Compressed: float32((1 - share) / (1 - m.profile.Gzip)),
-	}
-	if m.profile.Custom {
-		m.work.Protobuf = 0
+		Protobuf: float32(whole*m.client.Protobuf + m.client.Metadata), Table: float32(m.client.Table),
+		Compressed: float32(math.Log(share) / math.Log(m.profile.Gzip)),
 	}
 	switch {
 	case m.Outcome != kube.Succeeded || m.Op.Answer == kube.Fixed:
 	case m.Op.Answer == kube.Object:
-		m.work.Scanned, m.work.Returned, m.work.ObjectBytes = 1, 1, float32(body/encoding)
+		m.work.Scanned, m.work.Returned, m.work.ObjectBytes = 1, 1, float32(body/m.encoding())
 	default:
-		returned := m.objects(all)
-		m.work.Scanned, m.work.Returned = float32(returned), float32(returned)
-		if m.Selection == kube.Some || m.Selection == kube.Most {
-			m.work.Scanned = float32(returned / m.share)
-		}
-		m.work.InScope = float32(max(0, m.opening+float64(all.gained)/float64(all.count)))
-		m.work.Events = float32(m.events(all))
+		m.work.Scanned, m.work.Returned = float32(m.scanned(all)), float32(m.objects(all))
+		m.work.InScope, m.work.Events = float32(m.inScope(all)), float32(m.events(all))
 	}
 }
