@@ -33,13 +33,16 @@ func (l Layout) Statements(statement string) []string {
 	if table, _, adds := addedColumn(statement); adds && l.isSharded(table) {
 		return []string{strings.Replace(statement, table, l.LocalTable(table), 1), statement}
 	}
+	if table, _, sets := changedSetting(statement); sets {
+		return []string{strings.Replace(statement, table, l.LocalTable(table), 1)}
+	}
 	created := regexp.MustCompile(`^CREATE TABLE IF NOT EXISTS (\w+)`).FindStringSubmatch(statement)
 	if l.Cluster == "" || created == nil {
 		return []string{statement}
 	}
 	table := created[1]
 	if l.Replicated {
-		statement = l.replicate(table, withAddedColumns(table, statement))
+		statement = l.replicate(table, withLaterChanges(table, statement))
 	}
 	if !l.isSharded(table) {
 		return []string{statement}
@@ -69,22 +72,32 @@ func (l Layout) replicate(table, statement string) string {
 	return strings.Replace(statement, engine[0], "ENGINE = Replicated"+engine[1]+"("+place+")", 1)
 }
 
-// addedColumn takes apart the one form of ALTER that migrations use.
+// addedColumn and changedSetting take apart the two forms of ALTER that migrations use.
 func addedColumn(statement string) (table, definition string, adds bool) {
 	rest, alters := strings.CutPrefix(statement, "ALTER TABLE ")
 	table, definition, adds = strings.Cut(rest, " ADD COLUMN IF NOT EXISTS ")
 	return table, definition, alters && adds
 }
 
-// withAddedColumns creates a table with the columns that later migrations add. Keeper refuses a new replica
+func changedSetting(statement string) (table, setting string, sets bool) {
+	rest, alters := strings.CutPrefix(statement, "ALTER TABLE ")
+	table, setting, sets = strings.Cut(rest, " MODIFY SETTING ")
+	return table, setting, alters && sets
+}
+
+// withLaterChanges creates a table with the columns and settings that later migrations give it. Keeper refuses a new replica
 // whose columns differ from the others'.
-func withAddedColumns(table, create string) string {
+func withLaterChanges(table, create string) string {
 	// Whoever has a migration's statement has read these files without an error.
 	migrations, _ := Migrations()
 	for _, migration := range migrations {
 		for _, statement := range migration.Statements {
 			if altered, definition, adds := addedColumn(statement); adds && altered == table {
 				create = strings.Replace(create, "\n)\nENGINE", ",\n"+definition+"\n)\nENGINE", 1)
+			}
+			if altered, setting, sets := changedSetting(statement); sets && altered == table {
+				name, _, _ := strings.Cut(setting, " ")
+				create = regexp.MustCompile(name+` = \w+`).ReplaceAllLiteralString(create, setting)
 			}
 		}
 	}

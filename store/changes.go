@@ -74,9 +74,14 @@ func (s *Store) noteChanges(ctx context.Context, batches []model.Batch, now mode
 		}
 		tallies[cluster].addBatch(&batches[i])
 	}
-	var rows []changeRow
+	var (
+		rows     []changeRow
+		arrivals []model.Arrival
+	)
 	for cluster, minutes := range tallies {
+		arrival := model.Arrival{Cluster: cluster, Earliest: model.LatestTime}
 		for start, change := range minutes {
+			arrival.Earliest, arrival.Facts = min(arrival.Earliest, start.Floor(model.Hour)), arrival.Facts+change.Facts
 			if start > now-minuteChangesWithin && start < now+minuteChangesWithin {
 				rows = append(rows, changeRow{cluster, *change})
 			}
@@ -84,7 +89,18 @@ func (s *Store) noteChanges(ctx context.Context, batches []model.Batch, now mode
 			change.Slot = model.Slot{Grain: model.ByHour, Start: start.Floor(model.Hour)}
 			rows = append(rows, changeRow{cluster, *change})
 		}
+		// Labels and other components' scrapes change no slot, and yet may move prices.
+		if arrival.Facts = max(arrival.Facts, 1); cluster != "" {
+			arrivals = append(arrivals, arrival)
+		}
 	}
+	if err := s.insertChanges(ctx, rows); err != nil {
+		return err
+	}
+	return s.noteArrivals(ctx, arrivals)
+}
+
+func (s *Store) insertChanges(ctx context.Context, rows []changeRow) error {
 	if len(rows) == 0 {
 		return nil
 	}
@@ -113,22 +129,25 @@ func (s *Store) FactCounts(ctx context.Context) (map[string]uint64, error) {
 }
 
 // Changes returns a cluster's changes by time: those of every hour, and of the minutes from minutesFrom on.
-func (s *Store) Changes(ctx context.Context, cluster string, minutesFrom model.Micros) ([]model.Change, error) {
+func (s *Store) Changes(ctx context.Context, cluster string, minutesFrom model.Micros) (changes []model.Change, err error) {
+	err = s.eachChange(ctx, "cluster = "+stringLiteral(cluster), minutesFrom, func(_ string, change model.Change) { changes = append(changes, change) })
+	return changes, err
+}
+
+func (s *Store) eachChange(ctx context.Context, condition string, minutesFrom model.Micros, visit func(cluster string, change model.Change)) error {
 	var (
-		grain        string
-		start        time.Time
-		facts, kinds uint64
-		changes      []model.Change
+		cluster string
+		start   time.Time
+		change  model.Change
 	)
-	err := s.eachRow(ctx, []any{&grain, &start, &facts, &kinds}, func() error {
-		slot := model.Slot{Grain: model.Grain(grain), Start: model.MicrosOf(start)}
-		changes = append(changes, model.Change{Slot: slot, Facts: facts, Kinds: model.FactKinds(kinds)})
+	err := s.eachRow(ctx, []any{&cluster, (*string)(&change.Grain), &start, &change.Facts, (*uint64)(&change.Kinds)}, func() error {
+		change.Start = model.MicrosOf(start)
+		visit(cluster, change)
 		return nil
-	}, `SELECT grain, start, sum(facts), groupBitOr(kinds) FROM changes
-		WHERE cluster = ? AND (grain = 'hour' OR start >= ?) GROUP BY grain, start ORDER BY start, grain`,
-		cluster, int64(minutesFrom/model.Second))
+	}, "SELECT cluster, grain, start, sum(facts), groupBitOr(kinds) FROM changes WHERE "+condition+
+		" AND (grain = 'hour' OR start >= ?) GROUP BY cluster, grain, start ORDER BY start, grain", int64(minutesFrom/model.Second))
 	if err != nil {
-		return nil, fmt.Errorf("read changes: %w", err)
+		return fmt.Errorf("read changes: %w", err)
 	}
-	return changes, nil
+	return nil
 }

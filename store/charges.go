@@ -13,10 +13,10 @@ func (s *Store) ChargesStamps(ctx context.Context) ([]model.ChargesStamp, error)
 		stamp  model.ChargesStamp
 		stamps []model.ChargesStamp
 	)
-	err := s.eachRow(ctx, []any{&stamp.Cluster, (*string)(&stamp.Month), &stamp.Inputs, &stamp.Method}, func() error {
+	err := s.eachRow(ctx, []any{&stamp.Cluster, (*string)(&stamp.Month), &stamp.Inputs, &stamp.Attribution}, func() error {
 		stamps = append(stamps, stamp)
 		return nil
-	}, "SELECT cluster, month, inputs, method FROM priced_months FINAL")
+	}, "SELECT cluster, month, inputs, attribution FROM priced_months FINAL")
 	if err != nil {
 		return nil, fmt.Errorf("list the priced months: %w", err)
 	}
@@ -46,7 +46,7 @@ func (s *Store) ReplaceCharges(ctx context.Context, months []model.Charges) erro
 		columnOf("month", months, func(c *model.Charges) string { return string(c.Month) }),
 		columnOf("version", months, func(c *model.Charges) int64 { return int64(c.PricedAt) }),
 		columnOf("inputs", months, func(c *model.Charges) uint64 { return c.Inputs }),
-		columnOf("method", months, func(c *model.Charges) uint32 { return c.Method }),
+		columnOf("attribution", months, func(c *model.Charges) uint32 { return c.Attribution }),
 		columnOf("currency", months, func(c *model.Charges) string { return c.Currency.Code() }),
 		columnOf("decimals", months, func(c *model.Charges) uint8 { return uint8(c.Currency.Decimals()) }),
 		columnOf("closed", months, func(c *model.Charges) bool { return c.Closed }),

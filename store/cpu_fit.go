@@ -19,14 +19,14 @@ func packFit(fit *model.CPUFit) string {
 // cpuFit sums the fits of the runs that overlap a period.
 func (s *Store) cpuFit(ctx context.Context, cluster string, period model.Interval) (sum model.CPUFit, err error) {
 	var text string
-	err = s.eachRow(ctx, []any{&text}, func() error {
+	err = s.eachClusterRow(ctx, cluster, []any{new(string), &text}, func() error {
 		var fit model.CPUFit
 		err := json.Unmarshal([]byte(text), &fit)
 		sum.Add(fit)
 		return err
-	}, `SELECT cpu_fit FROM current_runs WHERE cluster = ? AND cpu_fit != ''
+	}, `SELECT cluster, cpu_fit FROM current_runs WHERE `+ofCluster+` AND cpu_fit != ''
 		AND (toInt64(start) + if(grain = 'minute', 60, 3600)) * 1000000 > ? AND toInt64(start) * 1000000 < ? ORDER BY start`,
-		cluster, int64(period.From), int64(period.To))
+		int64(period.From), int64(period.To))
 	if err != nil {
 		return sum, fmt.Errorf("read how well the CPU of cluster %s was fitted: %w", cluster, err)
 	}

@@ -39,7 +39,7 @@ func (s *Store) dataTables(ctx context.Context) ([]model.Chunk, error) {
 		return nil, err
 	}
 	// These describe this installation, or are rebuilt from the others.
-	leftOut := []string{"ingest_progress", "unfinished_restores", "priced_months", "usage_rollups", "rollup_days"}
+	leftOut := []string{"ingest_progress", "arrivals", "workers", "unfinished_restores", "priced_months", "usage_rollups", "rollup_days"}
 	var names []string
 	for _, migration := range migrations {
 		for _, statement := range migration.Statements {

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/ClickHouse/clickhouse-go/v2"
 	chcolumn "github.com/ClickHouse/clickhouse-go/v2/lib/column"
+	"github.com/google/uuid"
 
 	"github.com/kubetoll/kubetoll/internal/model"
 )
@@ -32,7 +34,7 @@ func (s *Store) insert(ctx context.Context, table string, columns ...column) (er
 			err = fmt.Errorf("insert into %s: %w", table, err)
 		}
 	}()
-	batch, err := s.conn.PrepareBatch(ctx, insertStatement(table, columns))
+	batch, err := s.conn.PrepareBatch(asNewRows(ctx), insertStatement(table, columns))
 	if err != nil {
 		return err
 	}
@@ -62,4 +64,9 @@ func fill(target chcolumn.Interface, values any) error {
 		column.append(&numbers, numbers.Of(text))
 	}
 	return fillEncoded(target, &column)
+}
+
+// asNewRows keeps a table that drops repeated inserts, as replicated ones do, from taking one for the repeat of an equal one.
+func asNewRows(ctx context.Context) context.Context {
+	return withSettings(ctx, clickhouse.Settings{"insert_deduplication_token": uuid.NewString()})
 }

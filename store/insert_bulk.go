@@ -35,7 +35,7 @@ func (s *Store) insertBulk(ctx context.Context, table string, columns []column) 
 	block := &blockReader{columns: columns}
 	block.buffer.PutInt(len(columns))
 	block.buffer.PutInt(columns[0].values.(encoder).Rows())
-	if err := s.conn.InsertFormat(ctx, "Native", insertStatement(table, columns), block); err != nil {
+	if err := s.conn.InsertFormat(asNewRows(ctx), "Native", insertStatement(table, columns), block); err != nil {
 		return fmt.Errorf("insert into %s: %w", table, err)
 	}
 	return nil

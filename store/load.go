@@ -98,7 +98,7 @@ func (s *Store) HeldByHour(ctx context.Context, cluster string) (map[model.Micro
 		return nil, err
 	}
 	rows := usage.payerRows(cluster, model.Interval{From: model.EarliestTime, To: model.LatestTime}, byQuarter, nil, nil)
-	err = s.eachTemplateRow(ctx, []any{&hour, &millionths}, func() error {
+	err = s.eachClusterTemplateRow(ctx, cluster, []any{new(string), &hour, &millionths}, func() error {
 		held[model.MicrosOf(hour)] = (millionths + model.OneRequest/2) / model.OneRequest
 		return nil
 	}, "held_by_hour", rows, clickhouse.Named("unlogged", model.Unlogged))

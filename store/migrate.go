@@ -107,7 +107,7 @@ func (s *Store) applyOn(ctx context.Context, conn driver.Conn, migration schema.
 
 func applyStatement(ctx context.Context, conn driver.Conn, statement string) error {
 	return retry.Policy{First: 100 * time.Millisecond, Longest: 3 * time.Second, Attempts: 30}.Do(ctx, func() error {
-		done, err := hasAddedColumn(ctx, conn, statement)
+		done, err := isApplied(ctx, conn, statement)
 		if err == nil && !done {
 			err = conn.Exec(ctx, statement)
 		}
@@ -118,8 +118,13 @@ func applyStatement(ctx context.Context, conn driver.Conn, statement string) err
 	})
 }
 
-// hasAddedColumn spares a replicated table an ALTER that would change nothing, since even that goes through Keeper.
-func hasAddedColumn(ctx context.Context, conn driver.Conn, statement string) (exists bool, err error) {
+// isApplied spares a replicated table an ALTER that would change nothing, since even that goes through Keeper.
+func isApplied(ctx context.Context, conn driver.Conn, statement string) (exists bool, err error) {
+	if set := regexp.MustCompile(`^ALTER TABLE (\w+) MODIFY SETTING (.+)`).FindStringSubmatch(statement); set != nil {
+		err = conn.QueryRow(ctx, `SELECT toBool(count() > 0) FROM system.tables
+			WHERE database = currentDatabase() AND name = ? AND position(engine_full, ?) > 0`, set[1], set[2]).Scan(&exists)
+		return exists, err
+	}
 	added := regexp.MustCompile("^ALTER TABLE (\\w+) ADD COLUMN IF NOT EXISTS `?([\\w.]+)").FindStringSubmatch(statement)
 	if added == nil {
 		return false, nil

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -13,7 +14,7 @@ import (
 // since a payer has a row in each chunk.
 const leastChunkRows, mostChunkRows = 70_000, 110_000
 
-// Publisher stores the usage of one cluster's runs, and then the pointers that make it show.
+// Publisher stores the usage of runs, and then the pointers that make it show.
 // A crash in between publishes nothing. It is not safe for concurrent use, or after an error.
 type Publisher struct {
 	store   *Store
@@ -25,7 +26,8 @@ type Publisher struct {
 	fits map[model.RunID]*model.CPUFit
 }
 
-// NewPublisher returns a Publisher. Its last call must be Publish or Abandon.
+// NewPublisher returns a Publisher for one cluster or, if none is named, for those that the runs name.
+// Its last call must be Publish or Abandon.
 func (s *Store) NewPublisher(cluster string) *Publisher {
 	return &Publisher{
 		store: s, cluster: cluster, fits: map[model.RunID]*model.CPUFit{},
@@ -35,7 +37,7 @@ func (s *Store) NewPublisher(cluster string) *Publisher {
 
 // Add takes a run's usage, which does not show yet.
 func (p *Publisher) Add(ctx context.Context, run model.Run, usage model.UsageRows) error {
-	from := newUsageSource(p.cluster, &run, usage.Texts)
+	from := newUsageSource(cmp.Or(p.cluster, run.Cluster), &run, usage.Texts)
 	p.fits[run.ID] = usage.CPUFit
 	clear(p.filling.places)
 	var quarter model.Micros
@@ -74,7 +76,7 @@ func (p *Publisher) Publish(ctx context.Context, results []model.RunResult) erro
 	}
 	defer clear(p.fits)
 	return p.store.insert(ctx, "runs",
-		columnOf("cluster", results, func(*model.RunResult) string { return p.cluster }),
+		columnOf("cluster", results, func(r *model.RunResult) string { return cmp.Or(p.cluster, r.Cluster) }),
 		columnOf("grain", results, func(r *model.RunResult) string { return string(r.Grain) }),
 		columnOf("start", results, func(r *model.RunResult) time.Time { return r.Start.Time() }),
 		columnOf("run", results, func(r *model.RunResult) uint64 { return uint64(r.ID) }),
@@ -82,7 +84,7 @@ func (p *Publisher) Publish(ctx context.Context, results []model.RunResult) erro
 		columnOf("inputs", results, func(r *model.RunResult) uint64 { return r.Inputs }),
 		columnOf("facts", results, func(r *model.RunResult) uint64 { return r.Facts }),
 		columnOf("summary_digest", results, func(r *model.RunResult) uint64 { return r.SummaryDigest }),
-		columnOf("method", results, func(r *model.RunResult) uint32 { return r.Method }),
+		columnOf("attribution", results, func(r *model.RunResult) uint32 { return r.Attribution }),
 		columnOf("cpu_fit", results, func(r *model.RunResult) string { return packFit(p.fits[r.ID]) }),
 		columnOf("summary", results, func(r *model.RunResult) string { return string(r.Summary) }),
 	)

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"text/template"
 
+	"github.com/ClickHouse/clickhouse-go/v2"
+
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -31,12 +33,12 @@ func (s *Store) render(name string, arguments any) (string, error) {
 	return strings.TrimSpace(statement.String()), err
 }
 
-func (s *Store) execTemplate(ctx context.Context, name string, arguments any) error {
+func (s *Store) execTemplate(ctx context.Context, clusters []string, name string, arguments any) error {
 	statement, err := s.render(name, arguments)
 	if err != nil {
 		return err
 	}
-	return s.conn.Exec(ctx, statement)
+	return s.conn.Exec(withSettings(asNewRows(ctx), clickhouse.Settings{"max_query_size": maxUsageQueryBytes}), strings.ReplaceAll(statement, ofCluster, "cluster IN "+stringArray(clusters)))
 }
 
 // eachTemplateRow is eachRow for the query that a template gives.
@@ -76,4 +78,13 @@ func stringLiteral(value string) string {
 		}
 	}
 	return string(append(literal, '\''))
+}
+
+// eachClusterTemplateRow is eachClusterRow for the query that a template gives.
+func (s *Store) eachClusterTemplateRow(ctx context.Context, cluster string, into []any, visit func() error, name string, arguments any, named ...any) error {
+	query, err := s.render(name, arguments)
+	if err != nil {
+		return err
+	}
+	return s.eachClusterRow(ctx, cluster, into, visit, query, named...)
 }

@@ -35,7 +35,7 @@ func visitBlocks(stream io.Reader, shared *sharedValues, visit func(*model.Reque
 			}
 			// The driver asks for its own version of the format.
 			block := <-free
-			if err := new(proto.Block).DecodeBlock(reader, clickhouse.ClientTCPProtocolVersion, block.results(buffered)); err != nil {
+			if err := new(proto.Block).DecodeBlock(reader, clickhouse.ClientTCPProtocolVersion, block.results(buffered, shared.cluster != nil)); err != nil {
 				return err
 			}
 			block.resolve(shared)
@@ -43,7 +43,7 @@ func visitBlocks(stream io.Reader, shared *sharedValues, visit func(*model.Reque
 		}
 	})
 	for block := range decoded {
-		block.visit(visit)
+		block.visit(shared.cluster, visit)
 		free <- block
 	}
 	return decoding.Wait()
@@ -54,6 +54,7 @@ type requestBlock struct {
 	id                            proto.ColUUID
 	idText, name, details         textColumn
 	user, caller, call, namespace dictionaryColumn
+	cluster                       dictionaryColumn
 	requestBytes, responseBytes   proto.ColUInt32
 	waited                        proto.ColUInt32
 	code                          proto.ColUInt16
@@ -65,7 +66,7 @@ type requestBlock struct {
 	userPrints, callerPrints []lookup.Print
 }
 
-func (b *requestBlock) results(source *bufio.Reader) proto.Results {
+func (b *requestBlock) results(source *bufio.Reader, withCluster bool) proto.Results {
 	for _, column := range []*textColumn{&b.idText, &b.name, &b.details, &b.user.texts, &b.caller.texts, &b.call.texts, &b.namespace.texts} {
 		column.source = source
 	}
@@ -75,6 +76,9 @@ func (b *requestBlock) results(source *bufio.Reader) proto.Results {
 		&b.name, &b.details, &b.duration, &b.requestBytes, &b.responseBytes, &b.code, &b.stage, &b.flaws, &b.waited,
 	} {
 		results = append(results, proto.ResultColumn{Data: data})
+	}
+	if b.cluster.texts.source = source; withCluster {
+		results = append(results, proto.ResultColumn{Data: b.cluster.result()})
 	}
 	return results
 }
@@ -101,7 +105,7 @@ func (b *requestBlock) resolve(shared *sharedValues) {
 	}
 }
 
-func (b *requestBlock) visit(visit func(*model.Request)) {
+func (b *requestBlock) visit(cluster *string, visit func(*model.Request)) {
 	ids, namespaces, names, details := b.idText.cutter(), b.namespace.texts.cutter(), b.name.cutter(), b.details.cutter()
 	var r model.Request
 	for i, received := range b.received {
@@ -111,6 +115,9 @@ func (b *requestBlock) visit(visit func(*model.Request)) {
 		r.RequestBytes, r.ResponseBytes, r.Code = b.requestBytes[i], b.responseBytes[i], b.code[i]
 		r.Stage, r.Flaws, r.WaitedMicros = model.Stage(b.stage[i]), model.Flaws(b.flaws[i]), b.waited[i]
 		unpackDetails(details.row(i), &r)
+		if cluster != nil && (i == 0 || b.cluster.key(i) != b.cluster.key(i-1)) {
+			*cluster = string(b.cluster.texts.RowBytes(b.cluster.key(i)))
+		}
 		visit(&r)
 	}
 }
@@ -121,6 +128,8 @@ type sharedValues struct {
 	callers lookup.Cache[*model.Caller]
 	calls   lookup.Cache[*model.Call]
 	blocks  [2]requestBlock
+	// cluster, if set, is told whose each request is before its visit.
+	cluster *string
 }
 
 func newSharedValues() *sharedValues {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/google/uuid"
@@ -77,8 +78,23 @@ func (r *RequestReader) Weak(ctx context.Context, interval model.Interval, visit
 		) WHERE best = (0, rank, -received) AND `+wanted, interval, visit)
 }
 
+func (f fleet) Requests(ctx context.Context, stretches []model.Stretch, visit func(cluster string, request *model.Request)) error {
+	var cluster string
+	reader := f.store.Requests("")
+	reader.shared.cluster = &cluster
+	inside := anyStretch(stretches, func(interval model.Interval) string {
+		bounds := strings.NewReplacer("@from", fmt.Sprint(int64(interval.From)), "@to", fmt.Sprint(int64(interval.To)))
+		return bounds.Replace("lane = 0 AND " + receivedIn + " OR lane = 1 AND (" + receivedIn + " OR " + endedIn + ")")
+	})
+	return reader.read(ctx, "request_facts FINAL WHERE "+inside, model.Interval{}, func(request *model.Request) { visit(cluster, request) })
+}
+
 func (r *RequestReader) read(ctx context.Context, source string, interval model.Interval, visit func(*model.Request)) error {
-	query := "SELECT " + requestColumns + " FROM " + source + requestOrder
+	columns := requestColumns
+	if r.shared.cluster != nil {
+		columns += ", cluster"
+	}
+	query := "SELECT " + columns + " FROM " + source + requestOrder
 	args := []any{
 		clickhouse.Named("cluster", r.cluster), clickhouse.Named("from", int64(interval.From)), clickhouse.Named("to", int64(interval.To)),
 	}
@@ -108,6 +124,9 @@ func (r *RequestReader) scan(ctx context.Context, visit func(*model.Request), qu
 	into := []any{
 		&received, &id, &request.ID.Text, &user, &caller, &call, &request.Namespace, &request.Name, &details,
 		&duration, &request.RequestBytes, &request.ResponseBytes, &request.Code, &stage, &flaws, &request.WaitedMicros,
+	}
+	if r.shared.cluster != nil {
+		into = append(into, r.shared.cluster)
 	}
 	return r.store.eachRow(ctx, into, func() error {
 		request.ID.UUID = id

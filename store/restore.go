@@ -26,8 +26,8 @@ func (s *Store) BeginRestore(ctx context.Context, digest string, chunks []model.
 		return err
 	}
 	if unfinished == digest {
-		// Only usage would count twice if loaded again. The other tables merge their copies, or are not summed.
-		for _, table := range []string{"runs", "usage", "payer_usage"} {
+		// Only usage and changes would count twice if loaded again. The other tables merge their copies, or are not summed.
+		for _, table := range []string{"runs", "usage", "payer_usage", "changes"} {
 			if err := s.conn.Exec(ctx, "TRUNCATE TABLE "+table); err != nil {
 				return fmt.Errorf("undo the interrupted restore: %w", err)
 			}
@@ -83,7 +83,7 @@ func (s *Store) Load(ctx context.Context, chunk model.Chunk) error {
 		err = carrier.Append(chunk.Data)
 	}
 	if err == nil {
-		err = s.conn.Exec(clickhouse.Context(ctx, clickhouse.WithExternalTable(carrier)),
+		err = s.conn.Exec(clickhouse.Context(asNewRows(ctx), clickhouse.WithExternalTable(carrier)),
 			"INSERT INTO "+quoteIdentifier(chunk.Table)+" ("+columnNames(chunk)+") SELECT * FROM format(RowBinary, ?, assumeNotNull((SELECT data FROM chunk)))",
 			strings.Join(structure, ", "))
 	}

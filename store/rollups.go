@@ -62,13 +62,13 @@ func (r *UsageReader) findRollups(ctx context.Context) error {
 		digest, batch uint64
 	)
 	r.rolled, r.batches = map[string][]model.Interval{}, map[RollupDay]uint64{}
-	err := r.store.eachRow(ctx, []any{&day.Cluster, (*int64)(&day.From), (*int64)(&day.To), &digest, &batch}, func() error {
+	err := r.store.eachClusterRow(ctx, r.only, []any{&day.Cluster, (*int64)(&day.From), (*int64)(&day.To), &digest, &batch}, func() error {
 		if digest == r.sumsDigest(day.Cluster, day.Interval) {
 			r.rolled[day.Cluster], r.batches[day] = append(r.rolled[day.Cluster], day.Interval), batch
 		}
 		return nil
 	}, `SELECT cluster, toInt64(day_from) * 1000000, toInt64(day_to) * 1000000, digest, batch FROM rollup_days FINAL
-		WHERE `+r.condition+` ORDER BY cluster, day_from, day_to`)
+		WHERE `+ofCluster+` ORDER BY cluster, day_from, day_to`)
 	if err != nil {
 		return fmt.Errorf("list the rolled-up days: %w", err)
 	}
@@ -105,7 +105,7 @@ func (r *UsageReader) RollUp(ctx context.Context, day RollupDay) error {
 		Batch   uint64
 		Forms   []string
 		Columns []keptColumn
-	}{Rows: publishedRows{"usage", day.Cluster, []model.Interval{day.Interval}}, Day: day.From, Batch: batch}
+	}{Rows: publishedRows{"usage", []model.Interval{day.Interval}}, Day: day.From, Batch: batch}
 	forms, keptBy := rollups(), map[string][]string{}
 	for _, form := range forms {
 		arguments.Forms = append(arguments.Forms, form.name)
@@ -116,7 +116,7 @@ func (r *UsageReader) RollUp(ctx context.Context, day RollupDay) error {
 	for _, column := range forms[len(forms)-1].columns {
 		arguments.Columns = append(arguments.Columns, keptColumn{column, keptBy[column]})
 	}
-	err := r.store.execTemplate(ctx, "roll_up", arguments)
+	err := r.store.execTemplate(ctx, []string{day.Cluster}, "roll_up", arguments)
 	if err == nil {
 		err = r.store.insert(ctx, "rollup_days", cell("cluster", day.Cluster), cell("day_from", uint32(day.From/model.Second)),
 			cell("day_to", uint32(day.To/model.Second)), cell("digest", r.sumsDigest(day.Cluster, day.Interval)), cell("batch", batch))
@@ -133,6 +133,7 @@ func (r *UsageReader) usageRows(query model.UsageQuery) rowSource {
 	form, rows := rollupFor(query), r.rowSource("usage", query.Cluster, r.rolled[query.Cluster], query.Period, query.Cuts)
 	rows.Columns, rows.Kept, rows.Unsummed = slices.Concat(form.columns, quantityColumns()), form.name, namespacesWithCuts(query)
 	for _, day := range rows.Whole.Periods {
+		rows.RolledCluster = query.Cluster
 		rows.Batches = append(rows.Batches, r.batches[RollupDay{query.Cluster, day}])
 	}
 	return rows

@@ -3,51 +3,70 @@ package store
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
 
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
 // Runs returns the latest run of each of a cluster's slots, by time.
-func (s *Store) Runs(ctx context.Context, cluster string) ([]model.Run, error) {
+func (s *Store) Runs(ctx context.Context, cluster string) (runs []model.Run, err error) {
+	err = s.eachRun(ctx, "cluster = "+stringLiteral(cluster), "false", func(run model.Run) { runs = append(runs, run) })
+	return runs, err
+}
+
+// eachRun visits by time the latest runs that either of two selections keeps.
+func (s *Store) eachRun(ctx context.Context, some, more string, visit func(model.Run)) error {
+	const from = "SELECT cluster, grain, start, run, live, inputs, facts, summary_digest, attribution FROM runs FINAL WHERE "
 	var (
 		run   model.Run
-		grain string
 		start time.Time
-		id    uint64
-		runs  []model.Run
 	)
-	err := s.eachRow(ctx, []any{&grain, &start, &id, &run.Live, &run.Inputs, &run.Facts, &run.SummaryDigest, &run.Method}, func() error {
-		run.Slot, run.ID = model.Slot{Grain: model.Grain(grain), Start: model.MicrosOf(start)}, model.RunID(id)
-		runs = append(runs, run)
+	into := []any{&run.Cluster, (*string)(&run.Grain), &start, (*uint64)(&run.ID), &run.Live, &run.Inputs, &run.Facts, &run.SummaryDigest, &run.Attribution}
+	err := s.eachRow(ctx, into, func() error {
+		run.Start = model.MicrosOf(start)
+		visit(run)
 		return nil
-	}, "SELECT grain, start, run, live, inputs, facts, summary_digest, method FROM runs FINAL WHERE cluster = ? ORDER BY start, grain", cluster)
+	}, "SELECT * FROM (("+from+some+") UNION ALL ("+from+more+")) ORDER BY start, grain")
 	if err != nil {
-		return nil, fmt.Errorf("read runs: %w", err)
+		return fmt.Errorf("read runs: %w", err)
 	}
-	return runs, nil
+	return nil
 }
 
 // Summaries returns the summaries of the given runs' slots. Where another process has since
 // replaced a run, it is the newer summary.
 func (s *Store) Summaries(ctx context.Context, cluster string, runs []model.Run) (map[model.Slot][]byte, error) {
-	slots := make([]string, len(runs))
-	first, last := model.LatestTime, model.Micros(0)
-	for i, run := range runs {
-		slots[i] = fmt.Sprint(run.Grain, " ", int64(run.Start/model.Second))
-		first, last = min(first, run.Start), max(last, run.Start)
+	found, err := s.Fleet().Summaries(ctx, fieldOf(runs, func(run *model.Run) model.ClusterSlot { return model.ClusterSlot{Cluster: cluster, Slot: run.Slot} }))
+	summaries := make(map[model.Slot][]byte, len(found))
+	for slot, summary := range found {
+		summaries[slot.Slot] = summary
+	}
+	return summaries, err
+}
+
+func (f fleet) Summaries(ctx context.Context, slots []model.ClusterSlot) (map[model.ClusterSlot][]byte, error) {
+	var clusters, keys []string
+	starts := model.Interval{From: model.LatestTime}
+	for _, slot := range slots {
+		clusters, keys = append(clusters, slot.Cluster), append(keys, fmt.Sprint(slot.Cluster, ".", slot.Grain, ".", int64(slot.Start/model.Second)))
+		starts = model.Interval{From: min(starts.From, slot.Start), To: max(starts.To, slot.Start+model.Second)}
 	}
 	var (
-		grain, summary string
-		start          time.Time
-		summaries      = map[model.Slot][]byte{}
+		slot      model.ClusterSlot
+		summary   string
+		start     time.Time
+		summaries = map[model.ClusterSlot][]byte{}
 	)
-	err := s.eachRow(ctx, []any{&grain, &start, &summary}, func() error {
-		summaries[model.Slot{Grain: model.Grain(grain), Start: model.MicrosOf(start)}] = []byte(summary)
+	ctx = withSettings(ctx, clickhouse.Settings{"max_query_size": maxUsageQueryBytes})
+	err := f.store.eachRow(ctx, []any{&slot.Cluster, (*string)(&slot.Grain), &start, &summary}, func() error {
+		slot.Start = model.MicrosOf(start)
+		summaries[slot] = []byte(summary)
 		return nil
-	}, `SELECT grain, start, summary FROM runs FINAL WHERE cluster = ? AND start BETWEEN ? AND ?
-		AND has(?, concat(toString(grain), ' ', toString(toUnixTimestamp(start))))`,
-		cluster, int64(first/model.Second), int64(last/model.Second), slots)
+	}, "SELECT cluster, grain, start, summary FROM runs FINAL PREWHERE cluster IN "+stringArray(slices.Compact(clusters))+" AND "+startsIn(starts)+
+		" AND concatWithSeparator('.', cluster, toString(grain), toString(toUnixTimestamp(start))) IN "+stringArray(keys))
 	if err != nil {
 		return nil, fmt.Errorf("read summaries: %w", err)
 	}

@@ -19,16 +19,26 @@ const (
 // DropReplacedRuns deletes the usage of runs that no view shows, and the counts of minutes long past. A run that shows nowhere may be
 // one that another process has yet to publish, so it goes only if it is in replaced or began before abandoned.
 func (s *Store) DropReplacedRuns(ctx context.Context, replaced []model.RunID, abandoned model.Micros) error {
+	return s.Fleet().DropHiddenRuns(ctx, 0, replaced, abandoned)
+}
+
+func (f fleet) DropHiddenRuns(ctx context.Context, since model.Micros, replaced []model.RunID, abandoned model.Micros) error {
+	s := f.store
+	var days []uint64
+	err := s.conn.QueryRow(ctx, "SELECT groupUniqArray(toUInt64(toUInt16(toDate(start)))) FROM runs WHERE run >= ?", uint64(since)<<model.RunIDRandomBits).Scan(&days)
+	if err != nil || len(days) == 0 {
+		return err
+	}
 	known := make(map[model.RunID]bool, len(replaced))
 	for _, id := range replaced {
 		known[id] = true
 	}
 	isDead := func(id model.RunID) bool { return known[id] || id.Began() < abandoned }
 	// The two usage tables are partitioned alike. Dead runs are found in payer_usage, so it goes last.
-	if err := s.dropHiddenRuns(ctx, "payer_usage", isDead, "usage", "payer_usage"); err != nil {
+	if err := s.dropHiddenRuns(ctx, "payer_usage", "quarter", days, isDead, "usage", "payer_usage"); err != nil {
 		return fmt.Errorf("drop replaced usage: %w", err)
 	}
-	if err := s.dropHiddenRuns(ctx, "runs", isDead, "runs"); err != nil {
+	if err := s.dropHiddenRuns(ctx, "runs", "start", days, isDead, "runs"); err != nil {
 		return fmt.Errorf("drop replaced runs: %w", err)
 	}
 	if err := s.dropMinuteChanges(ctx, abandoned-minuteChangesWithin); err != nil {
@@ -37,18 +47,21 @@ func (s *Store) DropReplacedRuns(ctx context.Context, replaced []model.RunID, ab
 	return nil
 }
 
-func (s *Store) dropHiddenRuns(ctx context.Context, index string, isDead func(model.RunID) bool, tables ...string) error {
+func (s *Store) dropHiddenRuns(ctx context.Context, index, timeColumn string, days []uint64, isDead func(model.RunID) bool, tables ...string) error {
 	var (
 		partition string
 		run       uint64
 		dead      = map[string][]uint64{}
 	)
+	onDays := func(column string) string {
+		return "toDate(" + column + ") IN (SELECT toDate(arrayJoin(" + numberArray(days) + ")))"
+	}
 	err := s.eachRow(ctx, []any{&partition, &run}, func() error {
 		if isDead(model.RunID(run)) {
 			dead[partition] = append(dead[partition], run)
 		}
 		return nil
-	}, "SELECT DISTINCT _partition_id, run FROM "+index+" WHERE run NOT IN (SELECT run FROM current_runs)")
+	}, "SELECT DISTINCT _partition_id, run FROM "+index+" WHERE "+onDays(timeColumn)+" AND run NOT IN (SELECT run FROM current_runs WHERE "+onDays("start")+")")
 	if err != nil {
 		return err
 	}

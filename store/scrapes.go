@@ -178,16 +178,16 @@ func (s *Store) readScrapes(ctx context.Context, query scrapeQuery, cluster stri
 // empty component stands for any.
 func (s *Store) ScrapedSpan(ctx context.Context, cluster string, component model.Component, interval model.Interval) (model.Interval, error) {
 	var first, last int64
-	err := s.conn.QueryRow(ctx, `SELECT min(at), max(at) FROM scrapes
-		WHERE cluster = ? AND (component = ? OR ? = '') AND at >= ? AND at < ?`,
-		cluster, string(component), string(component), int64(interval.From), int64(interval.To)).Scan(&first, &last)
+	var span model.Interval
+	err := s.eachClusterRow(ctx, cluster, []any{new(string), &first, &last}, func() error {
+		span = model.Interval{From: model.Micros(first), To: model.Micros(last + 1)}
+		return nil
+	}, "SELECT cluster, min(at), max(at) FROM scrapes WHERE "+ofCluster+" AND (component = ? OR ? = '') AND at >= ? AND at < ? GROUP BY cluster",
+		string(component), string(component), int64(interval.From), int64(interval.To))
 	if err != nil {
 		return model.Interval{}, fmt.Errorf("find the last scrape: %w", err)
 	}
-	if last == 0 {
-		return model.Interval{}, nil
-	}
-	return model.Interval{From: model.Micros(first), To: model.Micros(last + 1)}, nil
+	return span, nil
 }
 
 // ScrapedClusters lists the clusters that have scrapes, by name.

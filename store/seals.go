@@ -39,29 +39,6 @@ func (s *Store) BarredPeriods(ctx context.Context) (map[string][]model.Interval,
 	return periods, nil
 }
 
-// DropFacts deletes a cluster's facts that no hour outside the interval can need.
-func (s *Store) DropFacts(ctx context.Context, cluster string, hours model.Interval) error {
-	ctx = awaitingMutations(ctx)
-	for _, facts := range []struct {
-		table, start, end string
-		// How far hours read back from their start, and on from their end.
-		lookBack, lookOn model.Micros
-	}{
-		{"request_facts", "received", "received + least(duration, 86400000000)", 0, 0},
-		{"span_facts", "start", "start + duration", model.SpanSkew, model.SpanSkew},
-		{"scrapes", "at", "at", model.ScrapeMargin, model.ScrapeMargin},
-		{"object_counts", "at", "at", model.Day, 0},
-	} {
-		inside := fmt.Sprintf("cluster = ? AND %[1]s >= %[3]d AND %[1]s < %[4]d AND %[2]s < %[4]d",
-			facts.start, facts.end, hours.From+facts.lookOn, hours.To-facts.lookBack)
-		err := s.eachHolder(ctx, facts.table, func(conn driver.Conn, table string) error { return deleteRows(ctx, conn, table, inside, cluster) })
-		if err != nil {
-			return fmt.Errorf("drop sealed facts from %s: %w", facts.table, err)
-		}
-	}
-	return nil
-}
-
 func awaitingMutations(ctx context.Context) context.Context {
 	return withSettings(ctx, clickhouse.Settings{"mutations_sync": 1})
 }
@@ -75,6 +52,38 @@ func deleteRows(ctx context.Context, conn driver.Conn, table, condition string, 
 	for _, partition := range partitions {
 		if err := conn.Exec(ctx, "ALTER TABLE "+table+" DELETE IN PARTITION ID ? WHERE "+condition, append([]any{partition}, args...)...); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// DropFacts deletes a cluster's facts that no hour outside the interval can need.
+func (s *Store) DropFacts(ctx context.Context, cluster string, hours model.Interval) error {
+	return s.Fleet().DropFacts(ctx, []model.Stretch{{Cluster: cluster, Interval: hours}})
+}
+
+// DropFacts rewrites each partition once, since all clusters share it.
+func (f fleet) DropFacts(ctx context.Context, stretches []model.Stretch) error {
+	if len(stretches) == 0 {
+		return nil
+	}
+	ctx = withSettings(awaitingMutations(ctx), clickhouse.Settings{"max_query_size": maxUsageQueryBytes})
+	for _, facts := range []struct {
+		table, start, end string
+		// How far hours read back from their start, and on from their end.
+		lookBack, lookOn model.Micros
+	}{
+		{"request_facts", "received", "received + least(duration, 86400000000)", 0, 0},
+		{"span_facts", "start", "start + duration", model.SpanSkew, model.SpanSkew},
+		{"scrapes", "at", "at", model.ScrapeMargin, model.ScrapeMargin},
+		{"object_counts", "at", "at", model.Day, 0},
+	} {
+		inside := anyStretch(stretches, func(hours model.Interval) string {
+			return fmt.Sprintf("%[1]s >= %[3]d AND %[1]s < %[4]d AND %[2]s < %[4]d", facts.start, facts.end, hours.From+facts.lookOn, hours.To-facts.lookBack)
+		})
+		err := f.store.eachHolder(ctx, facts.table, func(conn driver.Conn, table string) error { return deleteRows(ctx, conn, table, inside) })
+		if err != nil {
+			return fmt.Errorf("drop facts from %s: %w", facts.table, err)
 		}
 	}
 	return nil

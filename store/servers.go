@@ -43,11 +43,27 @@ func ensureDatabase(ctx context.Context, options clickhouse.Options) error {
 	if err != nil {
 		return err
 	}
+	server, err := conn.ServerVersion()
+	if err == nil {
+		err = checkVersion(server.Version.Major, server.Version.Minor)
+	}
+	if err != nil {
+		return errors.Join(err, conn.Close())
+	}
 	var exists uint8
 	if err = conn.QueryRow(ctx, "EXISTS DATABASE "+quoteIdentifier(name)).Scan(&exists); err == nil && exists == 0 {
 		err = conn.Exec(ctx, "CREATE DATABASE IF NOT EXISTS "+quoteIdentifier(name))
 	}
 	return errors.Join(err, conn.Close())
+}
+
+// checkVersion refuses a server that lacks the table setting merge_selector_base, the newest thing that the schema needs.
+func checkVersion(year, month uint64) error {
+	const oldestYear, oldestMonth = 24, 11
+	if year < oldestYear || year == oldestYear && month < oldestMonth {
+		return fmt.Errorf("it is version %d.%d, and kubetoll needs %d.%d or later", year, month, oldestYear, oldestMonth)
+	}
+	return nil
 }
 
 // eachServer calls work with a connection to each server of a cluster, or with the pool if there is
@@ -81,15 +97,20 @@ func (s *Store) eachHolder(ctx context.Context, table string, work func(conn dri
 	return s.eachServer(ctx, func(conn driver.Conn) error { return work(conn, local) })
 }
 
-// CatchUp returns once every replica that is up holds the facts acknowledged before the call. A run
-// that read a lagging replica would otherwise pass for fresh.
+// CatchUp returns once every replica that is up holds all that was stored before the call. A run that read a lagging
+// replica would otherwise pass for fresh, and a close could freeze too little. select_sequential_consistency does not
+// help, since facts and usage are inserted in parallel.
 func (s *Store) CatchUp(ctx context.Context) error {
 	if !s.layout.Replicated {
 		return nil
 	}
 	return s.eachServer(ctx, func(conn driver.Conn) error {
-		for _, table := range []string{"request_facts", "span_facts", "scrapes", "object_counts"} {
-			if err := conn.Exec(ctx, "SYSTEM SYNC REPLICA "+s.layout.LocalTable(table)+" LIGHTWEIGHT"); err != nil {
+		var tables []string
+		if err := conn.QueryRow(ctx, "SELECT groupArray(table) FROM system.replicas WHERE database = currentDatabase()").Scan(&tables); err != nil {
+			return err
+		}
+		for _, table := range tables {
+			if err := conn.Exec(ctx, "SYSTEM SYNC REPLICA "+quoteIdentifier(table)+" LIGHTWEIGHT"); err != nil {
 				return err
 			}
 		}

@@ -1,11 +1,13 @@
 package store
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/testbed"
 	"github.com/kubetoll/kubetoll/schema"
 )
@@ -57,4 +59,35 @@ func TestAColumnIsAddedToEachShardAndToTheTableOverThem(t *testing.T) {
 			t.Errorf("on shard %d the column is in %s", i, got)
 		}
 	}
+}
+
+func TestAServerThatIsTooOldIsNamed(t *testing.T) {
+	if err := checkVersion(24, 8); err == nil || !strings.Contains(err.Error(), "24.8, and kubetoll needs 24.11") {
+		t.Errorf("24.8 gives %v", err)
+	}
+	if err := errors.Join(checkVersion(24, 11), checkVersion(25, 1)); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestAnInsertThatEqualsAnEarlierOneIsStored(t *testing.T) {
+	eachProtocol(t, func(t *testing.T, s *Store) {
+		for _, zone := range []string{"Europe/Berlin", "Asia/Tokyo", "Europe/Berlin"} {
+			if err := s.SaveConfig(t.Context(), model.Config{Timezone: zone}); err != nil {
+				t.Fatal(err)
+			}
+			expectRead(t, model.Config{Timezone: zone})(s.Config(t.Context()))
+		}
+		batch := model.Batch{Scrapes: []model.Scrape{{Component: model.APIServer, Instance: "a", At: noon + 30*model.Minute}}}
+		writeTwice(t, s, batch)
+		expectRead(t, map[string]uint64{"prod": 10})(s.FactCounts(t.Context()))
+		for range 2 {
+			if err := s.conn.Exec(t.Context(), "INSERT INTO exports VALUES ('a', 'csv')"); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if got := textOf(t, s, "SELECT toString(count()) FROM exports"); got != "1" {
+			t.Errorf("the engine has kept %s equal inserts, so this test shows nothing", got)
+		}
+	})
 }

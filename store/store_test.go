@@ -22,8 +22,17 @@ func openStore(t *testing.T, dsn string) *Store {
 
 // eachProtocol runs a test on an empty store over the native protocol and over HTTP.
 func eachProtocol(t *testing.T, test func(*testing.T, *Store)) {
-	t.Run("native", func(t *testing.T) { test(t, openStore(t, testbed.ClickHouse(t))) })
-	t.Run("http", func(t *testing.T) { test(t, openStore(t, testbed.ClickHouseHTTP(t))) })
+	t.Run("native", func(t *testing.T) { test(t, deduplicating(t, openStore(t, testbed.ClickHouse(t)))) })
+	t.Run("http", func(t *testing.T) { test(t, deduplicating(t, openStore(t, testbed.ClickHouseHTTP(t)))) })
+}
+
+// deduplicating makes every table drop an insert that equals an earlier one, as replicated tables do.
+func deduplicating(t *testing.T, s *Store) *Store {
+	tables := textOf(t, s, "SELECT arrayStringConcat(groupArray(name), ' ') FROM system.tables WHERE database = currentDatabase() AND engine LIKE '%MergeTree'")
+	for table := range strings.FieldsSeq(tables) {
+		mustExec(t, s, "ALTER TABLE "+table+" MODIFY SETTING non_replicated_deduplication_window = 100")
+	}
+	return s
 }
 
 // textOf runs a query that gives one string.

@@ -15,8 +15,10 @@ import (
 // It is safe for concurrent use.
 type UsageReader struct {
 	store *Store
-	// condition selects the reader's clusters.
-	condition string
+	// only is the reader's one cluster, or empty.
+	only string
+	// sharing serves the clusters of one report.
+	sharing *sharing
 	// These are by cluster, in order of time. Summed or rolled-up days overlap once the time zone has changed.
 	days           map[string][]model.UsageDay
 	summed, rolled map[string][]model.Interval
@@ -25,19 +27,16 @@ type UsageReader struct {
 
 // ReadUsage makes a reader for one cluster, or for all if none is named.
 func (s *Store) ReadUsage(ctx context.Context, cluster string) (*UsageReader, error) {
-	r := &UsageReader{store: s, days: map[string][]model.UsageDay{}, condition: "true"}
-	if cluster != "" {
-		r.condition = "cluster = " + stringLiteral(cluster)
-	}
+	r := &UsageReader{store: s, days: map[string][]model.UsageDay{}, only: cluster, sharing: newSharing()}
 	var day model.UsageDay
 	into := []any{&cluster, (*int64)(&day.Start), (*int64)(&day.Hours.From), (*int64)(&day.Hours.To), &day.Digest, &day.Facts}
-	err := s.eachRow(ctx, into, func() error {
+	err := s.eachClusterRow(ctx, r.only, into, func() error {
 		r.days[cluster] = append(r.days[cluster], day)
 		return nil
 	}, `WITH toInt64(toStartOfHour(start)) * 1000000 AS hour
 		SELECT cluster, toInt64(toStartOfDay(start)) * 1000000 AS day,
 			minIf(hour, grain != 'day'), maxIf(hour + 3600000000, grain != 'day'), groupBitXor(intHash64(run)), sum(facts)
-		FROM current_runs WHERE `+r.condition+` GROUP BY cluster, day ORDER BY cluster, day`)
+		FROM current_runs WHERE `+ofCluster+` GROUP BY cluster, day ORDER BY cluster, day`)
 	if err != nil {
 		return nil, fmt.Errorf("list the days with usage: %w", err)
 	}
@@ -54,12 +53,12 @@ func (r *UsageReader) findSums(ctx context.Context) error {
 		digest  uint64
 	)
 	r.summed = map[string][]model.Interval{}
-	err := r.store.eachRow(ctx, []any{&cluster, (*int64)(&day.From), (*int64)(&day.To), &digest}, func() error {
+	err := r.store.eachClusterRow(ctx, r.only, []any{&cluster, (*int64)(&day.From), (*int64)(&day.To), &digest}, func() error {
 		if digest == r.sumsDigest(cluster, day) {
 			r.summed[cluster] = append(r.summed[cluster], day)
 		}
 		return nil
-	}, `SELECT cluster, toInt64(day_from) * 1000000, toInt64(day_to) * 1000000, digest FROM day_sums FINAL WHERE `+r.condition+`
+	}, `SELECT cluster, toInt64(day_from) * 1000000, toInt64(day_to) * 1000000, digest FROM day_sums FINAL WHERE `+ofCluster+`
 		GROUP BY cluster, day_from, day_to, digest HAVING count() = 2 ORDER BY cluster, day_from, day_to`)
 	if err != nil {
 		return fmt.Errorf("list the summed days: %w", err)
@@ -124,10 +123,15 @@ func (r *UsageReader) sumsDigest(cluster string, day model.Interval) uint64 {
 	return r.Digest(cluster, day) + uint64(model.DriverCount)
 }
 
-// publishedRows are the rows of one cluster that show in a usage table, in some periods.
+// publishedRows are the rows that show in a usage table, in some periods.
 type publishedRows struct {
-	Table, Cluster string
-	Periods        []model.Interval
+	Table   string
+	Periods []model.Interval
+}
+
+// Span holds the starts of all runs that have usage in the periods, which are in order.
+func (p publishedRows) Span() model.Interval {
+	return model.Interval{From: max(0, p.Periods[0].From-model.Day), To: p.Periods[len(p.Periods)-1].To}
 }
 
 // rowSource is the argument of the template "rows".
@@ -138,13 +142,15 @@ type rowSource struct {
 	Whole, Rest publishedRows
 	Unsummed    []string
 	// Kept is the form of those sums. Batches names them if they are roll-ups, and DayKeys if they are day sums.
-	Kept             string
+	Kept string
+	// RolledCluster is whose the roll-ups are.
+	RolledCluster    string
 	Batches, DayKeys []uint64
 }
 
 func (r *UsageReader) rowSource(table, cluster string, summed []model.Interval, period model.Interval, cuts []model.Micros) rowSource {
 	whole, rest := r.divide(cluster, summed, period, cuts)
-	return rowSource{Period: period, Whole: publishedRows{table, cluster, whole}, Rest: publishedRows{table, cluster, rest}}
+	return rowSource{Period: period, Whole: publishedRows{table, whole}, Rest: publishedRows{table, rest}}
 }
 
 func quantityColumns() []string {

@@ -27,12 +27,16 @@ func (r *UsageReader) Activity(ctx context.Context, cluster string, period model
 		requests, reads bool
 		measuring       errgroup.Group
 	)
-	measuring.Go(func() (err error) {
-		activity.Components, err = r.store.componentCPU(ctx, cluster, period)
+	ctx = r.sharing.within(ctx)
+	measuring.Go(func() error {
+		scraped, err := r.store.ScrapedSpan(ctx, cluster, "", period)
+		if scraped.To != 0 {
+			activity.Components, err = r.store.componentCPU(ctx, cluster, period)
+		}
 		return err
 	})
-	into := []any{&quarter, &requests, &logged, &reads, &evidence.Measured, &evidence.Calibrated, &evidence.Modelled, &cpu.Calibrated, &cpu.Modelled}
-	err := r.store.eachTemplateRow(ctx, into, func() error {
+	into := []any{new(string), &quarter, &requests, &logged, &reads, &evidence.Measured, &evidence.Calibrated, &evidence.Modelled, &cpu.Calibrated, &cpu.Modelled}
+	err := r.store.eachClusterTemplateRow(ctx, cluster, into, func() error {
 		if requests {
 			activity.Quarters = append(activity.Quarters, model.Micros(quarter)*model.Second)
 		}
@@ -60,7 +64,7 @@ func (r *UsageReader) SumUsage(ctx context.Context, query model.UsageQuery, visi
 		sum  = model.UsageSum{Values: make([]string, len(query.By))}
 		from uint64
 		keys []string
-		into = []any{&from}
+		into = []any{new(string), &from}
 	)
 	if query.ByNamespace {
 		keys, into = append(keys, "namespace"), append(into, &sum.Namespace)
@@ -99,7 +103,7 @@ func (r *UsageReader) SumUsage(ctx context.Context, query model.UsageQuery, visi
 	ctx = withSettings(ctx, clickhouse.Settings{
 		"max_query_size": maxUsageQueryBytes, "empty_result_for_aggregation_by_empty_set": 1,
 	})
-	err := r.store.eachTemplateRow(ctx, into, func() error {
+	err := r.store.eachClusterTemplateRow(r.sharing.within(ctx), query.Cluster, into, func() error {
 		sum.From = model.Micros(from) * model.Second
 		visit(&sum)
 		return nil

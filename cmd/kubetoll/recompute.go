@@ -15,7 +15,7 @@ func newRecomputeCommand(a *app) *cobra.Command {
 		Short:   "Store a configuration and bring usage up to date with it",
 		Long: `Store the configuration, where workers and SQL views find it, and recompute all usage
 that is stale. Run it after changing the configuration or upgrading, unless you restart
-serve. It also drops the requests that have outlived retention_days, if that is set.`,
+serve. It also drops replaced usage, and requests that have outlived retention_days.`,
 		Example: "  kubetoll recompute --config kubetoll.yaml",
 		Args:    cobra.NoArgs,
 	}
@@ -28,7 +28,7 @@ serve. It also drops the requests that have outlived retention_days, if that is 
 			} else {
 				err = svc.Usage.Settle(ctx)
 			}
-			return errors.Join(err, svc.Usage.RollUp(ctx), svc.Finance.Expire(ctx))
+			return errors.Join(err, svc.Usage.RollUp(ctx), svc.Usage.Tidy(ctx), svc.Finance.Expire(ctx))
 		})
 	}
 	return command

@@ -70,12 +70,13 @@ func NewRunID(began Micros) RunID {
 // Began is when the run began.
 func (id RunID) Began() Micros { return Micros(id >> RunIDRandomBits) }
 
-// MethodVersion counts the methods by which releases have turned facts into usage and charges. Raise it with any
+// AttributionVersion counts the ways in which releases have turned facts into usage and charges. Raise it with any
 // change that gives other figures for the same facts: stored usage of open months is then redone.
-const MethodVersion = 2
+const AttributionVersion = 2
 
 // Run is one computation of a slot's usage.
 type Run struct {
+	Cluster string
 	Slot
 	ID RunID
 	// Live is set if the slot had not ended.
@@ -83,8 +84,8 @@ type Run struct {
 	// Inputs is a digest of what the run read, and Facts the slot's Change.Facts at the time.
 	Inputs, Facts uint64
 	SummaryDigest uint64
-	// Method is the MethodVersion of the process that made it.
-	Method uint32
+	// Attribution is the AttributionVersion of the process that made it.
+	Attribution uint32
 }
 
 // OpeningDigest digests the part of a day's closing that later hours read. The closing ends in it.

@@ -82,8 +82,8 @@ type ChargesStamp struct {
 	Month   Month
 	// Inputs is a digest. It is zero for a month that no longer exists.
 	Inputs uint64
-	// Method is the MethodVersion of the process that priced it.
-	Method uint32
+	// Attribution is the AttributionVersion of the process that priced it.
+	Attribution uint32
 }
 
 // Charges are what the SQL views show of a cluster's month.

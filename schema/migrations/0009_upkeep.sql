@@ -1,6 +1,6 @@
--- The version of the method that made a run, or priced a month. Rows from before these columns have version 1.
-ALTER TABLE runs ADD COLUMN IF NOT EXISTS method UInt32 DEFAULT 1;
-ALTER TABLE priced_months ADD COLUMN IF NOT EXISTS method UInt32 DEFAULT 1;
+-- The attribution version of the process that made a run, or priced a month. Rows from before these columns have version 1.
+ALTER TABLE runs ADD COLUMN IF NOT EXISTS attribution UInt32 DEFAULT 1;
+ALTER TABLE priced_months ADD COLUMN IF NOT EXISTS attribution UInt32 DEFAULT 1;
 
 -- A view keeps the columns that it was made with.
 CREATE OR REPLACE VIEW current_runs AS

@@ -1,6 +1,6 @@
 {{define "day_sum_rows" -}}
-SELECT s.quarter AS second{{range .Columns}}, s.{{.}} AS {{.}}{{end}} FROM day_sums FINAL ARRAY JOIN totals AS s
-    WHERE cluster = {{text .Whole.Cluster}} AND kept = {{text .Kept}}
+SELECT cluster, s.quarter AS second{{range .Columns}}, s.{{.}} AS {{.}}{{end}} FROM day_sums FINAL ARRAY JOIN totals AS s
+    WHERE {of_cluster} AND kept = {{text .Kept}}
         AND day_from BETWEEN {{seconds .Period.From}} AND {{seconds .Period.To}}
         AND bitShiftLeft(toUInt64(day_from), 32) + day_to IN {{numbers .DayKeys}}
 {{- end}}
@@ -13,16 +13,16 @@ The join from the list of days gives one without usage its row too.
 INSERT INTO day_sums (cluster, kept, day_from, day_to, version, digest, `totals.quarter`{{range .Columns}}, `totals.{{.}}`{{end}})
 {{- range $i, $kept := .Forms}}
 {{if $i}}UNION ALL {{end -}}
-SELECT {{text $.Rows.Cluster}}, {{text $kept}}, day_from, day_to, toUnixTimestamp64Micro(now64(6)), digest,
+SELECT cluster, {{text $kept}}, day_from, day_to, toUnixTimestamp64Micro(now64(6)), digest,
     totals.second{{range $.Columns}}, totals.{{.}}{{end}}
 FROM (
-    SELECT day_from, day_to, digest FROM system.one
-    ARRAY JOIN {{numbers $.Starts}} AS day_from, {{numbers $.Ends}} AS day_to, {{numbers $.Digests}} AS digest
+    SELECT cluster, day_from, day_to, digest FROM system.one
+    ARRAY JOIN {{texts $.Clusters}} AS cluster, {{numbers $.Froms}} AS day_from, {{numbers $.Tos}} AS day_to, {{numbers $.Digests}} AS digest
 ) AS days
 LEFT JOIN (
-    SELECT day_from, groupArray(summed.second) AS second{{range $.Columns}}, groupArray(summed.{{.}}) AS {{.}}{{end}}
+    SELECT cluster, day_from, groupArray(summed.second) AS second{{range $.Columns}}, groupArray(summed.{{.}}) AS {{.}}{{end}}
     FROM (
-        SELECT roundDown(toUInt32(quarter), {{numbers $.Starts}}) AS day_from,
+        SELECT toString(u.cluster) AS cluster, roundDown(toUInt32(quarter), {{numbers $.Starts}}) AS day_from,
             {{- if eq $kept "payer"}}
             day_from AS second, u.namespace AS namespace, u.subject AS subject, u.groups AS groups,
             {{- else}}
@@ -30,9 +30,9 @@ LEFT JOIN (
             {{- end}}
             {{range $.Sums}}sum(u.{{.}}) AS {{.}}, {{end}}max(u.has_reads) AS has_reads
         FROM (SELECT * FROM {{template "published_rows" $.Rows}}) AS u
-        GROUP BY day_from, second, namespace, subject, groups
+        GROUP BY cluster, day_from, second, namespace, subject, groups
     ) AS summed
-    GROUP BY day_from
-) AS totals USING day_from
+    GROUP BY cluster, day_from
+) AS totals USING (cluster, day_from)
 {{- end}}
 {{end}}

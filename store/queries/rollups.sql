@@ -1,5 +1,5 @@
 {{define "rollup_rows" -}}
-SELECT day_from AS second{{range .Columns}}, {{.}}{{end}} FROM usage_rollups WHERE kept = {{text .Kept}} AND batch IN {{numbers .Batches}}
+SELECT toLowCardinality({{text .RolledCluster}}) AS cluster, day_from AS second{{range .Columns}}, {{.}}{{end}} FROM usage_rollups WHERE kept = {{text .Kept}} AND batch IN {{numbers .Batches}}
 {{- end}}
 
 {{/* Sums a day by every column once, and then each form from that. A form leaves empty the columns that it does not keep. */}}

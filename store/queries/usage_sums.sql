@@ -14,22 +14,22 @@ toUInt64({{index .Cuts 0}})
 {{- end}}
 
 {{define "sum_usage"}}
-SELECT {{template "segment" .Segments}}{{range .Keys}}, {{name .}}{{end}}, {{template "quantity_sums"}}
+SELECT cluster, {{template "segment" .Segments}}{{range .Keys}}, {{name .}}{{end}}, {{template "quantity_sums"}}
 FROM {{template "rows" .Rows}}
 WHERE true{{range $column, $values := .Filter}} AND {{name (print $column)}} IN {{texts $values}}{{end}}
 GROUP BY ALL
 {{end}}
 
 {{define "activity"}}
-SELECT second, toBool(max(request_millionths) > 0), sumIf(request_millionths, namespace != @unlogged), max(has_reads),
+SELECT cluster, second, toBool(max(request_millionths) > 0), sumIf(request_millionths, namespace != @unlogged), max(has_reads),
     sum(measured_bytes) AS measured, sum(calibrated_bytes) AS calibrated, sum(bytes) - measured - calibrated,
     sum(calibrated_cpu_micros) AS calibrated_cpu, sum(cpu_micros) - calibrated_cpu
 FROM {{template "rows" .}}
-GROUP BY second ORDER BY second
+GROUP BY cluster, second ORDER BY cluster, second
 {{end}}
 
 {{define "held_by_hour"}}
-SELECT toStartOfHour(toDateTime(second, 'UTC')) AS hour, sum(request_millionths) AS millionths
+SELECT cluster, toStartOfHour(toDateTime(second, 'UTC')) AS hour, sum(request_millionths) AS millionths
 FROM {{template "rows" .}}
-WHERE namespace != @unlogged GROUP BY hour HAVING millionths > 0
+WHERE namespace != @unlogged GROUP BY cluster, hour HAVING millionths > 0
 {{end}}

@@ -10,9 +10,6 @@ import (
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
-// concurrentCostings hides the round trips of a fleet's many small queries.
-const concurrentCostings = 4
-
 // Scope is the money that a report looks at.
 type Scope struct {
 	// Config is today's. A closed month has its own.
@@ -52,7 +49,7 @@ func Open(ctx context.Context, source Source, scope Scope) (*Book, error) {
 	b.together = scope.Bill != nil || b.notional
 
 	reads, ctx := errgroup.WithContext(ctx)
-	reads.SetLimit(concurrentCostings)
+	reads.SetLimit(model.ClustersAtOnce)
 	for i, terms := range months {
 		if b.together {
 			terms.Period = overlap(terms.Period, window)

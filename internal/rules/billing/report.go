@@ -34,7 +34,7 @@ func (b *Book) answer(ctx context.Context, q *breakdown, forecast bool) (model.R
 
 	parts := make([][]costingRow, len(b.costings))
 	divisions, ctx := errgroup.WithContext(ctx)
-	divisions.SetLimit(concurrentCostings)
+	divisions.SetLimit(model.ClustersAtOnce)
 	for i, c := range b.costings {
 		divisions.Go(func() (err error) {
 			if parts[i], _, err = c.divide(ctx, b.source, q); err != nil || !report.HasForecast {

@@ -16,6 +16,7 @@ func (s *Service) ClusterStatus(ctx context.Context, cluster string) (status mod
 	if status.Arrivals, err = s.store.RequestsByMinute(ctx, cluster, lastHour); err != nil {
 		return status, err
 	}
-	status.StaleHours, err = s.staleHours(ctx, cluster)
+	stale, err := s.staleHours(ctx, model.Interval{}, cluster)
+	status.StaleHours = stale[cluster]
 	return status, err
 }

@@ -23,12 +23,17 @@ func (s *Service) Checkup(ctx context.Context) ([]model.Check, error) {
 	if err != nil {
 		return nil, err
 	}
+	stale, err := s.staleHours(ctx, model.Interval{})
+	if err != nil {
+		return nil, err
+	}
 	var checks []model.Check
 	for _, cluster := range slices.Compact(clusters) {
 		checkup, err := s.readCheckup(ctx, snapshot, cluster)
 		if err != nil {
 			return nil, err
 		}
+		checkup.StaleHours = stale[cluster]
 		for _, check := range checkup.Checks() {
 			check.Cluster = cluster
 			checks = append(checks, check)
@@ -40,9 +45,6 @@ func (s *Service) Checkup(ctx context.Context) ([]model.Check, error) {
 func (s *Service) readCheckup(ctx context.Context, snapshot *report.Snapshot, cluster string) (c advise.Checkup, err error) {
 	c.Config, c.Now = s.config(), model.MicrosOf(s.now())
 	c.Labelled = snapshot.Labelled(cluster)
-	if c.StaleHours, err = s.staleHours(ctx, cluster); err != nil {
-		return c, err
-	}
 	held, err := s.store.HeldByHour(ctx, cluster)
 	if err != nil || len(held) == 0 {
 		return c, err

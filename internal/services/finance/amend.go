@@ -76,10 +76,10 @@ func (s *Service) planAmendments(ctx context.Context, all []billed, months []mod
 			case !sameRules && dryRun:
 				notes = append(notes, fmt.Sprintf("A preview cannot show what the new `shared` and `proxies` do to %s of cluster %s.", month, c.Cluster))
 			}
-			if other, err := s.usage.HasOtherMethod(ctx, c.Cluster, c.Period); err != nil {
+			if other, err := s.usage.HasOtherVersion(ctx, c.Cluster, c.Period); err != nil {
 				return nil, nil, err
 			} else if other {
-				notes = append(notes, fmt.Sprintf("Another release attributed %s of cluster %s. Amending it applies this release's method, which a preview cannot show.", month, c.Cluster))
+				notes = append(notes, fmt.Sprintf("Another release attributed %s of cluster %s. Amending it applies this release's attribution, which a preview cannot show.", month, c.Cluster))
 			}
 			planned = append(planned, plannedAmendment{all[at].Books, amendment})
 		}

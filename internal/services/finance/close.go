@@ -115,6 +115,9 @@ func (c *closer) admit(ctx context.Context) ([]billed, error) {
 	if err := c.store.CheckRestored(ctx); err != nil {
 		return nil, err
 	}
+	if err := c.store.CatchUp(ctx); err != nil {
+		return nil, err
+	}
 	// The queues are asked first: what they have delivered by now is then in the settled usage.
 	undrained, err := c.undrained(ctx, period)
 	if err != nil {

@@ -47,6 +47,11 @@ func TestRetentionDropsOldFactsAndKeepsTheirBill(t *testing.T) {
 	r.Write(script.CallsBy("ops", "2024-11-02 09:00", 4))
 	r.Settle()
 	r.Clock += 2 * model.Hour
+	// It expires only with all that lies between it and the expired time.
+	r.Write(script.CallsBy("ops", "2024-12-02 09:00", 1))
+	expire("7")
+	r.Settle()
+	r.Clock += 2 * model.Hour
 	expire("2")
-	r.Expect(storetest.TotalRequests, "22")
+	r.Expect(storetest.TotalRequests, "23")
 }

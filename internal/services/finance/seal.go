@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/store"
@@ -18,51 +19,44 @@ func (s *Service) SealDue(ctx context.Context) (sealed []model.ClosedMonth, err 
 		return nil, err
 	}
 	closedBy := model.MicrosOf(s.now()) - s.config().Finance.Retention()
-	var failures []error
-	for i, month := range months {
-		if month.Seal == model.Barred || month.Seal == model.Unsealed && month.ClosedAt <= closedBy {
-			if err := s.seal(ctx, month); err != nil {
-				failures = append(failures, fmt.Errorf("seal %s of cluster %s: %w", month.Month, month.Cluster, err))
-				continue
-			}
-			months[i].Seal = model.Sealed
-			sealed = append(sealed, months[i])
+	var (
+		barred   []model.ClosedMonth
+		failures []error
+	)
+	step := func(month model.ClosedMonth, err error) bool {
+		if err != nil {
+			failures = append(failures, fmt.Errorf("seal %s of cluster %s: %w", month.Month, month.Cluster, err))
 		}
+		return err == nil
 	}
-	for cluster, stretches := range sealedHours(months) {
-		for _, hours := range stretches {
-			if err := s.store.DropFacts(ctx, cluster, hours); err != nil {
-				failures = append(failures, fmt.Errorf("cluster %s: %w", cluster, err))
-			}
-		}
-	}
-	return sealed, errors.Join(failures...)
-}
-
-// seal bars new facts first, so that the usage that stays includes all that were accepted.
-func (s *Service) seal(ctx context.Context, month model.ClosedMonth) error {
-	if err := s.store.Seal(ctx, month, model.Barred); err != nil {
-		return err
-	}
-	if err := s.usage.Settle(store.Latest(ctx), month.Cluster); err != nil {
-		return err
-	}
-	return s.store.Seal(ctx, month, model.Sealed)
-}
-
-// sealedHours returns, by cluster, the unbroken stretches of UTC hours that lie wholly in a sealed month.
-func sealedHours(months []model.ClosedMonth) map[string][]model.Interval {
-	stretches := map[string][]model.Interval{}
+	// New facts are barred first, so that the usage that stays includes all that were accepted.
 	for _, month := range months {
-		if month.Seal != model.Sealed {
-			continue
-		}
-		hours := model.Interval{From: (month.Period.From + model.Hour - 1).Floor(model.Hour), To: month.Period.To.Floor(model.Hour)}
-		if own := stretches[month.Cluster]; len(own) > 0 && own[len(own)-1].To == hours.From {
-			own[len(own)-1].To = hours.To
-		} else {
-			stretches[month.Cluster] = append(own, hours)
+		if month.Seal == model.Barred || month.Seal == model.Unsealed && month.ClosedAt <= closedBy && step(month, s.store.Seal(ctx, month, model.Barred)) {
+			barred = append(barred, month)
 		}
 	}
-	return stretches
+	var unsettled error
+	if len(barred) > 0 {
+		clusters := make([]string, len(barred))
+		for i, month := range barred {
+			clusters[i] = month.Cluster
+		}
+		unsettled = s.usage.Settle(store.Latest(ctx), slices.Compact(clusters)...)
+	}
+	for _, month := range barred {
+		// Only settling a cluster alone tells whether the failure was its own.
+		if (unsettled == nil || step(month, s.usage.Settle(store.Latest(ctx), month.Cluster))) && step(month, s.store.Seal(ctx, month, model.Sealed)) {
+			month.Seal = model.Sealed
+			sealed = append(sealed, month)
+		}
+	}
+	return sealed, errors.Join(append(failures, s.dropFinalFacts(ctx))...)
+}
+
+func (s *Service) dropFinalFacts(ctx context.Context) error {
+	final, err := s.usage.FinalHours(ctx)
+	if err != nil {
+		return err
+	}
+	return s.store.Fleet().DropFacts(ctx, final)
 }

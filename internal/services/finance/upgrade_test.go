@@ -14,10 +14,10 @@ import (
 	"github.com/kubetoll/kubetoll/internal/testbed/script"
 )
 
-// asMethod makes all stored usage look like another release's, whose digests and summaries differed too.
-func asMethod(r *servicetest.Rig, method int) {
-	r.Ask(fmt.Sprintf("ALTER TABLE runs UPDATE method = %d, inputs = inputs + 1, summary_digest = summary_digest + 1 WHERE 1 SETTINGS mutations_sync = 1", method))
-	r.Ask(fmt.Sprintf("ALTER TABLE priced_months UPDATE method = %d WHERE 1 SETTINGS mutations_sync = 1", method))
+// asVersion makes all stored usage look like another release's, whose digests and summaries differed too.
+func asVersion(r *servicetest.Rig, attribution int) {
+	r.Ask(fmt.Sprintf("ALTER TABLE runs UPDATE attribution = %d, inputs = inputs + 1, summary_digest = summary_digest + 1 WHERE 1 SETTINGS mutations_sync = 1", attribution))
+	r.Ask(fmt.Sprintf("ALTER TABLE priced_months UPDATE attribution = %d WHERE 1 SETTINGS mutations_sync = 1", attribution))
 	r.Clock += model.Hour
 }
 
@@ -33,23 +33,23 @@ func threeMonths(t *testing.T) *servicetest.Rig {
 }
 
 const (
-	januaryRuns = "SELECT sum(run) FROM current_runs WHERE toYYYYMM(start) = 202501"
-	openMethods = "SELECT groupUniqArray(method) FROM runs FINAL WHERE toYYYYMM(start) != 202501"
+	januaryRuns  = "SELECT sum(run) FROM current_runs WHERE toYYYYMM(start) = 202501"
+	openVersions = "SELECT groupUniqArray(attribution) FROM runs FINAL WHERE toYYYYMM(start) != 202501"
 )
 
 func TestAnUpgradeRedoesOpenMonthsAndCorrectsNoClosedOne(t *testing.T) {
 	t.Parallel()
 	r := threeMonths(t)
-	asMethod(r, model.MethodVersion-1)
-	closed, current := r.Ask(januaryRuns), fmt.Sprint([]int{model.MethodVersion})
-	if stale, err := r.Usage.StaleHours(t.Context(), "prod"); stale != 2 || err != nil {
-		t.Errorf("%d hours are stale (%v), want December's and February's", stale, err)
+	asVersion(r, model.AttributionVersion-1)
+	closed, current := r.Ask(januaryRuns), fmt.Sprint([]int{model.AttributionVersion})
+	if stale, err := r.Usage.StaleHours(t.Context(), model.Interval{}); stale["prod"] != 2 || err != nil {
+		t.Errorf("%v hours are stale (%v), want December's and February's", stale, err)
 	}
 	if revisions := r.CloseMonth("2025-02").Revisions; len(revisions) > 0 {
 		t.Errorf("the upgrade made January change: %+v", revisions)
 	}
-	r.Expect(openMethods, current)
-	r.Expect("SELECT groupUniqArray(method) FROM priced_months FINAL", current)
+	r.Expect(openVersions, current)
+	r.Expect("SELECT groupUniqArray(attribution) FROM priced_months FINAL", current)
 	r.Must(r.Usage.Force(t.Context()))
 	r.Expect(januaryRuns, closed)
 
@@ -57,12 +57,12 @@ func TestAnUpgradeRedoesOpenMonthsAndCorrectsNoClosedOne(t *testing.T) {
 	r.Write(script.CallsBy("shop", "2025-01-14 09:30", 5))
 	r.CloseMonth("2025-03")
 	r.ExpectPosted("amends = '2025-01'", "shop 0.05")
-	older := fmt.Sprintf("SELECT count() FROM runs FINAL WHERE method < %d", model.MethodVersion)
+	older := fmt.Sprintf("SELECT count() FROM runs FINAL WHERE attribution < %d", model.AttributionVersion)
 	r.Expect(older, "3")
 
 	r.Clock += model.Hour
 	amended, err := r.Finance.Amend(t.Context(), []model.Month{"2025-01"}, "", false)
-	if r.Must(err); !strings.Contains(fmt.Sprint(amended.Notes), "this release's method") {
+	if r.Must(err); !strings.Contains(fmt.Sprint(amended.Notes), "this release's attribution") {
 		t.Errorf("amending notes %q", amended.Notes)
 	}
 	r.Expect(older, "0")
@@ -71,7 +71,7 @@ func TestAnUpgradeRedoesOpenMonthsAndCorrectsNoClosedOne(t *testing.T) {
 func TestANewerReleasesUsageIsLeftAloneUntilForced(t *testing.T) {
 	t.Parallel()
 	r := threeMonths(t)
-	asMethod(r, model.MethodVersion+1)
+	asVersion(r, model.AttributionVersion+1)
 	const everything = "SELECT (SELECT sum(run) FROM current_runs), (SELECT sum(version) FROM priced_months FINAL)"
 	before, closed := r.Ask(everything), r.Ask(januaryRuns)
 	r.Write(script.CallsBy("ops", "2025-02-03 09:30", 1))
@@ -92,7 +92,7 @@ func TestANewerReleasesUsageIsLeftAloneUntilForced(t *testing.T) {
 	r.Expect(everything, before)
 
 	r.Must(errors.Join(r.Usage.Force(t.Context()), r.Reports.ForceCharges(t.Context()), r.Usage.Settle(t.Context())))
-	r.Expect(openMethods, fmt.Sprint([]int{model.MethodVersion}))
+	r.Expect(openVersions, fmt.Sprint([]int{model.AttributionVersion}))
 	r.Expect(januaryRuns, closed)
 	r.Expect("SELECT sum(cost) FROM charges WHERE month = '2025-02'", "0.03")
 }

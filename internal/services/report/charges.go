@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"hash/fnv"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/rules/billing"
@@ -51,41 +53,63 @@ func (s *Service) refreshCharges(ctx context.Context, force bool, clusters []str
 	for _, stamp := range stamps {
 		key := model.ClusterMonth{Cluster: stamp.Cluster, Month: stamp.Month}
 		if stored[key] = stamp; !months[key] && stamp.Inputs != 0 {
-			pending = append(pending, model.Charges{ChargesStamp: model.ChargesStamp{Cluster: key.Cluster, Month: key.Month, Method: model.MethodVersion}, PricedAt: began})
+			pending = append(pending, model.Charges{ChargesStamp: model.ChargesStamp{Cluster: key.Cluster, Month: key.Month, Attribution: model.AttributionVersion}, PricedAt: began})
 		}
 	}
 	settings, err := json.Marshal(config)
 	if err != nil {
 		return err
 	}
-	var failures []error
-	lines := 0
-	for _, key := range slices.SortedFunc(maps.Keys(months), model.ClusterMonth.Compare) {
-		inputs := snapshot.inputs(key, settings)
-		if stamp := stored[key]; stamp.Method == model.MethodVersion && stamp.Inputs == inputs || stamp.Method > model.MethodVersion && !force {
-			continue
-		}
-		charges, err := snapshot.priceCharges(ctx, key)
-		if err != nil {
-			if err = fmt.Errorf("price %s of cluster %s: %w", key.Month, key.Cluster, err); ctx.Err() != nil {
-				return err
-			} else if len(clusters) == 0 || slices.Contains(clusters, key.Cluster) {
-				failures = append(failures, err)
-			} else {
-				s.log.Warn("the charges view is out of date", "error", err)
-			}
-			continue
-		}
-		charges.ChargesStamp, charges.PricedAt = model.ChargesStamp{Cluster: key.Cluster, Month: key.Month, Inputs: inputs, Method: model.MethodVersion}, began
-		pending, lines = append(pending, charges), lines+len(charges.Lines)
-		if lines >= maxChargeLines {
-			if err := s.store.ReplaceCharges(ctx, pending); err != nil {
-				return err
-			}
-			pending, lines = nil, 0
+	var stale []model.Charges
+	// By month, since clusters share the reads of one.
+	for _, key := range slices.SortedFunc(maps.Keys(months), func(a, b model.ClusterMonth) int { return cmp.Or(cmp.Compare(a.Month, b.Month), a.Compare(b)) }) {
+		stamp := model.ChargesStamp{Cluster: key.Cluster, Month: key.Month, Inputs: snapshot.inputs(key, settings), Attribution: model.AttributionVersion}
+		if stored[key] != stamp && (force || stored[key].Attribution <= stamp.Attribution) {
+			stale = append(stale, model.Charges{ChargesStamp: stamp, PricedAt: began})
 		}
 	}
+	var failures []error
+	for some := range slices.Chunk(stale, model.ClustersAtOnce) {
+		errs := snapshot.priceAll(ctx, some)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		lines := 0
+		for i, charges := range some {
+			switch {
+			case errs[i] == nil:
+				pending, lines = append(pending, charges), lines+len(charges.Lines)
+			case len(clusters) == 0 || slices.Contains(clusters, charges.Cluster):
+				failures = append(failures, errs[i])
+			default:
+				s.log.Warn("the charges view is out of date", "error", errs[i])
+			}
+			if lines >= maxChargeLines || i == len(some)-1 {
+				failures, pending, lines = append(failures, s.store.ReplaceCharges(ctx, pending)), nil, 0
+			}
+		}
+		clear(some)
+	}
 	return errors.Join(append(failures, s.store.ReplaceCharges(ctx, pending))...)
+}
+
+// priceAll fills in months that have only their stamps, and returns each one's failure.
+func (s *Snapshot) priceAll(ctx context.Context, months []model.Charges) []error {
+	errs := make([]error, len(months))
+	var pricing sync.WaitGroup
+	for i, month := range months {
+		pricing.Go(func() {
+			priced, err := s.priceCharges(ctx, model.ClusterMonth{Cluster: month.Cluster, Month: month.Month})
+			if err != nil {
+				errs[i] = fmt.Errorf("price %s of cluster %s: %w", month.Month, month.Cluster, err)
+				return
+			}
+			priced.ChargesStamp, priced.PricedAt = month.ChargesStamp, month.PricedAt
+			months[i] = priced
+		})
+	}
+	pricing.Wait()
+	return errs
 }
 
 func (s *Snapshot) priceCharges(ctx context.Context, key model.ClusterMonth) (model.Charges, error) {

@@ -21,12 +21,7 @@ func (s *Service) Coverage(ctx context.Context, cluster string, period model.Int
 	if err != nil {
 		return model.Coverage{}, err
 	}
-	due, err := s.comparableTime(ctx, cluster, held)
-	if err != nil {
-		return model.Coverage{}, err
-	}
-	counters, err := s.store.AuditCounters(ctx, cluster,
-		model.Interval{From: max(due.From, period.From-model.Hour), To: min(due.To, period.To+model.Hour)})
+	counters, err := s.auditCounters(ctx, cluster, held, model.Interval{From: period.From - model.Hour, To: period.To + model.Hour})
 	if err != nil {
 		return model.Coverage{}, err
 	}
@@ -47,6 +42,17 @@ func (s *Service) Coverage(ctx context.Context, cluster string, period model.Int
 	coverage := advise.Coverage(hours, held, counters)
 	coverage.Cluster = cluster
 	return coverage, nil
+}
+
+func (s *Service) auditCounters(ctx context.Context, cluster string, held map[model.Micros]int64, period model.Interval) ([]model.AuditCounters, error) {
+	if scraped, err := s.store.ScrapedSpan(ctx, cluster, model.APIServer, period); err != nil || scraped.To == 0 {
+		return nil, err
+	}
+	due, err := s.comparableTime(ctx, cluster, held)
+	if err != nil {
+		return nil, err
+	}
+	return s.store.AuditCounters(ctx, cluster, model.Interval{From: max(due.From, period.From), To: min(due.To, period.To)})
 }
 
 // comparableTime is when requests should be held: from the first that is, until those still on their way.

@@ -18,18 +18,16 @@ func (s *Service) Gaps(ctx context.Context, filter model.Filter, period model.In
 		return nil, err
 	}
 	clusters = slices.DeleteFunc(clusters, func(cluster string) bool { return !filter.Keeps(model.DimCluster, cluster) })
-	stale, uncovered := make([][]string, len(clusters)), make([][]string, len(clusters))
-	reads, ctx := errgroup.WithContext(ctx)
-	reads.SetLimit(4)
+	var stale []string
+	var lagging map[string]int
+	uncovered := make([][]string, len(clusters))
+	reads, ctx := errgroup.WithContext(s.store.Fleet().Sharing(ctx))
+	reads.SetLimit(model.ClustersAtOnce)
+	reads.Go(func() (err error) {
+		lagging, err = s.staleHours(ctx, period, clusters...)
+		return err
+	})
 	for i, cluster := range clusters {
-		reads.Go(func() error {
-			hours, err := s.staleHours(ctx, cluster)
-			if hours > 0 {
-				stale[i] = []string{fmt.Sprintf("cluster %s: the usage of %s lags behind the requests, an upgrade, or `shared` and `proxies`. "+
-					"Run `kubetoll recompute`, with the same --config.", cluster, english.Plural(hours, "hour", ""))}
-			}
-			return err
-		})
 		if period != (model.Interval{}) {
 			reads.Go(func() error {
 				coverage, err := s.Coverage(ctx, cluster, period)
@@ -41,5 +39,13 @@ func (s *Service) Gaps(ctx context.Context, filter model.Filter, period model.In
 	if err := reads.Wait(); err != nil {
 		return nil, err
 	}
-	return slices.Concat(slices.Concat(stale...), slices.Concat(uncovered...)), nil
+	for i, cluster := range clusters {
+		if lagging[cluster] > 0 {
+			stale = append(stale, fmt.Sprintf("cluster %s: the usage of %s lags behind the requests, an upgrade, or `shared` and `proxies`. "+
+				"Run `kubetoll recompute`, with the same --config.", cluster, english.Plural(lagging[cluster], "hour", "")))
+			// Coverage goes by usage, and would call those hours empty.
+			uncovered[i] = nil
+		}
+	}
+	return slices.Concat(stale, slices.Concat(uncovered...)), nil
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/kubetoll/kubetoll/store"
 )
 
-// StaleHours counts a cluster's hours whose usage lags behind its facts.
-type StaleHours func(ctx context.Context, cluster string) (int, error)
+// StaleHours counts, for the given clusters or for all, the hours of a period whose usage lags behind its facts.
+type StaleHours func(ctx context.Context, period model.Interval, clusters ...string) (map[string]int, error)
 
 // Service answers from usage as it is stored. It is safe for concurrent use.
 type Service struct {

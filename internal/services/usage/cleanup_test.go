@@ -16,16 +16,15 @@ func TestAFailedDeleteLeavesNoUsageBehindForGood(t *testing.T) {
 	r.settleAll()
 	r.write(script.SteadyRequests(start+model.Minute, 5, model.Second))
 	r.Clock++
-	done, err := r.recompute(t.Context(), "prod", everySlot)
-	r.Must(err)
+	done := r.redo(everySlot)
 
 	r.Ask("RENAME TABLE usage TO unreachable")
-	if r.dropReplaced(t.Context(), done.replaced) == nil {
+	if r.dropHidden(t.Context(), 0, done.replaced) == nil {
 		t.Fatal("the delete succeeded")
 	}
 	r.Ask("RENAME TABLE unreachable TO usage")
 	r.Clock += 2 * abandonedAfter
-	r.Must(r.dropReplaced(t.Context(), nil))
+	r.Must(r.Tidy(t.Context()))
 	r.Expect("SELECT count() FROM usage", r.Ask("SELECT count() FROM current_usage"))
 }
 
@@ -35,11 +34,12 @@ func TestCountsOfPastMinutesAreDropped(t *testing.T) {
 	now := model.MicrosOf(time.Now())
 	r := newRig(t, now)
 	r.write(script.SteadyRequests(now-5*model.Minute, 3, model.Minute))
+	r.settleAll()
 	const counts = "SELECT sumIf(facts, grain = 'minute'), sumIf(facts, grain = 'hour') FROM changes"
-	r.Must(r.dropReplaced(t.Context(), nil))
+	r.Must(r.Tidy(t.Context()))
 	r.Expect(counts, "3\t3")
 	r.Clock += 6 * model.Hour
-	r.Must(r.dropReplaced(t.Context(), nil))
+	r.Must(r.Tidy(t.Context()))
 	r.Expect(counts, "0\t3")
 
 	status, err := r.store.Status(t.Context())

@@ -17,7 +17,11 @@ func (r *recomputation) attributeRequests(ctx context.Context, slot model.Slot, 
 	if err := r.readEvidence(ctx, change, &input); err != nil {
 		return model.UsageRows{}, nil, err
 	}
-	f := feed{recomputation: r, change: change, run: attribute.NewRun(input)}
+	requests, err := r.requestsOf(ctx, slot)
+	if err != nil {
+		return model.UsageRows{}, nil, err
+	}
+	f := feed{recomputation: r, requests: requests, change: change, run: attribute.NewRun(input)}
 	for _, step := range []func(context.Context) error{f.readWeak, f.addCalls, f.addWatches} {
 		if err := step(ctx); err != nil {
 			return model.UsageRows{}, nil, err
@@ -31,12 +35,12 @@ func (r *recomputation) readEvidence(ctx context.Context, change model.Change, i
 	slot := input.Slot
 	if change.Kinds.Has(model.ScrapeFacts) {
 		around := model.Interval{From: slot.From - model.ScrapeMargin, To: slot.To + model.ScrapeMargin}
-		if input.Scrapes, err = r.store.Scrapes(ctx, r.cluster, around); err != nil {
+		if input.Scrapes, err = r.store.Scrapes(ctx, r.Cluster, around); err != nil {
 			return err
 		}
 	}
 	if _, found := r.lastInventoryHour(change.Slot); found {
-		input.Inventory, err = r.store.LatestInventory(ctx, r.cluster, model.Interval{From: slot.To - model.Day, To: slot.To})
+		input.Inventory, err = r.store.LatestInventory(ctx, r.Cluster, model.Interval{From: slot.To - model.Day, To: slot.To})
 	}
 	return err
 }
@@ -44,8 +48,9 @@ func (r *recomputation) readEvidence(ctx context.Context, change model.Change, i
 // feed is the reading of one slot.
 type feed struct {
 	*recomputation
-	change model.Change
-	run    *attribute.Run
+	requests requestSource
+	change   model.Change
+	run      *attribute.Run
 	// Weak copies are read apart, and merged in by time.
 	weakCalls, weakWatches []model.Request
 }
@@ -54,7 +59,7 @@ func (f *feed) readWeak(ctx context.Context) error {
 	if !f.change.Kinds.Has(model.WeakFacts) {
 		return nil
 	}
-	return f.requests.Weak(ctx, f.change.Interval(), func(r *model.Request) {
+	return f.streamed().Weak(ctx, f.change.Interval(), func(r *model.Request) {
 		switch {
 		case r.IsWatch():
 			f.weakWatches = append(f.weakWatches, *r)
@@ -121,7 +126,7 @@ func (f *feed) addWatches(ctx context.Context) error {
 }
 
 func (f *feed) useSpans(ctx context.Context, read func(context.Context, string, model.Interval) ([]model.Span, error), during model.Interval) error {
-	spans, err := read(ctx, f.cluster, model.Interval{From: during.From - model.SpanSkew, To: during.To + model.SpanSkew})
+	spans, err := read(ctx, f.Cluster, model.Interval{From: during.From - model.SpanSkew, To: during.To + model.SpanSkew})
 	if err == nil {
 		f.run.UseSpans(spans)
 	}

@@ -7,7 +7,7 @@ import "github.com/kubetoll/kubetoll/internal/model"
 // microseconds a fact.
 const (
 	// busyHourFacts is the size from which a live hour is computed by the minute.
-	busyHourFacts = 50_000
+	busyHourFacts = 10_000
 
 	// The slot that events are arriving for.
 	newestWaitPerFact = 200 * model.Micros(1)
@@ -25,11 +25,11 @@ const (
 	leastStorageWait, mostStorageWait = model.Minute, 15 * model.Minute
 )
 
-// isDue reports whether a stale slot has waited long enough.
-func (t *timeline) isDue(slot model.Slot) bool {
+// dueAt is when a stale slot will have waited long enough.
+func (t *timeline) dueAt(slot model.Slot) model.Micros {
 	run, exists := t.runs[slot]
 	if !exists || run.Live && !t.isLive(slot) {
-		return true
+		return t.now
 	}
 	facts := model.Micros(run.Facts)
 	var wait model.Micros
@@ -46,7 +46,7 @@ func (t *timeline) isDue(slot model.Slot) bool {
 	default:
 		wait = facts * settledWaitPerFact
 	}
-	return t.now-run.ID.Began() >= min(wait, longestWait)
+	return run.ID.Began() + min(wait, longestWait)
 }
 
 // slotsOf returns the slots in which an hour is computed: itself, or its minutes.

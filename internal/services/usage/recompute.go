@@ -1,27 +1,11 @@
 package usage
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"maps"
-	"slices"
-	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/kubetoll/kubetoll/attribute"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/store"
-)
-
-const (
-	// Results are published together until they choice this age, since small inserts are costly.
-	publishAfter = 10 * model.Second
-	// A slot with more facts than this is stored before the next begins, so that two never share the memory.
-	overlapBelowFacts = 300_000
-	// abandonedAfter is when usage that no pointer names is taken for the remains of a crash.
-	abandonedAfter = 2 * model.Hour
 )
 
 // slotChoice is which stale slots a recomputation redoes. In the background it leaves those that are not yet due.
@@ -32,9 +16,9 @@ const (
 	// forcedSlots are those too that are not stale, unless their month is closed.
 	forcedSlots
 	liveSlots
-	// endedSlots are the hours that are not live, and the days.
+	// endedSlots are the hours that are not live, and the days, for one turn.
 	endedSlots
-	// quickSlots are both, until it meets a busy hour that has ended. What follows builds on that, unless it is live.
+	// quickSlots are both, unless more has ended than is quickly done. The live ones are redone in any case.
 	quickSlots
 )
 
@@ -42,60 +26,29 @@ func (c slotChoice) isPaced() bool { return c != everySlot && c != forcedSlots }
 
 // recomputation brings one cluster's usage up to date, oldest slot first, since each builds on those before.
 type recomputation struct {
+	*round
 	*timeline
-	store *store.Store
-	clock func() time.Time
-	// progress is told how many hours it has been through, unless it is paced.
-	progress func(done, total int)
-
-	cluster string
-	choice  slotChoice
-
-	requests  *store.RequestReader
-	summaries map[model.Slot][]byte
-	// results wait to be published. Their usage has gone to the publisher.
-	results   []model.RunResult
-	publisher *store.Publisher
-	// publishing gives the publisher one job at a time, while the next slot is computed.
-	publishing errgroup.Group
+	choice slotChoice
+	// spent is the effort that has gone into slots that have ended.
+	spent uint64
+	// rippled counts the slots that were stale only through those before them.
+	rippled int
+	reader  *store.RequestReader
 	outcome
 }
 
+// outcome is what a recomputation has done, and what it has left.
 type outcome struct {
-	// waiting counts the stale slots that were not due.
-	waiting int
-	// leftLong is set if quickSlots met a busy hour.
-	leftLong bool
-	replaced []model.RunID
-}
-
-func (s *Service) recompute(ctx context.Context, cluster string, choice slotChoice) (outcome, error) {
-	t, err := s.readTimeline(ctx, cluster)
-	if err == nil && choice != forcedSlots {
-		err = t.checkMethod()
-	}
-	if err != nil {
-		return outcome{}, fmt.Errorf("recompute usage of cluster %s: %w", cluster, err)
-	}
-	r := &recomputation{
-		timeline: t, store: s.store, clock: s.now, progress: s.progress.Hours, cluster: cluster, choice: choice,
-		requests: s.store.Requests(cluster), publisher: s.store.NewPublisher(cluster), summaries: map[model.Slot][]byte{},
-	}
-	defer r.publisher.Abandon()
-	for _, step := range []func(context.Context) error{s.store.CatchUp, r.redoAll, r.publish} {
-		if err = step(ctx); err != nil {
-			break
-		}
-	}
-	if err = cmp.Or(r.publishing.Wait(), err); err != nil {
-		err = fmt.Errorf("recompute usage of cluster %s: %w", cluster, err)
-	}
-	return r.outcome, err
+	err       error
+	published bool
+	replaced  []model.RunID
+	// next is when a slot will be due without any new facts. backlog is what has ended, and did not fit.
+	next, backlog task
 }
 
 // redoAll follows each day's hours with the day itself, on whose closing the next day's hours build.
 func (r *recomputation) redoAll(ctx context.Context) error {
-	for i, hour := range r.hours {
+	for i, hour := range r.judged() {
 		if err := r.redoHour(ctx, hour); err != nil {
 			return err
 		}
@@ -105,21 +58,19 @@ func (r *recomputation) redoAll(ctx context.Context) error {
 			}
 		}
 		// An hour's minutes are published at once, since the first of them hides the hour's live run.
-		if err := r.publishIfDue(ctx); err != nil {
+		if err := r.publishIfDue(ctx); err != nil || r.choice == endedSlots && r.backlog.exists {
 			return err
 		}
-		if !r.choice.isPaced() {
-			r.progress(i+1, len(r.hours))
-		}
+		r.afterHour()
 	}
 	return nil
 }
 
 func (r *recomputation) redoHour(ctx context.Context, hour model.Micros) error {
-	if !r.chooses(hourAt(hour)) {
-		return nil
+	if r.isLive(hourAt(hour)) {
+		r.next.add(hour, hour+model.Hour+model.HourGrace)
 	}
-	for _, slot := range r.slotsOf(hour, r.choice.isPaced()) {
+	for _, slot := range r.chosenSlots(hour) {
 		if err := r.redo(ctx, slot, r.earlier(slot), r.attributeRequests); err != nil {
 			return err
 		}
@@ -127,11 +78,11 @@ func (r *recomputation) redoHour(ctx context.Context, hour model.Micros) error {
 	return nil
 }
 
-func (r *recomputation) chooses(hour model.Slot) bool {
-	if r.isLive(hour) {
-		return r.choice != endedSlots
+func (r *recomputation) chosenSlots(hour model.Micros) []model.Slot {
+	if live := r.isLive(hourAt(hour)); live && r.choice == endedSlots || !live && r.choice == liveSlots || r.isFinal(hourAt(hour)) {
+		return nil
 	}
-	return r.choice != liveSlots
+	return r.slotsOf(hour, r.choice.isPaced())
 }
 
 // computation turns a slot's facts, and the summaries that it builds on, into usage and its own summary.
@@ -146,25 +97,22 @@ func attributeStorage(_ context.Context, day model.Slot, summaries []model.Summa
 	return model.RowsOf(usage), census, nil
 }
 
-// redo computes a slot if it is stale.
+// redo computes a slot if it is stale, is due, and fits the turn.
 func (r *recomputation) redo(ctx context.Context, slot model.Slot, basis []model.Run, compute computation) error {
 	inputs := r.inputs(slot, basis)
-	if forced := r.choice == forcedSlots && r.isOpen(slot); !forced && !r.isStale(slot, inputs) {
+	if slot.Grain == model.ByDay && r.isLive(slot) {
+		r.next.add(slot.Start, slot.Start+model.Day+model.HourGrace)
+	}
+	if !r.isForced(slot) && !r.isStale(slot, inputs) || r.choice.isPaced() && !r.admits(slot) {
 		return nil
 	}
-	if r.choice.isPaced() && !r.isDue(slot) {
-		r.waiting++
-		return nil
-	}
-	if r.choice == quickSlots && slot.Grain == model.ByHour && !r.isLive(slot) && r.changes[slot].Facts >= busyHourFacts {
-		r.choice, r.leftLong = liveSlots, true
-		r.waiting++
-		return nil
-	}
-	run := model.Run{Slot: slot, ID: r.newRunID(slot), Live: r.isLive(slot), Inputs: inputs, Facts: r.changes[slot].Facts, Method: model.MethodVersion}
 	summaries, err := r.summariesOf(ctx, basis)
 	if err != nil {
 		return err
+	}
+	run := model.Run{
+		Cluster: r.Cluster, Slot: slot, ID: r.newRunID(r.runs[slot].ID), Live: r.isLive(slot),
+		Inputs: inputs, Facts: r.changes[slot].Facts, Attribution: model.AttributionVersion,
 	}
 	usage, summary, err := compute(ctx, slot, summaries)
 	if err != nil {
@@ -173,87 +121,51 @@ func (r *recomputation) redo(ctx context.Context, slot model.Slot, basis []model
 	run.SummaryDigest = summaryDigest(slot, summary)
 
 	if previous, exists := r.runs[slot]; exists {
-		r.replaced = append(r.replaced, previous.ID)
+		r.replace(previous)
 	}
 	if slot.Grain == model.ByHour {
 		for _, shown := range r.shownRuns(slot.Start) {
-			r.replaced = append(r.replaced, shown.ID)
+			r.replace(shown)
 		}
 	}
-	r.runs[slot], r.summaries[slot] = run, summary
-	r.results = append(r.results, model.RunResult{Run: run, Summary: summary})
-	if err := r.publishing.Wait(); err != nil {
-		return err
-	}
-	r.publishing.Go(func() error { return r.publisher.Add(ctx, run, usage) })
-	if run.Facts < overlapBelowFacts {
-		return nil
-	}
-	return r.publishing.Wait()
+	r.runs[slot], r.published = run, true
+	return r.add(ctx, run, usage, summary)
 }
 
-// newRunID is above the slot's last run even if that came from a faster clock.
-func (r *recomputation) newRunID(slot model.Slot) model.RunID {
-	began := max(model.MicrosOf(r.clock()), r.runs[slot].ID.Began()+1)
-	return model.NewRunID(began)
+func (r *recomputation) isForced(slot model.Slot) bool {
+	return r.choice == forcedSlots && r.isOpen(slot)
 }
 
-// summariesOf keeps what it returns and forgets the rest, since the next slot wants nearly the same.
-func (r *recomputation) summariesOf(ctx context.Context, runs []model.Run) ([]model.Summary, error) {
-	kept := make(map[model.Slot][]byte, len(runs)+1)
-	for _, result := range r.results {
-		kept[result.Slot] = result.Summary
-	}
-	var missing []model.Run
-	for _, run := range runs {
-		if data, known := r.summaries[run.Slot]; known {
-			kept[run.Slot] = data
-		} else {
-			missing = append(missing, run)
-		}
-	}
-	if len(missing) > 0 {
-		if err := r.publishing.Wait(); err != nil {
-			return nil, err
-		}
-		stored, err := r.store.Summaries(ctx, r.cluster, missing)
-		if err != nil {
-			return nil, err
-		}
-		maps.Copy(kept, stored)
-	}
-	r.summaries = kept
-	summaries := make([]model.Summary, len(runs))
-	for i, run := range runs {
-		summaries[i] = model.Summary{Interval: run.Interval(), Data: kept[run.Slot]}
-	}
-	return summaries, nil
+func (r *recomputation) replace(run model.Run) {
+	r.replaced = append(r.replaced, run.ID)
+	r.summaries.forget(run)
 }
 
-func (r *recomputation) publishIfDue(ctx context.Context) error {
-	if len(r.results) == 0 || r.unpublishedFor() < publishAfter {
-		return nil
-	}
-	return r.publish(ctx)
-}
+// Effort is counted in facts. A turn's share keeps a cluster from holding up the others, and a round's from delaying the next.
+const (
+	slotEffort                   = 500
+	quickShare, quickRoundShare  = 50_000, 100_000
+	turnShare, backlogRoundShare = 300_000, 1_000_000
+)
 
-func (r *recomputation) unpublishedFor() model.Micros {
-	return model.MicrosOf(r.clock()) - r.results[0].ID.Began()
-}
-
-func (r *recomputation) publish(ctx context.Context) (err error) {
-	if err := r.publishing.Wait(); err != nil || len(r.results) == 0 {
-		return err
+// admits notes for later a stale slot that is not to be redone now.
+func (r *recomputation) admits(slot model.Slot) bool {
+	if due := r.dueAt(slot); due > r.now {
+		r.next.add(slot.Start, due)
+		return false
 	}
-	if r.unpublishedFor() > abandonedAfter/2 {
-		return fmt.Errorf("the run of %s took over an hour, so another process may have dropped it", r.results[0].Start.Time())
+	if r.isLive(slot) {
+		return true
 	}
-	// A month sealed meanwhile may have lost its facts while they were being read.
-	if r.frozenTime, err = readFrozenTime(ctx, r.store, r.cluster); err != nil {
-		return err
+	effort := r.changes[slot].Facts + slotEffort
+	switch {
+	case r.choice == quickSlots && (r.spent+effort > quickShare || r.effort+effort > quickRoundShare):
+		r.choice = liveSlots
+	case r.choice == endedSlots && (r.spent >= turnShare || r.effort >= backlogRoundShare):
+	default:
+		r.spent, r.effort = r.spent+effort, r.effort+effort
+		return true
 	}
-	results := slices.DeleteFunc(r.results, func(result model.RunResult) bool { return r.isFinal(result.Slot) })
-	r.results = nil
-	r.publishing.Go(func() error { return r.publisher.Publish(ctx, results) })
-	return nil
+	r.backlog.add(slot.Start, r.now)
+	return false
 }

@@ -48,6 +48,8 @@ func TestUsageDoesNotDependOnArrival(t *testing.T) {
 		inPieces.settleAll()
 	}
 	inPieces.Expect(storetest.UsageDigest, atOnce.Ask(storetest.UsageDigest))
+	inPieces.Clock += 2 * abandonedAfter
+	inPieces.Must(inPieces.Tidy(t.Context()))
 	inPieces.Expect("SELECT count() FROM usage", inPieces.Ask("SELECT count() FROM current_usage"))
 	inPieces.Expect("SELECT sum(bytes), sum(request_millionths) FROM current_payer_usage",
 		atOnce.Ask("SELECT sum(bytes), sum(request_millionths) FROM current_usage"))
@@ -67,8 +69,8 @@ func TestNewRulesNeedNoImport(t *testing.T) {
 
 	r.Must(r.store.SaveConfig(t.Context(), model.Config{Shared: []string{"system:serviceaccount:ops:*"}}))
 	r.Must(r.inForce.Reload(t.Context()))
-	if stale, err := r.StaleHours(t.Context(), "prod"); stale != 1 || err != nil {
-		t.Errorf("got %d stale hours (%v), want 1", stale, err)
+	if stale, err := r.StaleHours(t.Context(), model.Interval{}); stale["prod"] != 1 || err != nil {
+		t.Errorf("got %v stale hours (%v), want 1", stale, err)
 	}
 	r.settleAll()
 	r.Expect("SELECT DISTINCT namespace FROM usage_hourly", "web")
@@ -92,7 +94,7 @@ func TestABusyLiveHourIsRedoneByTheMinute(t *testing.T) {
 	const olderRuns = "SELECT groupArray(run) FROM current_runs WHERE grain = 'minute' AND toMinute(start) < 4"
 	before := r.Ask(olderRuns)
 	r.write(script.SteadyRequests(hour+5*model.Minute-model.Second+1, 7, 1))
-	if r.pacedPass().waiting == 0 {
+	if next := r.pacedPass().next; next.due <= r.Clock || next.due > r.Clock+longestNewestWait {
 		t.Error("a minute was redone straight after its last run")
 	}
 	r.Clock += longestNewestWait
@@ -104,64 +106,22 @@ func TestABusyLiveHourIsRedoneByTheMinute(t *testing.T) {
 	r.Clock = hour + model.Hour + model.HourGrace
 	// The hour's own run waits aside, while the next hour's requests come to show.
 	r.write(script.SteadyRequests(hour+model.Hour, 3, 1))
-	background := newRefresher(r.Service)
-	visit := func() outcome {
-		done, err := background.visit(t.Context(), "prod", false)
-		r.Must(err)
-		return done
-	}
-	background.longTurn.Lock()
-	visit()
+	r.redo(liveSlots)
 	r.Clock += model.Second
 	r.write(script.SteadyRequests(hour+model.Hour+model.Second, 2, 1))
-	visit()
+	r.redo(liveSlots)
 	r.Expect(storetest.TotalRequests, strconv.Itoa(busyHourFacts+112))
 	r.Expect("SELECT count() FROM current_runs WHERE grain = 'minute'", "5")
-	background.longTurn.Unlock()
-	background.aside.Wait()
-	done := visit()
+	done := r.redo(endedSlots)
 	r.Expect(shownGrains, "['hour']")
-	r.Must(r.dropReplaced(t.Context(), done.replaced))
+	r.Must(r.dropHidden(t.Context(), 0, done.replaced))
 	r.Expect(storetest.TotalRequests, strconv.Itoa(busyHourFacts+112))
 	r.Expect("SELECT count() FROM usage WHERE run IN ("+lastMinuteRuns+")", "0")
 
-	r.Clock += abandonedAfter
-	r.Must(r.dropReplaced(t.Context(), nil))
+	r.Clock += abandonedAfter + model.Second
+	r.Must(r.Tidy(t.Context()))
 	r.Expect("SELECT count() FROM usage", r.Ask("SELECT count() FROM current_usage"))
 	r.Expect("SELECT count() FROM runs WHERE grain = 'minute'", "0")
-}
-
-func TestADrainingBacklogDefersRecomputationForAWhile(t *testing.T) {
-	t.Parallel()
-	last := visit{countedAt: time.Unix(994, 0), at: time.Unix(1000, 0), facts: 500}
-	for _, c := range []struct {
-		arrived uint64
-		after   time.Duration
-		rests   bool
-	}{
-		{0, time.Second, true}, {0, revisitAfter, false}, {1000, time.Second, false}, {1e6, time.Second, true}, {1e7, floodRest, false},
-		// What arrived during a long visit is no flood.
-		{7 * 20_000, time.Second, false},
-	} {
-		if got := last.suffices(last.facts+c.arrived, last.at.Add(c.after)); got != c.rests {
-			t.Errorf("%d facts in %s: rests is %t", c.arrived, c.after, got)
-		}
-	}
-}
-
-func TestAFloodPutsOffABusyPastHourButNotForGood(t *testing.T) {
-	t.Parallel()
-	start := model.MicrosOf(time.Date(2025, 3, 14, 9, 0, 0, 0, time.UTC))
-	r := newRig(t, start+model.Day)
-	r.write(script.SteadyRequests(start, busyHourFacts, 1000))
-	background := newRefresher(r.Service)
-	for _, hoursDone := range []string{"0", "0", "1"} {
-		_, err := background.visit(t.Context(), "prod", true)
-		r.Must(err)
-		background.aside.Wait()
-		r.Expect("SELECT count() FROM current_runs WHERE grain = 'hour'", hoursDone)
-		r.Clock += model.Micros(longFloodRest.Microseconds() / 2)
-	}
 }
 
 func TestUsageWithoutItsPointerDoesNotShow(t *testing.T) {

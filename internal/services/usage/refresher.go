@@ -1,9 +1,13 @@
 package usage
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"math/rand/v2"
+	"reflect"
+	"slices"
 	"sync"
 	"time"
 
@@ -12,27 +16,31 @@ import (
 )
 
 const (
-	refreshEvery = 2 * time.Second
-	// Even without new facts, hours end and configurations change.
-	revisitAfter = 30 * time.Second
-	cleanUpEvery = 10 * time.Minute
-	// Facts that arrive this fast are a backlog, whose runs would be stale before they ended.
-	floodFactsPerSecond = 30_000
-	floodRest           = 20 * time.Second
-	// A flood puts off the busy hours that have ended for longer, but it may be the cluster's steady rate.
-	longFloodRest = 3 * time.Minute
-	// repriceRestFactor keeps background pricing to a fiftieth of the time.
-	repriceRestFactor = 50
+	// The rest between passes is twice the last one's length, within these bounds.
+	shortestRest, longestRest = 2 * time.Second, 8 * time.Second
+	// arrivalsOverlap allows for an insert that took this long to show.
+	arrivalsOverlap = 5 * time.Minute
+	// liveSummaryBytes holds the day's summaries of some hundreds of clusters.
+	liveSummaryBytes = 32 << 20
+	clustersPerTurn  = 64
 )
 
 // FreshAt is when KeepFresh last began a pass that succeeded. It is the epoch before the first.
 func (s *Service) FreshAt() time.Time { return model.Micros(s.freshAt.Load()).Time() }
 
-// KeepFresh recomputes stale usage at a bounded pace until ctx ends. Any number of processes may run it.
+// KeepFresh recomputes stale usage at a bounded pace until ctx ends. The processes that run it divide the clusters between them.
+// Each pass redoes the live slots of all that have changed. Beside the passes, backlogs take turns.
 func (s *Service) KeepFresh(ctx context.Context) {
 	r := newRefresher(s)
-	defer r.aside.Wait()
-	r.aside.Go(func() { s.keepRolledUp(ctx) })
+	var aside sync.WaitGroup
+	defer aside.Wait()
+	aside.Go(func() { s.keepAnnounced(ctx, r.team.self) })
+	aside.Go(func() { r.chores.keepPriced(ctx) })
+	aside.Go(func() { r.chores.keepTidy(ctx) })
+	aside.Go(func() {
+		for r.takeTurns(ctx) && ctx.Err() == nil || pause.For(ctx, shortestRest/4) {
+		}
+	})
 	for {
 		began := s.now()
 		if err := r.pass(ctx); err == nil {
@@ -40,152 +48,189 @@ func (s *Service) KeepFresh(ctx context.Context) {
 		} else if ctx.Err() == nil {
 			s.log.Warn("could not recompute usage; trying again", "error", err)
 		}
-		// Jitter lets one worker publish a slot before another starts on it.
-		if !pause.For(ctx, refreshEvery/2+rand.N(refreshEvery)) {
+		if !pause.For(ctx, min(max(2*s.now().Sub(began), shortestRest), longestRest)) {
 			return
 		}
 	}
 }
 
-// refresher remembers enough between passes to leave quiet clusters alone.
+// refresher decides which clusters to recompute, and when.
 type refresher struct {
 	*Service
-	visits      map[string]visit
-	replaced    []model.RunID
-	cleanedAt   time.Time
-	leftToNewer map[string]bool
-	// repriceAt spaces out pricing, since each time reads all of a running month.
-	repriceAt time.Time
+	live, backlogs *lane
+	chores         *chores
 
-	// A busy hour that has ended takes up to minutes, so it is redone aside from the passes, one cluster at a time.
-	aside    sync.WaitGroup
-	longTurn sync.Mutex
-	long     map[string]chan longVisit
-	// putOffAt is since when a flood has kept a cluster's long visit from starting.
-	putOffAt map[string]time.Time
-}
+	// These are the passes' own.
+	team     team
+	config   *model.Config
+	polledAt time.Time
+	arrived  map[model.ClusterSlot]uint64
 
-type longVisit struct {
-	outcome
-	err error
+	mutex sync.Mutex
+	// agendas holds this worker's clusters.
+	agendas map[string]*agenda
 }
 
 func newRefresher(s *Service) *refresher {
 	return &refresher{
-		Service: s, visits: map[string]visit{}, leftToNewer: map[string]bool{},
-		cleanedAt: s.now(), long: map[string]chan longVisit{}, putOffAt: map[string]time.Time{},
+		Service: s, live: s.newLane(liveSummaryBytes), backlogs: s.newLane(backlogSummaryBytes), chores: &chores{Service: s},
+		team: team{self: model.Worker{ID: rand.Uint64(), Attribution: model.AttributionVersion}}, agendas: map[string]*agenda{},
 	}
-}
-
-type visit struct {
-	// facts is the count at countedAt, before the visit. It ended at at.
-	countedAt, at time.Time
-	facts         uint64
-	waiting       bool
-}
-
-func (v visit) isFlooded(facts uint64, now time.Time) bool {
-	return float64(facts-v.facts) > floodFactsPerSecond*now.Sub(v.countedAt).Seconds()
-}
-
-// suffices reports whether a cluster that now has this many facts can be left alone.
-func (v visit) suffices(facts uint64, now time.Time) bool {
-	since := now.Sub(v.at)
-	if v.isFlooded(facts, now) {
-		return since < floodRest
-	}
-	return facts == v.facts && !v.waiting && since < revisitAfter
 }
 
 func (r *refresher) pass(ctx context.Context) error {
-	if err := r.inForce.Reload(ctx); err != nil {
-		return err
+	// Arrivals come first, so that what is stored while the clusters are listed is seen by one or the other.
+	for _, step := range []func(context.Context) error{r.inForce.Reload, r.readArrivals, r.readTeam} {
+		if err := step(ctx); err != nil {
+			return err
+		}
 	}
-	countedAt := r.now()
-	counts, err := r.store.FactCounts(ctx)
+	now := model.MicrosOf(r.now())
+	var jobs []job
+	taken := map[string]task{}
+	r.mutex.Lock()
+	// Map order gives each cluster the same chance of the pass's share of ended slots.
+	for cluster, a := range r.agendas {
+		if next, task := a.takeQuick(cluster, now); task.exists {
+			jobs, taken[cluster] = append(jobs, next), task
+		}
+	}
+	r.mutex.Unlock()
+	return r.note(r.live.recompute(ctx, jobs), func(cluster string, a *agenda, done outcome) {
+		a.quick.merge(done.next)
+		if a.backlog.merge(done.backlog); done.err != nil {
+			a.quick.add(taken[cluster].from, now+retryAfter)
+		}
+	})
+}
+
+// takeTurns serves the backlogs that have waited longest, and reports whether there were any.
+func (r *refresher) takeTurns(ctx context.Context) bool {
+	now := model.MicrosOf(r.now())
+	var jobs []job
+	r.mutex.Lock()
+	byWait := slices.SortedFunc(maps.Keys(r.agendas), func(a, b string) int { return cmp.Compare(r.agendas[a].servedAt, r.agendas[b].servedAt) })
+	for _, cluster := range byWait {
+		if a := r.agendas[cluster]; a.wantsTurn(now) && len(jobs) < clustersPerTurn {
+			jobs, a.turn, a.backlog = append(jobs, jobFrom(cluster, a.backlog.from, now, endedSlots)), a.backlog, task{}
+		}
+	}
+	r.mutex.Unlock()
+	err := r.note(r.backlogs.recompute(ctx, jobs), func(_ string, a *agenda, done outcome) {
+		servedAt := a.servedAt
+		// One that the round had no time for keeps its place.
+		if a.endTurn(done, model.MicrosOf(r.now())); !done.published && done.backlog.exists {
+			a.servedAt = servedAt
+		}
+	})
+	if err != nil && ctx.Err() == nil {
+		r.log.Warn("could not recompute usage; trying again", "error", err)
+	}
+	return len(jobs) > 0
+}
+
+// note enters outcomes in the agendas of the clusters that are still this worker's, and returns the first failure.
+func (r *refresher) note(outcomes map[string]outcome, enter func(cluster string, a *agenda, done outcome)) (first error) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	for cluster, done := range outcomes {
+		if done.published {
+			r.log.Debug("recomputed usage", "cluster", cluster)
+			r.chores.noteRuns(done.replaced)
+		}
+		a := r.agendas[cluster]
+		if a == nil {
+			continue
+		}
+		newer := errors.Is(done.err, errNewerVersion)
+		if newer && !a.leftToNewer {
+			r.log.Warn("leaving a cluster's usage alone", "error", done.err)
+		} else if !newer {
+			first = cmp.Or(first, done.err)
+		}
+		a.leftToNewer = newer
+		enter(cluster, a, done)
+	}
+	return first
+}
+
+func (r *refresher) readArrivals(ctx context.Context) error {
+	polledAt, since := r.now(), time.Duration(0)
+	if !r.polledAt.IsZero() {
+		since = polledAt.Sub(r.polledAt)
+	}
+	arrivals, err := r.store.Fleet().Arrivals(ctx, since+arrivalsOverlap)
 	if err != nil {
 		return err
 	}
-	// Map order spreads the workers over the clusters. One cluster's failure leaves the others fresh.
-	var failures []error
-	visited := false
-	for cluster, facts := range counts {
-		last, seen := r.visits[cluster]
-		if !seen && facts >= busyHourFacts {
-			// A backlog is likeliest after a start, and only a second count can tell.
-			r.visits[cluster] = visit{countedAt: countedAt, at: countedAt, facts: facts, waiting: true}
+	if since > 24*time.Hour {
+		r.team.members = nil // Arrivals are not kept for long, so start anew.
+	}
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	arrived, added := make(map[model.ClusterSlot]uint64, len(arrivals)), map[string]uint64{}
+	for _, arrival := range arrivals {
+		key := model.ClusterSlot{Cluster: arrival.Cluster, Slot: minuteAt(arrival.Minute)}
+		if arrived[key] = arrival.Facts; arrival.Facts <= r.arrived[key] {
 			continue
 		}
-		if last.suffices(facts, r.now()) {
+		if r.chores.noteArrival(); !r.team.owns(arrival.Cluster) {
 			continue
 		}
-		done, err := r.visit(ctx, cluster, last.isFlooded(facts, countedAt))
-		if errors.Is(err, errNewerMethod) {
-			if !r.leftToNewer[cluster] {
-				r.log.Warn("leaving a cluster's usage alone", "error", err)
-			}
-			r.leftToNewer[cluster], err = true, nil
-		}
-		failures, r.replaced, visited = append(failures, err), append(r.replaced, done.replaced...), true
-		r.visits[cluster] = visit{countedAt: countedAt, at: r.now(), facts: facts, waiting: done.waiting > 0 || err != nil}
-	}
-	if visited {
-		failures = append(failures, r.repriceIfRested(ctx))
-	}
-	if r.now().Sub(r.cleanedAt) >= cleanUpEvery {
-		failures = append(failures, r.dropReplaced(ctx, r.replaced))
-		r.replaced, r.cleanedAt = nil, r.now()
-	}
-	return errors.Join(failures...)
-}
-
-func (r *refresher) repriceIfRested(ctx context.Context) error {
-	began := r.now()
-	if began.Before(r.repriceAt) {
-		return nil
-	}
-	err := r.reprice(ctx)
-	r.repriceAt = began.Add(max(revisitAfter, repriceRestFactor*r.now().Sub(began)))
-	return err
-}
-
-// visit redoes what is quick, and leaves the rest to a long visit, whose outcome joins that of a later call.
-func (r *refresher) visit(ctx context.Context, cluster string, flooded bool) (outcome, error) {
-	var ended longVisit
-	if running, exists := r.long[cluster]; exists {
-		select {
-		case ended = <-running:
-			delete(r.long, cluster)
-		default:
-			done, err := r.recompute(ctx, cluster, liveSlots)
-			done.waiting++
-			return done, err
+		if added[arrival.Cluster] += arrival.Facts - r.arrived[key]; arrival.Earliest == model.LatestTime {
+			r.chores.reprice.Store(true)
+		} else {
+			r.agendaOf(arrival.Cluster).quick.add(arrival.Earliest, model.MicrosOf(polledAt))
 		}
 	}
-	done, err := r.recompute(ctx, cluster, quickSlots)
-	if !r.putsOff(cluster, flooded && done.leftLong) && done.leftLong {
-		running := make(chan longVisit, 1)
-		r.long[cluster] = running
-		r.aside.Go(func() {
-			r.longTurn.Lock()
-			defer r.longTurn.Unlock()
-			done, err := r.recompute(ctx, cluster, endedSlots)
-			running <- longVisit{done, err}
-		})
+	for cluster, a := range r.agendas {
+		a.flooded = float64(added[cluster]) > floodFactsPerSecond*max(since, shortestRest).Seconds()
 	}
-	done.replaced = append(done.replaced, ended.replaced...)
-	return done, errors.Join(err, ended.err)
+	r.polledAt, r.arrived = polledAt, arrived
+	return nil
 }
 
-// putsOff reports whether a long visit that a flood is in the way of still waits.
-func (r *refresher) putsOff(cluster string, inTheWay bool) bool {
-	since, waiting := r.putOffAt[cluster]
-	if !inTheWay || waiting && r.now().Sub(since) >= longFloodRest {
-		delete(r.putOffAt, cluster)
-		return false
+func (r *refresher) agendaOf(cluster string) *agenda {
+	if r.agendas[cluster] == nil {
+		r.agendas[cluster] = &agenda{}
 	}
-	if !waiting {
-		r.putOffAt[cluster] = r.now()
+	return r.agendas[cluster]
+}
+
+// readTeam looks through all the history of each cluster that has become this worker's, or whose rules have changed.
+func (r *refresher) readTeam(ctx context.Context) error {
+	running, err := r.store.Fleet().Workers(ctx, workerSilence)
+	if err != nil {
+		return err
 	}
-	return true
+	next, config := teamOf(r.team.self, running), r.inForce.Get()
+	reconfigured := !reflect.DeepEqual(config, r.config)
+	newRules := reconfigured && (r.config == nil || !reflect.DeepEqual(config.Rules(), r.config.Rules()))
+	if newRules || !slices.Equal(next.members, r.team.members) {
+		histories, err := r.store.Fleet().Histories(ctx, nil)
+		if err != nil {
+			return err
+		}
+		r.takeOver(histories, next, newRules)
+	}
+	r.team, r.config = next, config
+	if r.chores.shared.Store(next.owns(sharedChores)); reconfigured {
+		r.chores.reprice.Store(true)
+	}
+	return nil
+}
+
+func (r *refresher) takeOver(histories []model.History, next team, newRules bool) {
+	now := model.MicrosOf(r.now())
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	maps.DeleteFunc(r.agendas, func(cluster string, _ *agenda) bool { return !next.owns(cluster) })
+	for _, history := range histories {
+		if next.owns(history.Cluster) && (newRules || !r.team.owns(history.Cluster)) {
+			a := r.agendaOf(history.Cluster)
+			a.quick.add(now-model.HourGrace, now)
+			a.backlog.add(history.From, now)
+		}
+	}
+	r.log.Info("keeping usage fresh", "clusters", len(r.agendas), "workers", len(next.members))
 }

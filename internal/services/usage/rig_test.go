@@ -34,9 +34,11 @@ func (r *rig) settleAll() {
 	r.Must(r.Settle(r.T.Context()))
 }
 
-func (r *rig) pacedPass() outcome {
+func (r *rig) redo(choice slotChoice) outcome {
 	r.T.Helper()
-	done, err := r.recompute(r.T.Context(), "prod", quickSlots)
-	r.Must(err)
+	done := r.newLane(1<<20).recompute(r.T.Context(), []job{jobFrom("prod", 0, 0, choice)})["prod"]
+	r.Must(done.err)
 	return done
 }
+
+func (r *rig) pacedPass() outcome { return r.redo(quickSlots) }

@@ -4,12 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/kubetoll/kubetoll/internal/ground/pause"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
-
-// rollUpRestFactor keeps roll-ups in the background to a fifth of the time, as when they catch up after an upgrade.
-const rollUpRestFactor = 4
 
 // RollUp sums the usage of busy days that have ended. Reports give the same answers without, only more slowly.
 func (s *Service) RollUp(ctx context.Context) error {
@@ -35,14 +31,4 @@ func (s *Service) rollUp(ctx context.Context, afterDay func(done, total int, too
 		afterDay(i+1, len(days), time.Since(began))
 	}
 	return s.store.DropReplacedRollups(ctx, now-abandonedAfter)
-}
-
-// keepRolledUp runs beside KeepFresh's passes, which a day of a large cluster would hold up for seconds.
-func (s *Service) keepRolledUp(ctx context.Context) {
-	for wait := revisitAfter; pause.For(ctx, wait); wait = cleanUpEvery {
-		err := s.rollUp(ctx, func(_, _ int, took time.Duration) { pause.For(ctx, rollUpRestFactor*took) })
-		if err != nil && ctx.Err() == nil {
-			s.log.Warn("could not roll up usage; reports on past days are slower until it can", "error", err)
-		}
-	}
 }

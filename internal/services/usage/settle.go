@@ -3,11 +3,12 @@ package usage
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
 
 	"github.com/kubetoll/kubetoll/internal/model"
 )
+
+// backlogSummaryBytes suits a lane that goes through time once, and so needs only the last day's summaries.
+const backlogSummaryBytes = 8 << 20
 
 // Settle recomputes all stale usage of the given clusters, or of all. When it returns, reports
 // include every fact written before the call. One cluster's failure leaves the others settled.
@@ -18,33 +19,40 @@ func (s *Service) Settle(ctx context.Context, clusters ...string) error {
 // Force is Settle for all clusters that also redoes what is not stale, unless its month is closed.
 func (s *Service) Force(ctx context.Context) error { return s.settle(ctx, forcedSlots, nil) }
 
-func (s *Service) settle(ctx context.Context, choice slotChoice, asked []string) error {
-	clusters := asked
-	if len(asked) == 0 {
-		counts, err := s.store.FactCounts(ctx)
-		if err != nil {
-			return err
+func (s *Service) settle(ctx context.Context, choice slotChoice, clusters []string) error {
+	if err := s.store.CatchUp(ctx); err != nil {
+		return err
+	}
+	histories, err := s.store.Fleet().Histories(ctx, clusters)
+	if err != nil {
+		return err
+	}
+	l, jobs, done, total := s.newLane(backlogSummaryBytes), make([]job, len(histories)), 0, 0
+	for i, history := range histories {
+		jobs[i], total = job{history, choice}, total+history.Hours
+	}
+	l.afterHour = func() {
+		if done++; done < total {
+			s.progress.Hours(done, total)
 		}
-		clusters = slices.Sorted(maps.Keys(counts))
 	}
-	var (
-		replaced []model.RunID
-		failures []error
-	)
-	for _, cluster := range clusters {
-		done, err := s.recompute(ctx, cluster, choice)
-		if ctx.Err() != nil {
-			return ctx.Err()
-		}
-		replaced, failures = append(replaced, done.replaced...), append(failures, err)
+	outcomes := l.recompute(ctx, jobs)
+	if ctx.Err() != nil {
+		return ctx.Err()
 	}
-	failures = append(failures, s.reprice(ctx, asked...))
-	if len(replaced) > 0 {
-		failures = append(failures, s.dropReplaced(ctx, replaced))
+	if total > 0 {
+		s.progress.Hours(total, total)
 	}
-	return errors.Join(failures...)
+	var failures []error
+	for _, job := range jobs {
+		failures = append(failures, outcomes[job.Cluster].err)
+	}
+	return errors.Join(append(failures, s.store.CatchUp(ctx), s.reprice(ctx, clusters...))...)
 }
 
-func (s *Service) dropReplaced(ctx context.Context, replaced []model.RunID) error {
-	return s.store.DropReplacedRuns(ctx, replaced, model.MicrosOf(s.now())-abandonedAfter)
+// Tidy deletes the usage that newer runs have replaced, which takes only space. KeepFresh does so by itself.
+func (s *Service) Tidy(ctx context.Context) error { return s.dropHidden(ctx, 0, nil) }
+
+func (s *Service) dropHidden(ctx context.Context, since model.Micros, replaced []model.RunID) error {
+	return s.store.Fleet().DropHiddenRuns(ctx, since, replaced, model.MicrosOf(s.now())-abandonedAfter)
 }

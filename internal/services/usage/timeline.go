@@ -1,19 +1,25 @@
 package usage
 
 import (
-	"context"
+	"encoding/binary"
 	"fmt"
 	"hash/fnv"
 	"iter"
 	"slices"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
-// timeline is what has arrived and what has been computed for one cluster. It tells which runs are stale.
+// timeline is what has arrived and what has been computed for some of one cluster's time. It tells which runs are stale.
 type timeline struct {
-	now   model.Micros
-	rules model.Rules
+	// Stretch is the whole days that the timeline can judge. It also holds the day before, on which they build.
+	model.Stretch
+	// opening is the last day's run from before all that, if there is one.
+	opening []model.Run
+	now     model.Micros
+	rules   model.Rules
 	frozenTime
 	changes map[model.Slot]model.Change
 	runs    map[model.Slot]model.Run
@@ -23,41 +29,15 @@ type timeline struct {
 	hours []model.Micros
 }
 
-func (s *Service) readTimeline(ctx context.Context, cluster string) (*timeline, error) {
-	now := model.MicrosOf(s.now())
-	// Changes are read before any fact, so a run never claims a fact that it has not seen.
-	changes, err := s.store.Changes(ctx, cluster, (now - model.HourGrace).Floor(model.Hour))
-	if err != nil {
-		return nil, err
-	}
-	runs, err := s.store.Runs(ctx, cluster)
-	if err != nil {
-		return nil, err
-	}
-	frozen, err := readFrozenTime(ctx, s.store, cluster)
-	if err != nil {
-		return nil, err
-	}
-	return newTimeline(now, s.inForce.Get().Rules(), frozen, changes, runs), nil
-}
-
-func newTimeline(now model.Micros, rules model.Rules, frozen frozenTime, changes []model.Change, runs []model.Run) *timeline {
-	t := &timeline{now: now, rules: rules, frozenTime: frozen, behind: map[model.Slot]bool{}, changes: map[model.Slot]model.Change{}, runs: map[model.Slot]model.Run{}}
-	for _, change := range changes {
-		t.changes[change.Slot] = change
-		if change.Grain == model.ByHour {
-			t.hours = append(t.hours, change.Start)
+// judged yields the hours with facts that the timeline can judge, with their places in hours.
+func (t *timeline) judged() iter.Seq2[int, model.Micros] {
+	return func(yield func(int, model.Micros) bool) {
+		for i, hour := range t.hours {
+			if t.Contains(hour) && !yield(i, hour) {
+				return
+			}
 		}
 	}
-	for _, run := range runs {
-		t.runs[run.Slot] = run
-	}
-	for _, hour := range t.hours {
-		if slot := hourAt(hour); t.changes[slot].Facts != t.runs[slot].Facts {
-			t.behind[slot] = true
-		}
-	}
-	return t
 }
 
 func hourAt(start model.Micros) model.Slot   { return model.Slot{Grain: model.ByHour, Start: start} }
@@ -67,7 +47,7 @@ func dayAt(start model.Micros) model.Slot    { return model.Slot{Grain: model.By
 // dayBases yields each day with the runs that it builds on, as they are when its turn comes.
 func (t *timeline) dayBases() iter.Seq2[model.Slot, []model.Run] {
 	return func(yield func(model.Slot, []model.Run) bool) {
-		for i, hour := range t.hours {
+		for i, hour := range t.judged() {
 			if day := dayAt(hour.Floor(model.Day)); t.endsDay(i) && !yield(day, t.dayBasis(day)) {
 				return
 			}
@@ -92,7 +72,7 @@ func (t *timeline) lastClosing(at model.Micros) []model.Run {
 			return []model.Run{run}
 		}
 	}
-	return nil
+	return slices.Clone(t.opening)
 }
 
 // isLive reports whether facts are still expected for a slot. A slot in the future comes from a
@@ -176,16 +156,16 @@ func (t *timeline) rulesFor(slot model.Slot) model.Rules {
 
 // inputs digests all that a run of the slot would read, given the runs whose summaries it takes.
 func (t *timeline) inputs(slot model.Slot, summaries []model.Run) uint64 {
-	digest := fnv.New64a()
-	change := t.changes[slot]
+	change, add := t.changes[slot], binary.LittleEndian.AppendUint64
+	read := make([]byte, 0, 512)
 	if slot.Grain != model.ByDay {
 		rules := t.rulesFor(slot)
-		fmt.Fprintf(digest, "%d %q %q", change.Facts, rules.Shared, rules.Proxies)
+		read = fmt.Appendf(add(read, change.Facts), "%q %q", rules.Shared, rules.Proxies)
 	}
 	if change.Kinds.Has(model.WeakFacts) {
 		// A better copy in a neighbouring hour hides a weak one in this.
 		hour := slot.Start.Floor(model.Hour)
-		fmt.Fprint(digest, " ", t.changes[hourAt(hour-model.Hour)].Facts, t.changes[hourAt(hour+model.Hour)].Facts)
+		read = add(add(read, t.changes[hourAt(hour-model.Hour)].Facts), t.changes[hourAt(hour+model.Hour)].Facts)
 	}
 	// A minute is provisional, and not worth redoing because an earlier one changed.
 	if slot.Grain != model.ByMinute {
@@ -193,10 +173,10 @@ func (t *timeline) inputs(slot model.Slot, summaries []model.Run) uint64 {
 			if run.Grain == model.ByDay && slot.Grain != model.ByDay {
 				run.SummaryDigest >>= 32
 			}
-			fmt.Fprint(digest, " ", run.Start, run.SummaryDigest)
+			read = add(add(read, uint64(run.Start)), run.SummaryDigest)
 		}
 	}
-	return digest.Sum64()
+	return xxhash.Sum64(read)
 }
 
 // summaryDigest gives the upper half of a day's digest to the little that hours read of its closing.

@@ -31,11 +31,11 @@ func TestTheTimelineShowsTheRunsThatTheViewShows(t *testing.T) {
 		}
 	}
 	r.Must(r.store.Publish(t.Context(), "prod", results))
-	timeline, err := r.readTimeline(t.Context(), "prod")
-	r.Must(err)
+	read := &timeline{Stretch: model.Stretch{Cluster: "prod", Interval: model.Interval{From: start, To: model.LatestTime}}}
+	r.Must(r.fill(t.Context(), []*timeline{read}))
 	var shown []string
 	for hour := start; hour < start+histories*model.Hour; hour += model.Hour {
-		for _, run := range timeline.shownRuns(hour) {
+		for _, run := range read.shownRuns(hour) {
 			shown = append(shown, fmt.Sprint(uint64(run.ID)))
 		}
 	}

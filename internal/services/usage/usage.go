@@ -13,7 +13,7 @@ import (
 
 // Progress is told how far long work has come. Either may be nil.
 type Progress struct {
-	// Hours counts a cluster's hours that Settle has been through, and Days those that RollUp has summed.
+	// Hours counts the hours that Settle has been through, and Days those that RollUp has summed.
 	Hours, Days func(done, total int)
 }
 
@@ -29,7 +29,7 @@ type Service struct {
 	log      *slog.Logger
 	progress Progress
 
-	freshAt atomic.Int64
+	freshAt, lastBegan atomic.Int64
 }
 
 // New returns a Service that calls reprice after usage has changed.

@@ -1,0 +1,78 @@
+package model
+
+import (
+	"context"
+	"time"
+)
+
+// ClustersAtOnce is how many clusters are worked on side by side, so that they share their reads.
+const ClustersAtOnce = 128
+
+// Stretch is some of one cluster's time.
+type Stretch struct {
+	Cluster string
+	Interval
+}
+
+// History runs from a cluster's first hour with facts to the end of its last.
+type History struct {
+	Stretch
+	// Hours counts those that have facts.
+	Hours int
+}
+
+// ClusterSlot is one cluster's slot.
+type ClusterSlot struct {
+	Cluster string
+	Slot
+}
+
+// SlotRecords say what has arrived for a cluster's slots, and what has been computed. Both are by time.
+type SlotRecords struct {
+	Changes []Change
+	Runs    []Run
+}
+
+// Arrival counts the facts that were stored for a cluster in one minute.
+type Arrival struct {
+	Cluster string
+	Minute  Micros
+	// Earliest is the first hour that they change, or LatestTime if they change only prices.
+	Earliest Micros
+	Facts    uint64
+}
+
+// Worker is a process that keeps usage fresh.
+type Worker struct {
+	ID uint64
+	// Attribution is its AttributionVersion.
+	Attribution uint32
+	Stopped     bool
+}
+
+// Fleet is a store's queries about many clusters at once, whose number does not grow with the clusters.
+type Fleet interface {
+	// Sharing returns a context under which equal reads about single clusters become one, if they are made at the same time.
+	Sharing(ctx context.Context) context.Context
+	// Histories lists the given clusters, or all, by name. It leaves out those without facts.
+	Histories(ctx context.Context, clusters []string) ([]History, error)
+	// Slots returns the records of each stretch's hours and days, of its minutes from minutesFrom on, and the last
+	// day's run before it. A cluster has one stretch at most.
+	Slots(ctx context.Context, stretches []Stretch, minutesFrom Micros) (map[string]SlotRecords, error)
+	// Summaries returns the summaries of the slots' latest runs.
+	Summaries(ctx context.Context, slots []ClusterSlot) (map[ClusterSlot][]byte, error)
+	// Requests visits what RequestReader's Calls and Watches would for each stretch: by cluster, its calls and then its watches.
+	Requests(ctx context.Context, stretches []Stretch, visit func(cluster string, request *Request)) error
+	// DropFacts deletes the facts that no hour outside the stretches can need.
+	DropFacts(ctx context.Context, stretches []Stretch) error
+	// DropHiddenRuns deletes the usage that no view shows, on the days that have had a run since a time. A run that shows
+	// nowhere may be one that has yet to be published, so it goes only if it is in replaced or began before abandoned.
+	DropHiddenRuns(ctx context.Context, since Micros, replaced []RunID, abandoned Micros) error
+
+	// Arrivals lists what was stored of late.
+	Arrivals(ctx context.Context, within time.Duration) ([]Arrival, error)
+	// Announce says that a worker is running, or has stopped.
+	Announce(ctx context.Context, worker Worker) error
+	// Workers lists those that have announced of late that they are running.
+	Workers(ctx context.Context, within time.Duration) ([]Worker, error)
+}

@@ -1,0 +1,88 @@
+package usage
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// maxHoursAtOnce and maxClustersAtOnce bound the memory of the timelines that are read together.
+const maxHoursAtOnce, maxClustersAtOnce = 50_000, 128
+
+// eachGroup reads the timelines of the histories' stretches, as many at a time as fit.
+func (s *Service) eachGroup(ctx context.Context, histories []model.History, visit func([]*timeline) error) error {
+	if len(histories) == 0 {
+		return nil
+	}
+	frozen, err := readFrozenTimes(ctx, s.store)
+	for err == nil && len(histories) > 0 {
+		var group []*timeline
+		for hours := 0; len(histories) > 0 && len(group) < maxClustersAtOnce && hours < maxHoursAtOnce; histories = histories[1:] {
+			stretch := histories[0].Stretch
+			if open := frozen[stretch.Cluster].firstOpen(stretch.From); open > stretch.From {
+				stretch.From = open
+			} else { // A weak copy in the hour before may have been hidden.
+				stretch.From = (stretch.From - model.Hour).Floor(model.Day)
+			}
+			stretch.To = (stretch.To + model.Day - 1).Floor(model.Day)
+			group = append(group, &timeline{Stretch: stretch, frozenTime: frozen[stretch.Cluster]})
+			hours += min(histories[0].Hours, int(max(0, stretch.To-stretch.From)/model.Hour))
+		}
+		if err = s.fill(ctx, group); err == nil {
+			err = visit(group)
+		}
+	}
+	return err
+}
+
+// eachTimeline visits the timeline of each of the given clusters that has facts, or of all. A bound that is zero is open.
+func (s *Service) eachTimeline(ctx context.Context, clusters []string, period model.Interval, visit func(*timeline)) error {
+	histories, err := s.store.Fleet().Histories(ctx, clusters)
+	if err != nil {
+		return err
+	}
+	for i := range histories {
+		h := &histories[i]
+		h.From, h.To = max(h.From, period.From), min(h.To, cmp.Or(period.To, h.To))
+	}
+	return s.eachGroup(ctx, histories, func(group []*timeline) error {
+		for _, t := range group {
+			visit(t)
+		}
+		return nil
+	})
+}
+
+func (s *Service) fill(ctx context.Context, group []*timeline) error {
+	now, stretches := model.MicrosOf(s.now()), make([]model.Stretch, len(group))
+	for i, t := range group {
+		stretches[i] = model.Stretch{Cluster: t.Cluster, Interval: model.Interval{From: t.From - model.Day, To: t.To + model.Hour}}
+	}
+	records, err := s.store.Fleet().Slots(ctx, stretches, (now - model.HourGrace).Floor(model.Hour))
+	for _, t := range group {
+		t.now, t.rules = now, s.inForce.Get().Rules()
+		t.enter(records[t.Cluster])
+	}
+	return err
+}
+
+func (t *timeline) enter(records model.SlotRecords) {
+	t.changes, t.runs = make(map[model.Slot]model.Change, len(records.Changes)), make(map[model.Slot]model.Run, len(records.Runs))
+	for _, run := range records.Runs {
+		if run.Start < t.From-model.Day {
+			t.opening = []model.Run{run}
+		} else {
+			t.runs[run.Slot] = run
+		}
+	}
+	t.behind = map[model.Slot]bool{}
+	for _, change := range records.Changes {
+		if t.changes[change.Slot] = change; change.Grain != model.ByHour {
+			continue
+		}
+		if t.hours = append(t.hours, change.Start); change.Facts != t.runs[change.Slot].Facts {
+			t.behind[change.Slot] = true
+		}
+	}
+}

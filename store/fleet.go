@@ -1,0 +1,79 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// fleet has the queries about many clusters at once.
+type fleet struct{ store *Store }
+
+// Fleet is for kubetoll's own services. Its methods may change in any release.
+func (s *Store) Fleet() model.Fleet { return fleet{s} }
+
+// anyStretch is the condition for rows that lie in one of the stretches. Clusters with the same interval share a term.
+func anyStretch(stretches []model.Stretch, inside func(model.Interval) string) string {
+	var order []model.Interval
+	clusters := map[model.Interval][]string{}
+	for _, stretch := range stretches {
+		if clusters[stretch.Interval] == nil {
+			order = append(order, stretch.Interval)
+		}
+		clusters[stretch.Interval] = append(clusters[stretch.Interval], stretch.Cluster)
+	}
+	terms := []string{"false"}
+	for _, interval := range order {
+		terms = append(terms, "cluster IN "+stringArray(clusters[interval])+" AND ("+inside(interval)+")")
+	}
+	return "(" + strings.Join(terms[min(1, len(order)):], " OR ") + ")"
+}
+
+// startsIn is the condition for a slot's start.
+func startsIn(interval model.Interval) string {
+	seconds := func(t model.Micros) int64 { return int64(min(max(t, 0)/model.Second, math.MaxUint32)) }
+	return fmt.Sprintf("start >= %d AND start < %d", seconds(interval.From), seconds(interval.To))
+}
+
+func (f fleet) Histories(ctx context.Context, clusters []string) (histories []model.History, err error) {
+	condition := "grain = 'hour'"
+	if len(clusters) > 0 {
+		condition += " AND cluster IN " + stringArray(clusters)
+	}
+	var (
+		next  model.History
+		hours uint64
+	)
+	err = f.store.eachRow(ctx, []any{&next.Cluster, (*int64)(&next.From), (*int64)(&next.To), &hours}, func() error {
+		next.Hours = int(hours)
+		histories = append(histories, next)
+		return nil
+	}, `SELECT cluster, toInt64(min(start)) * 1000000, toInt64(max(start) + 3600) * 1000000, uniqExact(start)
+		FROM changes WHERE `+condition+" GROUP BY cluster ORDER BY cluster")
+	if err != nil {
+		return nil, fmt.Errorf("list the clusters: %w", err)
+	}
+	return histories, nil
+}
+
+func (f fleet) Slots(ctx context.Context, stretches []model.Stretch, minutesFrom model.Micros) (map[string]model.SlotRecords, error) {
+	ctx = withSettings(ctx, clickhouse.Settings{"max_query_size": maxUsageQueryBytes})
+	records, inside := map[string]model.SlotRecords{}, anyStretch(stretches, startsIn)
+	// Changes are read before any fact, so a run never claims a fact that it has not seen.
+	err := f.store.eachChange(ctx, inside, minutesFrom, func(cluster string, change model.Change) {
+		records[cluster] = model.SlotRecords{Changes: append(records[cluster].Changes, change)}
+	})
+	if err != nil {
+		return nil, err
+	}
+	before := anyStretch(stretches, func(interval model.Interval) string { return startsIn(model.Interval{To: interval.From}) })
+	err = f.store.eachRun(ctx, inside, before+" AND grain = 'day' ORDER BY start DESC LIMIT 1 BY cluster", func(run model.Run) {
+		records[run.Cluster] = model.SlotRecords{Changes: records[run.Cluster].Changes, Runs: append(records[run.Cluster].Runs, run)}
+	})
+	return records, err
+}
