@@ -77,7 +77,8 @@ func checkSavedStore(t *testing.T, cli *testbed.CLI, fixture string) {
 	cli.Run("import", cli.File("late.json", strings.ReplaceAll(string(auditBatch("late", 5)), "2025-03-04T05:06", "2025-04-04T05:30")))
 	cli.Run("close", "2025-05", "--force")
 	requireAnswer(t, cli, "SELECT kind, sum(cost) FROM statements WHERE month = '2025-05' GROUP BY kind ORDER BY kind", "adjustment\t0\ncharge\t1873.2\ncorrection\t0")
-	requireAnswer(t, cli, "SELECT evidence, sum(response_bytes) FROM usage_hourly WHERE user = 'bob' AND toMonth(hour) = 4 GROUP BY ALL", "measured\t4000")
+	requireAnswer(t, cli, "SELECT DISTINCT method FROM statements WHERE kind != 'adjustment'", strings.TrimSpace(cli.Run("sql", "SELECT any(method) FROM statements WHERE month = '2025-03'")))
+	requireAnswer(t, cli, "SELECT evidence, sum(response_bytes) FROM usage_hourly WHERE user = 'bob' AND toMonth(hour) = 4 AND response_bytes > 0 GROUP BY ALL", "measured\t4000")
 	requireAnswer(t, cli, "SELECT sum(response_bytes) FROM usage_hourly WHERE evidence = 'calibrated' AND toMonth(hour) = 4", "96000")
 }
 

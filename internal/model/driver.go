@@ -72,7 +72,7 @@ func DriverTable() [DriverCount]DriverSpec {
 		},
 		{
 			Driver: StorageDriver, Title: "etcd storage", Unit: "byte-hours", FocusUnit: "B-Hours", Measure: InBytes, Suffix: "·h",
-			Field: "etcd_byte_hours", Column: "byte_hours", FixedWeight: 10, MeasuredWeight: 10,
+			Field: "etcd_byte_hours", Column: "byte_hours", FixedWeight: 10, MeasuredWeight: 5,
 		},
 		{
 			Driver: SchedulingsDriver, Title: "Schedulings", Unit: "bindings", FocusUnit: "Bindings", Measure: InCount,

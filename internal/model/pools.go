@@ -20,9 +20,6 @@ const (
 	FixedMethod Method = "fixed"
 )
 
-// defaultMethod is that of a store with no past to keep to.
-const defaultMethod = FixedMethod
-
 // Pools says how a month's bill is divided into pools. Statements store its JSON form.
 type Pools struct {
 	Method Method `json:"method"`
@@ -135,5 +132,5 @@ func (c *Config) MethodFor(cluster string, closed []Statement) Method {
 	if c.setsRates() {
 		return FixedMethod
 	}
-	return defaultMethod
+	return MeasuredMethod
 }

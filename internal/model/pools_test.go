@@ -23,10 +23,10 @@ func TestTheMethodIsTheOneThatTeamsAreUsedToUnlessOneIsChosen(t *testing.T) {
 		closed []Statement
 		want   Method
 	}{
-		"a new store":                      {want: defaultMethod},
+		"a new store":                      {want: MeasuredMethod},
 		"weights":                          {Config{Weights: some}, []Statement{closed("prod", measured)}, FixedMethod},
 		"its own weights":                  {ownWeights, nil, FixedMethod},
-		"another cluster's weights":        {with("lab", Cluster{Weights: some}), []Statement{closed("lab", with("lab", Cluster{Weights: some}))}, defaultMethod},
+		"another cluster's weights":        {with("lab", Cluster{Weights: some}), []Statement{closed("lab", with("lab", Cluster{Weights: some}))}, MeasuredMethod},
 		"another cluster's rates":          {with("lab", Cluster{Rates: some}), nil, FixedMethod},
 		"rates added after a close":        {with("lab", Cluster{Rates: some}), []Statement{closed("prod", measured)}, MeasuredMethod},
 		"closed by an older release":       {old, []Statement{closed("prod", old)}, FixedMethod},
@@ -44,7 +44,7 @@ func TestTheMethodIsTheOneThatTeamsAreUsedToUnlessOneIsChosen(t *testing.T) {
 
 func TestMeasuredPoolsFollowTheScrapedComponents(t *testing.T) {
 	t.Parallel()
-	const usual = "api_cpu 70.2, reconciles 12.3, etcd_storage 10, api_bytes 5, schedulings 2.5"
+	const usual = "api_cpu 74.3, reconciles 13.1, api_bytes 5, etcd_storage 5, schedulings 2.6"
 	for name, c := range map[string]struct {
 		cores map[Component]float64
 		want  string
@@ -53,8 +53,8 @@ func TestMeasuredPoolsFollowTheScrapedComponents(t *testing.T) {
 		"one":               {map[Component]float64{Scheduler: 9}, usual},
 		"one pool's":        {map[Component]float64{APIServer: 9, Etcd: 1}, usual},
 		"a stalled counter": {map[Component]float64{APIServer: 2, Scheduler: 0}, usual},
-		"all":               {map[Component]float64{APIServer: 3, Etcd: 1, Scheduler: 4, ControllerManager: 2}, "schedulings 34, api_cpu 34, reconciles 17, etcd_storage 10, api_bytes 5"},
-		"two of four":       {map[Component]float64{APIServer: 2, ControllerManager: 1}, "api_cpu 60.4, reconciles 22.1, etcd_storage 10, api_bytes 5, schedulings 2.5"},
+		"all":               {map[Component]float64{APIServer: 3, Etcd: 1, Scheduler: 4, ControllerManager: 2}, "schedulings 36, api_cpu 36, reconciles 18, api_bytes 5, etcd_storage 5"},
+		"two of four":       {map[Component]float64{APIServer: 2, ControllerManager: 1}, "api_cpu 64, reconciles 23.4, api_bytes 5, etcd_storage 5, schedulings 2.6"},
 	} {
 		if got := MeasuredPools(c.cores).WeightsText(); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)

@@ -37,6 +37,10 @@ func (s *Switch) describe() string {
 		return fmt.Sprintf("Measured pools would be about %s. The usage of %s has no CPU to compare by", model.MeasuredPools(nil).WeightsText(), month.Month)
 	}
 	shares, costs := map[string]float64{}, map[string]model.Money{}
+	metered := 1.0
+	if month.Pricing == model.SplitBill {
+		metered = 1 - float64(month.UnmeteredHours)/float64(month.Hours)
+	}
 	for _, row := range s.Measured.Rows {
 		shares[row.Values[0]], costs[row.Values[0]] = row.Share, row.Cost
 	}
@@ -62,5 +66,5 @@ func (s *Switch) describe() string {
 	if len(changes) == 0 {
 		return would + "nothing in " + string(month.Month)
 	}
-	return fmt.Sprintf("%s%.1f%% of %s: %s", would, 100*moved, month.Month, someNames(changes))
+	return fmt.Sprintf("%s%.1f%% of the metered cost of %s: %s", would, 100*moved/metered, month.Month, someNames(changes))
 }

@@ -104,7 +104,7 @@ func TestOneBillOverSeveralClustersHasOneSetOfPools(t *testing.T) {
 		map[string]map[model.Component]model.ComponentCPU{"prod": halfForTheScheduler(model.Hour), "lab": busier},
 	}
 	config := measuredConfig()
-	same(t, "the mean of 40 and 60 for the scheduler, against 30", model.Money(2*2188), costs(splitOver(t, source, config, "lab", "prod"))["batch"])
+	same(t, "the mean of 42.4 and 63.5 for the scheduler, against 31.8", model.Money(2*2188), costs(splitOver(t, source, config, "lab", "prod"))["batch"])
 	config.Clusters["lab"] = model.Cluster{Weights: model.PerDriver{model.SchedulingsDriver: number("1000")}}
 	same(t, "the fixed 10 against 25", model.Money(2000), costs(splitOver(t, source, config, "lab", "prod"))["batch"])
 }
