@@ -54,7 +54,7 @@ func (d *daemonFlags) addWorker(flags *pflag.FlagSet) {
 	addGroupFlag(flags, &w.Group)
 	flags.StringVar(&w.Cluster, "cluster", "", "`name` of the cluster whose events another program writes to the topic")
 	flags.DurationVar(&w.SessionTimeout, "kafka-session-timeout", 10*time.Second, "how long a worker that died keeps its partitions")
-	flags.BoolVar(&w.Recompute, "recompute", true, "keep usage up to date; with many workers, one or two need to")
+	flags.BoolVar(&w.Recompute, "recompute", true, "keep usage up to date; the processes that do divide the clusters between them")
 	flags.DurationVar(&w.ScrapeInterval, "scrape-interval", 15*time.Second, "how often to scrape the configured clusters; 0 reads nothing from them")
 	flags.BoolVar(&w.MonthEnd, "month-end", true, "close, export and seal months as the finance section says; with many workers, one needs to")
 	addConsoleFlags(flags, &w.Console, "")
