@@ -106,7 +106,7 @@ func (r *recomputation) redo(ctx context.Context, slot model.Slot, basis []model
 	if !r.isForced(slot) && !r.isStale(slot, inputs) || r.choice.isPaced() && !r.admits(slot) {
 		return nil
 	}
-	summaries, err := r.summariesOf(ctx, basis)
+	summaries, err := r.summariesOf(ctx, slot, basis)
 	if err != nil {
 		return err
 	}

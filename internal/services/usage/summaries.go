@@ -76,8 +76,8 @@ func (c *summaryCache) missing(runs []model.Run) []model.Run {
 	return slices.DeleteFunc(slices.Clone(runs), func(run model.Run) bool { _, held := c.byRun[keyOf(run)]; return held })
 }
 
-// summariesOf reads what a slot's basis lacks together with what the waiting clusters will.
-func (r *recomputation) summariesOf(ctx context.Context, basis []model.Run) ([]model.Summary, error) {
+// summariesOf reads what a slot's basis lacks together with what later slots will.
+func (r *recomputation) summariesOf(ctx context.Context, slot model.Slot, basis []model.Run) ([]model.Summary, error) {
 	r.summaries.trim(basis)
 	for _, run := range r.summaries.missing(basis) {
 		if at := slices.IndexFunc(r.results, func(result model.RunResult) bool { return keyOf(result.Run) == keyOf(run) }); at >= 0 {
@@ -85,7 +85,7 @@ func (r *recomputation) summariesOf(ctx context.Context, basis []model.Run) ([]m
 		}
 	}
 	if missing := r.summaries.missing(basis); len(missing) > 0 {
-		if err := r.readSummaries(ctx, append(missing, r.summariesAhead()...)); err != nil {
+		if err := r.readSummaries(ctx, append(missing, r.summariesAhead(slot)...)); err != nil {
 			return nil, err
 		}
 	}
@@ -97,24 +97,31 @@ func (r *recomputation) summariesOf(ctx context.Context, basis []model.Run) ([]m
 }
 
 // summariesAhead guesses sizes from the runs' facts, and fills a quarter of the cache.
-func (r *round) summariesAhead() (ahead []model.Run) {
+func (r *recomputation) summariesAhead(slot model.Slot) (ahead []model.Run) {
 	const leastBytes, bytesPerFact, mostBytes, closingBytes = 500, 2, 256 << 10, 16 << 10
 	room := r.summaries.limit / 4
+	fits := func(runs []model.Run) bool {
+		wanted := r.summaries.missing(runs)
+		for _, run := range wanted {
+			if room -= int(min(leastBytes+bytesPerFact*run.Facts, mostBytes)); run.Grain == model.ByDay {
+				room -= closingBytes
+			}
+		}
+		if room >= 0 {
+			ahead = append(ahead, wanted...)
+		}
+		return room >= 0
+	}
+	// A day's closing that changes most often changes all later ones.
+	for day := slot.Start + model.Day; slot.Grain == model.ByDay && day <= r.hours[len(r.hours)-1] && fits(r.shownIn(dayAt(day).Interval())); {
+		day += model.Day
+	}
 	for _, next := range r.waiting {
 		first, exists := next.firstPlainlyStale()
-		if !exists {
-			continue
-		}
-		today := first.Start.Floor(model.Day)
-		wanted := r.summaries.missing(append(next.earlier(first), next.shownIn(model.Interval{From: first.Start, To: today + model.Day})...))
-		room -= closingBytes
-		for _, run := range wanted {
-			room -= int(min(leastBytes+bytesPerFact*run.Facts, mostBytes))
-		}
-		if room < 0 {
+		restOfDay := model.Interval{From: first.Start, To: first.Start.Floor(model.Day) + model.Day}
+		if exists && !fits(append(next.earlier(first), next.shownIn(restOfDay)...)) {
 			break
 		}
-		ahead = append(ahead, wanted...)
 	}
 	return ahead
 }
