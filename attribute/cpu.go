@@ -51,6 +51,10 @@ type cpuDealer struct {
 }
 
 func (d *cpuDealer) round(micros float64) int64 {
+	// The bound is about a year, and keeps sums far from overflow.
+	if micros = min(micros, 1<<45); !(micros > 0) {
+		return 0
+	}
 	whole := max(0, math.Round(micros+d.carry))
 	d.carry += micros - whole
 	return int64(whole)

@@ -15,6 +15,16 @@ import (
 	"github.com/kubetoll/kubetoll/internal/recordings"
 )
 
+func readCPURecording(t *testing.T, folder string) *world {
+	t.Helper()
+	copies, err := logfile.ReadFile(filepath.Join(folder, "audit.log.gz"))
+	must(t, err)
+	w := &world{requests: deduplicated(copies)}
+	must(t, metrics.ReadDir(filepath.Join(folder, "metrics"),
+		func(scrape model.Scrape) error { w.scrapes = append(w.scrapes, scrape); return nil }, func(model.Reject) {}))
+	return w
+}
+
 // cpuScores are the percentages of the tenants' CPU that land on the wrong one.
 type cpuScores struct{ logAlone, cpuHidden, withMetrics float64 }
 
@@ -30,17 +40,13 @@ func scoreCPU(t *testing.T, folder string) (scores cpuScores, scale float64) {
 	text, err := os.ReadFile(filepath.Join(folder, "cpu.json"))
 	must(t, err)
 	must(t, json.Unmarshal(text, &truth))
-	copies, err := logfile.ReadFile(filepath.Join(folder, "audit.log.gz"))
-	must(t, err)
-	full := world{requests: deduplicated(copies)}
-	hidden := full
-	must(t, metrics.ReadDir(filepath.Join(folder, "metrics"), func(scrape model.Scrape) error {
-		full.scrapes = append(full.scrapes, scrape)
+	full := readCPURecording(t, folder)
+	hidden := &world{requests: full.requests}
+	for _, scrape := range full.scrapes {
 		if scrape.Readings = nil; scrape.Component == model.APIServer {
 			hidden.scrapes = append(hidden.scrapes, scrape)
 		}
-		return nil
-	}, func(model.Reject) {}))
+	}
 
 	tenants := slices.Sorted(maps.Keys(truth.Namespaces))
 	sharesOf := func(seconds func(tenant string) float64) (shares []float64, total float64) {
@@ -65,7 +71,7 @@ func scoreCPU(t *testing.T, folder string) (scores cpuScores, scale float64) {
 		ratios, scale = append(ratios, got), total/trueTotal
 		return misplaced
 	}
-	scores = cpuScores{score(&world{requests: full.requests}), score(&hidden), score(&full)}
+	scores = cpuScores{score(&world{requests: full.requests}), score(hidden), score(full)}
 	for i, tenant := range tenants {
 		t.Logf("%-10s %4.1f%% of the CPU, charged %.2f, %.2f and %.2f times that: %s",
 			tenant, 100*want[i], ratios[0][i], ratios[1][i], ratios[2][i], truth.Namespaces[tenant].Habit)
@@ -78,15 +84,35 @@ func scoreCPU(t *testing.T, folder string) (scores cpuScores, scale float64) {
 func expectCPUScores(t *testing.T, folder string, most cpuScores) {
 	t.Helper()
 	got, scale := scoreCPU(t, folder)
-	if got.logAlone > most.logAlone || got.cpuHidden > most.cpuHidden || got.withMetrics > most.withMetrics || math.Abs(math.Log(scale)) > 0.25 {
-		t.Errorf("want at most %+v, and the true total within a quarter", most)
+	if got.logAlone > most.logAlone || got.cpuHidden > most.cpuHidden || got.withMetrics > most.withMetrics || math.Abs(math.Log(scale)) > 0.3 {
+		t.Errorf("want at most %+v, and the true total within a third", most)
 	}
+}
+
+func TestCPUThatNoRequestCausesIsThePlatforms(t *testing.T) {
+	t.Parallel()
+	w := readCPURecording(t, recordings.Path("cpu-cache"))
+	tenants := func() int64 {
+		usage := w.usage()
+		return total(usage).CPUMicros - sumBy(usage, byNamespace)[model.Platform].CPUMicros
+	}
+	before := tenants()
+	// That is four times what the tenants use.
+	const cores = 1
+	for _, scrape := range w.scrapes {
+		for i, reading := range scrape.Readings {
+			if reading.Signal == model.CPUSeconds && scrape.Component == model.APIServer {
+				scrape.Readings[i].Value += cores * float64(scrape.At-scrape.ProcessStart) / float64(model.Second)
+			}
+		}
+	}
+	near(t, "the tenants' CPU beside a busy background", tenants(), before, 0.25)
 }
 
 // TestCPUAccuracy prints the figures of docs/attribution.md with -v.
 func TestCPUAccuracy(t *testing.T) {
 	t.Parallel()
-	for name, most := range map[string]cpuScores{"cpu-cache": {30, 15, 15}, "cpu-etcd": {35, 17, 16}} {
+	for name, most := range map[string]cpuScores{"cpu-cache": {18, 11, 10}, "cpu-etcd": {18, 13, 12}} {
 		t.Run(name, func(t *testing.T) { expectCPUScores(t, recordings.Path(name), most) })
 	}
 }

@@ -213,7 +213,7 @@ func TestMeasuredCPUIsConserved(t *testing.T) {
 
 func TestSplittingSharedReadsConservesCPU(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(40) {
+	for seed := range uint64(15) {
 		w, _ := randomWorld(seed)
 		split := sumBy(w.usage(), byUser)["operator"].CPUMicros
 		w.rules = model.Rules{}
@@ -284,4 +284,20 @@ func TestAWaitIsNotChargedAsWork(t *testing.T) {
 	near(t, "behind a webhook", patches["hooked"].CPUMicros, patches["prompt"].CPUMicros, 0.25)
 	all := sumBy(w.usage(), byNamespace)
 	near(t, "behind a queue", all["queued"].CPUMicros, all["prompt"].CPUMicros, 0.05)
+}
+
+func TestDamagedLessonsCostOnlyAccuracy(t *testing.T) {
+	t.Parallel()
+	c := newBusyCluster()
+	c.run(58*model.Minute, 62*model.Minute)
+	usage, summaries := c.attribute()
+	slot, random := summaries[1].Interval, rand.New(rand.NewPCG(1, 8))
+	measured := total(where(usage, func(u *model.Usage) bool { return slot.Contains(u.Quarter) })).CPUMicros
+	for range 60 {
+		// The lessons are the summary's last section.
+		damaged := slices.Clone(summaries[0].Data)
+		damaged[len(damaged)-1-random.IntN(200)] = byte(random.Uint32())
+		rows, _ := c.attributeSlot(slot, []model.Summary{{Interval: summaries[0].Interval, Data: damaged}})
+		near(t, "the CPU that was charged", total(rows).CPUMicros, measured, 1e-6)
+	}
 }

@@ -81,7 +81,7 @@ func TestEveryQuantityIsConservedAndNoneIsNegative(t *testing.T) {
 
 		seen := map[model.Usage]bool{}
 		for _, row := range append(usage, w.storage()...) {
-			if min(row.Requests, row.Bytes, row.Writes, row.ByteHours, row.Schedulings, row.Reconciles) < 0 ||
+			if min(row.Requests, row.Bytes, row.Writes, row.ByteHours, row.Schedulings, row.Reconciles, row.CPUMicros) < 0 ||
 				row.Quantities == (model.Quantities{}) || row.Namespace == "" || row.Evidence == "" {
 				t.Errorf("bad row %+v", row)
 			}
@@ -155,7 +155,7 @@ func FuzzStoredData(f *testing.F) {
 		equal(t, "requests after a closing", total(closed).Requests, want)
 		stored, _ := attribute.Storage(attribute.StorageInput{Day: day, Opening: data, Hours: damaged})
 		for _, row := range append(rows, stored...) {
-			if min(row.Requests, row.Bytes, row.ByteHours) < 0 {
+			if min(row.Requests, row.Bytes, row.ByteHours, row.CPUMicros) < 0 {
 				t.Errorf("bad row %+v", row)
 			}
 		}

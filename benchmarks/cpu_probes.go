@@ -151,21 +151,25 @@ func (p *prober) readProbes() []probe {
 	cached := func(resource load.Resource) string { return resource.In(full) + "?resourceVersion=0" }
 	pods, widgets, configMaps := cached(load.Pods), cached(load.Widgets), cached(load.ConfigMaps)
 	podsKB, widgetsKB, configMapsKB := p.kB(p.api, pods), p.kB(p.api, widgets), p.kB(p.api, configMaps)
-	protobuf, gzip := p.api.With("Accept", load.Protobuf), p.api.With("Accept-Encoding", "gzip")
-	scanned := handled().and(parts{"scan": probedPods})
+	protobuf, table, gzip := p.api.With("Accept", load.Protobuf), p.api.With("Accept", load.Table), p.api.With("Accept-Encoding", "gzip")
+	packed := protobuf.With("Accept-Encoding", "gzip")
+	// listing is a list that scans so many objects, and sends its answer.
+	listing := func(part string, units float64, client *testbed.APIClient, path string, scanned float64, beside parts) probe {
+		return probe{part, units, handled().and(parts{"scan": scanned, "send": p.kB(client, path)}).and(beside), getting(client, path)}
+	}
 	large := p.subject(load.ConfigMaps, 400_000).path
-	largeKB := p.kB(p.api, large)
 	return []probe{
 		{"scan", probedPods, handled(), getting(p.api, pods+"&labelSelector=app%3Dnone")},
-		{"json_structured", podsKB, scanned, getting(p.api, pods)},
-		{"json_opaque", configMapsKB, handled(), getting(p.api, configMaps)},
-		{"json_custom", widgetsKB, handled().and(parts{"scan": probedWidgets}), getting(p.api, widgets)},
-		{"protobuf_structured", podsKB, scanned, getting(protobuf, pods)},
-		{"protobuf_opaque", configMapsKB, handled(), getting(protobuf, configMaps)},
-		{"table_row", probedPods, scanned, getting(p.api.With("Accept", load.Table), pods)},
-		{"gzip_structured", podsKB, scanned.and(parts{"json_structured": podsKB}), getting(gzip, pods)},
-		{"gzip_opaque", configMapsKB, handled().and(parts{"json_opaque": configMapsKB}), getting(gzip, configMaps)},
-		{"fetch_opaque", largeKB, handled().and(parts{"etcd_trip": 1, "protobuf_opaque": largeKB}), getting(protobuf, large)},
+		// In protobuf a blob is only copied, so this is the cost of any kB on the wire.
+		{"send", p.kB(protobuf, configMaps), handled(), getting(protobuf, configMaps)},
+		listing("json_structured", podsKB, p.api, pods, probedPods, nil),
+		listing("json_opaque", configMapsKB, p.api, configMaps, probedConfigMaps, nil),
+		listing("json_custom", widgetsKB, p.api, widgets, probedWidgets, nil),
+		listing("protobuf", podsKB, protobuf, pods, probedPods, nil),
+		listing("table_row", probedPods, table, pods, probedPods, nil),
+		listing("gzip_structured", p.kB(protobuf, pods), packed, pods, probedPods, parts{"protobuf": podsKB}),
+		listing("gzip_opaque", configMapsKB, gzip, configMaps, probedConfigMaps, parts{"json_opaque": configMapsKB}),
+		listing("fetch_opaque", p.kB(p.api, large), protobuf, large, 0, parts{"etcd_trip": 1}),
 	}
 }
 
@@ -220,9 +224,10 @@ func (p *prober) watchProbes() []probe {
 	small, large := p.subject(load.ConfigMaps, 0), p.subject(load.ConfigMaps, 50_000)
 	kB, patched := p.kB(p.api, large.path), handled().and(parts{"update": 1, "patch": 1})
 	pods := load.Pods.In(full) + "?resourceVersion=0"
+	podsKB := p.kB(p.api, pods)
 	return []probe{
 		{"watch", 1, handled(), opening(watchOf(small), 1)},
-		{"initial_event", probedPods, handled().and(parts{"watch": 1, "json_structured": p.kB(p.api, pods)}), opening(pods+"&watch=true", probedPods)},
+		{"initial_event", probedPods, handled().and(parts{"watch": 1, "json_structured": podsKB, "send": podsKB}), opening(pods+"&watch=true", probedPods)},
 		{"event", probedWatchers, patched, watched(small)},
 		{"event_size", probedWatchers * kB, patched.and(parts{"patch_opaque": kB, "event": probedWatchers}), watched(large)},
 	}

@@ -78,3 +78,23 @@ func (b belief) later(terms int) belief {
 	}
 	return belief{mat.VecDenseCopyOf(b.mean.SliceVec(0, terms)), wider}
 }
+
+// loosen gives the prior of some terms heavy tails, as a step of fitting Student's t does: each term's own
+// variance grows with how far it has strayed from the others. It reports whether any grew much.
+func (b belief) loosen(terms []term, logs *mat.VecDense) (grew bool) {
+	const freedom, much = 2, 1.3
+	var factored mat.Cholesky
+	var pulls mat.VecDense
+	if !factored.Factorize(b.covariance) || factored.SolveVecTo(&pulls, logs) != nil {
+		return false
+	}
+	for i := range terms {
+		if t := &terms[i]; t.class != idling {
+			before := t.ownVariance()
+			strayed := before * pulls.AtVec(i)
+			t.strayed = strayed * strayed / freedom
+			grew = grew || t.ownVariance() > much*before
+		}
+	}
+	return grew
+}

@@ -22,36 +22,53 @@ func (hs *Habits) calibrate(e *Estimate, lessons *Lessons) {
 		return
 	}
 	d := hs.designOf(e, taught.keys())
-	terms, places := taught.beside(d.terms)
 	own := &sheet{terms: d.terms}
 	var overall [processes]float64
 	for process := range processes {
-		known, learned := priorOf(d.terms), taught.teaches(process)
-		if learned {
-			known = priorOf(terms).given(taught.pages[process].placed(places, len(terms))).later(len(d.terms))
-		}
-		factors, observations := exp(known.mean), hs.observations(d, process)
-		if len(observations) > 0 {
-			logs, eq := fit(known, observations)
-			factors, own.pages[process], e.sheet = exp(logs), pageOf(eq, logs), own
+		observations := hs.observations(d, process)
+		logs, eq := solve(d.terms, taught, process, observations)
+		factors := exp(logs)
+		switch {
+		case len(observations) > 0:
+			own.pages[process], e.sheet = pageOf(eq, logs), own
 			e.noteMisfit(observations, factors)
-		}
-		if process == etcd && !learned && len(observations) == 0 { // It runs on much the same hardware.
+		case process == etcd && !taught.teaches(etcd): // It runs on much the same hardware.
 			factors.ScaleVec(overall[apiserver], factors)
 		}
 		overall[process] = d.apply(e, process, factors)
 	}
 }
 
+// solve returns the logarithms of the terms' factors, and the observations' equations.
+// Each round lets the terms that the model had plainly wrong stray further from it.
+func solve(own []term, taught *sheet, process int, observations []observation) (logs *mat.VecDense, eq equations) {
+	const rounds = 4
+	terms, places := taught.beside(own)
+	for range rounds {
+		prior := priorOf(terms[:len(own)])
+		known := prior
+		if taught.teaches(process) {
+			known = taught.pages[process].teach(terms, places, len(own))
+		}
+		if logs = known.mean; len(observations) > 0 {
+			logs, eq = fit(known, observations)
+		}
+		if !prior.loosen(terms[:len(own)], logs) {
+			break
+		}
+	}
+	return logs, eq
+}
+
 // observations are of the windows that the log holds whole.
 func (hs *Habits) observations(d *design, process int) (all []observation) {
-	counter, joined := hs.counter(process), 0
+	counter, logged, joined := hs.counter(process), hs.logged(), 0
 	together := 1
 	if counter.Blurred {
 		together = 4
 	}
 	for w := range hs.windows {
-		if window := hs.meter.Interval(w); !counter.Known[w] || window.From < hs.active.From || window.To > hs.active.To {
+		if window := hs.meter.Interval(w); !counter.Known[w] || window.From < logged.From || window.To > logged.To {
 			joined = 0
 			continue
 		}

@@ -65,12 +65,14 @@ type costs struct {
 	token, review, metrics                       cost
 	// scan is for each object that a list looks at.
 	scan, tableRow cost
+	// send is for each kB on the wire.
+	send cost
 	// event is for each delivery of a change, and eventSize for each kB of it.
 	watch, initialEvent, event, eventSize cost
 	perKB                                 [contents]rates
 }
 
-// rates are for a kB of JSON.
+// rates are for a kB of JSON, but gzip is for a kB as it was encoded.
 type rates struct {
 	json, protobuf, gzip cost
 	// fetch is reading from etcd, and decoding.
@@ -91,15 +93,15 @@ func measuredCosts() *costs {
 	c := &costs{
 		idle: part("idle"), request: part("request"), handler: part("handler"), etcdTrip: part("etcd_trip"),
 		create: part("create"), update: part("update"), patch: part("patch"), apply: part("apply"), remove: part("delete"), dryRun: part("dry_run"),
-		token: part("token"), review: part("review"), metrics: part("metrics"), scan: part("scan"), tableRow: part("table_row"),
+		token: part("token"), review: part("review"), metrics: part("metrics"), scan: part("scan"), send: part("send"), tableRow: part("table_row"),
 		watch: part("watch"), initialEvent: part("initial_event"), event: part("event"), eventSize: part("event_size"),
 	}
 	for kind, name := range [contents]string{structured: "structured", opaque: "opaque", custom: "custom"} {
 		r := rates{json: part("json_" + name), fetch: part("fetch_" + name), update: part("update_" + name), patch: part("patch_" + name), apply: part("apply_" + name)}
-		if content(kind) == custom { // They have no protobuf, and compress as other JSON does.
-			r.protobuf, r.gzip = r.json, part("gzip_structured")
+		if content(kind) == opaque { // Protobuf only copies a blob.
+			r.gzip = part("gzip_opaque")
 		} else {
-			r.protobuf, r.gzip = part("protobuf_"+name), part("gzip_"+name)
+			r.protobuf, r.gzip = part("protobuf"), part("gzip_structured")
 		}
 		c.perKB[kind] = r
 	}

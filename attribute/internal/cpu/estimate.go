@@ -9,8 +9,8 @@ import (
 )
 
 // The variances of the logarithms of what the table cannot know: how dense an object's bytes are,
-// and whether a consistent list was read from etcd.
-const densityVariance, sourceVariance = 0.15, 0.3
+// whether a consistent list was read from etcd, and how much a compressed body held.
+const densityVariance, sourceVariance, gzipVariance = 0.15, 0.3, 0.6
 
 // Load is some requests that cost about the same.
 type Load struct {
@@ -102,7 +102,7 @@ func (h *habitCost) add(load *Load, p *price, r *resource) {
 	h.sized.add(requests, p.sized)
 	h.requests += requests
 	h.units += requests * float64(load.Work.Events+load.Work.Returned)
-	variance := math.Min(float64(load.Work.Variance), 3) + densityVariance
+	variance := math.Min(float64(load.Work.Variance), 3) + densityVariance + float64(load.Work.Compressed)*gzipVariance
 	if load.Op.Verb == "list" && !load.Op.FromCache && !r.counted {
 		variance += sourceVariance
 	}

@@ -37,6 +37,8 @@ func fit(prior belief, observations []observation) (*mat.VecDense, equations) {
 func linearise(observations []observation, logs *mat.VecDense, noise float64) equations {
 	// The counter moves in hundredths of a second.
 	const freedom, tick = 5, 0.01
+	// A machine's speed wanders, and calls cost less in a crowd. So windows are not independent, and this many count as one.
+	const alike = 3
 	eq, factors := newEquations(logs.Len()), exp(logs)
 	var shares mat.VecDense
 	for _, o := range observations {
@@ -44,7 +46,7 @@ func linearise(observations []observation, logs *mat.VecDense, noise float64) eq
 		shares.MulElemVec(o.modelled, factors)
 		shares.ScaleVec(1/expected, &shares)
 		off := math.Log((o.measured + tick) / expected)
-		weight := (freedom + 1) / (freedom*(noise*noise+tick*tick/(expected*expected)) + off*off)
+		weight := (freedom + 1.0) / alike / (freedom*(noise*noise+tick*tick/(expected*expected)) + off*off)
 		eq.lhs.SymRankOne(eq.lhs, weight, &shares)
 		eq.rhs.AddScaledVec(eq.rhs, weight*(off+mat.Dot(&shares, logs)), &shares)
 	}

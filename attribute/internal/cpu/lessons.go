@@ -42,13 +42,7 @@ func pageOf(eq equations, logs *mat.VecDense) *page {
 	return &page{eq, logs}
 }
 
-// placed renumbers the equations. A term whose place is negative is held where it was fitted.
-func (p *page) placed(places []int, terms int) equations {
-	eq := newEquations(terms)
-	p.addTo(eq, places, 1)
-	return eq
-}
-
+// addTo renumbers the equations. A term whose place is negative is held where it was fitted.
 func (p *page) addTo(eq equations, places []int, weight float64) {
 	for i, row := range places {
 		if row < 0 {
@@ -131,12 +125,28 @@ func (s *sheet) add(process int, p *page, places []int, weight float64) {
 	if s.pages[process] == nil {
 		s.pages[process] = &page{newEquations(len(s.terms)), mat.NewVecDense(len(s.terms), nil)}
 	}
-	p.addTo(s.pages[process].equations, places, weight)
+	sum := s.pages[process]
+	p.addTo(sum.equations, places, weight)
 	for j, place := range places {
-		if place >= 0 {
-			s.pages[process].logs.SetVec(place, p.logs.AtVec(j))
+		if added := weight * p.lhs.At(j, j); place >= 0 && added > 0 {
+			share := added / max(added, sum.lhs.At(place, place))
+			sum.logs.SetVec(place, (1-share)*sum.logs.AtVec(place)+share*p.logs.AtVec(j))
 		}
 	}
+}
+
+// teach returns the belief about some terms, the first of all, after the page.
+func (p *page) teach(all []term, places []int, first int) belief {
+	eq := newEquations(len(all))
+	p.addTo(eq, places, 1)
+	known := priorOf(all).given(eq)
+	// The equations are tangents at each slot's own fit, and a tangent to an exponential overshoots upward.
+	for i, place := range places {
+		if beyond := known.mean.AtVec(place) - p.logs.AtVec(i); beyond > 0 && p.lhs.At(i, i) > 0 {
+			known.mean.SetVec(place, p.logs.AtVec(i)+math.Log1p(beyond))
+		}
+	}
+	return known.later(first)
 }
 
 // Lessons is what earlier slots' counters showed. The zero value knows nothing.

@@ -45,7 +45,7 @@ func (c *costs) price(call *Call, work *sizes.Work, r *resource) (p price) {
 	case op.Stored == "":
 		c.pricePath(&p, op, work)
 	case op.Subresource == "token":
-		p.fixed.add(1, c.token)
+		p.sized.add(1, c.token) // Signing costs what the key makes it cost.
 	case op.Review:
 		p.fixed.add(1, c.review)
 	case op.Verb == "get" || op.Verb == "list" || op.Effect == kube.None && !op.DryRun:
@@ -60,11 +60,11 @@ func kB(bytes float32) float64 { return float64(bytes) / 1000 }
 
 func (c *costs) pricePath(p *price, op *kube.Operation, work *sizes.Work) {
 	if op.Metrics {
-		p.fixed.add(1, c.metrics)
+		p.sized.add(1, c.metrics)
 		return
 	}
 	// Discovery and OpenAPI documents are encoded ahead of time.
-	p.sized.add(kB(work.Bytes), c.perKB[opaque].json)
+	p.sized.add(kB(work.Bytes), c.send)
 }
 
 func (c *costs) priceRead(p *price, call *Call, work *sizes.Work, r *resource) {
@@ -76,7 +76,7 @@ func (c *costs) priceRead(p *price, call *Call, work *sizes.Work, r *resource) {
 	case call.Outcome != kube.Succeeded:
 		return
 	case op.Answer == kube.Fixed: // Such as a pod's log, which is only passed on.
-		p.sized.add(kB(work.Bytes), c.perKB[opaque].protobuf)
+		p.sized.add(kB(work.Bytes), c.send)
 		return
 	}
 	scanned, fromEtcd := float64(work.Scanned), 1.0
@@ -91,14 +91,16 @@ func (c *costs) priceRead(p *price, call *Call, work *sizes.Work, r *resource) {
 		p.sized.add(fromEtcd*scanned*kB(work.ObjectBytes), r.rates.fetch)
 	}
 	c.encode(&p.sized, kB(work.Bytes), work, r)
-	p.sized.add(float64(work.Compressed)*kB(work.Bytes), r.rates.gzip)
+	compressed := float64(work.Compressed) * kB(work.Bytes)
+	p.sized.add(compressed, r.rates.gzip)
+	p.sized.add(kB(work.Bytes)-compressed*(1-r.profile.Gzip), c.send)
 }
 
 // encode prices so many kB, as they were encoded, of the objects that a list or a watch's start returned.
 func (c *costs) encode(to *cost, encoded float64, work *sizes.Work, r *resource) {
 	protobuf, table := float64(work.Protobuf), float64(work.Table)
-	to.add((1-table)*protobuf*encoded/r.profile.Protobuf, r.rates.protobuf)
-	to.add((1-table)*(1-protobuf)*encoded, r.rates.json)
+	to.add(protobuf*encoded/r.profile.Protobuf, r.rates.protobuf)
+	to.add(max(0, 1-table-protobuf)*encoded, r.rates.json)
 	to.add(table*float64(work.Returned), c.tableRow)
 }
 
@@ -164,5 +166,6 @@ func (c *costs) priceEvents(to *cost, work *sizes.Work, r *resource) {
 	to.add(changes*kB(work.Bytes), c.eventSize)
 	to.add(float64(work.Scanned), c.scan)
 	to.add(initial, c.initialEvent)
+	to.add((1-changes)*kB(work.Bytes), c.send)
 	c.encode(to, (1-changes)*kB(work.Bytes), work, r)
 }

@@ -53,7 +53,8 @@ func readSheet(r codec.Reader) *sheet {
 	const mostDoubt = 5
 	s := &sheet{}
 	for range r.Count(maxStoredTerms) {
-		t := term{r.Hash(), class(r.Count(int(classes) - 1)), uint32(r.Count(math.MaxUint32)), r.Fraction(), min(r.Fraction(), 1), min(r.Fraction(), mostDoubt)}
+		t := term{key: r.Hash(), class: class(r.Count(int(classes) - 1)), resource: uint32(r.Count(math.MaxUint32))}
+		t.weight, t.sized, t.doubt = r.Fraction(), min(r.Fraction(), 1), min(r.Fraction(), mostDoubt)
 		if slices.ContainsFunc(s.terms, func(other term) bool { return other.key == t.key }) {
 			return nil
 		}

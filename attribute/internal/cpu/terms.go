@@ -23,19 +23,24 @@ type term struct {
 	weight float64
 	// sized is the share of that which rests on sizes, and doubt the variance of the logarithm of their correction.
 	sized, doubt float64
+	// strayed is the variance that a fit has found it to have beyond that. It is not stored.
+	strayed float64
 }
+
+func (t *term) ownVariance() float64 { return ownVariance + t.doubt*t.sized*t.sized + t.strayed }
 
 // The variances of the logarithms of the factors, by what they are shared with.
 const (
 	// machineVariance is shared by all, since hardware and releases differ.
 	machineVariance = 0.4
 	// splitVariance is shared by all fixed parts, and again by all sized ones.
-	splitVariance = 0.04
+	splitVariance = 0.03
 	classVariance = 0.01
 	// resourceVariance is shared by the sized parts of one resource.
 	resourceVariance = 0.04
-	ownVariance      = 0.03
-	idleVariance     = 0.5
+	ownVariance      = 0.02
+	// Much besides the machine decides what an apiserver uses when idle: its heap, its extensions, its connections.
+	idleVariance = 1.5
 )
 
 func covariance(a, b *term) float64 {
@@ -54,7 +59,7 @@ func covariance(a, b *term) float64 {
 		shared += resourceVariance * a.sized * b.sized
 	}
 	if a.key == b.key {
-		shared += ownVariance + a.doubt*a.sized*a.sized
+		shared += a.ownVariance()
 	}
 	return shared
 }

@@ -92,36 +92,47 @@ func (hs *Habits) paceOf(habits []habitCost) (p pace) {
 // also waited: in a queue, for a webhook or for a slow reader. Then their duration is only a bound.
 func (p pace) weigh(h *habitCost, class class) {
 	t := &h.timing
-	if t.count == 0 || t.sized == 0 || class == watching || class == otherWork {
+	if t.count == 0 || t.sized == 0 || class == watching {
 		return
 	}
 	fixed, sized := t.fixed*math.Exp(p.reads), t.sized*math.Exp(p.processor)
 	waits := 0.15
 	if class == writing {
-		fixed, waits = t.fixed*math.Exp(p.writes), 0.5
+		fixed, waits = t.fixed*math.Exp(p.writes), 0.4
 	}
 	waits += (0.8 - waits) * math.Pow(0.75, t.count-1) // All of a few requests may have been unlucky.
 	took := math.Log(t.fixed+t.sized) + t.late/t.count
-	variance := 0.04 + 0.3/t.count
+	variance := 0.04 + 0.3/t.count + p.mixed(t)
 
-	const steps, reach = 24, 4.5
+	// Now and then the size is not what it seemed at all.
+	const steps, surprise, surpriseVariance = 48, 0.12, 2
+	reach := 2.5 * math.Sqrt(h.variance+surpriseVariance)
 	var total, first, second float64
 	for step := range steps + 1 {
-		z := reach * (2*float64(step)/steps - 1)
-		logSize := z * math.Sqrt(h.variance)
+		logSize := reach * (2*float64(step)/steps - 1)
 		late := took - math.Log(fixed+sized*math.Exp(logSize))
 		likelihood := (1-waits)*normal(late, variance)*p.steadiness(t, 0) + 1e-9
 		if late > 0 {
 			// A wait may be as steady as a throttled link, or vary as work does.
-			const usualWait = 1.5
-			likelihood += waits * math.Exp(-late/usualWait) / usualWait * (p.steadiness(t, late) + p.steadiness(t, 0)) / 2
+			const usualWait, steady = 1.5, 0.65
+			likelihood += waits * math.Exp(-late/usualWait) / usualWait * (steady*p.steadiness(t, late) + (1-steady)*p.steadiness(t, 0))
 		}
-		// Student's t: sizes far from the estimate are common.
-		weight := likelihood * math.Pow(1+z*z/5, -3)
+		weight := likelihood * ((1-surprise)*normal(logSize, h.variance) + surprise*normal(logSize, h.variance+surpriseVariance))
 		total, first, second = total+weight, first+weight*logSize, second+weight*logSize*logSize
 	}
 	mean := first / total
 	h.size, h.variance = math.Exp(mean), max(second/total-mean*mean, 0.05)
+}
+
+// mixed is the variance that comes of durations that vary more than usual: the quick ones may be the small ones.
+func (p pace) mixed(t *timing) float64 {
+	if t.spread == 0 {
+		return 0
+	}
+	own := t.unsteadiness / t.spread
+	// For log-normal durations, this is the logarithm of the mean over the quick ones.
+	beyond := 1.5 * max(0, math.Log1p(own*own)-math.Log1p(p.unsteadiness*p.unsteadiness))
+	return beyond * beyond
 }
 
 // steadiness is the likelihood of how much the durations vary, if a steady wait made them late by so much.
@@ -131,7 +142,11 @@ func (p pace) steadiness(t *timing, late float64) float64 {
 		return 1
 	}
 	ratio := max(t.unsteadiness/t.spread, 0.005) / p.unsteadiness
-	return normal(min(0, math.Log(ratio))+late, 0.15+1/t.spread) + 0.002
+	off, variance := min(0, math.Log(ratio))+late, 0.15+1/t.spread
+	if late > 0 && off < 0 { // Work that overlaps a wait, as it does for a slow reader, shows less.
+		off /= 2
+	}
+	return normal(off, variance) + 0.002
 }
 
 func normal(x, variance float64) float64 {

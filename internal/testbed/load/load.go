@@ -4,7 +4,11 @@ package load
 import (
 	"bufio"
 	"context"
+	cryptorand "crypto/rand"
+	"crypto/rsa"
+	"crypto/x509"
 	"encoding/json"
+	"encoding/pem"
 	"io"
 	"math"
 	"math/rand/v2"
@@ -24,9 +28,17 @@ const (
 	Apply    = "application/apply-patch+yaml"
 )
 
-// Start starts a control plane that does what a production one does for each request: it logs it, and syncs writes to disk.
+// Start starts a control plane that does what a production one does for each request: it logs it, signs tokens with RSA,
+// and syncs writes to disk.
 func Start(t testbed.T, options testbed.ControlPlaneOptions) *testbed.Cluster {
 	t.Helper()
+	key, err := rsa.GenerateKey(cryptorand.Reader, 2048)
+	if err != nil {
+		t.Fatalf("make a signing key: %v", err)
+	}
+	signer := testbed.WriteFile(t, filepath.Join(t.TempDir(), "signer.key"),
+		string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})))
+	options.Flags = append(options.Flags, "--service-account-key-file="+signer, "--service-account-signing-key-file="+signer)
 	options.Fsync = true
 	options.AuditPolicy = testbed.WriteFile(t, filepath.Join(t.TempDir(), "policy.yaml"),
 		"apiVersion: audit.k8s.io/v1\nkind: Policy\nomitStages: [RequestReceived]\nrules: [{level: Metadata}]")
