@@ -33,22 +33,23 @@ func (m *memory) learn(s *summary) {
 	m.cpu.Read(s.cpu)
 }
 
-// openMemory reads a day's closing, which may be nil. It leaves the objects that are known singly, which only storage needs, unread.
-func openMemory(closing []byte) (m *memory, rolls codec.Reader) {
+// openMemory reads a day's closing, which may be nil.
+func openMemory(closing []byte) *memory {
 	r, _ := openStored(closing)
-	m = &memory{census: census.Read(&r), learned: sizes.Learned{}}
+	m := &memory{census: census.Read(&r), learned: sizes.Learned{}}
 	m.census.ReadAnchors(r.Section())
 	lessons := r.Section()
 	for _, lesson := range m.lessons() {
 		lesson.Read(lessons.Section())
 	}
-	return m, r.Section()
+	m.census.ReadRolls(r.Section())
+	return m
 }
 
 // recall returns the memory as of the end of the summaries, which are oldest first. It starts from the closing's
 // figures in round numbers, so that a small change to one day seldom reaches the hours of later ones.
 func recall(closing model.Summary, summaries []summary) *memory {
-	m, _ := openMemory(closing.Data)
+	m := openMemory(closing.Data)
 	m.census.Round()
 	for i := range summaries {
 		if s := &summaries[i]; s.From >= closing.To {
@@ -68,6 +69,7 @@ func (m *memory) close() []byte {
 		lessons.Section(lesson.Write)
 	}
 	w := codec.Writer{Data: []byte{formatVersion}}
+	m.census.EndDay()
 	m.census.Write(&w)
 	w.Section(m.census.WriteAnchors)
 	w.Section(func(w *codec.Writer) { w.Data = lessons.Data })
@@ -76,5 +78,6 @@ func (m *memory) close() []byte {
 	recalled := recall(model.Summary{Data: w.Data}, nil).census
 	recalled.Write(&lessons)
 	recalled.WriteAnchors(&lessons)
+	recalled.WriteRolls(&lessons)
 	return binary.LittleEndian.AppendUint32(w.Data, uint32(xxhash.Sum64(lessons.Data)))
 }

@@ -28,9 +28,8 @@ type StorageInput struct {
 
 // Storage returns a day's byte-hours, and the census that the next day opens on. Only slots with a summary count.
 func Storage(in StorageInput) (usage []model.Usage, closing []byte) {
-	m, rolls := openMemory(in.Opening)
+	m := openMemory(in.Opening)
 	objects := m.census
-	objects.ReadRolls(rolls)
 	hour, stored := model.Micros(0), storedBytes{}
 	for _, s := range readSummaries(in.Hours) {
 		if !in.Day.Contains(s.From) {

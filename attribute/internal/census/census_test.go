@@ -105,6 +105,7 @@ func (c *cluster) report(hour model.Micros) *Report {
 }
 
 func overnight(c *Census) *Census {
+	c.EndDay()
 	counts := stored(c.Write)
 	next := Read(&counts)
 	next.ReadAnchors(stored(c.WriteAnchors))
@@ -435,4 +436,25 @@ func TestAGaugeThatLagsBehindTheLogsStartIsPassedOver(t *testing.T) {
 	c := New()
 	c.Open(tally.Report(map[string][]meter.Gauge{kube.Pods: gauges}, nil))
 	expectNear(t, "pods", c.Population(kube.Pods).Total(), 434, 0)
+}
+
+func TestARoundedCensusStillKnowsWhatIsAboutToGo(t *testing.T) {
+	var log cluster
+	log.create(0, person, named("quiet", 1001)...)
+	for hour := range model.Micros(25) {
+		log.create(hour*model.Hour+50*model.Minute, driver, named(hour, 10)...)
+		log.sweep(hour*model.Hour+80*model.Minute, driver)
+	}
+	slices.SortStableFunc(log.touches, func(a, b Touch) int { return cmp.Compare(a.At, b.At) })
+	c := New()
+	for hour := range model.Micros(26) {
+		if hour == 24 {
+			c = overnight(c)
+			c.Round()
+			expectNear(t, "objects known singly", c.Population(kube.Pods).In("web").roll.now.objects, 10, 0)
+		}
+		c.Open(log.report(hour))
+		c.Close(log.report(hour))
+	}
+	expectNear(t, "objects", c.Population(kube.Pods).Total(), 992, 0)
 }

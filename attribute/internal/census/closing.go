@@ -2,33 +2,12 @@ package census
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"strings"
 
 	"github.com/kubetoll/kubetoll/attribute/internal/codec"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
-
-// Round keeps this many binary digits: counts are exact up to 64, and beyond that lose 1% on average.
-const roundDigits = 6
-
-// Round coarsens the figures. Counts are rounded down, so that none is left over when all the objects go.
-func (c *Census) Round() {
-	c.followed = c.followed.Floor(model.Day)
-	for _, p := range c.resources {
-		p.Unplaced, p.StoredSize = rounded(p.Unplaced, math.Floor), rounded(p.StoredSize, math.Round)
-		for _, h := range p.Holdings {
-			h.Objects = rounded(h.Objects, math.Floor)
-			h.Size = Size{Bytes: rounded(h.Size.Bytes, math.Round), Certainty: math.Round(h.Size.Certainty*50) / 50}
-		}
-	}
-}
-
-func rounded(x float64, whole func(float64) float64) float64 {
-	fraction, exponent := math.Frexp(x)
-	return math.Ldexp(whole(math.Ldexp(fraction, roundDigits)), exponent-roundDigits)
-}
 
 // Write stores the census, without the holdings that are empty.
 func (c *Census) Write(w *codec.Writer) {
@@ -94,15 +73,25 @@ const (
 	dailyFade = 0.9
 )
 
-// WriteRolls stores the objects that are known singly, at a day's end. It changes the rolls.
+// EndDay forgets what is long gone. It leaves the census fit only to be written.
+func (c *Census) EndDay() {
+	for _, p := range c.resources {
+		for _, h := range p.Holdings {
+			if h.roll != nil && !h.roll.age(instantOf(c.at)) {
+				h.roll = nil
+			}
+		}
+	}
+}
+
+// WriteRolls stores the objects that are known singly.
 func (c *Census) WriteRolls(w *codec.Writer) {
 	var namespaces codec.Dictionary
-	now := instantOf(c.at)
 	w.Sparse([]int64{int64(c.since), int64(c.lastGap.from), int64(c.lastGap.to)})
 	w.Count(len(c.resources))
 	for _, name := range c.Resources() {
 		w.Text(name)
-		rolled := slices.DeleteFunc(slices.Clone(c.resources[name].Holdings), func(h *Holding) bool { return h.roll == nil || !h.roll.age(now) })
+		rolled := slices.DeleteFunc(slices.Clone(c.resources[name].Holdings), func(h *Holding) bool { return h.roll == nil })
 		slices.SortFunc(rolled, byNamespace)
 		w.Count(len(rolled))
 		for _, h := range rolled {
@@ -134,7 +123,7 @@ func (c *Census) makeRoom() {
 
 func byNamespace(a, b *Holding) int { return strings.Compare(a.Namespace, b.Namespace) }
 
-// age forgets what is long gone, and reports whether anything is left. It leaves the roll fit only to be written.
+// age reports whether anything is left.
 func (r *roll) age(now instant) bool {
 	r.lapseDoubts(now)
 	r.members = slices.DeleteFunc(r.members, func(m member) bool { return !m.matters(now) })

@@ -48,12 +48,13 @@ func BenchmarkALargeClustersDay(b *testing.B) {
 		return c
 	}
 	first := follow(New(), 0, 24)
+	first.EndDay()
 	counts, rolls := stored(first.Write), stored(first.WriteRolls)
 	var second *Census
 	for b.Loop() {
 		second = Read(new(counts))
 		second.ReadRolls(rolls)
-		follow(second, 24, 48)
+		follow(second, 24, 48).EndDay()
 		b.ReportMetric(float64(len(stored(second.WriteRolls).Data))/1e6, "MB/closing")
 	}
 	b.ReportMetric(float64(len(reports[47].Data))/1e6, "MB/summary")

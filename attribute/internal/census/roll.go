@@ -194,7 +194,7 @@ func (r *roll) accepts(m *member, size Size) bool {
 }
 
 func (m *member) setSize(size Size) {
-	m.bytes, m.certainty = uint32(rounded(min(size.Bytes, 1<<30), math.Round)), uint8(max(1, math.Round(50*min(size.Certainty, 1))))
+	m.bytes, m.certainty = uint32(rounded(min(size.Bytes, 1<<30), figureDigits, math.Round)), uint8(max(1, math.Round(50*min(size.Certainty, 1))))
 }
 
 // meanSize is that of the summed members and of some more objects. It reports false if nothing shows it.

@@ -1,6 +1,7 @@
 package finance_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/kubetoll/kubetoll/internal/model"
@@ -87,4 +88,26 @@ func TestAnInterruptedSealIsFinished(t *testing.T) {
 	r.SealDue()
 	r.Expect("SELECT count() FROM requests", "0")
 	r.Expect(storetest.TotalRequests, "10")
+}
+
+func TestTheCensusOutlastsASealedMonthsRequests(t *testing.T) {
+	t.Parallel()
+	r := servicetest.WithJanuary(t)
+	on := func(time, verb string, count int) []model.Request {
+		requests := script.CallsBy("web", time, count)
+		for i := range requests {
+			if requests[i].Call = (&model.Call{Verb: verb, Version: "v1", Resource: "secrets"}); verb == "create" {
+				requests[i].Name, requests[i].ResponseBytes = fmt.Sprint("key-", i), 5000
+			}
+		}
+		return requests
+	}
+	r.Write(on("2025-01-15 09:00", "create", 20))
+	r.CloseMonth("2025-01")
+	r.Clock += 90 * model.Day
+	r.SealDue()
+	r.Write(on("2025-03-15 09:00", "list", 1))
+	r.Settle()
+	r.Expect("SELECT count() FROM requests", "1")
+	r.Expect("SELECT round(sum(bytes) / 5000, -1), round(sum(byte_hours) / 3750, -1) FROM current_usage WHERE quarter >= '2025-03-01'", "20\t20")
 }

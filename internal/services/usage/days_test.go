@@ -15,7 +15,7 @@ import (
 // One day's error differs from the next's by chance, by up to this many points.
 const dailyScatter = 3
 
-// simulate imports a cluster's days at once, and shuffled in some parts.
+// simulate imports a cluster's days at once, and shuffled in some parts. Then it adds the dump of its start.
 func simulate(t *testing.T, days, parts int) {
 	cluster := simulation.New(1, days)
 	atOnce := newRig(t, simulation.Start+100*model.Day)
@@ -33,6 +33,10 @@ func simulate(t *testing.T, days, parts int) {
 	shuffled.Expect(digest, atOnce.Ask(digest))
 	t.Logf("the order of days: %v", order)
 	shuffled.expectSteadyError(cluster, "the log alone", 40)
+
+	shuffled.Must(shuffled.store.Write(t.Context(), model.Batch{Cluster: "prod", Inventories: []model.Inventory{cluster.Inventory()}}))
+	shuffled.settleAll()
+	shuffled.expectSteadyError(cluster, "with a dump", 18)
 }
 
 func (r *rig) expectSteadyError(cluster *simulation.Cluster, evidence string, most float64) {

@@ -85,7 +85,7 @@ func (c *Cluster) call(at model.Micros, user, verb, resource, namespace, name st
 	resource, group, _ := strings.Cut(resource, ".")
 	request := model.Request{
 		Received: at, Ended: at, Namespace: namespace, Name: name, Code: 200, Stage: model.ResponseComplete,
-		Caller: &model.Caller{User: user, UserAgent: "curl/8.5.0"},
+		Caller: &model.Caller{User: user, UserAgent: "OpenAPI-Generator/31.0.0/python"},
 		Call:   &model.Call{Verb: verb, Group: group, Version: "v1", Resource: resource, Subresource: subresource},
 	}
 	if verb == "create" {
