@@ -123,13 +123,15 @@ func TestHiddenManagedFieldsAreAllowedFor(t *testing.T) {
 func TestABadDumpIsNamedByObjectAndAddsNothing(t *testing.T) {
 	whole := list(web, secret("web", "a"))
 	for file, want := range map[string]string{
-		whole[:len(whole)-70]:                        "object 2: the file is cut off",
-		whole[:len(whole)-1]:                         "the file is cut off",
-		list(web, `{"kind":"Pod"}`, search):          "object 2: it lacks an apiVersion",
-		list(web, `{"metadata":{"name":5}}`):         `object 2: unexpected number in ".metadata.name"`,
-		list(web, `7`):                               "object 2: unexpected number",
-		`{"apiVersion":"v1","items":{}}`:             "its items are no list",
-		whole + "\nError from server (Forbidden): …": "object 3: invalid character 'E'",
+		whole[:len(whole)-70]:                          "object 2: the file is cut off",
+		whole[:len(whole)-1]:                           "the file is cut off",
+		list(web, `{"kind":"Pod"}`, search):            "object 2: it lacks an apiVersion",
+		list(web, `{"metadata":{"name":5}}`):           `object 2: unexpected number in ".metadata.name"`,
+		list(secret("Web ", "a")):                      `object 1: "Web " is no namespace`,
+		strings.Replace(whole, "Secret", "Secret.", 1): `object 2: "Secret." is no kind`,
+		list(web, `7`):                                 "object 2: unexpected number",
+		`{"apiVersion":"v1","items":{}}`:               "its items are no list",
+		whole + "\nError from server (Forbidden): …":   "object 3: invalid character 'E'",
 	} {
 		var dump Dump
 		if err := dump.Read(strings.NewReader(file)); err == nil || !strings.Contains(err.Error(), want) || len(dump.objects) > 0 {

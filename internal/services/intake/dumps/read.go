@@ -11,6 +11,9 @@ import (
 	"regexp"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"github.com/kubetoll/kubetoll/internal/ground/plaintext"
 	"github.com/kubetoll/kubetoll/internal/ground/unpack"
 )
@@ -191,10 +194,26 @@ func (r *reader) endList(fields []byte, first int) error {
 // check leaves the objects before the first one that is unfit, so that an error names it.
 func (r *reader) check(first int) error {
 	for i := first; i < len(r.objects); i++ {
-		if o := &r.objects[i]; o.APIVersion == "" || o.Kind == "" || o.Metadata.Name == "" {
+		if err := r.objects[i].check(); err != nil {
 			r.objects = r.objects[:i]
-			return errors.New("it lacks an apiVersion, a kind or a metadata.name")
+			return err
 		}
+	}
+	return nil
+}
+
+func (o *object) check() error {
+	namespace := o.Metadata.Namespace
+	if o.groupKind() == (schema.GroupKind{Kind: namespaceKind}) {
+		namespace = o.Metadata.Name
+	}
+	switch {
+	case o.APIVersion == "" || o.Kind == "" || o.Metadata.Name == "":
+		return errors.New("it lacks an apiVersion, a kind or a metadata.name")
+	case len(validation.IsDNS1035Label(strings.ToLower(o.Kind))) > 0:
+		return fmt.Errorf("%.80q is no kind of Kubernetes object", o.Kind)
+	case namespace != "" && len(validation.IsDNS1123Label(namespace)) > 0:
+		return fmt.Errorf("%.80q is no namespace's name", namespace)
 	}
 	return nil
 }
