@@ -19,6 +19,7 @@ import (
 
 	"github.com/kubetoll/kubetoll/ingest/logfile"
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/services/intake/dumps"
 	"github.com/kubetoll/kubetoll/internal/testbed"
 )
 
@@ -47,7 +48,7 @@ func TestFreshWorkload(t *testing.T) {
 	if folder == "" {
 		folder = t.TempDir()
 	}
-	hiddenRequests := recordWorkload(t, folder)
+	hiddenRequests, dumped := recordWorkload(t, folder)
 	r := readRecording(t, folder)
 
 	logOnly := (&world{requests: r.requests}).usage()
@@ -58,8 +59,10 @@ func TestFreshWorkload(t *testing.T) {
 	unlogged := sumBy(withMetrics, byUser)[model.Unlogged].Requests / model.OneRequest
 	t.Logf("misplaced: %.1f%% with the log alone (%.2f of the true total), %.1f%% with metrics (%.2f); %.0f%% of bindings traced; %d of %d hidden requests found",
 		modelled, modelledScale, calibrated, scale, traced, unlogged, hiddenRequests)
+	withDump, dumpScale := misplaced((&world{requests: r.requests, inventory: dumped}).usage(), r.ResourceBytes)
+	t.Logf("misplaced: %.1f%% with the log and a dump (%.2f)", withDump, dumpScale)
 	// The floors hold on a starved machine too, where timings say little and scrapes are late.
-	if modelled > 50 || calibrated > 25 || traced < 95 {
+	if modelled > 40 || withDump > 30 || calibrated > 15 || traced < 95 {
 		t.Error("attribution fell short")
 	}
 	if unlogged < hiddenRequests*7/10 || unlogged > hiddenRequests*21/20 {
@@ -67,7 +70,7 @@ func TestFreshWorkload(t *testing.T) {
 	}
 }
 
-func recordWorkload(t *testing.T, folder string) (hiddenRequests int64) {
+func recordWorkload(t *testing.T, folder string) (hiddenRequests int64, dumped *model.Inventory) {
 	policy := testbed.WriteFile(t, filepath.Join(t.TempDir(), "policy.yaml"), auditPolicy)
 	cluster := testbed.ControlPlane(t, testbed.ControlPlaneOptions{AuditPolicy: policy, Scheduler: true, ControllerManager: true, Nodes: 12})
 	w := &workload{t: t, cluster: cluster, proxy: cluster.CountingProxy(t), random: rand.New(rand.NewPCG(*workloadSeed, 0)), users: map[string]bool{}}
@@ -89,7 +92,12 @@ func recordWorkload(t *testing.T, folder string) (hiddenRequests int64) {
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	early := runAll(ctx, w.early)
-	time.Sleep(8 * time.Second)
+	var dump dumps.Dump
+	must(t, dump.Read(strings.NewReader(testbed.Output(t, cluster.Kubectl(t, "get", "namespaces,nodes,crds,all,configmaps,secrets,widgets",
+		"--all-namespaces", "--output", "json", "--show-managed-fields")))))
+	time.Sleep(5 * time.Second)
+	dumped = new(dump.Inventory())
+	dumped.At = model.Micros(time.Now().UnixMicro())
 	must(t, os.MkdirAll(filepath.Join(folder, "metrics"), 0o755))
 	before, err := os.ReadFile(cluster.APIServers[0].AuditLog)
 	must(t, err)
@@ -108,7 +116,7 @@ func recordWorkload(t *testing.T, folder string) (hiddenRequests int64) {
 	must(t, err)
 	writeGzip(t, filepath.Join(folder, "audit.log.gz"), log[bytes.LastIndexByte(before, '\n')+1:bytes.LastIndexByte(log, '\n')+1])
 	w.writeTruth(folder)
-	return hiddenRequests
+	return hiddenRequests, dumped
 }
 
 // scrape keeps the series that attribution reads.

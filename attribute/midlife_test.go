@@ -159,6 +159,30 @@ func TestContinueTokensPlaceObjectsInNamespaces(t *testing.T) {
 	near(t, "shop's share of a shared list", sumBy(of(usage, scheduler), byNamespace)["shop"].Requests, model.OneRequest*300/375, 0.15)
 }
 
+func TestListCountersCountTheObjectsWhereGaugesDoNot(t *testing.T) {
+	t.Parallel()
+	var w world
+	w.repeat("scanner", "list", "pods", 0, labelled("batch=7"))
+	for i := range int64(5) {
+		w.scrapes = append(w.scrapes, model.Scrape{
+			Component: model.APIServer, At: noon + model.Micros(i)*model.Minute, ProcessStart: noon - model.Day,
+			Resources: []model.ResourceTotals{{Resource: "pods", Objects: -1, Storage: model.ListTotals{Lists: 9 * i, Scanned: 9 * 800 * i}}},
+		})
+	}
+	w.call(2*model.Hour, "later", "list", "pods")
+	near(t, "a later list", each(w.usage(), "later"), 800*podBytes, 0.2)
+	near(t, "their storage in two hours", total(w.storage()).ByteHours, 2*800*podBytes*72/100, 0.1)
+}
+
+func TestOneListOfANamespaceDoesNotFillIt(t *testing.T) {
+	t.Parallel()
+	var w world
+	w.deploy("web", "shop", 5)
+	w.call(model.Minute, "cleaner", "list", "pods preview")
+	w.call(model.Minute, "cleaner", "deletecollection", "pods preview")
+	between(t, "what is cleaned up", each(w.usage(), "cleaner"), 1, 1000)
+}
+
 func TestKubeletsOlderThanTheLogSuggestPods(t *testing.T) {
 	t.Parallel()
 	for _, old := range []bool{true, false} {
@@ -314,6 +338,18 @@ func TestOnlyAnInformerWhoseListsWereSmallWatchesMetadata(t *testing.T) {
 		watched := total(where(w.usage(), func(u *model.Usage) bool { return u.Verb == "watch" })).Bytes
 		between(t, fmt.Sprint("an event with ", c), watched/widgets, c.least, c.mostEvent)
 	}
+}
+
+func TestAWatchOlderThanTheLogIsChargedForItsWholeLife(t *testing.T) {
+	t.Parallel()
+	var w world
+	for i := range model.Micros(300) {
+		w.call(5*model.Minute+i*model.Second, "alice", "patch", "pods web/shop-0")
+	}
+	w.watch(0, polled, "older", "pods")
+	w.watch(5*model.Minute, polled, "newer", "pods")
+	usage := w.usage()
+	near(t, "a watch of twice the length", each(usage, "older"), 2*each(usage, "newer"), 0.01)
 }
 
 func TestAStreamingListHoldsWhatAListWould(t *testing.T) {

@@ -147,8 +147,9 @@ func (r *Run) EndWatch(request *model.Request) {
 		}
 		response.Events = share * r.history.Writes(e.stock, during)
 	}
-	if began := r.responses.Began(); len(r.earlier) == 0 && during.From < began-model.Second && began < during.To {
-		response.Unseen = float64(began-during.From) / float64(during.To-during.From)
+	if len(r.earlier) == 0 { // The writes before the log are taken to have been like those in it.
+		response.Unseen = r.responses.Unseen(during)
+		response.Events /= max(1-response.Unseen, 0.25)
 	}
 	s, group := r.groups.locateAndCount(&e)
 	r.responses.Record(s.shape, &response)

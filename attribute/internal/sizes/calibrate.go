@@ -122,6 +122,9 @@ func termsOf(models []*shapeModel, blockOf []int, expected func(*shapeModel, sam
 	terms, families := make([]fit.Term, len(models)), map[uint64]int{}
 	for i, m := range models {
 		key := m.Program ^ m.Stock.Key ^ uint64(m.Outcome)
+		if m.unseen > 0 { // They all missed the same writes.
+			key = m.Stock.Key
+		}
 		if _, ok := families[key]; !ok {
 			families[key] = i
 		}

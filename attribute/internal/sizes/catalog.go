@@ -49,6 +49,8 @@ type shelf struct {
 	carried census.Size
 	// untouched is set if no object was ever seen there.
 	untouched bool
+	// lists counts the requests that listed it.
+	lists uint32
 	// items holds the rest first: the objects that no shape names.
 	items    []*item
 	evidence belief

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/kubetoll/kubetoll/attribute/internal/kube"
+	"github.com/kubetoll/kubetoll/attribute/internal/meter"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -124,16 +125,48 @@ func (e *estimator) guessCount() {
 func (e *estimator) settleCounts(lists []*shapeModel) {
 	c := e.catalog
 	e.guessCount()
+	for _, m := range lists {
+		if m.isListOfMany() {
+			c.shelf(m.Stock).lists += m.all().count
+		}
+	}
 	e.listed = e.countPages(lists)
+	if scanned := e.mostScanned(); !c.population.Anchored && scanned > e.listed[""].AtLeast {
+		proved := e.listed[""]
+		if proved.AtLeast, proved.Likely = scanned, max(scanned, proved.Likely); proved.AtMost < scanned {
+			proved.AtMost = 0
+		}
+		e.listed[""] = proved
+	}
 	if proved, ok := e.listed[""]; ok && !c.population.Anchored {
 		c.count.hidden, e.counted = bounded(c.count, proved), true
 	}
 	e.spreadCount()
 }
 
+// mostScanned is the fewest objects that the slot can have begun with, going by the apiserver's counters
+// of lists: no list scans more objects than there are. It stands in where the gauges read -1.
+func (e *estimator) mostScanned() (objects float64) {
+	for _, window := range e.responses.meter.Lists(e.catalog.resource.Name) {
+		for _, source := range [...]meter.Listed{window.Cache, window.Storage} {
+			if source.Lists >= 1 {
+				objects = max(objects, source.Scanned/source.Lists)
+			}
+		}
+	}
+	return math.Floor(objects - e.catalog.created)
+}
+
 // spreadCount gives each namespace its part of the objects that are hidden, as far as its own lists allow.
 func (e *estimator) spreadCount() {
 	c := e.catalog
+	if proved, ok := e.listed[""]; ok && !c.population.Anchored && c.count.hidden.known() {
+		hidden := max(c.count.unnamed(), proved.AtLeast-c.count.known)
+		if proved.AtMost > 0 {
+			hidden = min(hidden, proved.AtMost-c.count.known)
+		}
+		c.count.hidden = guess(hidden, c.count.hidden.variance())
+	}
 	// Namespaces differ so much in size that the typical one is smaller than their mean.
 	unplaced := c.count.unnamed()
 	for _, s := range c.shelves[1:] {
@@ -144,7 +177,7 @@ func (e *estimator) spreadCount() {
 		usual, variance := typical, namespaceVariance
 		if !c.population.Anchored {
 			variance += c.count.hidden.varianceOr(guessVariance)
-			if s.untouched { // Nobody keeps listing where there is nothing.
+			if s.untouched && s.lists >= 3 { // Nobody keeps listing where there is nothing.
 				usual = max(usual, c.profile.PerNamespace)
 			}
 		}

@@ -207,6 +207,9 @@ func bounded(c count, proved census.Count) belief {
 			width = max(1, proved.AtMost-proved.AtLeast)
 		}
 		hidden := max(proved.Likely, proved.AtLeast) - c.known
+		if proved.AtMost == 0 && c.unnamed() > hidden {
+			return c.hidden
+		}
 		return guess(hidden, min(width*width/12/(hidden*hidden), guessVariance))
 	}
 	if room := proved.AtMost - c.known; proved.AtMost > 0 && c.hidden.known() {

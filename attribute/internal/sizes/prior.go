@@ -223,13 +223,13 @@ func (e *estimator) expectMany(m *shapeModel) {
 		m.countVariance = 0.02
 	}
 	// Anything may have happened before the log began.
-	m.variance += m.countVariance + 6*float64(m.unseen)/float64(all.count)
+	m.variance += m.countVariance + 2*float64(m.unseen)/float64(all.count)
 	switch m.Selection {
 	case kube.Most:
 		m.share, m.variance = m.share*mostShare, m.variance+0.1
 	case kube.OneNode:
 		m.share, m.variance = m.share/float64(max(1, e.Nodes)), m.variance+0.2
 	case kube.Some:
-		m.selectivity = e.selectivityOf(m, shelves)
+		m.selectivity = selectivityOf(m, shelves, scope.size*(scope.count.objects()+scope.created))
 	}
 }

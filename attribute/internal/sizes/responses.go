@@ -159,8 +159,16 @@ func (s *Shape) PrefetchSamples() {
 	}
 }
 
-// Began is when the first response so far ended, or the slot's end if there is none.
-func (rs *Responses) Began() model.Micros { return rs.active.From }
+// Unseen is the share of a watch's time that lies before the slot's first response, if the
+// log is so busy that a silence means that it had not begun.
+func (rs *Responses) Unseen(during model.Interval) float64 {
+	const busy = 200
+	silence := rs.active.From - during.From
+	if rs.recorded < busy || silence < model.Second || rs.active.From >= during.To {
+		return 0
+	}
+	return float64(silence) / float64(during.To-during.From)
+}
 
 // Record adds a response to its shape.
 func (rs *Responses) Record(shape *Shape, r *Response) {

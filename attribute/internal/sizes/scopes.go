@@ -8,8 +8,12 @@ import (
 	"github.com/kubetoll/kubetoll/attribute/internal/kube"
 )
 
-// The busiest lists of a scope speak for it.
-const maxListsWeighed = 12
+const (
+	// The busiest lists of a scope speak for it.
+	maxListsWeighed = 12
+	// Only the busiest namespaces are weighed: so many, and one more for so many requests, which keeps the cost of a request small.
+	namespacesWeighed, requestsPerNamespace = 100, 50_000
+)
 
 // scope is a namespace or the whole cluster, with the lists that read all of its objects. They all
 // read the same bytes, so one that is slow or small for reasons of its own is outvoted.
@@ -17,9 +21,10 @@ type scope struct {
 	// shelf is nil for the cluster.
 	shelf *shelf
 	lists []*shapeModel
+	// busy is about the microseconds that the lists took, or their number if they have no durations.
+	busy float64
 }
 
-// scopesOf puts the cluster last.
 func (e *estimator) scopesOf(lists []*shapeModel) (namespaces []scope, whole scope) {
 	index := map[*shelf]int{}
 	for _, m := range lists {
@@ -31,10 +36,12 @@ func (e *estimator) scopesOf(lists []*shapeModel) (namespaces []scope, whole sco
 			if _, ok := index[s]; !ok {
 				index[s], namespaces = len(namespaces), append(namespaces, scope{shelf: s})
 			}
-			namespaces[index[s]].lists = append(namespaces[index[s]].lists, m)
+			in := &namespaces[index[s]]
+			in.lists, in.busy = append(in.lists, m), in.busy+float64(m.all().count)*max(1, m.Durations().Quick)
 		}
 	}
-	return namespaces, whole
+	slices.SortStableFunc(namespaces, func(a, b scope) int { return cmp.Compare(b.busy, a.busy) })
+	return namespaces[:min(len(namespaces), namespacesWeighed+e.responses.recorded/requestsPerNamespace)], whole
 }
 
 // witness says how well a number and size of objects explain what was seen of one list, or is nil if nothing was.
@@ -62,9 +69,13 @@ func (e *estimator) weighScope(s scope, sharedError float64, witnessOf func(*sha
 	if len(witnesses) == 0 {
 		return belief{}
 	}
-	apparent, hiddenSteps := size.moved(0, sharedError), 0
+	// Two coarse grids make a fine one of their product.
+	apparent, hiddenSteps, sizeSteps := size.moved(0, sharedError), 0, 16
 	if objects.hidden.known() {
-		hiddenSteps = gridSteps(objects.hidden)
+		hiddenSteps, sizeSteps = 7, 6
+	}
+	if s.shelf == nil {
+		hiddenSteps, sizeSteps = 2*hiddenSteps, 2*sizeSteps
 	}
 	var logHidden, logCount, logSize moments
 	for hidden, hiddenWeight := range objects.hidden.grid(hiddenSteps) {
@@ -72,7 +83,7 @@ func (e *estimator) weighScope(s scope, sharedError float64, witnessOf func(*sha
 		if objects.hidden.known() {
 			opening += math.Exp(hidden)
 		}
-		for bytes, weight := range apparent.grid(gridSteps(apparent)) {
+		for bytes, weight := range apparent.grid(sizeSteps) {
 			weight *= hiddenWeight
 			for i := range trials {
 				trials[i].opening, trials[i].objectBytes = opening, math.Exp(bytes)
@@ -98,9 +109,6 @@ func (e *estimator) weighScope(s scope, sharedError float64, witnessOf func(*sha
 	}
 	return seemed.moved(-size.mean(), size.variance())
 }
-
-// gridSteps keeps the points of a grid about a quarter apart.
-func gridSteps(b belief) int { return min(16, max(3, int(math.Sqrt(b.variance())*gridReach/0.25))) }
 
 // weighTimes goes from the cluster, whose lists also show how fast the apiserver is, to the namespaces.
 func (e *estimator) weighTimes(lists []*shapeModel) {

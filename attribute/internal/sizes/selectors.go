@@ -18,11 +18,14 @@ const (
 // selectivity is what share of the bytes in scope a selector may match: nothing, what names suggest, or the usual.
 type selectivity struct {
 	nothing, hinted float64
+	// named is the share that the hint gives if the log has named all that match.
+	named float64
 	// hint and usual are beliefs in the share's logarithm.
 	hint, usual belief
 }
 
-func (e *estimator) selectivityOf(m *shapeModel, shelves []*shelf) selectivity {
+// selectivityOf compares a selector with the names in a scope, which holds so many bytes in all.
+func selectivityOf(m *shapeModel, shelves []*shelf, all float64) selectivity {
 	if kube.SelectsRarities(m.Detail) {
 		return selectivity{nothing: 0.5, usual: normal(math.Log(rareShare), 2)}
 	}
@@ -32,10 +35,10 @@ func (e *estimator) selectivityOf(m *shapeModel, shelves []*shelf) selectivity {
 	}
 	required := kube.Requirements(m.Detail)
 	type match struct{ bytes, chance float64 }
-	matches, all, unnamed, compared := make([]match, len(required)), 0.0, 0.0, 0
+	matches, unnamed, compared := make([]match, len(required)), 0.0, 0
 	for _, shelf := range shelves {
-		if all += shelf.objects * shelf.size; compared > maxFamiliesToCompare {
-			continue
+		if compared > maxFamiliesToCompare {
+			break
 		}
 		compared, unnamed = compared+len(shelf.items), unnamed+shelf.items[0].members*shelf.items[0].size
 		for _, it := range shelf.items {
@@ -60,7 +63,7 @@ func (e *estimator) selectivityOf(m *shapeModel, shelves []*shelf) selectivity {
 		// The log may have named only some of the objects that match.
 		more := unnamed * s.usual.size() / 4
 		s.hinted, s.hint = min(best.chance, 0.98), normal(math.Log(min(1, (best.bytes+more)/all)), 0.2+more/(best.bytes+more))
-		s.nothing *= 1 - s.hinted
+		s.named, s.nothing = min(1, best.bytes/all), s.nothing*(1-s.hinted)
 	}
 	return s
 }
@@ -71,7 +74,7 @@ func (s selectivity) shares(objects, countVariance float64, yield func(share, ch
 	const step = 0.8
 	yield(0, s.nothing)
 	if s.hinted > 0 {
-		yield(s.hint.size(), s.hinted*hintHolds)
+		yield(s.named, s.hinted*hintHolds)
 	}
 	lowest, highest := -math.Log(max(objects, 1)), math.Sqrt(countVariance)+0.01
 	below := func(b belief, x float64) float64 {
@@ -92,5 +95,5 @@ func (s selectivity) shares(objects, countVariance float64, yield func(share, ch
 	}
 }
 
-// hintHolds is the part of a hint's chance that lies on the very share that it gives.
+// hintHolds is the part of a hint's chance that lies on the named objects alone.
 const hintHolds = 0.5

@@ -106,7 +106,7 @@ func microsPerByte(op *kube.Operation, profile *kube.Profile, client kube.Client
 	case profile.Custom: // These go through maps.
 		rate = 0.05
 	case profile.Opaque && op.Answer == kube.Object:
-		return 0.011
+		return 0.01
 	case profile.Opaque:
 		rate, compressing = dataRate*(1-0.3*client.Protobuf), gzipDataRate
 	case op.Answer == kube.Object:
