@@ -2,10 +2,10 @@ package main
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubetoll/kubetoll/internal/faces/access"
 	"github.com/kubetoll/kubetoll/internal/faces/query"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/services"
@@ -55,9 +55,10 @@ A month that is not closed is marked provisional.`,
 			return err
 		}
 		return a.withServices(command.Context(), openMode{}, func(svc *services.Set) error {
-			chargeback, err := svc.Finance.Chargeback(command.Context(), month, cluster)
-			if err == nil && team != "" {
-				chargeback, err = teamChargeback(&chargeback, team)
+			viewer, _ := access.Admin().As(team) // An admin may see any team.
+			chargeback, err := viewer.Narrow(access.Everything(svc)).Chargeback(command.Context(), month, cluster)
+			if err == nil && team != "" && len(chargeback.Teams()) == 0 {
+				err = fmt.Errorf("team %q has no lines in %s: `kubetoll statements %[2]s` lists those that do", team, month)
 			}
 			if err != nil {
 				return err
@@ -66,11 +67,4 @@ A month that is not closed is marked provisional.`,
 		})
 	}
 	return command
-}
-
-func teamChargeback(c *model.Chargeback, team string) (model.Chargeback, error) {
-	if !slices.ContainsFunc(c.Teams(), func(total model.Subtotal) bool { return total.Name == team }) {
-		return model.Chargeback{}, fmt.Errorf("team %q has no lines in %s: `kubetoll statements %[2]s` lists those that do", team, c.Month)
-	}
-	return c.ForTeam(team), nil
 }

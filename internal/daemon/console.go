@@ -10,6 +10,7 @@ import (
 	"net"
 	"slices"
 
+	"github.com/kubetoll/kubetoll/internal/faces/access"
 	"github.com/kubetoll/kubetoll/internal/faces/console"
 	"github.com/kubetoll/kubetoll/internal/ground/credentials"
 	"github.com/kubetoll/kubetoll/internal/model"
@@ -83,7 +84,6 @@ func (c *Console) ServeDemo(ctx context.Context, s *services.Set, bill *model.Mo
 }
 
 func (c *Console) serve(ctx context.Context, s *services.Set, options console.Options) error {
-	options.Log = c.log
-	source := console.Source{Config: s.Config.Get, Reports: s.Reports, Diagnosis: s.Diagnose, Statements: s.Finance, Queues: s.Queues, Rejects: s.Store}
-	return console.Serve(ctx, c.listener, console.New(source, options), c.log)
+	options.Config, options.Log = s.Config.Get, c.log
+	return console.Serve(ctx, c.listener, console.New(access.Everything(s), options), c.log)
 }

@@ -10,39 +10,14 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/kubetoll/kubetoll/internal/faces/access"
 	"github.com/kubetoll/kubetoll/internal/ground/credentials"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
-// Source is all that the console reads. No method takes SQL.
-type Source struct {
-	Config  func() *model.Config
-	Reports interface {
-		Holdings(ctx context.Context, cluster string) (model.Holdings, error)
-		Report(ctx context.Context, query model.ReportQuery) (model.Report, error)
-		Requests(ctx context.Context, query model.RequestQuery) (model.RequestPage, error)
-		Coverage(ctx context.Context, cluster string, period model.Interval) (model.Coverage, error)
-	}
-	Diagnosis interface {
-		Findings(ctx context.Context, query model.FindingsQuery) (model.Findings, error)
-		Health(ctx context.Context, cluster string, period model.Interval) (model.Health, error)
-		Size(ctx context.Context, cluster string, period model.Interval, plan model.SizePlan) (model.Size, error)
-		ClusterStatus(ctx context.Context, cluster string) (model.ClusterStatus, error)
-	}
-	Statements interface {
-		Chargeback(ctx context.Context, month model.Month, cluster string) (model.Chargeback, error)
-	}
-	Queues interface {
-		InUse(ctx context.Context) ([]model.Progress, error)
-	}
-	Rejects interface {
-		Rejects(ctx context.Context, cluster string, limit int) ([]model.StoredReject, error)
-		RejectCounts(ctx context.Context) ([]model.RejectCount, error)
-	}
-}
-
 // Options are a console's settings.
 type Options struct {
+	Config func() *model.Config
 	// Verify returns what a token allows, or credentials.ErrUnknownToken.
 	Verify func(token string) (credentials.Grant, error)
 	// TokenInLink lets /login?token= sign in. Links are logged and passed on, so it suits only a throwaway token.
@@ -54,15 +29,15 @@ type Options struct {
 
 type console struct {
 	Options
-	source    Source
+	// whole is read only through a viewer.
+	whole     access.Source
 	templates templates
-	cache     *cache
 }
 
 // New returns the console's handler.
-func New(source Source, options Options) http.Handler {
+func New(source access.Source, options Options) http.Handler {
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
-	c := &console{Options: options, source: source, templates: parseTemplates(), cache: newCache()}
+	c := &console{Options: options, whole: newCache().before(source), templates: parseTemplates()}
 	mux := http.NewServeMux()
 	for _, s := range c.sections() {
 		for pattern, show := range s.routes {
@@ -86,7 +61,7 @@ type section struct {
 	Name, Path string
 	// Key follows "g" in the keyboard shortcut.
 	Key string
-	// adminOnly sections are about whole clusters, and name any caller.
+	// adminOnly sections are left out of a team's bar, since they would refuse it.
 	adminOnly bool
 	routes    map[string]show
 }

@@ -14,10 +14,10 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/kubetoll/kubetoll/internal/faces/access"
 	"github.com/kubetoll/kubetoll/internal/ground/credentials"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/services"
-	"github.com/kubetoll/kubetoll/internal/services/report"
 	"github.com/kubetoll/kubetoll/internal/testbed"
 	"github.com/kubetoll/kubetoll/store"
 )
@@ -41,7 +41,7 @@ func call(handler http.Handler, method, target, form string, headers ...string) 
 }
 
 func TestSigningIn(t *testing.T) {
-	handler := New(Source{}, Options{Verify: verifyAdmin})
+	handler := New(access.Source{}, Options{Verify: verifyAdmin})
 	for next, want := range map[string]string{
 		"/findings?kind=hot-get": "/findings?kind=hot-get", "https://example.com/": "/", "//example.com": "/", `/\example.com`: "/", "/\t/example.com": "/",
 	} {
@@ -64,7 +64,7 @@ func TestSigningIn(t *testing.T) {
 			t.Errorf("%s signs in: %s", name, cookie)
 		}
 	}
-	demo := New(Source{}, Options{Verify: verifyAdmin, TokenInLink: true})
+	demo := New(access.Source{}, Options{Verify: verifyAdmin, TokenInLink: true})
 	if call(demo, http.MethodGet, "/login?token=secret", "").Header().Get("Set-Cookie") == "" {
 		t.Error("the demo's link does not sign in")
 	}
@@ -79,7 +79,7 @@ func TestEveryPageOfAnEmptyStoreSaysWhatToDo(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	handler := New(Source{set.Config.Get, set.Reports, set.Diagnose, set.Finance, set.Queues, s}, Options{Verify: verifyAdmin})
+	handler := New(access.Everything(set), Options{Config: set.Config.Get, Verify: verifyAdmin})
 	for _, section := range new(console).sections() {
 		answer := call(handler, http.MethodGet, section.Path, "", "Authorization: Bearer secret")
 		if answer.Code != http.StatusOK || !strings.Contains(answer.Body.String(), "kubetoll import") {
@@ -156,11 +156,7 @@ func TestMoneyIsWrittenExactly(t *testing.T) {
 }
 
 // troubled is a cluster with everything wrong at once, which no recording is.
-type troubled struct{ *report.Service }
-
-func (troubled) Findings(context.Context, model.FindingsQuery) (model.Findings, error) {
-	return model.Findings{}, nil
-}
+type troubled struct{}
 
 func (troubled) Config() *model.Config { return &model.Config{} }
 
@@ -199,7 +195,10 @@ func (troubled) RejectCounts(context.Context) ([]model.RejectCount, error) {
 }
 
 func TestPagesShowTrouble(t *testing.T) {
-	handler := New(Source{Config: troubled{}.Config, Reports: troubled{}, Diagnosis: troubled{}, Queues: troubled{}, Rejects: troubled{}}, Options{Verify: verifyAdmin})
+	var is troubled
+	handler := New(access.Source{Holdings: is.Holdings, Size: is.Size, Clusters: &access.Clusters{
+		Health: is.Health, Status: is.ClusterStatus, Queues: is.InUse, Rejects: is.Rejects, RejectCounts: is.RejectCounts,
+	}}, Options{Config: is.Config, Verify: verifyAdmin})
 	for path, wanted := range map[string][]string{
 		"/health":   {`class="poor"><b id="score">69<`, "2.5 s ▲", "ongoing", "81%, mostly list pods"},
 		"/size":     {"undersized: a growing queue"},

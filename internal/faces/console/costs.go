@@ -8,7 +8,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kubetoll/kubetoll/internal/model"
-	"github.com/kubetoll/kubetoll/internal/rules/billing"
 )
 
 type costsView struct {
@@ -45,8 +44,7 @@ type costRow struct {
 }
 
 func (c *console) costs(v *visit) (answer, error) {
-	owners := c.source.Config().Owners
-	hasOwners := owners.Label != "" || len(owners.Rules) > 0
+	hasOwners := c.Config().Owners.Any()
 	view := costsView{drill: readDrill(v), Search: v.query.Get("q")}
 	by := view.chooseRows(v, hasOwners)
 	axis := newTimeAxis(v)
@@ -69,7 +67,7 @@ func (c *console) costs(v *visit) (answer, error) {
 		view.Findings = v.Link("/findings", "team", v.Team, "q", namespace)
 	}
 	if v.Admin && len(view.Crumbs) == 1 {
-		view.Notes = billing.Notes(table.Months)
+		view.Notes = slices.Clone(table.Notes)
 		if !hasOwners {
 			view.Notes = append(view.Notes, "To see costs by team, give namespaces `owners` in the configuration.")
 		}
@@ -92,7 +90,7 @@ func (c *console) report(v *visit, filter model.Filter, by []model.Dimension) (m
 	if v.Month == "" {
 		query.Period = v.period
 	}
-	return cached(v.ctx, c.cache, briefly, query, c.source.Reports.Report)
+	return v.source.Report(v.ctx, query)
 }
 
 // chooseRows picks the next level down. At the top, that is teams, unless there are none.

@@ -71,7 +71,7 @@ func (c *console) findings(v *visit) (answer, error) {
 	return page{template: "findings", title: "Findings", view: view}, nil
 }
 
-// visibleFindings returns a copy that holds only the visit's team.
+// visibleFindings returns a copy, which the caller may change.
 func (c *console) visibleFindings(v *visit) (model.Findings, error) {
 	var all model.Findings
 	// One cluster at a time, so that a page for all and a page for one share their answers.
@@ -80,19 +80,12 @@ func (c *console) visibleFindings(v *visit) (model.Findings, error) {
 		if v.query.Get("window") != "day" {
 			query.Requests = model.DefaultFindingsRequests
 		}
-		found, err := cached(v.ctx, c.cache, forLong, query, c.source.Diagnosis.Findings)
+		found, err := v.source.Findings(v.ctx, query)
 		if err != nil {
 			return all, err
 		}
 		all.Currency, all.Windows, all.Shortened = found.Currency, append(all.Windows, found.Windows...), all.Shortened || found.Shortened
-		for _, f := range found.Rows {
-			if v.Team == "" {
-				all.Rows = append(all.Rows, f)
-			} else if slices.Contains(f.Teams, v.Team) {
-				f.Teams = []string{v.Team}
-				all.Rows = append(all.Rows, f)
-			}
-		}
+		all.Rows = append(all.Rows, found.Rows...)
 	}
 	advise.RankFindings(all.Rows)
 	return all, nil

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -15,7 +14,6 @@ const (
 	fairScore     = 70
 )
 
-// clusterPeriod is a cache key.
 type clusterPeriod struct {
 	Cluster string
 	Period  model.Interval
@@ -43,13 +41,15 @@ type healthView struct {
 	Pager    pager
 }
 
-func (c *console) health(v *visit) (_ answer, err error) {
+func (c *console) health(v *visit) (answer, error) {
+	clusters, err := v.permitted.WholeClusters()
+	if err != nil {
+		return nil, err
+	}
 	picked, tabs := v.oneCluster()
 	view := healthView{Tabs: tabs}
 	if picked.Cluster != "" {
-		view.Health, err = cached(v.ctx, c.cache, forAWhile, picked, func(ctx context.Context, q clusterPeriod) (model.Health, error) {
-			return c.source.Diagnosis.Health(ctx, q.Cluster, q.Period)
-		})
+		view.Health, err = clusters.Health(v.ctx, picked.Cluster, picked.Period)
 	}
 	if score := view.Health.Score; score != nil && len(view.Health.History) > 0 {
 		view.Score, view.Grade, view.Chart = scoreText(*score), grade(*score), scoreChart(view.Health.History, v.zone)

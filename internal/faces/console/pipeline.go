@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kubetoll/kubetoll/internal/faces/access"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -30,24 +31,26 @@ type clusterView struct {
 	Chart         *chart
 }
 
-func (c *console) pipeline(v *visit) (_ answer, err error) {
+func (c *console) pipeline(v *visit) (answer, error) {
+	clusters, err := v.permitted.WholeClusters()
+	if err != nil {
+		return nil, err
+	}
 	var view pipelineView
 	for _, cluster := range v.clusters() {
-		shown, err := cached(v.ctx, c.cache, briefly, cluster, func(ctx context.Context, cluster string) (clusterView, error) {
-			return c.describeCluster(ctx, cluster, v.zone)
-		})
+		shown, err := describeCluster(v.ctx, clusters, cluster, v.zone)
 		if err != nil {
 			return nil, err
 		}
 		view.Clusters = append(view.Clusters, shown)
 	}
-	if view.Queues, err = c.source.Queues.InUse(v.ctx); err != nil {
+	if view.Queues, err = clusters.Queues(v.ctx); err != nil {
 		return nil, err
 	}
-	if view.Rejects, err = c.source.Rejects.Rejects(v.ctx, v.Cluster, shownRejects); err != nil {
+	if view.Rejects, err = clusters.Rejects(v.ctx, v.Cluster, shownRejects); err != nil {
 		return nil, err
 	}
-	counts, err := c.source.Rejects.RejectCounts(v.ctx)
+	counts, err := clusters.RejectCounts(v.ctx)
 	for _, count := range counts {
 		if v.filter().Keeps(model.DimCluster, count.Cluster) {
 			view.Rejected += count.Unreadable + count.Expired
@@ -56,15 +59,15 @@ func (c *console) pipeline(v *visit) (_ answer, err error) {
 	return page{template: "pipeline", title: "Pipeline", view: view}, err
 }
 
-func (c *console) describeCluster(ctx context.Context, cluster string, zone *time.Location) (view clusterView, err error) {
-	if view.ClusterStatus, err = c.source.Diagnosis.ClusterStatus(ctx, cluster); err != nil || len(view.Arrivals) == 0 {
+func describeCluster(ctx context.Context, clusters *access.Clusters, cluster string, zone *time.Location) (view clusterView, err error) {
+	if view.ClusterStatus, err = clusters.Status(ctx, cluster); err != nil || len(view.Arrivals) == 0 {
 		return view, err
 	}
 	if now := model.MicrosOf(time.Now()); now > view.To-liveWithin {
 		view.Live, view.Age = now-view.To < liveWithin, length(view.To, max(now, view.To))
 	}
 	view.Chart = arrivalsChart(view.Arrivals, zone)
-	coverage, err := c.source.Reports.Coverage(ctx, cluster, model.Interval{From: (view.To - model.Day).Floor(model.Hour)})
+	coverage, err := clusters.Coverage(ctx, cluster, model.Interval{From: (view.To - model.Day).Floor(model.Hour)})
 	if held := coverage.Percent(); held != nil {
 		view.Coverage = fmt.Sprintf("%s of the newest day's audited requests", model.Measure{Value: *held, Unit: model.InPercent})
 	}

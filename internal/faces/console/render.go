@@ -15,6 +15,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/kubetoll/kubetoll/internal/faces/access"
 )
 
 //go:embed templates assets
@@ -49,7 +51,9 @@ func (p problem) Error() string { return p.text }
 // failure hides the cause of an unforeseen error, which could name another team's callers.
 func (c *console) failure(r *http.Request, err error) answer {
 	known, ok := errors.AsType[problem](err)
-	if !ok {
+	if refusal, forbidden := errors.AsType[access.Forbidden](err); forbidden {
+		known = problem{http.StatusForbidden, string(refusal)}
+	} else if !ok {
 		known = problem{http.StatusServiceUnavailable, "The data could not be read. Try again in a moment; kubetoll's log has the cause."}
 		if !errors.Is(err, context.Canceled) {
 			c.Log.Error("a console page failed", "path", r.URL.Path, "error", err)

@@ -94,7 +94,7 @@ func (c *console) listRequests(v *visit, period model.Interval) (requestsView, e
 	if period.To <= period.From {
 		return view, nil
 	}
-	found, err := cached(v.ctx, c.cache, briefly, model.RequestQuery{Period: period, Filter: view.filter, Limit: rowsPerPage}, c.source.Reports.Requests)
+	found, err := v.source.Requests(v.ctx, model.RequestQuery{Period: period, Filter: view.filter, Limit: rowsPerPage})
 	for _, r := range found.Requests {
 		view.Rows = append(view.Rows, requestRow{
 			ClusterRequest: r, Time: r.Received.Time().In(v.zone).Format("2006-01-02 15:04:05.000 MST"),

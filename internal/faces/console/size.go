@@ -1,9 +1,6 @@
 package console
 
 import (
-	"context"
-	"slices"
-
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -18,12 +15,7 @@ func (c *console) size(v *visit) (_ answer, err error) {
 	picked, tabs := v.oneCluster()
 	view := sizeView{Cluster: picked.Cluster, Tabs: tabs}
 	if picked.Cluster != "" {
-		view.Size, err = cached(v.ctx, c.cache, forLong, picked, func(ctx context.Context, q clusterPeriod) (model.Size, error) {
-			return c.source.Diagnosis.Size(ctx, q.Cluster, q.Period, model.SizePlan{})
-		})
-	}
-	if !v.Admin {
-		view.Size = model.Size{Teams: slices.DeleteFunc(slices.Clone(view.Size.Teams), func(t model.TeamSize) bool { return t.Team != v.OwnTeam })}
+		view.Size, err = v.permitted.Size(v.ctx, picked.Cluster, picked.Period, model.SizePlan{})
 	}
 	view.Size.Teams, view.Pager = paginate(v, view.Size.Teams)
 	return page{template: "size", title: "Size", view: view}, err

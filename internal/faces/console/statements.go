@@ -2,7 +2,6 @@ package console
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -26,20 +25,11 @@ type statementsView struct {
 // chargeback is the visit's month, cut down to its team. A period of days stands for the month of its last day.
 func (c *console) chargeback(v *visit) (*model.Chargeback, error) {
 	v.Month, v.From, v.Through = model.MonthOf(v.period.To-1, v.zone), "", ""
-	type clusterMonth struct {
-		Cluster string
-		Month   model.Month
-	}
-	whole, err := cached(v.ctx, c.cache, briefly, clusterMonth{v.Cluster, v.Month}, func(ctx context.Context, q clusterMonth) (model.Chargeback, error) {
-		return c.source.Statements.Chargeback(ctx, q.Month, q.Cluster)
-	})
+	chargeback, err := v.source.Chargeback(v.ctx, v.Month, v.Cluster)
 	if errors.Is(err, model.ErrNothingBilled) {
 		return &model.Chargeback{Month: v.Month}, nil
 	}
-	if v.Team != "" {
-		whole = whole.ForTeam(v.Team)
-	}
-	return &whole, err
+	return &chargeback, err
 }
 
 func (c *console) statements(v *visit) (answer, error) {

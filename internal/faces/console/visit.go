@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kubetoll/kubetoll/internal/faces/access"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -20,6 +21,8 @@ type visit struct {
 	ctx   context.Context
 	query url.Values
 	zone  *time.Location
+	// permitted is all that the viewer may see, and source the part of it that is about Team.
+	permitted, source access.Source
 
 	Path  string
 	Admin bool
@@ -34,19 +37,16 @@ type visit struct {
 	model.Holdings
 }
 
-func (c *console) readScope(v *visit) (err error) {
-	v.Team, v.Cluster = v.query.Get("team"), v.query.Get("cluster")
-	if !v.Admin {
-		asked := v.Team
-		// The answer is the same whether or not that team exists.
-		if v.Team = v.OwnTeam; asked != "" && asked != v.OwnTeam {
-			return problem{http.StatusForbidden, fmt.Sprintf("Your token shows only the team %s.", v.OwnTeam)}
-		}
-	}
-	if v.zone, err = c.source.Config().Location(); err != nil {
+func (c *console) readScope(v *visit, viewer access.Viewer) error {
+	about, err := viewer.As(v.query.Get("team"))
+	if v.Team, v.Cluster = about.OwnTeam(), v.query.Get("cluster"); err != nil {
 		return err
 	}
-	if v.Holdings, err = cached(v.ctx, c.cache, briefly, v.Cluster, c.source.Reports.Holdings); err != nil {
+	v.permitted, v.source = viewer.Narrow(c.whole), about.Narrow(c.whole)
+	if v.zone, err = c.Config().Location(); err != nil {
+		return err
+	}
+	if v.Holdings, err = v.source.Holdings(v.ctx, v.Cluster); err != nil {
 		return err
 	}
 	if unknown := v.Cluster; unknown != "" && !slices.Contains(v.Clusters, unknown) {
@@ -120,7 +120,7 @@ func (v *visit) LastDay() model.Date { return model.DateOf(v.period.To-1, v.zone
 // Clock writes an instant in the configured time zone.
 func (v *visit) Clock(at time.Time) string { return at.In(v.zone).Format("2006-01-02 15:04 MST") }
 
-// filter keeps a report to the visit's cluster and team. Every report starts from it.
+// filter is the visit's cluster and team.
 func (v *visit) filter() model.Filter {
 	filter := model.Filter{}
 	if v.Cluster != "" {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kubetoll/kubetoll/internal/faces/access"
 	"github.com/kubetoll/kubetoll/internal/ground/credentials"
 )
 
@@ -22,18 +23,17 @@ const (
 func (c *console) signedIn(s section, show show) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		frame := c.frame(r)
-		grant, err := c.grantOf(tokenOf(r))
+		viewer, err := access.Identify(tokenOf(r), c.Verify)
 		if errors.Is(err, credentials.ErrUnknownToken) {
 			c.askForToken(w, r, r.URL.RequestURI(), "")
 			return
 		}
 		var reply answer
 		if err == nil {
-			v := &visit{ctx: r.Context(), query: r.URL.Query(), Path: r.URL.Path, Admin: grant.Role == credentials.Admin}
-			if !v.Admin {
-				v.OwnTeam = grant.Name
+			v := &visit{ctx: r.Context(), query: r.URL.Query(), Path: r.URL.Path, Admin: viewer.IsAdmin(), OwnTeam: viewer.OwnTeam()}
+			if err = c.readScope(v, viewer); err == nil {
+				reply, err = show(v)
 			}
-			reply, err = c.answer(v, s, show)
 			frame.enter(v, s, c.sections())
 		}
 		if err != nil {
@@ -41,16 +41,6 @@ func (c *console) signedIn(s section, show show) http.HandlerFunc {
 		}
 		c.send(w, frame, reply)
 	}
-}
-
-func (c *console) answer(v *visit, s section, show show) (answer, error) {
-	if s.adminOnly && !v.Admin {
-		return nil, problem{http.StatusForbidden, "This page is about whole clusters, so it needs an admin's token."}
-	}
-	if err := c.readScope(v); err != nil {
-		return nil, err
-	}
-	return show(v)
 }
 
 func tokenOf(r *http.Request) string {
@@ -61,18 +51,6 @@ func tokenOf(r *http.Request) string {
 		return cookie.Value
 	}
 	return ""
-}
-
-// grantOf accepts an admin's or a team's token. A cluster's token only sends events.
-func (c *console) grantOf(token string) (credentials.Grant, error) {
-	if token == "" {
-		return credentials.Grant{}, credentials.ErrUnknownToken
-	}
-	grant, err := c.Verify(token)
-	if err == nil && grant.Role != credentials.Admin && (grant.Role != credentials.Team || grant.Name == "") {
-		return credentials.Grant{}, credentials.ErrUnknownToken
-	}
-	return grant, err
 }
 
 type loginView struct{ Next, Refusal string }
@@ -95,7 +73,7 @@ func (c *console) login(w http.ResponseWriter, r *http.Request) {
 }
 
 func (c *console) startSession(w http.ResponseWriter, r *http.Request, token, next string) {
-	switch _, err := c.grantOf(token); {
+	switch _, err := access.Identify(token, c.Verify); {
 	case errors.Is(err, credentials.ErrUnknownToken):
 		c.Log.Warn("the console refused a sign-in", "from", r.RemoteAddr)
 		c.askForToken(w, r, next, "That is no admin or team token, or it has expired or been revoked.")

@@ -1,0 +1,99 @@
+package access
+
+import (
+	"encoding/json"
+	"errors"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/kubetoll/kubetoll/internal/ground/credentials"
+	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/services/servicetest"
+	"github.com/kubetoll/kubetoll/internal/testbed/script"
+)
+
+func TestOnlyAnAdminsOrATeamsTokenIsAViewer(t *testing.T) {
+	t.Parallel()
+	for grant, want := range map[credentials.Grant]Viewer{
+		{Role: credentials.Admin}: Admin(), {Role: credentials.Team, Name: "shop"}: Team("shop"),
+		{Role: credentials.Team}: {}, {Role: credentials.Cluster, Name: "shop"}: {}, {}: {},
+	} {
+		got, err := Identify("token", func(string) (credentials.Grant, error) { return grant, nil })
+		if got != want || errors.Is(err, credentials.ErrUnknownToken) != (want == Viewer{}) {
+			t.Errorf("%v is %+v, %v", grant, got, err)
+		}
+	}
+	if _, err := Team("shop").As("search"); err == nil {
+		t.Error("a team may look as another")
+	}
+}
+
+func TestEveryAnswerIsNarrowedOrKeptFromTeams(t *testing.T) {
+	t.Parallel()
+	narrowed := reflect.ValueOf(Team("shop").Narrow(Source{Clusters: &Clusters{}}))
+	for field, value := range narrowed.Fields() {
+		if withheld := field.Name == "Clusters" || field.Name == "Holdings"; value.IsNil() != withheld {
+			t.Errorf("Narrow does not decide what a team sees of %s", field.Name)
+		}
+	}
+}
+
+// Two teams poll alike, so that each answer has something to give away.
+func TestATeamLearnsNothingOfAnotherNorOfTheBill(t *testing.T) {
+	t.Parallel()
+	const bill = "987654"
+	w, month := script.NewWorkload(1, 10*model.Minute), model.MonthOf(script.Start, time.UTC)
+	config := &model.Config{Clusters: map[string]model.Cluster{"prod": {Bill: model.Bill{PerMonth: new(decimal.RequireFromString(bill))}}}}
+	for _, team := range []string{"shop", "rival"} {
+		w.Every(2*model.Second, script.Request(script.AccountOf(team, "poller"), "list", "pods", team+"/"))
+		config.Owners.Rules = append(config.Owners.Rules, model.OwnerRule{Namespace: team, Team: team})
+	}
+	rig := servicetest.Settled(t, w.Requests)
+	rig.Config.Set(config)
+	whole, ctx := Everything(rig.Set), t.Context()
+	byCaller := model.ReportQuery{Month: month, By: []model.Dimension{model.DimTeam, model.DimUser}, Gaps: true}
+	answers := map[string]func(Source) (any, error){
+		"report":     func(s Source) (any, error) { return s.Report(ctx, byCaller) },
+		"explain":    func(s Source) (any, error) { return s.Explain(ctx, model.ExplainQuery{ReportQuery: byCaller}) },
+		"findings":   func(s Source) (any, error) { return s.Findings(ctx, model.FindingsQuery{}) },
+		"size":       func(s Source) (any, error) { return s.Size(ctx, "prod", model.Interval{}, model.SizePlan{}) },
+		"chargeback": func(s Source) (any, error) { return s.Chargeback(ctx, month, "") },
+	}
+	for name, ask := range answers {
+		text := func(viewer Viewer) string {
+			answer, err := ask(viewer.Narrow(whole))
+			if err != nil {
+				t.Fatalf("%s: %v", name, err)
+			}
+			encoded, _ := json.Marshal(answer)
+			return string(encoded)
+		}
+		if own := text(Team("shop")); !strings.Contains(own, "shop") || strings.Contains(own, "rival") || strings.Contains(own, bill) {
+			t.Errorf("the team's %s is %s", name, own)
+		}
+		if !strings.Contains(text(Admin()), "rival") {
+			t.Errorf("the admin's %s lacks the other team", name)
+		}
+	}
+
+	shop := Team("shop").Narrow(whole)
+	byCaller.Filter = model.Filter{model.DimTeam: {"shop", "rival"}}
+	if _, err := shop.Report(ctx, byCaller); !errors.As(err, new(Forbidden)) {
+		t.Errorf("asking for another team gives %v", err)
+	}
+	if e, err := shop.Explain(ctx, model.ExplainQuery{Name: "rival"}); err == nil {
+		t.Errorf("a bare name explains another team: %+v", e)
+	}
+	calls := model.RequestQuery{Period: month.Interval(time.UTC), Limit: 5, Filter: model.Filter{
+		model.DimNamespace: {"rival"}, model.DimComponent: {"poller"}, model.DimVerb: {"list"}, model.DimResource: {"pods"},
+	}}
+	for viewer, want := range map[Viewer]int{Team("shop"): 0, Team("rival"): 5, {}: 0} {
+		if page, _ := viewer.Narrow(whole).Requests(ctx, calls); len(page.Requests) != want {
+			t.Errorf("%+v sees %d of the rival's requests, want %d", viewer, len(page.Requests), want)
+		}
+	}
+}

@@ -1,0 +1,52 @@
+package access
+
+import (
+	"context"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/services"
+)
+
+// Source is every answer that a face may give a viewer. None takes SQL.
+type Source struct {
+	Holdings   func(ctx context.Context, cluster string) (model.Holdings, error)
+	Report     func(ctx context.Context, query model.ReportQuery) (model.Report, error)
+	Explain    func(ctx context.Context, query model.ExplainQuery) (model.Explanation, error)
+	Requests   func(ctx context.Context, query model.RequestQuery) (model.RequestPage, error)
+	Findings   func(ctx context.Context, query model.FindingsQuery) (model.Findings, error)
+	Size       func(ctx context.Context, cluster string, period model.Interval, plan model.SizePlan) (model.Size, error)
+	Chargeback func(ctx context.Context, month model.Month, cluster string) (model.Chargeback, error)
+	// Clusters is nil in a team's Source.
+	Clusters *Clusters
+}
+
+// Clusters are the answers about whole clusters, which name any caller.
+type Clusters struct {
+	Health       func(ctx context.Context, cluster string, period model.Interval) (model.Health, error)
+	Statements   func(ctx context.Context, cluster string) ([]model.ListedStatement, error)
+	Status       func(ctx context.Context, cluster string) (model.ClusterStatus, error)
+	Coverage     func(ctx context.Context, cluster string, period model.Interval) (model.Coverage, error)
+	Queues       func(ctx context.Context) ([]model.Progress, error)
+	Rejects      func(ctx context.Context, cluster string, limit int) ([]model.StoredReject, error)
+	RejectCounts func(ctx context.Context) ([]model.RejectCount, error)
+}
+
+// Everything gives the services' answers as the command line gets them.
+func Everything(s *services.Set) Source {
+	return Source{
+		Holdings: s.Reports.Holdings, Report: s.Reports.Answer, Explain: s.Reports.Explain, Requests: s.Reports.Requests,
+		Findings: s.Diagnose.Findings, Size: s.Diagnose.Size, Chargeback: s.Finance.Chargeback,
+		Clusters: &Clusters{
+			Health: s.Diagnose.Health, Statements: s.Finance.ListStatements, Status: s.Diagnose.ClusterStatus, Coverage: s.Reports.Coverage,
+			Queues: s.Queues.InUse, Rejects: s.Store.Rejects, RejectCounts: s.Store.RejectCounts,
+		},
+	}
+}
+
+// WholeClusters returns Clusters, or ErrWholeClusters for a team.
+func (s Source) WholeClusters() (*Clusters, error) {
+	if s.Clusters == nil {
+		return nil, ErrWholeClusters
+	}
+	return s.Clusters, nil
+}

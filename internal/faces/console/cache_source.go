@@ -1,0 +1,37 @@
+package console
+
+import (
+	"context"
+
+	"github.com/kubetoll/kubetoll/internal/faces/access"
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// before puts the cache in front of the slow answers of a source.
+func (c *cache) before(s access.Source) access.Source {
+	front := s
+	front.Holdings, front.Report = remember(c, briefly, s.Holdings), remember(c, briefly, s.Report)
+	front.Requests, front.Findings = remember(c, briefly, s.Requests), remember(c, forLong, s.Findings)
+	front.Chargeback = rememberPairs(c, briefly, s.Chargeback)
+	front.Size = func(ctx context.Context, cluster string, period model.Interval, plan model.SizePlan) (model.Size, error) {
+		return cached(ctx, c, forLong, []any{cluster, period, plan}, func(ctx context.Context, _ []any) (model.Size, error) {
+			return s.Size(ctx, cluster, period, plan)
+		})
+	}
+	if s.Clusters != nil {
+		front.Clusters = new(*s.Clusters)
+		front.Clusters.Health, front.Clusters.Coverage = rememberPairs(c, forAWhile, s.Clusters.Health), rememberPairs(c, briefly, s.Clusters.Coverage)
+		front.Clusters.Status = remember(c, briefly, s.Clusters.Status)
+	}
+	return front
+}
+
+func remember[Query, Answer any](c *cache, life lifetime, fetch func(context.Context, Query) (Answer, error)) func(context.Context, Query) (Answer, error) {
+	return func(ctx context.Context, query Query) (Answer, error) { return cached(ctx, c, life, query, fetch) }
+}
+
+func rememberPairs[A, B, Answer any](c *cache, life lifetime, fetch func(context.Context, A, B) (Answer, error)) func(context.Context, A, B) (Answer, error) {
+	return func(ctx context.Context, a A, b B) (Answer, error) {
+		return cached(ctx, c, life, []any{a, b}, func(ctx context.Context, _ []any) (Answer, error) { return fetch(ctx, a, b) })
+	}
+}
