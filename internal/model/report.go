@@ -106,6 +106,36 @@ type ReportRow struct {
 	Forecast, Previous Money
 }
 
+// Unmetered reports whether the row is for hours without data.
+func (r *ReportRow) Unmetered() bool { return slices.Contains(r.Values, Unmetered) }
+
+// Merge adds another row's figures.
+func (r *ReportRow) Merge(other *ReportRow) {
+	r.Add(other.Quantities)
+	r.Cost, r.Share = r.Cost+other.Cost, r.Share+other.Share
+	r.Forecast, r.Previous = r.Forecast+other.Forecast, r.Previous+other.Previous
+}
+
+// MeteredShares returns a copy of rows whose shares leave out the hours without data, which early in a month would
+// dwarf every caller. It also returns the largest share.
+func MeteredShares(rows []ReportRow) (_ []ReportRow, largest float64) {
+	rows = slices.Clone(rows)
+	var metered float64
+	for i := range rows {
+		if rows[i].Unmetered() {
+			rows[i].Share = 0
+		}
+		metered += rows[i].Share
+	}
+	for i := range rows {
+		if metered > 0 {
+			rows[i].Share /= metered
+		}
+		largest = max(largest, rows[i].Share)
+	}
+	return rows, largest
+}
+
 // Report answers a ReportQuery.
 type Report struct {
 	By []Dimension
@@ -119,6 +149,8 @@ type Report struct {
 	Priced bool
 	// HasForecast and HasPrevious say whether the rows' Forecast and Previous are set.
 	HasForecast, HasPrevious bool
+	// CalibratedCPU is the part of the clusters' CPU that rests on a measured total, from 0 to 1.
+	CalibratedCPU float64
 	// Months and Notes describe whole clusters, whatever the filter.
 	Months []ReportMonth
 	Notes  []string
@@ -147,4 +179,19 @@ func (m *PricedMonth) UnitPrice(driver Driver) decimal.Decimal {
 		}
 	}
 	return decimal.Zero
+}
+
+// EvidenceOf sums rows whose last dimension is DimEvidence.
+func EvidenceOf(rows []ReportRow) (bytes ByteEvidence, cpu CPUEvidence) {
+	for _, row := range rows {
+		switch Evidence(row.Values[len(row.Values)-1]) {
+		case Measured:
+			bytes.Measured += row.Bytes
+		case Calibrated:
+			bytes.Calibrated, cpu.Calibrated = bytes.Calibrated+row.Bytes, cpu.Calibrated+row.CPUMicros
+		case Modelled:
+			bytes.Modelled, cpu.Modelled = bytes.Modelled+row.Bytes, cpu.Modelled+row.CPUMicros
+		}
+	}
+	return bytes, cpu
 }

@@ -128,7 +128,7 @@ func TestChartsStayInTheirPlot(t *testing.T) {
 		for _, values := range rapid.SliceOfN(rapid.SliceOfN(rapid.Int64Range(0, 1e12), 3, 3), 1, 100).Draw(t, "columns") {
 			c.Columns = append(c.Columns, chartColumn{values: []float64{float64(values[0]), float64(values[1]), float64(values[2])}})
 		}
-		c.layOut(percent, percent)
+		c.layOut(model.ShareText, model.ShareText)
 		if len(c.Ticks) < 2 || len(c.Ticks) > 6 {
 			t.Fatalf("%d ticks", len(c.Ticks))
 		}

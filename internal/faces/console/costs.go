@@ -20,11 +20,13 @@ type costsView struct {
 	Total    model.ReportRow
 	// Unmetered is the part of Total for hours without data.
 	Unmetered model.Money
-	Chart     *chart
-	Drivers   []costRow
-	Rows      []costRow
-	Pager     pager
-	Search    string
+	// CPUEvidence says how the CPU in Total is known.
+	CPUEvidence string
+	Chart       *chart
+	Drivers     []costRow
+	Rows        []costRow
+	Pager       pager
+	Search      string
 	// Findings links to those of the place, if they can be narrowed to it.
 	Findings                 string
 	HasForecast, HasPrevious bool
@@ -62,6 +64,7 @@ func (c *console) costs(v *visit) (answer, error) {
 		return nil, err
 	}
 	view.Currency, view.Priced, view.Total = table.Currency, table.Priced, table.Total
+	view.CPUEvidence = model.CalibrationText(table.CalibratedCPU)
 	view.HasForecast, view.HasPrevious = table.HasForecast, table.HasPrevious
 	if namespace := v.query.Get("namespace"); v.Team != "" || namespace != "" {
 		view.Findings = v.Link("/findings", "team", v.Team, "q", namespace)
@@ -139,8 +142,8 @@ func (view *costsView) linkTo(by []model.Dimension, row costRow) string {
 }
 
 // rollUp sums the rows that share some of their values, highest cost first.
-func rollUp(rows []model.ReportRow, keep func(values []string) []string) []costRow {
-	var sums []costRow
+func rollUp(rows []model.ReportRow, keep func(values []string) []string) (shown []costRow) {
+	var sums []model.ReportRow
 	index := map[string]int{}
 	for _, row := range rows {
 		values := keep(row.Values)
@@ -148,58 +151,36 @@ func rollUp(rows []model.ReportRow, keep func(values []string) []string) []costR
 		at, seen := index[key]
 		if !seen {
 			at, index[key] = len(sums), len(sums)
-			sums = append(sums, costRow{ReportRow: model.ReportRow{Values: values}})
+			sums = append(sums, model.ReportRow{Values: values})
 		}
-		sums[at].Add(row.Quantities)
-		sums[at].Cost += row.Cost
-		sums[at].Share += row.Share
+		sums[at].Merge(&row)
 	}
-	// Hours without data can dwarf all else, so they come last and have no share.
-	unmetered := func(row costRow) bool { return row.Values[0] == model.Unmetered }
-	slices.SortFunc(sums, func(a, b costRow) int {
+	slices.SortFunc(sums, func(a, b model.ReportRow) int {
+		// Hours without data can dwarf all else, so they come last.
 		switch {
-		case unmetered(a) && !unmetered(b):
+		case a.Unmetered() && !b.Unmetered():
 			return 1
-		case unmetered(b) && !unmetered(a):
+		case b.Unmetered() && !a.Unmetered():
 			return -1
 		}
 		return cmp.Or(cmp.Compare(b.Cost, a.Cost), cmp.Compare(b.Share, a.Share), slices.Compare(a.Values, b.Values))
 	})
-	var metered, longest float64
-	for i := range sums {
-		if unmetered(sums[i]) {
-			sums[i].Share = 0
-		}
-		metered, longest = metered+sums[i].Share, max(longest, sums[i].Share)
+	sums, largest := model.MeteredShares(sums)
+	for _, sum := range sums {
+		shown = append(shown, costRow{ReportRow: sum, Bar: sum.Share / cmp.Or(largest, 1)})
 	}
-	for i := range sums {
-		if metered > 0 {
-			sums[i].Bar, sums[i].Share = sums[i].Share/longest, sums[i].Share/metered
-		}
-	}
-	return sums
+	return shown
 }
 
 func (view *costsView) sumDrivers(rows []model.ReportRow) {
 	for _, row := range rollUp(rows, func(values []string) []string { return values[len(values)-1:] }) {
-		switch model.Driver(row.Values[0]) {
-		case model.RequestsDriver:
-			row.Name, row.Quantity = "API requests", requestCount(row.Requests)
-		case model.BytesDriver:
-			row.Name, row.Quantity = "Response bytes", byteSize(row.Bytes)
-		case model.WritesDriver:
-			row.Name, row.Quantity = "etcd writes", comma(row.Writes)
-		case model.StorageDriver:
-			row.Name, row.Quantity = "etcd storage", byteSize(row.ByteHours)+"·h"
-		case model.SchedulingsDriver:
-			row.Name, row.Quantity = "Schedulings", comma(row.Schedulings)
-		case model.ReconcilesDriver:
-			row.Name, row.Quantity = "Reconciles", comma(row.Reconciles)
-		case model.Unmetered:
+		if row.Unmetered() {
 			view.Unmetered = row.Cost
 			continue
-		default:
-			row.Name = row.Values[0]
+		}
+		driver := model.Driver(row.Values[0])
+		if row.Name = driver.Spec().Title; driver.Index() >= 0 {
+			row.Quantity = row.Text(driver)
 		}
 		view.Drivers = append(view.Drivers, row)
 	}

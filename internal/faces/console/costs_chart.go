@@ -95,7 +95,7 @@ func costChart(axis timeAxis, report model.Report, rows []costRow, heading strin
 	}
 	if !report.Priced {
 		c.Title = "Share per " + string(axis.dimension) + ", by " + heading
-		c.layOut(percent, func(share float64) string { return humanize.FtoaWithDigits(share*100+1e-9, 3) + "%" })
+		c.layOut(model.ShareText, func(share float64) string { return humanize.FtoaWithDigits(share*100+1e-9, 3) + "%" })
 		return c
 	}
 	c.layOut(func(minor float64) string { return money(report.Currency, model.Money(minor)) },

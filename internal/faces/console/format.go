@@ -15,8 +15,8 @@ import (
 
 func templateFuncs() template.FuncMap {
 	return template.FuncMap{
-		"money": money, "percent": percent, "bytes": byteSize, "comma": comma, "monthName": monthName,
-		"requests": requestCount, "join": strings.Join, "length": length, "width": width, "prose": prose, "bucketMeaning": bucketMeaning,
+		"money": money, "percent": model.ShareText, "comma": comma, "monthName": monthName,
+		"join": strings.Join, "length": length, "width": width, "prose": prose, "bucketMeaning": bucketMeaning,
 		"words": func(input model.SizeInput) string { return strings.ReplaceAll(string(input), "_", " ") },
 		"newestFirst": func(months []model.Month) []model.Month {
 			return slices.SortedFunc(slices.Values(months), func(a, b model.Month) int { return strings.Compare(string(b), string(a)) })
@@ -30,11 +30,7 @@ func money(currency model.Currency, amount model.Money) string {
 	if amount < 0 {
 		sign, amount = "−", -amount
 	}
-	number := humanize.Comma(currency.Decimal(amount).IntPart())
-	if _, fraction, found := strings.Cut(currency.Format(amount), "."); found {
-		number += "." + fraction
-	}
-	return sign + withCurrency(currency, number)
+	return sign + withCurrency(currency, currency.Grouped(amount))
 }
 
 func withCurrency(currency model.Currency, number string) string {
@@ -44,25 +40,7 @@ func withCurrency(currency model.Currency, number string) string {
 	return number + "\u00a0" + currency.Code()
 }
 
-// percent writes a part of a whole, given from 0 to 1.
-func percent(share float64) string {
-	if share > 0 && share < 0.0005 {
-		return "<0.1%"
-	}
-	return fmt.Sprintf("%.1f%%", share*100)
-}
-
 func comma(n int64) string { return humanize.Comma(n) }
-
-func byteSize(bytes int64) string { return humanize.Bytes(uint64(max(bytes, 0))) }
-
-// requestCount takes millionths. A share of a split request may be less than one.
-func requestCount(millionths int64) string {
-	if millionths > 0 && millionths < model.OneRequest/2 {
-		return "<1"
-	}
-	return humanize.Comma((millionths + model.OneRequest/2) / model.OneRequest)
-}
 
 func monthName(month model.Month) string {
 	return month.Interval(time.UTC).From.Time().Format("January 2006")

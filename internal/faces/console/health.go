@@ -1,7 +1,6 @@
 package console
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -52,14 +51,11 @@ func (c *console) health(v *visit) (answer, error) {
 		view.Health, err = clusters.Health(v.ctx, picked.Cluster, picked.Period)
 	}
 	if score := view.Health.Score; score != nil && len(view.Health.History) > 0 {
-		view.Score, view.Grade, view.Chart = scoreText(*score), grade(*score), scoreChart(view.Health.History, v.zone)
+		view.Score, view.Grade, view.Chart = model.ScoreText(*score), grade(*score), scoreChart(view.Health.History, v.zone)
 	}
 	view.Breaches, view.Pager = paginate(v, view.Health.Breaches)
 	return page{template: "health", title: "Health", view: view}, err
 }
-
-// scoreText rounds down, so that 100 means that no objective is breached.
-func scoreText(score float64) string { return fmt.Sprint(int(score + 1e-9)) }
 
 func grade(score float64) string {
 	switch {
@@ -98,6 +94,6 @@ func scoreChart(history []model.HealthPoint, zone *time.Location) *chart {
 		}
 	}
 	c.least = 100
-	c.layOut(scoreText, scoreText)
+	c.layOut(model.ScoreText, model.ScoreText)
 	return c
 }

@@ -48,6 +48,9 @@ func (c *console) statements(v *visit) (answer, error) {
 		if s.Pricing == model.Unpriced {
 			view.Notes = append(view.Notes, s.Cluster+" has no `bill` or `rates` in the configuration, so its lines hold quantities and no cost.")
 		}
+		if s.Pricing == model.SplitBill {
+			view.Notes = append(view.Notes, s.Cluster+" is divided by the method "+s.MethodText()+".")
+		}
 		if s.Closed() {
 			view.Notes = append(view.Notes, fmt.Sprintf("%s was closed at %s.", s.Cluster, v.Clock(s.ClosedAt.Time())))
 		}

@@ -19,7 +19,7 @@ func (p Printer) Adjustments(adjustments []model.BookedAdjustment, format string
 	}}
 	for _, t := range adjustments {
 		table.add(t.Recorded.Time().Format(time.DateOnly), t.Cluster, t.From, t.To,
-			moneyText(t.Currency, t.Amount)+" "+t.Currency.Code(), cmp.Or(string(t.Month), "(waiting)"), t.Reason)
+			t.Currency.Grouped(t.Amount)+" "+t.Currency.Code(), cmp.Or(string(t.Month), "(waiting)"), t.Reason)
 	}
 	return table.write(p.Out)
 }
@@ -35,6 +35,6 @@ func (p Printer) Adjusted(adjustment *model.Adjustment, waiting bool, config *mo
 		}
 	}
 	_, err := fmt.Fprintf(p.Out, "Adjustment %s: the next statement of cluster %s moves %s %s from %s to %s.\n", adjustment.ID, adjustment.Cluster,
-		moneyText(config.Currency, adjustment.Amount), config.Currency.Code(), Printable(adjustment.From), Printable(adjustment.To))
+		config.Currency.Grouped(adjustment.Amount), config.Currency.Code(), Printable(adjustment.From), Printable(adjustment.To))
 	return err
 }

@@ -57,7 +57,7 @@ func (e explanationText) money(amount model.Money) string {
 	if !e.Priced {
 		return "-"
 	}
-	return moneyText(e.Currency, amount)
+	return e.Currency.Grouped(amount)
 }
 
 // place names a row's cluster and month, as far as the explanation has several.
@@ -98,8 +98,8 @@ func (e explanationText) pools() grid {
 		{title: "unit price", figure: true}, {title: "own usage", figure: true}, {title: "cost", figure: true},
 	}}
 	for _, pool := range e.Pools {
-		table.add(e.place(pool.Cluster, pool.Month)+string(pool.Driver), e.money(pool.PoolCost), quantityText(pool.Driver, pool.PoolQuantity.InexactFloat64()),
-			unitPriceText(pool.Driver, pool.UnitPrice), quantityText(pool.Driver, pool.Quantity.InexactFloat64()), e.money(pool.Cost))
+		table.add(e.place(pool.Cluster, pool.Month)+string(pool.Driver), e.money(pool.PoolCost), pool.Driver.Spec().Text(pool.PoolQuantity),
+			unitPriceText(pool.Driver, pool.UnitPrice), pool.Driver.Spec().Text(pool.Quantity), e.money(pool.Cost))
 	}
 	table.total = []string{"Total", "", "", "", "", e.money(e.Total.Cost)}
 	return table
@@ -111,10 +111,8 @@ func unitPriceText(driver model.Driver, price decimal.Decimal) string {
 	switch {
 	case price.IsZero():
 		return "-"
-	case driver == model.BytesDriver:
-		price, unit = price.Shift(9), "GB"
-	case driver == model.StorageDriver:
-		price, unit = price.Shift(9), "GB·h"
+	case driver.Spec().Measure == model.InBytes:
+		price, unit = price.Shift(9), "GB"+driver.Spec().Suffix
 	case price.LessThan(decimal.New(1, -4)):
 		price, unit = price.Shift(6), "million"
 	}
@@ -139,7 +137,7 @@ func (e explanationText) evidence() grid {
 	table := grid{columns: []gridColumn{{title: "evidence"}, {title: "bytes", figure: true}, {title: "share", figure: true}, {title: "from", whole: true}}}
 	add := func(evidence model.Evidence, bytes int64, source string) {
 		if bytes > 0 {
-			table.add(string(evidence), quantityText(model.BytesDriver, float64(bytes)), percentText(float64(bytes)/float64(e.Evidence.Total())), source)
+			table.add(string(evidence), model.Quantities{Bytes: bytes}.Text(model.BytesDriver), model.ShareText(float64(bytes)/float64(e.Evidence.Total())), source)
 		}
 	}
 	add(model.Measured, e.Evidence.Measured, "each response's trace span")

@@ -93,10 +93,10 @@ func describeCaller(f model.Finding, withCluster bool) string {
 }
 
 func describeCost(f model.Finding, currency model.Currency) string {
-	cost, saving := percentText(f.Share)+" of the bill", percentText(f.SavingShare)
+	cost, saving := model.ShareText(f.Share)+" of the bill", model.ShareText(f.SavingShare)
 	if f.Priced {
-		cost = fmt.Sprintf("%s %s a month (%s)", moneyText(currency, f.Cost), currency.Code(), cost)
-		saving = moneyText(currency, f.Saving)
+		cost = fmt.Sprintf("%s %s a month (%s)", currency.Grouped(f.Cost), currency.Code(), cost)
+		saving = currency.Grouped(f.Saving)
 	}
 	if f.SavingShare == 0 {
 		return cost + "; the fix lowers risk, not cost"

@@ -80,12 +80,11 @@ func (p Printer) printHealth(health *model.Health) error {
 	return p.printBreaches(health.Breaches)
 }
 
-// scoreText rounds down, so that only a perfect score reads 100.
 func scoreText(score *float64) string {
 	if score == nil {
 		return "-"
 	}
-	return fmt.Sprint(int(*score))
+	return model.ScoreText(*score)
 }
 
 func objectiveCells(result model.ObjectiveResult) []string {
@@ -95,7 +94,7 @@ func objectiveCells(result model.ObjectiveResult) []string {
 		value = "-"
 	case result.Capacity && result.Observed != nil:
 		target = result.Threshold.String()
-		status = percentText(result.Observed.Value/result.Threshold.Value) + " of capacity"
+		status = model.ShareText(result.Observed.Value/result.Threshold.Value) + " of capacity"
 	case result.Status == model.StatusBreached:
 		status = "BREACHED"
 	}
@@ -135,7 +134,7 @@ func (p Printer) printBreaches(breaches []model.Breach) error {
 			{title: "heaviest callers"}, {title: "time", figure: true}, {title: "requests", figure: true}, {title: "writes", figure: true}, {title: "mostly"},
 		}}
 		for _, caller := range breach.Callers {
-			table.add(cmp.Or(caller.User, model.Anonymous), percentText(caller.Percent/100),
+			table.add(cmp.Or(caller.User, model.Anonymous), model.ShareText(caller.Percent/100),
 				humanize.Comma(int64(caller.Requests)), humanize.Comma(int64(caller.Writes)), caller.Heaviest)
 		}
 		if err := table.write(p.Out); err != nil {

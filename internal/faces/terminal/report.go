@@ -79,8 +79,9 @@ func (p Printer) reportTable(report *model.Report, top int) error {
 
 // reportGrid lays out a report's costliest rows. A barWidth of zero leaves out the bars.
 func reportGrid(report *model.Report, top, barWidth int) grid {
-	rows := tableRows(report, top)
-	columns := tableColumns(report, barWidth)
+	rows, largest := model.MeteredShares(report.Rows)
+	rows = tableRows(rows, report.By, top)
+	columns := append(tableColumns(report, barWidth), shareColumns(largest, barWidth)...)
 	var table grid
 	for _, column := range columns {
 		table.columns = append(table.columns, column.gridColumn)
@@ -124,11 +125,10 @@ func shownPeriod(period model.Interval, months []model.ReportMonth) model.Interv
 }
 
 // tableRows keeps the costliest rows and sums the rest. A report that leads with time runs in order of time.
-func tableRows(report *model.Report, top int) []model.ReportRow {
-	rows := slices.Clone(report.Rows)
-	if slices.Contains([]model.Dimension{model.DimMonth, model.DimDay, model.DimHour}, report.By[0]) {
+func tableRows(rows []model.ReportRow, by []model.Dimension, top int) []model.ReportRow {
+	if slices.Contains([]model.Dimension{model.DimMonth, model.DimDay, model.DimHour}, by[0]) {
 		slices.SortStableFunc(rows, func(a, b model.ReportRow) int { return strings.Compare(a.Values[0], b.Values[0]) })
-		if len(report.By) == 1 {
+		if len(by) == 1 {
 			return rows
 		}
 	}
@@ -137,11 +137,7 @@ func tableRows(report *model.Report, top int) []model.ReportRow {
 	}
 	rest := model.ReportRow{Values: []string{fmt.Sprintf("… %d more", len(rows)-top)}}
 	for _, row := range rows[top:] {
-		rest.Add(row.Quantities)
-		rest.Cost, rest.Forecast, rest.Previous = rest.Cost+row.Cost, rest.Forecast+row.Forecast, rest.Previous+row.Previous
-		if !slices.Contains(row.Values, model.Unmetered) {
-			rest.Share += row.Share
-		}
+		rest.Merge(&row)
 	}
 	return append(rows[:top], rest)
 }
@@ -164,66 +160,48 @@ func tableColumns(report *model.Report, barWidth int) []tableColumn {
 	}
 	if at := slices.Index(report.By, model.DimDriver); at >= 0 {
 		figure("quantity", func(row *model.ReportRow) string {
-			if at >= len(row.Values) {
+			if at >= len(row.Values) || model.Driver(row.Values[at]).Index() < 0 {
 				return ""
 			}
-			return driverQuantityText(model.Driver(row.Values[at]), row.Quantities)
+			return row.Text(model.Driver(row.Values[at]))
 		})
 	} else if !report.HasPrevious || barWidth != narrowBar {
 		// A narrow terminal has no room for both usage and last month.
-		figure("requests", func(row *model.ReportRow) string { return driverQuantityText(model.RequestsDriver, row.Quantities) })
-		figure("bytes", func(row *model.ReportRow) string { return driverQuantityText(model.BytesDriver, row.Quantities) })
+		figure("requests", func(row *model.ReportRow) string { return row.Text(model.RequestsDriver) })
+		figure("bytes", func(row *model.ReportRow) string { return row.Text(model.BytesDriver) })
+		if report.Total.CPUMicros > 0 {
+			figure("cpu", func(row *model.ReportRow) string { return row.Text(model.CPUDriver) })
+		}
 	}
 	currency := report.Currency
 	if report.Priced {
-		figure("cost "+currency.Code(), func(row *model.ReportRow) string { return moneyText(currency, row.Cost) })
+		figure("cost "+currency.Code(), func(row *model.ReportRow) string { return currency.Grouped(row.Cost) })
 	}
 	if report.HasForecast {
-		figure("forecast", func(row *model.ReportRow) string { return moneyText(currency, row.Forecast) })
+		figure("forecast", func(row *model.ReportRow) string { return currency.Grouped(row.Forecast) })
 	}
 	if report.HasPrevious {
-		figure("last month", func(row *model.ReportRow) string { return moneyText(currency, row.Previous) })
+		figure("last month", func(row *model.ReportRow) string { return currency.Grouped(row.Previous) })
 		figure("change", func(row *model.ReportRow) string { return changeText(currency, row.Forecast-row.Previous) })
 	}
-	return append(columns, shareColumns(report, barWidth)...)
+	return columns
 }
 
-// shareColumns leave out (unmetered), which early in a month would dwarf every caller.
-func shareColumns(report *model.Report, barWidth int) []tableColumn {
-	unmetered := func(row *model.ReportRow) bool { return slices.Contains(row.Values, model.Unmetered) }
-	var whole, longest float64
-	for i := range report.Rows {
-		if !unmetered(&report.Rows[i]) {
-			whole, longest = whole+report.Rows[i].Share, max(longest, report.Rows[i].Share)
-		}
-	}
-	blank := func(row *model.ReportRow) bool { return unmetered(row) || row.Share == noShare || longest == 0 }
+func shareColumns(largest float64, barWidth int) []tableColumn {
+	blank := func(row *model.ReportRow) bool { return row.Unmetered() || row.Share == noShare || largest == 0 }
 	return []tableColumn{
 		{gridColumn{title: "share", figure: true}, func(row *model.ReportRow) string {
 			if blank(row) {
 				return ""
 			}
-			return percentText(row.Share / whole)
+			return model.ShareText(row.Share)
 		}},
 		{gridColumn{whole: true}, func(row *model.ReportRow) string {
 			// The sum of the rows that were left out can exceed any one row.
-			if blank(row) || row.Share > longest {
+			if blank(row) || row.Share > largest {
 				return ""
 			}
-			return shareBar(row.Share/longest, barWidth)
+			return shareBar(row.Share/largest, barWidth)
 		}},
 	}
-}
-
-func driverQuantityText(driver model.Driver, quantities model.Quantities) string {
-	for d, quantity := range quantities.ByDriver() {
-		switch {
-		case model.Drivers()[d] != driver:
-		case driver == model.RequestsDriver:
-			return quantityText(driver, float64(quantity)/model.OneRequest)
-		default:
-			return quantityText(driver, float64(quantity))
-		}
-	}
-	return ""
 }

@@ -46,9 +46,9 @@ func (p Printer) teams(c *model.Chargeback, format string) error {
 	row := func(team model.Subtotal) []string {
 		cells := []string{team.Name, team.CostCenter}
 		if itemised {
-			cells = append(cells, moneyText(currency, team.Charges), changeText(currency, team.Corrections), changeText(currency, team.Adjustments))
+			cells = append(cells, currency.Grouped(team.Charges), changeText(currency, team.Corrections), changeText(currency, team.Adjustments))
 		}
-		return append(cells, moneyText(currency, team.Total()))
+		return append(cells, currency.Grouped(team.Total()))
 	}
 	sum := model.Subtotal{Name: "Total"}
 	for _, team := range teams {
@@ -72,6 +72,9 @@ func describeStatement(s *model.Statement, width int) string {
 		objected = "Objection"
 	}
 	item("Bill", describeBill(s))
+	if s.Pricing != model.Unpriced {
+		item("Method", s.MethodText())
+	}
 	item("Coverage", s.CoverageSummary())
 	item("Sizes", s.EvidenceMix())
 	for _, revision := range s.Revisions {
@@ -83,7 +86,7 @@ func describeStatement(s *model.Statement, width int) string {
 			}
 		}
 		if reason != "" {
-			item("Corrects", fmt.Sprintf("%s for %s: %s charged, %s credited", revision.Month, reason, moneyText(currency, moved), moneyText(currency, moved-net)))
+			item("Corrects", fmt.Sprintf("%s for %s: %s charged, %s credited", revision.Month, reason, currency.Grouped(moved), currency.Grouped(moved-net)))
 		}
 	}
 	for _, objection := range s.Forced {
@@ -97,13 +100,13 @@ func describeStatement(s *model.Statement, width int) string {
 
 func describeBill(s *model.Statement) string {
 	currency := s.Config.Currency
-	bill := moneyText(currency, s.Bill) + " " + currency.Code()
+	bill := currency.Grouped(s.Bill) + " " + currency.Code()
 	over, known := s.Recovery()
 	switch {
 	case known && over < 0:
-		return fmt.Sprintf("%s; the rate card recovers %s less", bill, moneyText(currency, -over))
+		return fmt.Sprintf("%s; the rate card recovers %s less", bill, currency.Grouped(-over))
 	case known:
-		return fmt.Sprintf("%s; the rate card recovers %s more", bill, moneyText(currency, over))
+		return fmt.Sprintf("%s; the rate card recovers %s more", bill, currency.Grouped(over))
 	case s.Pricing == model.RateCard:
 		return "none; charged by the rate card"
 	case s.Pricing == model.Unpriced:
@@ -139,7 +142,7 @@ func (p Printer) Statements(statements []model.ListedStatement, format string) e
 		if len(s.Forced) > 0 {
 			state += ", forced"
 		}
-		table.add(string(s.Month), s.Cluster, moneyText(s.Config.Currency, s.Total), s.Config.Currency.Code(),
+		table.add(string(s.Month), s.Cluster, s.Config.Currency.Grouped(s.Total), s.Config.Currency.Code(),
 			s.ClosedAt.Time().Format("2006-01-02"), state, s.Digest[:shortDigest])
 	}
 	return table.write(p.Out)

@@ -1,7 +1,6 @@
 package terminal
 
 import (
-	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -32,49 +31,12 @@ func wrapText(lead, paragraph string, width int) string {
 	return strings.Join(lines, "\n")
 }
 
-// moneyText writes an amount with thousands separators.
-func moneyText(currency model.Currency, amount model.Money) string {
-	plain := currency.Format(max(amount, -amount))
-	grouped := humanize.Comma(currency.Decimal(max(amount, -amount)).IntPart())
-	if point := strings.IndexByte(plain, '.'); point >= 0 {
-		grouped += plain[point:]
-	}
-	if amount < 0 {
-		return "-" + grouped
-	}
-	return grouped
-}
-
-// changeText is moneyText with a sign.
+// changeText writes an amount with its sign.
 func changeText(currency model.Currency, amount model.Money) string {
 	if amount > 0 {
-		return "+" + moneyText(currency, amount)
+		return "+" + currency.Grouped(amount)
 	}
-	return moneyText(currency, amount)
-}
-
-// quantityText writes an amount of a driver's unit, without the unit's name unless it is bytes.
-func quantityText(driver model.Driver, quantity float64) string {
-	switch {
-	case quantity == 0:
-		return "-"
-	case driver == model.BytesDriver:
-		return model.Measure{Value: math.Ceil(quantity), Unit: model.InBytes}.String()
-	case driver == model.StorageDriver:
-		return model.Measure{Value: math.Ceil(quantity), Unit: model.InBytes}.String() + "·h"
-	case quantity >= 10:
-		return humanize.Commaf(math.Round(quantity))
-	case quantity < 0.1:
-		return "<0.1"
-	}
-	return humanize.Ftoa(math.Round(quantity*10) / 10)
-}
-
-func percentText(share float64) string {
-	if share > 0 && share < 0.0005 {
-		return "<0.1%"
-	}
-	return fmt.Sprintf("%.1f%%", 100*share)
+	return currency.Grouped(amount)
 }
 
 // shareBar draws a fraction of width cells, to an eighth of a cell.

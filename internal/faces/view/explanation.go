@@ -56,6 +56,7 @@ type topRequestJSON struct {
 	Resource      string      `json:"resource"`
 	Requests      json.Number `json:"requests"`
 	ResponseBytes int64       `json:"response_bytes"`
+	CPUSeconds    json.Number `json:"cpu_seconds"`
 	Cost          string      `json:"cost"`
 }
 
@@ -95,7 +96,7 @@ func ExplanationJSON(w io.Writer, e *model.Explanation, top int) error {
 			return ownerJSON{o.Cluster, o.Namespace, o.Team, number(o.Percent), o.Period.From.Time(), o.Period.To.Time(), o.Reason}
 		}),
 		Requests: listOf(rows, func(r model.ReportRow) topRequestJSON {
-			return topRequestJSON{r.Values[0], r.Values[1], r.Values[2], number(decimal.New(r.Requests, -model.QuantityDecimals)), r.Bytes, money(r.Cost)}
+			return topRequestJSON{r.Values[0], r.Values[1], r.Values[2], number(r.Of(model.RequestsDriver)), r.Bytes, cpuSeconds(r.CPUMicros), money(r.Cost)}
 		}),
 		Booked: listOf(e.Booked, func(b model.Booking) bookedJSON {
 			return bookedJSON{b.Cluster, b.Month, b.Kind, b.Amends, b.Reason, money(b.Cost)}

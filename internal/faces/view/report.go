@@ -5,11 +5,10 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/shopspring/decimal"
 
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/rules/export"
@@ -23,24 +22,25 @@ type reportField struct {
 	value  func(*model.ReportRow) string
 }
 
+// firstDrivers is how many drivers stand before the share and cost. Later ones end the row, so that no column of CSV moves.
+const firstDrivers = 6
+
 // figureFields are the columns that follow the dimensions.
-func figureFields(report *model.Report) []reportField {
-	count := func(name string, value func(*model.ReportRow) int64) reportField {
-		return reportField{name, false, func(row *model.ReportRow) string { return strconv.FormatInt(value(row), 10) }}
-	}
+func figureFields(report *model.Report) (fields, later []reportField) {
 	money := func(name string, value func(*model.ReportRow) model.Money) reportField {
 		return reportField{name, true, func(row *model.ReportRow) string { return report.Currency.Format(value(row)) }}
 	}
-	fields := []reportField{
-		{"requests", false, func(row *model.ReportRow) string { return decimal.New(row.Requests, -model.QuantityDecimals).String() }},
-		count("response_bytes", func(row *model.ReportRow) int64 { return row.Bytes }),
-		count("etcd_writes", func(row *model.ReportRow) int64 { return row.Writes }),
-		count("etcd_byte_hours", func(row *model.ReportRow) int64 { return row.ByteHours }),
-		count("schedulings", func(row *model.ReportRow) int64 { return row.Schedulings }),
-		count("reconciles", func(row *model.ReportRow) int64 { return row.Reconciles }),
-		{"share", false, func(row *model.ReportRow) string { return strconv.FormatFloat(row.Share, 'f', 6, 64) }},
-		money("cost", func(row *model.ReportRow) model.Money { return row.Cost }),
+	for d, spec := range model.DriverTable() {
+		field := reportField{spec.Field, false, func(row *model.ReportRow) string { return spec.InUnits(row.Amounts()[d]).String() }}
+		if d < firstDrivers {
+			fields = append(fields, field)
+		} else {
+			later = append(later, field)
+		}
 	}
+	fields = append(fields,
+		reportField{"share", false, func(row *model.ReportRow) string { return strconv.FormatFloat(row.Share, 'f', 6, 64) }},
+		money("cost", func(row *model.ReportRow) model.Money { return row.Cost }))
 	if report.HasForecast {
 		fields = append(fields, money("forecast", func(row *model.ReportRow) model.Money { return row.Forecast }))
 	}
@@ -48,12 +48,14 @@ func figureFields(report *model.Report) []reportField {
 		fields = append(fields, money("previous", func(row *model.ReportRow) model.Money { return row.Previous }),
 			money("change", func(row *model.ReportRow) model.Money { return row.Forecast - row.Previous }))
 	}
-	return fields
+	return fields, later
 }
 
 // ReportCSV writes a row to a line, under a header.
 func ReportCSV(w io.Writer, report *model.Report) error {
-	out, figures := csv.NewWriter(w), figureFields(report)
+	figures, later := figureFields(report)
+	currency := reportField{name: "currency", value: func(*model.ReportRow) string { return report.Currency.Code() }}
+	out, figures := csv.NewWriter(w), slices.Concat(figures, []reportField{currency}, later)
 	var record []string
 	for _, dimension := range report.By {
 		record = append(record, string(dimension))
@@ -61,7 +63,7 @@ func ReportCSV(w io.Writer, report *model.Report) error {
 	for _, field := range figures {
 		record = append(record, field.name)
 	}
-	err := out.Write(append(record, "currency"))
+	err := out.Write(record)
 	for i := 0; i < len(report.Rows) && err == nil; i++ {
 		record = record[:0]
 		for _, value := range report.Rows[i].Values {
@@ -70,7 +72,7 @@ func ReportCSV(w io.Writer, report *model.Report) error {
 		for _, field := range figures {
 			record = append(record, field.value(&report.Rows[i]))
 		}
-		err = out.Write(append(record, report.Currency.Code()))
+		err = out.Write(record)
 	}
 	out.Flush()
 	return out.Error()
@@ -88,11 +90,40 @@ type monthJSON struct {
 	Hours          int                `json:"hours"`
 	UnmeteredHours int                `json:"unmetered_hours"`
 	Evidence       model.ByteEvidence `json:"evidence"`
+	CPUEvidence    cpuEvidenceJSON    `json:"cpu_evidence"`
+	methodJSON
+}
+
+// cpuEvidenceJSON is CPU seconds by how they are known.
+type cpuEvidenceJSON struct {
+	Calibrated json.Number `json:"calibrated"`
+	Modelled   json.Number `json:"modelled"`
+}
+
+func newCPUEvidenceJSON(e model.CPUEvidence) cpuEvidenceJSON {
+	return cpuEvidenceJSON{cpuSeconds(e.Calibrated), cpuSeconds(e.Modelled)}
+}
+
+func cpuSeconds(micros int64) json.Number {
+	return json.Number(model.CPUDriver.Spec().InUnits(micros).String())
+}
+
+// methodJSON says how a bill is divided into pools. A rate card has no weights.
+type methodJSON struct {
+	Method  string          `json:"method"`
+	Weights model.PerDriver `json:"weights,omitempty"`
+}
+
+func newMethodJSON(pricing model.Pricing, pools model.Pools) methodJSON {
+	if pricing == model.RateCard {
+		return methodJSON{Method: string(pricing)}
+	}
+	return methodJSON{string(pools.Method), pools.Weights}
 }
 
 // ReportJSON writes a row to a line. It lays the rows out itself, since their keys depend on the grouping.
 func ReportJSON(w io.Writer, report *model.Report) error {
-	out, figures := bufio.NewWriter(w), figureFields(report)
+	out, figures := bufio.NewWriter(w), slices.Concat(figureFields(report))
 	// The writer keeps its first error, and Flush returns it.
 	write := func(text string) { _, _ = out.WriteString(text) }
 	writeRow := func(row *model.ReportRow) {
@@ -147,6 +178,7 @@ func monthsJSON(months []model.ReportMonth) []monthJSON {
 		all[i] = monthJSON{
 			Cluster: m.Cluster, Month: m.Month, Closed: m.Closed, Pricing: m.Pricing, Charged: m.Currency.Format(m.Charged()),
 			Hours: m.Hours, UnmeteredHours: m.UnmeteredHours, Evidence: m.Evidence,
+			CPUEvidence: newCPUEvidenceJSON(m.CPUEvidence), methodJSON: newMethodJSON(m.Pricing, m.Pools),
 		}
 		if m.HasBill {
 			all[i].Bill = m.Currency.Format(m.Bill)

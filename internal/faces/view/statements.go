@@ -82,8 +82,10 @@ type statementJSON struct {
 	UnmeteredHours int                `json:"unmetered_hours"`
 	HeldPercent    *float64           `json:"held_percent"`
 	Evidence       model.ByteEvidence `json:"evidence"`
-	Forced         []string           `json:"forced"`
-	Notes          []string           `json:"notes"`
+	CPUEvidence    cpuEvidenceJSON    `json:"cpu_evidence"`
+	methodJSON
+	Forced []string `json:"forced"`
+	Notes  []string `json:"notes"`
 }
 
 func newStatementJSON(s *model.Statement) statementJSON {
@@ -91,6 +93,7 @@ func newStatementJSON(s *model.Statement) statementJSON {
 	out := statementJSON{
 		ID: s.ID(), Month: s.Month, Cluster: s.Cluster, Status: s.Status(), Digest: s.Digest, Currency: currency.Code(), Pricing: s.Pricing,
 		Total: currency.Format(s.Total), Hours: s.Hours, UnmeteredHours: s.UnmeteredHours, HeldPercent: s.Coverage.Percent(), Evidence: s.Evidence,
+		CPUEvidence: newCPUEvidenceJSON(s.CPUEvidence), methodJSON: newMethodJSON(s.Pricing, s.UsedPools()),
 		Forced: append([]string{}, s.Forced...), Notes: append([]string{}, s.Notes...),
 	}
 	if s.Closed() {

@@ -18,16 +18,7 @@ func (b *Book) Explain(ctx context.Context, subject model.Filter) (model.Explana
 	if err != nil {
 		return explanation, err
 	}
-	for _, row := range byEvidence.Rows {
-		switch model.Evidence(row.Values[0]) {
-		case model.Measured:
-			explanation.Evidence.Measured += row.Bytes
-		case model.Calibrated:
-			explanation.Evidence.Calibrated += row.Bytes
-		case model.Modelled:
-			explanation.Evidence.Modelled += row.Bytes
-		}
-	}
+	explanation.Evidence, _ = model.EvidenceOf(byEvidence.Rows)
 	if explanation.Report, err = b.Report(ctx, []model.Dimension{model.DimUser, model.DimVerb, model.DimResource}, subject, false); err != nil {
 		return explanation, err
 	}

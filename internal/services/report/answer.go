@@ -19,6 +19,11 @@ func (s *Service) Answer(ctx context.Context, query model.ReportQuery) (model.Re
 	if err != nil {
 		return report, err
 	}
+	var cpu model.CPUEvidence
+	for i := range report.Months {
+		cpu.Add(report.Months[i].CPUEvidence)
+	}
+	report.CalibratedCPU = float64(cpu.Calibrated) / float64(max(cpu.Total(), 1))
 	gaps, err := s.gapNotes(ctx, query, report.Period)
 	if report.Notes = append(billing.Notes(report.Months), gaps...); len(report.Rows) == 0 {
 		report.Notes = append(report.Notes, explainEmpty(query))
