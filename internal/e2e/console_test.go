@@ -58,7 +58,7 @@ func startConsole(t *testing.T) *consoleSite {
 	site.admin = strings.TrimSpace(cli.Run("token", "create", "--admin"))
 	site.team = strings.TrimSpace(cli.Run("token", "create", "--team", "care"))
 	config := cli.File("config.yaml", consoleConfig)
-	cli.Start("serve", "--config", config, "--listen", testbed.FreeAddr(t), "--console", address).WaitForPort(t, address)
+	cli.Start("serve", "--config", config, "--listen", testbed.FreeAddr(t), "--console", address).WaitForOutput(t, "serving the console")
 	cli.Run("import", "--metrics", recordings.Path("operators", "metrics"), recordings.Path("operators", "audit.log.gz"), cli.File("markup.log", markupLog()))
 	return site
 }
