@@ -20,7 +20,8 @@ func newExplainCommand(a *app) *cobra.Command {
 		Use:     "explain [NAME]",
 		GroupID: inspectGroup,
 		Short:   "Show how a team's, namespace's or user's cost came about",
-		Long: `Show the owner rules that matched, the quantity and unit price in each pool, the evidence,
+		Long: `Show the owner rules that matched, the quantity and unit price in each pool, the CPU used
+beside the control plane's measured total, the range that the evidence leaves for the cost,
 the requests that cost most, and why the cost changed from the period before.
 
 NAME is looked for among teams, then namespaces, then users. The flags say which is meant.

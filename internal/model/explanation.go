@@ -23,6 +23,9 @@ type Explanation struct {
 	Pools   []PoolShare
 	// Evidence is how the subject's own bytes are known.
 	Evidence ByteEvidence
+	CPU      CPUUse
+	// Range is where the true cost lies nine times in ten, given how the quantities are known.
+	Range CostRange
 	// Booked are the subject's corrections and adjustments on the statements of the period's closed months.
 	Booked []Booking
 	// Change is nil if the period before has no priced usage.
@@ -69,6 +72,26 @@ type PoolShare struct {
 	FixedPrice bool
 	Quantity   decimal.Decimal
 	Cost       Money
+	Range      CostRange
+}
+
+// CostRange has the bounds of a cost that rests on estimates. They are equal if it rests on counts.
+type CostRange struct{ Low, High Money }
+
+// CPUUse sets a subject's CPU beside that of the apiservers and etcd as a whole.
+type CPUUse struct {
+	Own CPUEvidence
+	// All is everyone's microseconds, with those that no request explains.
+	All int64
+	Fit CPUFit
+	// Calls are the subject's kinds of call that used CPU, the heaviest first.
+	Calls []CallUse
+}
+
+// CallUse is the usage of one verb on one resource.
+type CallUse struct {
+	Verb, Resource string
+	Quantities
 }
 
 // CostChange splits the change from the period before by its causes, which sum to it.

@@ -35,10 +35,15 @@ func (e explanationText) write(top int) error {
 		heading += ": " + e.money(e.Total.Cost) + " " + e.Currency.Code()
 	}
 	fmt.Fprintln(e.out, Printable(strings.ToUpper(heading[:1])+heading[1:]))
+	if e.Range.Low != e.Range.High {
+		e.paragraph(fmt.Sprintf("Some quantities are estimates. Were all known exactly, it would lie between %s and %s, nine times in ten.",
+			e.money(e.Range.Low), e.money(e.Range.High)))
+	}
 	return errors.Join(
 		e.section("Who owns what", e.owners(top)),
 		e.section("Quantity × unit price, in each pool", e.pools()),
 		e.section("Also posted with these charges", e.booked()),
+		e.cpu(top),
 		e.section("How response bytes are known", e.evidence()),
 		e.section("The requests that cost most", e.requests(top)),
 		e.section("The change from the period before", e.change()),
@@ -51,6 +56,10 @@ func (e explanationText) section(title string, table grid) error {
 	}
 	fmt.Fprintf(e.out, "\n%s\n", title)
 	return table.write(e.out)
+}
+
+func (e explanationText) paragraph(text string) {
+	fmt.Fprintln(e.out, wrapText("", text, terminalWidth(e.out)))
 }
 
 func (e explanationText) money(amount model.Money) string {

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"encoding/json"
 	"io"
 	"time"
@@ -26,6 +27,8 @@ type explainedJSON struct {
 	Change   *changeJSON        `json:"change"`
 	Months   []monthJSON        `json:"months"`
 	Notes    []string           `json:"notes"`
+	Range    rangeJSON          `json:"range"`
+	CPU      cpuJSON            `json:"cpu"`
 }
 
 type poolJSON struct {
@@ -38,6 +41,54 @@ type poolJSON struct {
 	UnitPrice    decimal.Decimal `json:"unit_price"`
 	Quantity     json.Number     `json:"quantity"`
 	Cost         string          `json:"cost"`
+	Range        rangeJSON       `json:"range"`
+}
+
+type rangeJSON struct {
+	Low  string `json:"low"`
+	High string `json:"high"`
+}
+
+type cpuJSON struct {
+	Seconds    json.Number     `json:"cpu_seconds"`
+	Evidence   cpuEvidenceJSON `json:"evidence"`
+	AllSeconds json.Number     `json:"all_cpu_seconds"`
+	// Fit is null if no CPU was measured.
+	Fit   *fitJSON   `json:"fit"`
+	Calls []callJSON `json:"calls"`
+}
+
+type fitJSON struct {
+	Measured    float64 `json:"measured_cpu_seconds"`
+	Explained   float64 `json:"explained_cpu_seconds"`
+	Covered     float64 `json:"covered_seconds"`
+	EtcdCovered float64 `json:"etcd_covered_seconds"`
+	Closeness   float64 `json:"closeness"`
+}
+
+type callJSON struct {
+	Verb       string      `json:"verb"`
+	Resource   string      `json:"resource"`
+	Requests   json.Number `json:"requests"`
+	CPUSeconds json.Number `json:"cpu_seconds"`
+}
+
+func newCPUJSON(use *model.CPUUse, top int) cpuJSON {
+	out := cpuJSON{
+		Seconds: cpuSeconds(use.Own.Total()), Evidence: newCPUEvidenceJSON(use.Own), AllSeconds: cpuSeconds(use.All),
+		Calls: listOf(first(use.Calls, top), func(c model.CallUse) callJSON {
+			return callJSON{c.Verb, c.Resource, json.Number(c.Of(model.RequestsDriver).String()), cpuSeconds(c.CPUMicros)}
+		}),
+	}
+	if f := &use.Fit; f.Measured > 0 {
+		out.Fit = &fitJSON{sixPlaces(f.Measured), sixPlaces(f.Explained), sixPlaces(f.Covered), sixPlaces(f.EtcdCovered), sixPlaces(f.Closeness())}
+	}
+	return out
+}
+
+// first keeps all for a top of zero.
+func first[Element any](elements []Element, top int) []Element {
+	return elements[:min(cmp.Or(top, len(elements)), len(elements))]
 }
 
 type ownerJSON struct {
@@ -82,20 +133,21 @@ type changeJSON struct {
 // ExplanationJSON writes an explanation with its top kinds of request, or all for zero.
 func ExplanationJSON(w io.Writer, e *model.Explanation, top int) error {
 	money, number := e.Currency.Format, func(d decimal.Decimal) json.Number { return json.Number(d.String()) }
-	rows := e.Rows
-	if top > 0 {
-		rows = rows[:min(top, len(rows))]
-	}
+	bounds := func(r model.CostRange) rangeJSON { return rangeJSON{money(r.Low), money(r.High)} }
 	out := explainedJSON{
 		Subject: e.Subject, From: e.Period.From.Time(), To: e.Period.To.Time(), Currency: e.Currency.Code(),
 		Cost: money(e.Total.Cost), Posted: money(e.Posted()), Evidence: e.Evidence, Months: monthsJSON(e.Months), Notes: append([]string{}, e.Notes...),
+		Range: bounds(e.Range), CPU: newCPUJSON(&e.CPU, top),
 		Rows: listOf(e.Pools, func(p model.PoolShare) poolJSON {
-			return poolJSON{p.Cluster, p.Month, p.Driver, p.Driver.Unit(), number(p.PoolQuantity), money(p.PoolCost), p.UnitPrice, number(p.Quantity), money(p.Cost)}
+			return poolJSON{
+				p.Cluster, p.Month, p.Driver, p.Driver.Unit(), number(p.PoolQuantity), money(p.PoolCost), p.UnitPrice,
+				number(p.Quantity), money(p.Cost), bounds(p.Range),
+			}
 		}),
 		Owners: listOf(e.Owners, func(o model.OwnerMatch) ownerJSON {
 			return ownerJSON{o.Cluster, o.Namespace, o.Team, number(o.Percent), o.Period.From.Time(), o.Period.To.Time(), o.Reason}
 		}),
-		Requests: listOf(rows, func(r model.ReportRow) topRequestJSON {
+		Requests: listOf(first(e.Rows, top), func(r model.ReportRow) topRequestJSON {
 			return topRequestJSON{r.Values[0], r.Values[1], r.Values[2], number(r.Of(model.RequestsDriver)), r.Bytes, cpuSeconds(r.CPUMicros), money(r.Cost)}
 		}),
 		Booked: listOf(e.Booked, func(b model.Booking) bookedJSON {

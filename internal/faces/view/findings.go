@@ -2,7 +2,6 @@ package view
 
 import (
 	"io"
-	"math"
 	"time"
 
 	"github.com/kubetoll/kubetoll/internal/model"
@@ -49,13 +48,12 @@ func FindingsJSON(w io.Writer, found *model.Findings) error {
 	for _, window := range found.Windows {
 		out.Windows = append(out.Windows, windowJSON{window.Cluster, window.From.Time(), window.To.Time()})
 	}
-	round := func(share float64) float64 { return math.Round(share*1e6) / 1e6 }
 	for _, f := range found.Rows {
 		out.Rows = append(out.Rows, findingJSON{
 			Kind: f.Kind, Title: f.Title, Cluster: f.Cluster, User: f.User, Impersonated: f.Impersonated, Component: f.Component, Client: f.Client,
 			Namespace: f.Namespace, Teams: append([]string{}, f.Teams...), Verb: f.Verb, Resource: f.Resource,
 			Requests: f.Requests, ResponseBytes: f.Bytes, Priced: f.Priced,
-			Cost: found.Currency.Format(f.Cost), Saving: found.Currency.Format(f.Saving), Share: round(f.Share), SavingShare: round(f.SavingShare),
+			Cost: found.Currency.Format(f.Cost), Saving: found.Currency.Format(f.Saving), Share: sixPlaces(f.Share), SavingShare: sixPlaces(f.SavingShare),
 			Evidence: f.Evidence, Fix: f.Fix,
 		})
 	}

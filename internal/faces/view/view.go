@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math"
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -53,3 +54,5 @@ func jsonString(value string) string {
 	}
 	return string(append(quoted, '"'))
 }
+
+func sixPlaces(number float64) float64 { return math.Round(number*1e6) / 1e6 }

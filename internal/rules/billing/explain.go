@@ -13,12 +13,10 @@ import (
 
 // Explain shows how the cost that a filter keeps came about. Its amount is that of a report with the same filter.
 func (b *Book) Explain(ctx context.Context, subject model.Filter) (model.Explanation, error) {
-	var explanation model.Explanation
-	byEvidence, err := b.Report(ctx, []model.Dimension{model.DimEvidence}, subject, false)
-	if err != nil {
-		return explanation, err
-	}
-	explanation.Evidence, _ = model.EvidenceOf(byEvidence.Rows)
+	var (
+		explanation model.Explanation
+		err         error
+	)
 	if explanation.Report, err = b.Report(ctx, []model.Dimension{model.DimUser, model.DimVerb, model.DimResource}, subject, false); err != nil {
 		return explanation, err
 	}
@@ -36,7 +34,7 @@ func (b *Book) Explain(ctx context.Context, subject model.Filter) (model.Explana
 		explanation.Booked = append(explanation.Booked, c.bookings(q)...)
 	}
 	explanation.Owners = joinMatches(explanation.Owners)
-	return explanation, nil
+	return explanation, b.addEvidence(ctx, subject, &explanation)
 }
 
 // bookings sums the corrections and adjustments that a breakdown keeps. They belong to no caller and no day.

@@ -24,6 +24,9 @@ func Notes(months []model.ReportMonth) []string {
 // ExplanationNotes is Notes for an explanation, whose subject has its own mix of evidence.
 func ExplanationNotes(e *model.Explanation) []string {
 	notes := append(monthNotes(e.Months), evidenceNotes(e.Evidence)...)
+	for _, warning := range e.CPU.Fit.Warnings {
+		notes = append(notes, warning+".")
+	}
 	if e.Change != nil && slices.ContainsFunc(e.Months, func(m model.ReportMonth) bool { return m.Running }) {
 		notes = append(notes, "The period is not over, so part of the change is only that it is shorter so far.")
 	}
