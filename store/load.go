@@ -21,20 +21,26 @@ const answeredCalls = `SELECT user, received, duration, code, namespace, name, s
 	WHERE cluster = ? AND lane != 1 AND received >= ? AND received < ?
 		AND verb != 'watch' AND subresource NOT IN ('exec', 'attach', 'log', 'portforward', 'proxy')`
 
-// HeaviestCallers returns the users whose requests in the interval took the apiserver longest, heaviest first.
+// HeaviestCallers returns the users whose requests in the interval used most CPU, heaviest first.
 func (s *Store) HeaviestCallers(ctx context.Context, cluster string, interval model.Interval, limit int) ([]model.CallerLoad, error) {
+	quarters := model.Interval{From: interval.From.Floor(model.Quarter), To: (interval.To + model.Quarter - 1).Floor(model.Quarter)}
+	logged, err := s.RequestExtent(ctx, cluster, quarters)
+	if err != nil {
+		return nil, err
+	}
+	within := max(0, min(interval.To, logged.To)-max(interval.From, logged.From))
+	arguments := struct {
+		AnsweredCalls, Cluster, Unlogged string
+		Quarters                         model.Interval
+		PartOfTime                       float64
+		Limit                            int
+	}{answeredCalls, cluster, model.Unlogged, quarters, float64(within) / float64(max(logged.To-logged.From, 1)), limit}
+
 	var next model.CallerLoad
 	callers := []model.CallerLoad{}
-	err := s.eachRow(ctx, []any{&next.User, &next.Requests, &next.Writes, &next.BusySeconds, &next.Percent, &next.Heaviest},
-		func() error { callers = append(callers, next); return nil },
-		`SELECT user, sum(requests) AS all_requests, sum(writes), sum(busy) / 1e6 AS seconds,
-			100 * seconds / greatest(sum(seconds) OVER (), 1e-6), argMax(what, (busy, requests, what))
-		FROM (
-			SELECT user, concat(verb, ' ', resource, if(subresource = '', '', '/'), subresource, path) AS what,
-				count() AS requests, countIf(is_write) AS writes, sum(duration) AS busy
-			FROM (`+answeredCalls+`) GROUP BY user, what)
-		GROUP BY user ORDER BY seconds DESC, all_requests DESC, user LIMIT ?`,
-		cluster, int64(interval.From), int64(interval.To), limit)
+	into := []any{&next.User, &next.Requests, &next.Writes, &next.BusySeconds, &next.Percent, &next.CPUSeconds, &next.CPUPercent, &next.Heaviest}
+	err = s.eachTemplateRow(ctx, into, func() error { callers = append(callers, next); return nil },
+		"heaviest_callers", arguments, cluster, int64(interval.From), int64(interval.To))
 	if err != nil {
 		return nil, fmt.Errorf("find the heaviest callers: %w", err)
 	}

@@ -125,7 +125,7 @@ type Breach struct {
 	Callers []CallerLoad `json:"callers"`
 }
 
-// CallerLoad is what one user asked of the apiserver, leaving out watches and connections.
+// CallerLoad is what one user asked of the apiserver. Connections are left out, and watches count only as CPU.
 type CallerLoad struct {
 	User     string `json:"user"`
 	Requests uint64 `json:"requests"`
@@ -133,8 +133,12 @@ type CallerLoad struct {
 	// BusySeconds sums the time that the apiserver took to answer, and Percent is its part of all callers' time.
 	BusySeconds float64 `json:"busy_seconds"`
 	Percent     float64 `json:"percent"`
-	// Heaviest is the verb and resource that took most of that time, such as "list pods".
+	// Heaviest is the verb and resource that used most CPU, such as "list pods".
 	Heaviest string `json:"heaviest"`
+	// CPUSeconds ranks the callers, and CPUPercent is its part of all callers' CPU.
+	// Both are zero for usage that has no CPU yet, and then time ranks them.
+	CPUSeconds float64 `json:"cpu_seconds"`
+	CPUPercent float64 `json:"cpu_percent"`
 }
 
 // GateState is whether new workloads should wait.
@@ -144,4 +148,12 @@ type GateState struct {
 	Stale bool `json:"stale"`
 	// Reasons say why it is closed.
 	Reasons []string `json:"reasons,omitempty"`
+}
+
+// ShareText writes the caller's part of what the callers are ranked by.
+func (c CallerLoad) ShareText() string {
+	if c.CPUSeconds == 0 {
+		return ShareText(c.Percent/100) + " of time"
+	}
+	return ShareText(c.CPUPercent / 100)
 }

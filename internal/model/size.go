@@ -114,4 +114,6 @@ type TeamSize struct {
 	CPU    Measure `json:"cpu"`
 	Memory Measure `json:"memory"`
 	IOPS   Measure `json:"iops"`
+	// UsedCPU is the cores of all apiservers and etcd members that the team kept busy, on average.
+	UsedCPU Measure `json:"used_cpu"`
 }

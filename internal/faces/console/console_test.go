@@ -170,7 +170,7 @@ func (troubled) Health(context.Context, string, model.Interval) (model.Health, e
 		Score:      new(69.9),
 		History:    []model.HealthPoint{{At: now.Add(-time.Hour), Score: 100}, {At: now.Add(-time.Minute)}, {At: now, Score: 69.9}},
 		Components: []model.ComponentHealth{{Objectives: []model.ObjectiveResult{{Status: model.StatusBreached, Observed: &slow}}}},
-		Breaches:   []model.Breach{{Ongoing: true, Worst: slow, Callers: []model.CallerLoad{{User: "poller", Percent: 81, Heaviest: "list pods"}}}},
+		Breaches:   []model.Breach{{Ongoing: true, Worst: slow, Callers: []model.CallerLoad{{User: "poller", CPUSeconds: 4, CPUPercent: 81, Heaviest: "list pods"}}}},
 	}, nil
 }
 
@@ -200,7 +200,7 @@ func TestPagesShowTrouble(t *testing.T) {
 		Health: is.Health, Status: is.ClusterStatus, Queues: is.InUse, Rejects: is.Rejects, RejectCounts: is.RejectCounts,
 	}}, Options{Config: is.Config, Verify: verifyAdmin})
 	for path, wanted := range map[string][]string{
-		"/health":   {`class="poor"><b id="score">69<`, "2.5 s ▲", "ongoing", "81%, mostly list pods"},
+		"/health":   {`class="poor"><b id="score">69<`, "2.5 s ▲", "ongoing", "81.0%, mostly list pods"},
 		"/size":     {"undersized: a growing queue"},
 		"/pipeline": {"hours to recompute: 3", "12,345", "not JSON", "The newest of 42"},
 	} {

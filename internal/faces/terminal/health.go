@@ -131,10 +131,11 @@ func (p Printer) printBreaches(breaches []model.Breach) error {
 			continue
 		}
 		table := grid{columns: []gridColumn{
-			{title: "heaviest callers"}, {title: "time", figure: true}, {title: "requests", figure: true}, {title: "writes", figure: true}, {title: "mostly"},
+			{title: "heaviest callers"}, {title: "cpu", figure: true}, {title: "share", figure: true},
+			{title: "requests", figure: true}, {title: "writes", figure: true}, {title: "mostly"},
 		}}
 		for _, caller := range breach.Callers {
-			table.add(cmp.Or(caller.User, model.Anonymous), model.ShareText(caller.Percent/100),
+			table.add(cmp.Or(caller.User, model.Anonymous), cpuText(int64(caller.CPUSeconds*1e6)), caller.ShareText(),
 				humanize.Comma(int64(caller.Requests)), humanize.Comma(int64(caller.Writes)), caller.Heaviest)
 		}
 		if err := table.write(p.Out); err != nil {

@@ -34,6 +34,9 @@ func (p Printer) Size(size model.Size, format string) error {
 			return err
 		}
 	}
+	if len(size.Teams) > 0 {
+		fmt.Fprintln(p.Out, "Cores used are those of all apiservers and etcd together, on average.")
+	}
 	lead := "\n"
 	for _, component := range size.Components {
 		for _, sign := range component.Undersized {
@@ -113,7 +116,10 @@ func sizeInputTable(size *model.Size) grid {
 }
 
 func teamSizeTable(size *model.Size) grid {
-	table := grid{columns: []gridColumn{{title: "team's part"}, {title: "cpu", figure: true}, {title: "memory", figure: true}, {title: "iops", figure: true}}}
+	table := grid{columns: []gridColumn{
+		{title: "team's part"}, {title: "cpu", figure: true}, {title: "memory", figure: true}, {title: "iops", figure: true},
+		{title: "cores used", figure: true},
+	}}
 	teams := slices.Clone(size.Teams)
 	if len(teams) > teamsShown+1 {
 		rest := &teams[teamsShown]
@@ -121,12 +127,13 @@ func teamSizeTable(size *model.Size) grid {
 		for _, team := range teams[teamsShown+1:] {
 			rest.CPU.Value += team.CPU.Value
 			rest.Memory.Value += team.Memory.Value
+			rest.UsedCPU.Value += team.UsedCPU.Value
 			rest.IOPS.Value += team.IOPS.Value
 		}
 		teams = teams[:teamsShown+1]
 	}
 	for _, team := range teams {
-		table.add(team.Team, fmt.Sprintf("%.2f", team.CPU.Value), team.Memory.String(), fmt.Sprintf("%.0f", team.IOPS.Value))
+		table.add(team.Team, fmt.Sprintf("%.2f", team.CPU.Value), team.Memory.String(), fmt.Sprintf("%.0f", team.IOPS.Value), fmt.Sprintf("%.3f", team.UsedCPU.Value))
 	}
 	return table
 }

@@ -34,7 +34,7 @@ func sizeRules(in map[model.SizeInput]float64) []componentRules {
 	workloads := in[model.Deployments] + in[model.StatefulSets] + in[model.DaemonSets] + in[model.Jobs]
 	return []componentRules{{
 		component: model.APIServer,
-		cpu:       sizeRule{"0.1 + 0.0001 × requests/s", 0.1 + 0.0001*in[model.RequestRate], 1, by()},
+		cpu:       sizeRule{"0.1 + 0.0001 × requests/s", 0.1 + 0.0001*in[model.RequestRate], 1, by(model.CPUDriver)},
 		memory: sizeRule{"512Mi + 0.5Mi × (pods + services + configmaps)",
 			(512 + 0.5*(in[model.Pods]+in[model.Services]+in[model.ConfigMaps])) * mebi, 2 * gibi, by(model.StorageDriver)},
 	}, {
@@ -48,7 +48,7 @@ func sizeRules(in map[model.SizeInput]float64) []componentRules {
 			(512 + 0.2*workloads) * mebi, 1.5 * gibi, by(model.StorageDriver)},
 	}, {
 		component: model.Etcd,
-		cpu:       sizeRule{floor: 1, drivers: by(model.WritesDriver)},
+		cpu:       sizeRule{floor: 1, drivers: by(model.CPUDriver, model.WritesDriver)},
 		memory:    sizeRule{"1Gi + 1.5 × data size", gibi + 1.5*in[model.DataSize], 4 * gibi, by(model.StorageDriver)},
 		iops:      sizeRule{"100 + 10 × writes/s", 100 + 10*in[model.WriteRate], 0, by(model.WritesDriver)},
 	}}
@@ -62,6 +62,8 @@ type SizeEvidence struct {
 	PeakUse    map[model.Component]ResourceUse
 	Undersized map[model.Component][]string
 	ByTeam     map[string]model.Quantities
+	// Metered is the time in which ByTeam was used.
+	Metered model.Micros
 }
 
 // Size recommends resources for each replica.
@@ -101,7 +103,7 @@ func Size(evidence SizeEvidence, plan model.SizePlan) model.Size {
 		}
 		size.Components = append(size.Components, component)
 	}
-	size.Teams = teams.sorted()
+	size.Teams = teams.sorted(evidence.Metered)
 	return size
 }
 
@@ -180,11 +182,14 @@ func (t *teamParts) divide(amount model.Measure, drivers []model.Driver) {
 	}
 }
 
-func (t *teamParts) sorted() []model.TeamSize {
+func (t *teamParts) sorted(metered model.Micros) []model.TeamSize {
 	teams := []model.TeamSize{}
 	for team, parts := range t.parts {
 		part := func(unit model.MeasureUnit) model.Measure { return model.Measure{Value: parts[unit], Unit: unit} }
-		teams = append(teams, model.TeamSize{Team: team, CPU: part(model.InCores), Memory: part(model.InMemoryBytes), IOPS: part(model.InCount)})
+		teams = append(teams, model.TeamSize{
+			Team: team, CPU: part(model.InCores), Memory: part(model.InMemoryBytes), IOPS: part(model.InCount),
+			UsedCPU: model.Measure{Value: float64(t.usage[team].CPUMicros) / float64(max(metered, model.Minute)), Unit: model.InCores},
+		})
 	}
 	slices.SortFunc(teams, func(a, b model.TeamSize) int {
 		return cmp.Or(cmp.Compare(b.CPU.Value, a.CPU.Value), cmp.Compare(a.Team, b.Team))

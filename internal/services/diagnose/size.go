@@ -43,6 +43,9 @@ func (s *Service) Size(ctx context.Context, cluster string, period model.Interva
 		evidence.Figures = append(evidence.Figures, advise.CountFigures(objects, model.FromInventory)...)
 	}
 	if logged.To != 0 {
+		if evidence.Metered, err = s.meteredTime(ctx, cluster, logged, held); err != nil {
+			return model.Size{}, err
+		}
 		if err := s.addLoggedEvidence(ctx, cluster, logged, busiestHour, &evidence); err != nil {
 			return model.Size{}, err
 		}
@@ -104,4 +107,21 @@ func (s *Service) addLoggedEvidence(ctx context.Context, cluster string, logged,
 		evidence.ByTeam[row.Values[0]] = row.Quantities
 	}
 	return err
+}
+
+// meteredTime runs from the first request of the usage that a report on logged shows to the last, less the hours without any.
+func (s *Service) meteredTime(ctx context.Context, cluster string, logged model.Interval, held map[model.Micros]int64) (metered model.Micros, err error) {
+	logged = model.Interval{From: logged.From.Floor(model.Quarter), To: (logged.To + model.Quarter - 1).Floor(model.Quarter)}
+	extent, err := s.store.RequestExtent(ctx, cluster, logged)
+	// Usage outlasts its requests, and then only its hours are known.
+	if extent.From >= logged.From+model.Hour || extent.To == 0 {
+		extent.From = logged.From
+	}
+	if extent.To <= logged.To-model.Hour || extent.To == 0 {
+		extent.To = logged.To
+	}
+	for hour := range held {
+		metered += max(0, min(hour+model.Hour, extent.To)-max(hour, extent.From))
+	}
+	return metered, err
 }
