@@ -42,7 +42,7 @@ func (c *costing) readUses(ctx context.Context, source Source, subject model.Fil
 func (b *Book) addEvidence(ctx context.Context, subject model.Filter, e *model.Explanation) error {
 	all := make([]uses, len(b.costings))
 	reads, ctx := errgroup.WithContext(ctx)
-	reads.SetLimit(concurrentCostings)
+	reads.SetLimit(model.ClustersAtOnce)
 	for i, c := range b.costings {
 		reads.Go(func() (err error) {
 			all[i], err = c.readUses(ctx, b.source, subject)
@@ -61,17 +61,15 @@ func (b *Book) addEvidence(ctx context.Context, subject model.Filter, e *model.E
 	_, everyone := model.EvidenceOf(whole.all)
 	e.CPU.All, e.CPU.Fit, e.CPU.Calls = everyone.Total(), whole.fit, callsByCPU(whole.own)
 
-	e.Range = model.CostRange{Low: e.Total.Cost, High: e.Total.Cost}
 	for i := range e.Pools {
 		pool, u := &e.Pools[i], &whole
 		// Only a bill that is split over several costings makes their pools one.
 		if !b.together {
 			u = &all[slices.IndexFunc(b.costings, func(c *costing) bool { return c.Cluster == pool.Cluster && c.Month == pool.Month })]
 		}
-		// A wrong size misleads bytes and CPU alike, and in every month. So the pools' doubts add up, and do not cancel.
 		pool.Range = u.rangeOf(pool)
-		e.Range.Low, e.Range.High = e.Range.Low+pool.Range.Low-pool.Cost, e.Range.High+pool.Range.High-pool.Cost
 	}
+	e.Range = joinRanges(e.Total.Cost, e.Pools)
 	return nil
 }
 

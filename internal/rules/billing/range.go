@@ -33,9 +33,9 @@ func (k kindOfUse) doubt(driver model.Driver, fit *model.CPUFit) float64 {
 		return 0
 	case driver == model.CPUDriver && calibrated:
 		// Without a whole window between two scrapes, nothing shows that the fit is better than the model.
-		return math.Hypot(0.15, min(1-fit.Closeness(), 0.3))
+		return math.Hypot(0.2, min(1-fit.Closeness(), 0.3))
 	case driver == model.CPUDriver && sized:
-		return 0.5
+		return 0.35
 	case driver == model.CPUDriver:
 		return 0.25
 	case driver.Spec().Measure != model.InBytes:
@@ -43,7 +43,7 @@ func (k kindOfUse) doubt(driver model.Driver, fit *model.CPUFit) float64 {
 	case calibrated:
 		return 0.25
 	}
-	return 1
+	return 0.7
 }
 
 // tally sums a quantity whose kinds err independently.
@@ -88,15 +88,36 @@ func (u *uses) rangeOf(pool *model.PoolShare) model.CostRange {
 		}
 	}
 	variance, share := own.variance()+others.variance(), own.sum/max(own.sum+others.sum, 1)
+	var unexplained float64
+	if pool.Driver == model.CPUDriver && u.fit.Explained > 0 {
+		// Some of what the fit leaves to the platform is the requests' after all. It can only raise their cost.
+		unexplained = (1 - ownModelled/max(own.sum, 1)) * math.Log(u.fit.Measured/u.fit.Explained) / 2
+	}
 	if pool.FixedPrice {
 		// Others' usage does not move the price.
 		if variance, share = own.variance(), 0; pool.Driver == model.CPUDriver {
 			variance += math.Pow(hardwareDoubt*ownModelled/max(own.sum, 1), 2)
 		}
 	}
-	costAt := func(deviations float64) model.Money {
-		factor := math.Exp(deviations * math.Sqrt(variance))
+	costAt := func(logarithm float64) model.Money {
+		factor := math.Exp(logarithm)
 		return pool.Cost + model.Money(math.Round(float64(pool.Cost)*(factor/(1+share*(factor-1))-1)))
 	}
-	return model.CostRange{Low: costAt(-nineInTen), High: costAt(nineInTen)}
+	margin := nineInTen * math.Sqrt(variance)
+	return model.CostRange{Low: costAt(-margin), High: costAt(margin + max(unexplained, 0))}
+}
+
+// joinRanges puts the pools' doubts around a cost. A driver's estimates err alike in every month, and apart from another's.
+func joinRanges(cost model.Money, pools []model.PoolShare) model.CostRange {
+	var below, above float64
+	for _, driver := range model.Drivers() {
+		var down, up model.Money
+		for i := range pools {
+			if pool := &pools[i]; pool.Driver == driver {
+				down, up = down+pool.Cost-pool.Range.Low, up+pool.Range.High-pool.Cost
+			}
+		}
+		below, above = math.Hypot(below, float64(down)), math.Hypot(above, float64(up))
+	}
+	return model.CostRange{Low: cost - model.Money(math.Round(below)), High: cost + model.Money(math.Round(above))}
 }

@@ -62,7 +62,7 @@ func TestTheTrueCostLiesInTheRange(t *testing.T) {
 		metrics bool
 		// widest bounds the median of each range's high end over its low end.
 		widest float64
-	}{{"log", false, 4}, {"metrics", true, 2}} {
+	}{{"log", false, 3}, {"metrics", true, 2.5}} {
 		var held int
 		var widths []float64
 		for _, folder := range folders {
