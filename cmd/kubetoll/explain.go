@@ -9,6 +9,7 @@ import (
 	"github.com/kubetoll/kubetoll/internal/faces/query"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/services"
+	"github.com/kubetoll/kubetoll/internal/services/report"
 )
 
 func newExplainCommand(a *app) *cobra.Command {
@@ -51,7 +52,7 @@ A closed month shows the figures that were posted.`,
 				return err
 			}
 			asked.Filter, asked.Gaps = subject, true
-			explanation, err := svc.Reports.Explain(ctx, model.ExplainQuery{ReportQuery: asked, Name: name})
+			explanation, err := svc.Reports.Explain(ctx, report.ExplainQuery{ReportQuery: asked, Name: name})
 			if err != nil {
 				return err
 			}

@@ -6,13 +6,6 @@ import (
 	"github.com/shopspring/decimal"
 )
 
-// ExplainQuery asks how the cost that its Filter keeps came about. Its grouping is not used.
-type ExplainQuery struct {
-	ReportQuery
-	// Name, if set, narrows the filter to the team, namespace or user of that name: the first that has usage.
-	Name string
-}
-
 // Explanation shows how the cost of a team, namespace or user came about.
 type Explanation struct {
 	// Report holds the subject's costs by user, verb and resource. Its Total is the amount explained.

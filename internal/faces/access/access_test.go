@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubetoll/kubetoll/internal/ground/credentials"
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/services/report"
 	"github.com/kubetoll/kubetoll/internal/services/servicetest"
 	"github.com/kubetoll/kubetoll/internal/testbed/script"
 )
@@ -58,7 +59,7 @@ func TestATeamLearnsNothingOfAnotherNorOfTheBill(t *testing.T) {
 	byCaller := model.ReportQuery{Month: month, By: []model.Dimension{model.DimTeam, model.DimUser}, Gaps: true}
 	answers := map[string]func(Source) (any, error){
 		"report":     func(s Source) (any, error) { return s.Report(ctx, byCaller) },
-		"explain":    func(s Source) (any, error) { return s.Explain(ctx, model.ExplainQuery{ReportQuery: byCaller}) },
+		"explain":    func(s Source) (any, error) { return s.Explain(ctx, report.ExplainQuery{ReportQuery: byCaller}) },
 		"findings":   func(s Source) (any, error) { return s.Findings(ctx, model.FindingsQuery{}) },
 		"size":       func(s Source) (any, error) { return s.Size(ctx, "prod", model.Interval{}, model.SizePlan{}) },
 		"chargeback": func(s Source) (any, error) { return s.Chargeback(ctx, month, "") },
@@ -85,10 +86,10 @@ func TestATeamLearnsNothingOfAnotherNorOfTheBill(t *testing.T) {
 	if _, err := shop.Report(ctx, byCaller); !errors.As(err, new(Forbidden)) {
 		t.Errorf("asking for another team gives %v", err)
 	}
-	if e, err := shop.Explain(ctx, model.ExplainQuery{Name: "rival"}); err == nil {
+	if e, err := shop.Explain(ctx, report.ExplainQuery{Name: "rival"}); err == nil {
 		t.Errorf("a bare name explains another team: %+v", e)
 	}
-	calls := model.RequestQuery{Period: month.Interval(time.UTC), Limit: 5, Filter: model.Filter{
+	calls := report.RequestQuery{Period: month.Interval(time.UTC), Limit: 5, Filter: model.Filter{
 		model.DimNamespace: {"rival"}, model.DimComponent: {"poller"}, model.DimVerb: {"list"}, model.DimResource: {"pods"},
 	}}
 	for viewer, want := range map[Viewer]int{Team("shop"): 0, Team("rival"): 5, {}: 0} {

@@ -7,6 +7,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/services/report"
 )
 
 // Narrow returns what the viewer may see of a source. It changes none of the source's answers, which may be shared.
@@ -45,7 +46,7 @@ func (t teamSource) report(ctx context.Context, query model.ReportQuery) (report
 }
 
 // explain keeps unit prices, as the team's statement does, and leaves out the pools' amounts, which sum to the bill.
-func (t teamSource) explain(ctx context.Context, query model.ExplainQuery) (e model.Explanation, err error) {
+func (t teamSource) explain(ctx context.Context, query report.ExplainQuery) (e model.Explanation, err error) {
 	if query.Filter, err = t.own(query.Filter); err == nil {
 		e, err = t.whole.Explain(ctx, query)
 	}
@@ -56,7 +57,7 @@ func (t teamSource) explain(ctx context.Context, query model.ExplainQuery) (e mo
 	return e, err
 }
 
-func (t teamSource) requests(ctx context.Context, query model.RequestQuery) (page model.RequestPage, err error) {
+func (t teamSource) requests(ctx context.Context, query report.RequestQuery) (page report.RequestPage, err error) {
 	if query.Filter, err = t.own(query.Filter); err != nil {
 		return page, err
 	}

@@ -5,14 +5,16 @@ import (
 
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/services"
+	"github.com/kubetoll/kubetoll/internal/services/diagnose"
+	"github.com/kubetoll/kubetoll/internal/services/report"
 )
 
 // Source is every answer that a face may give a viewer. None takes SQL.
 type Source struct {
-	Holdings   func(ctx context.Context, cluster string) (model.Holdings, error)
+	Holdings   func(ctx context.Context, cluster string) (report.Holdings, error)
 	Report     func(ctx context.Context, query model.ReportQuery) (model.Report, error)
-	Explain    func(ctx context.Context, query model.ExplainQuery) (model.Explanation, error)
-	Requests   func(ctx context.Context, query model.RequestQuery) (model.RequestPage, error)
+	Explain    func(ctx context.Context, query report.ExplainQuery) (model.Explanation, error)
+	Requests   func(ctx context.Context, query report.RequestQuery) (report.RequestPage, error)
 	Findings   func(ctx context.Context, query model.FindingsQuery) (model.Findings, error)
 	Size       func(ctx context.Context, cluster string, period model.Interval, plan model.SizePlan) (model.Size, error)
 	Chargeback func(ctx context.Context, month model.Month, cluster string) (model.Chargeback, error)
@@ -24,7 +26,7 @@ type Source struct {
 type Clusters struct {
 	Health       func(ctx context.Context, cluster string, period model.Interval) (model.Health, error)
 	Statements   func(ctx context.Context, cluster string) ([]model.ListedStatement, error)
-	Status       func(ctx context.Context, cluster string) (model.ClusterStatus, error)
+	Status       func(ctx context.Context, cluster string) (diagnose.ClusterStatus, error)
 	Coverage     func(ctx context.Context, cluster string, period model.Interval) (model.Coverage, error)
 	Queues       func(ctx context.Context) ([]model.Progress, error)
 	Rejects      func(ctx context.Context, cluster string, limit int) ([]model.StoredReject, error)

@@ -18,6 +18,8 @@ import (
 	"github.com/kubetoll/kubetoll/internal/ground/credentials"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/services"
+	"github.com/kubetoll/kubetoll/internal/services/diagnose"
+	"github.com/kubetoll/kubetoll/internal/services/report"
 	"github.com/kubetoll/kubetoll/internal/testbed"
 	"github.com/kubetoll/kubetoll/store"
 )
@@ -160,8 +162,8 @@ type troubled struct{}
 
 func (troubled) Config() *model.Config { return &model.Config{} }
 
-func (troubled) Holdings(context.Context, string) (model.Holdings, error) {
-	return model.Holdings{Clusters: []string{"prod"}}, nil
+func (troubled) Holdings(context.Context, string) (report.Holdings, error) {
+	return report.Holdings{Clusters: []string{"prod"}}, nil
 }
 
 func (troubled) Health(context.Context, string, model.Interval) (model.Health, error) {
@@ -178,8 +180,8 @@ func (troubled) Size(context.Context, string, model.Interval, model.SizePlan) (m
 	return model.Size{Components: []model.ComponentSize{{Undersized: []string{"a growing queue"}}}}, nil
 }
 
-func (troubled) ClusterStatus(context.Context, string) (model.ClusterStatus, error) {
-	return model.ClusterStatus{StaleHours: 3}, nil
+func (troubled) ClusterStatus(context.Context, string) (diagnose.ClusterStatus, error) {
+	return diagnose.ClusterStatus{StaleHours: 3}, nil
 }
 
 func (troubled) InUse(context.Context) ([]model.Progress, error) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubetoll/kubetoll/internal/faces/access"
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/services/diagnose"
 )
 
 const (
@@ -24,7 +25,7 @@ type pipelineView struct {
 }
 
 type clusterView struct {
-	model.ClusterStatus
+	diagnose.ClusterStatus
 	Live          bool
 	Age, Coverage string
 	Warnings      []string

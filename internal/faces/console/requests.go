@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/services/report"
 )
 
 type requestsView struct {
@@ -16,7 +17,7 @@ type requestsView struct {
 }
 
 type requestRow struct {
-	model.ClusterRequest
+	report.ClusterRequest
 	Time, Link string
 }
 
@@ -94,7 +95,7 @@ func (c *console) listRequests(v *visit, period model.Interval) (requestsView, e
 	if period.To <= period.From {
 		return view, nil
 	}
-	found, err := v.source.Requests(v.ctx, model.RequestQuery{Period: period, Filter: view.filter, Limit: rowsPerPage})
+	found, err := v.source.Requests(v.ctx, report.RequestQuery{Period: period, Filter: view.filter, Limit: rowsPerPage})
 	for _, r := range found.Requests {
 		view.Rows = append(view.Rows, requestRow{
 			ClusterRequest: r, Time: r.Received.Time().In(v.zone).Format("2006-01-02 15:04:05.000 MST"),

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubetoll/kubetoll/internal/faces/access"
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/services/report"
 )
 
 // The longest period that can be picked by dates.
@@ -34,7 +35,7 @@ type visit struct {
 	Month         model.Month
 	From, Through model.Date
 	period        model.Interval
-	model.Holdings
+	report.Holdings
 }
 
 func (c *console) readScope(v *visit, viewer access.Viewer) error {

@@ -8,8 +8,15 @@ import (
 	"github.com/kubetoll/kubetoll/internal/rules/billing"
 )
 
+// ExplainQuery asks how the cost that its Filter keeps came about. Its grouping is not used.
+type ExplainQuery struct {
+	model.ReportQuery
+	// Name, if set, narrows the filter to the team, namespace or user of that name: the first that has usage.
+	Name string
+}
+
 // Explain shows how a subject's cost came about. It fails if the subject has neither usage nor cost.
-func (s *Service) Explain(ctx context.Context, query model.ExplainQuery) (model.Explanation, error) {
+func (s *Service) Explain(ctx context.Context, query ExplainQuery) (model.Explanation, error) {
 	for _, subject := range readings(query) {
 		query.Filter = subject
 		e, err := s.explain(ctx, query.ReportQuery)
@@ -30,7 +37,7 @@ func (s *Service) Explain(ctx context.Context, query model.ExplainQuery) (model.
 }
 
 // readings lists the filters that a query may mean. None keeps more than the query's own.
-func readings(query model.ExplainQuery) (subjects []model.Filter) {
+func readings(query ExplainQuery) (subjects []model.Filter) {
 	if query.Name == "" {
 		return []model.Filter{query.Filter}
 	}

@@ -9,6 +9,15 @@ import (
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
+// Holdings says which clusters and months have requests.
+type Holdings struct {
+	// Clusters and Months are in order.
+	Clusters []string
+	Months   []model.Month
+	// Hours reaches from the first hour with a request to the end of the last.
+	Hours model.Interval
+}
+
 // Clusters returns the names of the clusters that have facts, in order.
 func (s *Service) Clusters(ctx context.Context) ([]string, error) {
 	counts, err := s.store.FactCounts(ctx)
@@ -16,7 +25,7 @@ func (s *Service) Clusters(ctx context.Context) ([]string, error) {
 }
 
 // Holdings says which clusters and months have requests. The months are those of one cluster, or of all if it is empty.
-func (s *Service) Holdings(ctx context.Context, cluster string) (holdings model.Holdings, err error) {
+func (s *Service) Holdings(ctx context.Context, cluster string) (holdings Holdings, err error) {
 	zone, err := s.config().Location()
 	if err != nil {
 		return holdings, err

@@ -14,6 +14,7 @@ import (
 	"github.com/kubetoll/kubetoll/ingest/metrics"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/recordings"
+	"github.com/kubetoll/kubetoll/internal/services/report"
 	"github.com/kubetoll/kubetoll/internal/services/servicetest"
 )
 
@@ -69,7 +70,7 @@ func TestTheTrueCostLiesInTheRange(t *testing.T) {
 			cluster := filepath.Base(folder) + "-" + way.name
 			importRecording(r, cluster, folder, way.metrics)
 			for _, tenant := range slices.Sorted(maps.Keys(truths[folder].Namespaces)) {
-				e, err := r.Reports.Explain(t.Context(), model.ExplainQuery{ReportQuery: model.ReportQuery{
+				e, err := r.Reports.Explain(t.Context(), report.ExplainQuery{ReportQuery: model.ReportQuery{
 					Bill: new(model.Money(1e7)), Filter: model.Filter{model.DimCluster: {cluster}, model.DimNamespace: {tenant}},
 				}})
 				r.Must(err)

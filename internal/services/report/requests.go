@@ -19,6 +19,27 @@ const maxNamesInQuery = 1000
 // A page of requests ends early rather than scan weeks for a caller that is seldom seen.
 const longestScan = 2 * model.Day
 
+// RequestQuery asks for the requests behind a report's row.
+type RequestQuery struct {
+	Period model.Interval
+	// Filter is as in a ReportQuery. It must name one namespace, component, verb and resource.
+	Filter model.Filter
+	Limit  int
+}
+
+// RequestPage is the newest requests of a period, newest first.
+type RequestPage struct {
+	Requests []ClusterRequest
+	// Older, unless zero, is the end of the period that holds the next page.
+	Older model.Micros
+}
+
+// ClusterRequest is a request with its cluster.
+type ClusterRequest struct {
+	Cluster string
+	model.Request
+}
+
 // billedCall says that a report's row holds a user's calls to a namespace in one hour.
 type billedCall struct {
 	cluster, hour, user, namespace string
@@ -26,7 +47,7 @@ type billedCall struct {
 
 // Requests lists the requests behind a report's row. Facts know no payer, so the report says whose requests, in
 // which hours, were charged under the filter. A team thus sees a namespace only for the time that it owned it.
-func (s *Service) Requests(ctx context.Context, query model.RequestQuery) (page model.RequestPage, err error) {
+func (s *Service) Requests(ctx context.Context, query RequestQuery) (page RequestPage, err error) {
 	for _, dimension := range []model.Dimension{model.DimNamespace, model.DimComponent, model.DimVerb, model.DimResource} {
 		if len(query.Filter[dimension]) != 1 {
 			return page, errors.New("a list of requests needs one " + string(dimension))
@@ -62,7 +83,7 @@ func (s *Service) Requests(ctx context.Context, query model.RequestQuery) (page 
 		}
 		page.Requests = append(page.Requests, requests...)
 	}
-	slices.SortStableFunc(page.Requests, func(a, b model.ClusterRequest) int {
+	slices.SortStableFunc(page.Requests, func(a, b ClusterRequest) int {
 		return cmp.Or(cmp.Compare(b.Received, a.Received), cmp.Compare(a.Cluster, b.Cluster))
 	})
 	if more {
@@ -70,13 +91,13 @@ func (s *Service) Requests(ctx context.Context, query model.RequestQuery) (page 
 	}
 	if len(page.Requests) > query.Limit {
 		page.Older = page.Requests[query.Limit-1].Received
-		page.Requests = slices.DeleteFunc(page.Requests, func(r model.ClusterRequest) bool { return r.Received < page.Older })
+		page.Requests = slices.DeleteFunc(page.Requests, func(r ClusterRequest) bool { return r.Received < page.Older })
 	}
 	return page, nil
 }
 
 // newestHours narrows a query's period to the newest hours that fill a page, and says whether there are older ones.
-func (s *Snapshot) newestHours(ctx context.Context, query model.RequestQuery) (period model.Interval, more bool, err error) {
+func (s *Snapshot) newestHours(ctx context.Context, query RequestQuery) (period model.Interval, more bool, err error) {
 	var end model.Micros
 	for _, days := range s.usage.Days() {
 		end = max(end, days[len(days)-1].Start)
@@ -91,7 +112,7 @@ func (s *Snapshot) newestHours(ctx context.Context, query model.RequestQuery) (p
 	return s.newestHoursIn(ctx, query)
 }
 
-func (s *Snapshot) newestHoursIn(ctx context.Context, query model.RequestQuery) (period model.Interval, more bool, err error) {
+func (s *Snapshot) newestHoursIn(ctx context.Context, query RequestQuery) (period model.Interval, more bool, err error) {
 	rows, err := s.quantities(ctx, model.ReportQuery{Period: query.Period, Filter: query.Filter, By: []model.Dimension{model.DimHour}})
 	if err != nil {
 		return period, false, err
@@ -120,7 +141,7 @@ func (s *Snapshot) newestHoursIn(ctx context.Context, query model.RequestQuery) 
 }
 
 // billedRequests returns a page of one cluster's requests, and one more if there is one.
-func (s *Service) billedRequests(ctx context.Context, cluster string, period model.Interval, calls map[billedCall]bool, query model.RequestQuery) (requests []model.ClusterRequest, err error) {
+func (s *Service) billedRequests(ctx context.Context, cluster string, period model.Interval, calls map[billedCall]bool, query RequestQuery) (requests []ClusterRequest, err error) {
 	zone, err := s.config().Location()
 	if err != nil {
 		return nil, err
@@ -140,7 +161,7 @@ func (s *Service) billedRequests(ctx context.Context, cluster string, period mod
 			payer != "" && !query.Filter.Keeps(model.DimNamespace, payer) {
 			return true
 		}
-		requests = append(requests, model.ClusterRequest{Cluster: cluster, Request: r})
+		requests = append(requests, ClusterRequest{Cluster: cluster, Request: r})
 		// Requests of one microsecond stay on one page, since pages are cut by time.
 		return len(requests) <= query.Limit || r.Received == requests[query.Limit-1].Received
 	})

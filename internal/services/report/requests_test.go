@@ -4,14 +4,15 @@ import (
 	"testing"
 
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/services/report"
 	"github.com/kubetoll/kubetoll/internal/services/servicetest"
 	"github.com/kubetoll/kubetoll/internal/testbed/script"
 )
 
 // allPages follows a list of requests to its end.
-func allPages(r *servicetest.Rig, filter model.Filter) (requests []model.ClusterRequest) {
+func allPages(r *servicetest.Rig, filter model.Filter) (requests []report.ClusterRequest) {
 	r.T.Helper()
-	query := model.RequestQuery{Period: model.Interval{From: script.Start - model.Day, To: script.Start + 30*model.Day}, Filter: filter, Limit: 20}
+	query := report.RequestQuery{Period: model.Interval{From: script.Start - model.Day, To: script.Start + 30*model.Day}, Filter: filter, Limit: 20}
 	for {
 		page, err := r.Reports.Requests(r.T.Context(), query)
 		r.Must(err)
