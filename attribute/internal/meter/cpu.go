@@ -82,7 +82,7 @@ func (c *CPU) note(fault model.CPUFault) {
 }
 
 func (r *reading) cpuSeconds() (seconds float64, found bool) {
-	if r.Scrape.At == 0 { // The process has just started.
+	if r.At == 0 { // It is no scrape, but the process's start.
 		return 0, true
 	}
 	return r.Total(model.CPUSeconds)
