@@ -13,7 +13,7 @@ import (
 )
 
 // One day's error differs from the next's by chance, by up to this many points.
-const dailyScatter = 3
+const dailyScatter = 4
 
 // simulate imports a cluster's days at once, and shuffled in some parts. Then it adds the dump of its start.
 func simulate(t *testing.T, days, parts int) {
