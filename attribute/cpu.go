@@ -26,7 +26,7 @@ func (e *entry) answered() model.Micros {
 }
 
 // estimateCPU prices each series as a load, at the sizes of the last estimate.
-func (r *Run) estimateCPU(lessons *cpu.Lessons) *cpu.Estimate {
+func (r *Run) estimateCPU(learned *cpu.Learned) *cpu.Estimate {
 	requests := make([]int64, r.groups.series.Len())
 	for _, g := range r.groups.all.All() {
 		requests[g.series] += g.unmeasured + int64(g.measured)
@@ -41,7 +41,7 @@ func (r *Run) estimateCPU(lessons *cpu.Lessons) *cpu.Estimate {
 				return
 			}
 		}
-	}, lessons)
+	}, learned)
 }
 
 // cpuDealer rounds CPU to whole microseconds, and carries each fraction over to the next amount.

@@ -286,7 +286,7 @@ func TestAWaitIsNotChargedAsWork(t *testing.T) {
 	near(t, "behind a queue", all["queued"].CPUMicros, all["prompt"].CPUMicros, 0.05)
 }
 
-func TestDamagedLessonsCostOnlyAccuracy(t *testing.T) {
+func TestDamagedLearningCostsOnlyAccuracy(t *testing.T) {
 	t.Parallel()
 	c := newBusyCluster()
 	c.run(58*model.Minute, 62*model.Minute)
@@ -294,7 +294,7 @@ func TestDamagedLessonsCostOnlyAccuracy(t *testing.T) {
 	slot, random := summaries[1].Interval, rand.New(rand.NewPCG(1, 8))
 	measured := total(where(usage, func(u *model.Usage) bool { return slot.Contains(u.Quarter) })).CPUMicros
 	for range 60 {
-		// The lessons are the summary's last section.
+		// What was learned is the summary's last section.
 		damaged := slices.Clone(summaries[0].Data)
 		damaged[len(damaged)-1-random.IntN(200)] = byte(random.Uint32())
 		rows, _ := c.attributeSlot(slot, []model.Summary{{Interval: summaries[0].Interval, Data: damaged}})

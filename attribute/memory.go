@@ -16,7 +16,7 @@ import (
 type memory struct {
 	census  *census.Census
 	learned sizes.Learned
-	cpu     cpu.Lessons
+	cpu     cpu.Learned
 }
 
 // lasting is something learned. Read folds in a summary's section, or what Write stored at a day's end.
@@ -25,8 +25,8 @@ type lasting interface {
 	Write(*codec.Writer)
 }
 
-// lessons are in stored order, so a new one goes last.
-func (m *memory) lessons() []lasting { return []lasting{m.learned, &m.cpu} }
+// parts are in stored order, so a new one goes last.
+func (m *memory) parts() []lasting { return []lasting{m.learned, &m.cpu} }
 
 func (m *memory) learn(s *summary) {
 	m.learned.Read(s.learned)
@@ -38,9 +38,9 @@ func openMemory(closing []byte) *memory {
 	r, _ := openStored(closing)
 	m := &memory{census: census.Read(&r), learned: sizes.Learned{}}
 	m.census.ReadAnchors(r.Section())
-	lessons := r.Section()
-	for _, lesson := range m.lessons() {
-		lesson.Read(lessons.Section())
+	learned := r.Section()
+	for _, part := range m.parts() {
+		part.Read(learned.Section())
 	}
 	m.census.ReadRolls(r.Section())
 	return m
@@ -64,20 +64,20 @@ func recall(closing model.Summary, summaries []summary) *memory {
 
 // close ends a day, and the memory's use. The closing ends in the digest that model.OpeningDigest reads.
 func (m *memory) close() []byte {
-	var lessons codec.Writer
-	for _, lesson := range m.lessons() {
-		lessons.Section(lesson.Write)
+	var learned codec.Writer
+	for _, part := range m.parts() {
+		learned.Section(part.Write)
 	}
 	w := codec.Writer{Data: []byte{formatVersion}}
 	m.census.EndDay()
 	m.census.Write(&w)
 	w.Section(m.census.WriteAnchors)
-	w.Section(func(w *codec.Writer) { w.Data = lessons.Data })
+	w.Section(func(w *codec.Writer) { w.Data = learned.Data })
 	w.Section(m.census.WriteRolls)
 
 	recalled := recall(model.Summary{Data: w.Data}, nil).census
-	recalled.Write(&lessons)
-	recalled.WriteAnchors(&lessons)
-	recalled.WriteRolls(&lessons)
-	return binary.LittleEndian.AppendUint32(w.Data, uint32(xxhash.Sum64(lessons.Data)))
+	recalled.Write(&learned)
+	recalled.WriteAnchors(&learned)
+	recalled.WriteRolls(&learned)
+	return binary.LittleEndian.AppendUint32(w.Data, uint32(xxhash.Sum64(learned.Data)))
 }

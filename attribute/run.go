@@ -192,7 +192,7 @@ func (r *Run) Conclude() (usage model.UsageRows, summary []byte) {
 	report = report.WithListed(estimate.Listed)
 	var spent *cpu.Estimate
 	if r.groups.cpu.Metered() {
-		spent = r.estimateCPU(&cpu.Lessons{})
+		spent = r.estimateCPU(&cpu.Learned{})
 	}
 	summary = r.writeSummary(report, estimate, spent)
 	fit := &model.CPUFit{}

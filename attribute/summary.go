@@ -41,6 +41,6 @@ func (r *Run) writeSummary(report *census.Report, estimate *sizes.Estimate, spen
 	w.Section(estimate.WriteLearned)
 	w.Section(r.tracer.Write)
 	w.Section(r.tally.WriteCurves)
-	w.Section(spent.WriteLessons)
+	w.Section(spent.WriteLearned)
 	return w.Data
 }

@@ -15,24 +15,24 @@ func (hs *Habits) counter(process int) *meter.CPU {
 	return &hs.meter.APIServer
 }
 
-// calibrate sets the habits' factors from the lessons, and then from the slot's own counters.
-func (hs *Habits) calibrate(e *Estimate, lessons *Lessons) {
-	taught := lessons.merged()
-	if !hs.Metered() && taught == nil {
+// calibrate sets the habits' factors from what was learned, and then from the slot's own counters.
+func (hs *Habits) calibrate(e *Estimate, learned *Learned) {
+	earlier := learned.merged()
+	if !hs.Metered() && earlier == nil {
 		return
 	}
-	d := hs.designOf(e, taught.keys())
+	d := hs.designOf(e, earlier.keys())
 	own := &sheet{terms: d.terms}
 	var overall [processes]float64
 	for process := range processes {
 		observations := hs.observations(d, process)
-		logs, eq := solve(d.terms, taught, process, observations)
+		logs, eq := solve(d.terms, earlier, process, observations)
 		factors := exp(logs)
 		switch {
 		case len(observations) > 0:
 			own.pages[process], e.sheet = pageOf(eq, logs), own
 			e.noteMisfit(observations, factors)
-		case process == etcd && !taught.teaches(etcd): // It runs on much the same hardware.
+		case process == etcd && !earlier.covers(etcd): // It runs on much the same hardware.
 			factors.ScaleVec(overall[apiserver], factors)
 		}
 		overall[process] = d.apply(e, process, factors)
@@ -41,14 +41,14 @@ func (hs *Habits) calibrate(e *Estimate, lessons *Lessons) {
 
 // solve returns the logarithms of the terms' factors, and the observations' equations.
 // Each round lets the terms that the model had plainly wrong stray further from it.
-func solve(own []term, taught *sheet, process int, observations []observation) (logs *mat.VecDense, eq equations) {
+func solve(own []term, earlier *sheet, process int, observations []observation) (logs *mat.VecDense, eq equations) {
 	const rounds = 4
-	terms, places := taught.beside(own)
+	terms, places := earlier.beside(own)
 	for range rounds {
 		prior := priorOf(terms[:len(own)])
 		known := prior
-		if taught.teaches(process) {
-			known = taught.pages[process].teach(terms, places, len(own))
+		if earlier.covers(process) {
+			known = earlier.pages[process].update(terms, places, len(own))
 		}
 		if logs = known.mean; len(observations) > 0 {
 			logs, eq = fit(known, observations)

@@ -61,8 +61,8 @@ func (h *habitCost) modelled(process int) float64 {
 	return h.fixed.cpu[process] + h.size*h.sized.cpu[process]
 }
 
-// Estimate prices the loads. It may be called again, with other sizes and lessons.
-func (hs *Habits) Estimate(loads Loads, lessons *Lessons) *Estimate {
+// Estimate prices the loads. It may be called again, with other sizes and more that was learned.
+func (hs *Habits) Estimate(loads Loads, learned *Learned) *Estimate {
 	e := &Estimate{habits: make([]habitCost, len(hs.all))}
 	resources := hs.resourcesOf(loads)
 	for load := range loads {
@@ -84,7 +84,7 @@ func (hs *Habits) Estimate(loads Loads, lessons *Lessons) *Estimate {
 		h.size, h.variance, h.factors = 1, h.variance/math.Max(h.sized.total(), 1e-9), [processes]float64{1, 1}
 		pace.weigh(h, hs.all[i].class)
 	}
-	hs.calibrate(e, lessons)
+	hs.calibrate(e, learned)
 	hs.settle(e)
 	return e
 }

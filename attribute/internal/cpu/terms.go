@@ -82,13 +82,13 @@ type design struct {
 }
 
 // designOf gives a term to each of the largest sources, and to those that earlier slots had one for.
-func (hs *Habits) designOf(e *Estimate, taught map[uint64]bool) *design {
+func (hs *Habits) designOf(e *Estimate, earlier map[uint64]bool) *design {
 	sources := hs.sourcesOf(e)
 	slices.SortStableFunc(sources, func(a, b source) int { return cmp.Compare(b.weight, a.weight) })
 	d := &design{termOf: make([]int, len(hs.all))}
 	index := map[uint64]int{}
 	for rank, s := range sources {
-		if rank >= ownTerms && !taught[s.key] && s.class != idling {
+		if rank >= ownTerms && !earlier[s.key] && s.class != idling {
 			s.key, s.resource = restOf(s.class), 0
 		}
 		i, known := index[s.key]

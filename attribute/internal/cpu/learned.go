@@ -13,7 +13,7 @@ import (
 const (
 	// maxTerms bounds a sheet that is merged from others, and maxStoredTerms one that is read.
 	maxTerms, maxStoredTerms = 64, 256
-	// A day's lessons count half as much as the next one's. Keeping few bounds how far a late event reaches.
+	// What a day showed counts half as much as what the next did. Keeping few bounds how far a late event reaches.
 	keptDays = 3
 )
 
@@ -60,7 +60,7 @@ func (p *page) addTo(eq equations, places []int, weight float64) {
 	}
 }
 
-func (s *sheet) teaches(process int) bool { return s != nil && s.pages[process] != nil }
+func (s *sheet) covers(process int) bool { return s != nil && s.pages[process] != nil }
 
 func (s *sheet) keys() map[uint64]bool {
 	keys := map[uint64]bool{}
@@ -135,8 +135,8 @@ func (s *sheet) add(process int, p *page, places []int, weight float64) {
 	}
 }
 
-// teach returns the belief about some terms, the first of all, after the page.
-func (p *page) teach(all []term, places []int, first int) belief {
+// update returns the belief about some terms, the first of all, after the page.
+func (p *page) update(all []term, places []int, first int) belief {
 	eq := newEquations(len(all))
 	p.addTo(eq, places, 1)
 	known := priorOf(all).given(eq)
@@ -149,19 +149,19 @@ func (p *page) teach(all []term, places []int, first int) belief {
 	return known.later(first)
 }
 
-// Lessons is what earlier slots' counters showed. The zero value knows nothing.
-type Lessons struct {
+// Learned is what earlier slots' counters showed. The zero value knows nothing.
+type Learned struct {
 	// Both are oldest first.
 	days, slots []*sheet
 }
 
 // merged returns nil if nothing was learned.
-func (l *Lessons) merged() *sheet {
+func (l *Learned) merged() *sheet {
 	return merge(slices.Concat(l.days, l.slots), func(i int) float64 { return math.Pow(0.5, float64(max(0, len(l.days)-i))) })
 }
 
-// Read adds what Write or WriteLessons stored. Give the oldest first.
-func (l *Lessons) Read(r codec.Reader) {
+// Read adds what Write or WriteLearned stored. Give the oldest first.
+func (l *Learned) Read(r codec.Reader) {
 	for _, sheets := range []*[]*sheet{&l.days, &l.slots} {
 		for range r.Length() {
 			if s := readSheet(r.Section()); s != nil {
@@ -171,8 +171,8 @@ func (l *Lessons) Read(r codec.Reader) {
 	}
 }
 
-// Write stores the lessons at the end of a day. One in which no CPU was measured forgets nothing.
-func (l *Lessons) Write(w *codec.Writer) {
+// Write stores it at the end of a day. One in which no CPU was measured forgets nothing.
+func (l *Learned) Write(w *codec.Writer) {
 	days := slices.Clone(l.days)
 	if today := merge(l.slots, func(int) float64 { return 1 }); today != nil {
 		days = append(days, today)
@@ -180,8 +180,8 @@ func (l *Lessons) Write(w *codec.Writer) {
 	writeSheets(w, days[max(0, len(days)-keptDays):], nil)
 }
 
-// WriteLessons stores what the slot's own counters showed.
-func (e *Estimate) WriteLessons(w *codec.Writer) {
+// WriteLearned stores what the slot's own counters showed.
+func (e *Estimate) WriteLearned(w *codec.Writer) {
 	if e != nil && e.sheet != nil {
 		writeSheets(w, nil, []*sheet{e.sheet})
 	}
