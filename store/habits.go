@@ -10,10 +10,17 @@ import (
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
+// habitSource is the argument of the templates that group requests.
+type habitSource struct {
+	// Rows takes the place of request_rows.
+	Rows  string
+	Users []string
+}
+
 type habitReader struct {
 	*Store
-	// rows takes the place of request_rows in the queries.
-	cluster, rows string
+	cluster string
+	source  habitSource
 }
 
 // Habits groups a cluster's requests, and returns the groups that pass the filter. It leaves Class and Payer empty.
@@ -23,24 +30,26 @@ func (s *Store) Habits(ctx context.Context, cluster string, filter model.HabitFi
 		return model.Habits{}, err
 	}
 	var habits model.Habits
-	r := habitReader{s, cluster, rows}
+	r := habitReader{s, cluster, habitSource{rows, filter.Users}}
 	group, ctx := errgroup.WithContext(ctx)
 	plain := func(into *[]model.Habit, query string, args ...any) {
 		group.Go(func() error {
 			return r.eachHabit(ctx, filter.Window, nil, func(h model.Habit) { *into = append(*into, h) }, query, args...)
 		})
 	}
-	plain(&habits.Objects, "object_habits", clickhouse.Named("repeats", filter.Repeats))
 	plain(&habits.Deprecated, "deprecated_habits", clickhouse.Named("deprecated", uint16(model.Deprecated)))
-	plain(&habits.Claims, "claim_habits", clickhouse.Named("clients", filter.Clients))
-	group.Go(func() (err error) {
-		habits.Collections, err = r.collectionHabits(ctx, filter)
-		return err
-	})
-	group.Go(func() (err error) {
-		habits.Loads, err = r.loadHabits(ctx, filter)
-		return err
-	})
+	if filter.Users == nil || len(filter.Users) > 0 {
+		plain(&habits.Objects, "object_habits", clickhouse.Named("repeats", filter.Repeats))
+		plain(&habits.Claims, "claim_habits", clickhouse.Named("clients", filter.Clients))
+		group.Go(func() (err error) {
+			habits.Collections, err = r.collectionHabits(ctx, filter)
+			return err
+		})
+		group.Go(func() (err error) {
+			habits.Loads, err = r.loadHabits(ctx, filter)
+			return err
+		})
+	}
 	if err := group.Wait(); err != nil {
 		return model.Habits{}, fmt.Errorf("group the requests of %s: %w", cluster, err)
 	}
@@ -99,7 +108,41 @@ func (r habitReader) eachHabit(ctx context.Context, period model.Interval, more 
 		h.First, h.Last = model.Micros(first), model.Micros(last)
 		visit(h)
 		return nil
-	}, query, struct{ Rows string }{r.rows}, append(args, periodArguments(r.cluster, period)...)...)
+	}, query, r.source, append(args, periodArguments(r.cluster, period)...)...)
+}
+
+// EarlierUsers returns the users whose usage shows something in a window that its part from newestFrom on would not,
+// dearest first.
+func (s *Store) EarlierUsers(ctx context.Context, cluster string, window model.Interval, newestFrom model.Micros, limit int) (users []string, err error) {
+	const fewLists = 30
+	// Usage is kept by the quarter-hour. One that newestFrom cuts may hold a job that ended just before.
+	window.From, newestFrom = window.From.Floor(model.Quarter), (newestFrom + model.Quarter - 1).Floor(model.Quarter)
+	var user string
+	err = s.eachTemplateRow(ctx, []any{&user}, func() error {
+		users = append(users, user)
+		return nil
+	}, "earlier_users", publishedRows{"usage", cluster, []model.Interval{window}}, clickhouse.Named("limit", limit),
+		clickhouse.Named("newest", int64(newestFrom/model.Second)), clickhouse.Named("few_millionths", int64(fewLists*model.OneRequest)),
+		clickhouse.Named("quarters", int64((window.To-window.From)/model.Quarter)),
+		clickhouse.Named("newest_part", float64(window.To-newestFrom)/float64(window.To-window.From)))
+	if err != nil {
+		return nil, fmt.Errorf("compare the callers of %s with their newest requests: %w", cluster, err)
+	}
+	return users, nil
+}
+
+// MinutesWithRequests returns the start of each, in order. It is far cheaper than RequestsByMinute, which leaves out copies.
+func (s *Store) MinutesWithRequests(ctx context.Context, cluster string, period model.Interval) (minutes []model.Micros, err error) {
+	var minute int64
+	err = s.eachRow(ctx, []any{&minute}, func() error {
+		minutes = append(minutes, model.Micros(minute)*model.Minute)
+		return nil
+	}, "SELECT intDiv(received, 60000000) AS minute FROM request_facts WHERE cluster = @cluster AND "+receivedIn+
+		" GROUP BY minute ORDER BY minute", periodArguments(cluster, period)...)
+	if err != nil {
+		return nil, fmt.Errorf("find when %s had requests: %w", cluster, err)
+	}
+	return minutes, nil
 }
 
 func periodArguments(cluster string, period model.Interval) []any {

@@ -5,8 +5,8 @@ import "slices"
 // FindingKind names a wasteful or suspect way to use the API.
 type FindingKind string
 
-// By default, findings look at the newest day, which holds the nightly jobs. In a busy cluster they look at
-// less, so as to answer in about a second.
+// By default, findings look at the newest day, which holds the nightly jobs. In a busy cluster most callers
+// are judged by less, so that the answer is quick.
 const (
 	DefaultFindingsWindow   = Day
 	DefaultFindingsRequests = 120_000
@@ -20,7 +20,8 @@ type FindingsQuery struct {
 	Period Interval
 	// Window, unless zero, keeps only that much of each cluster's newest data in the period.
 	Window Micros
-	// Requests, unless zero, shortens the window to the newest quarter-hours that hold so many, but not below half an hour.
+	// Requests, unless zero, has most callers judged by the newest quarter-hours that hold so many, or by half an hour.
+	// Those who did much more before are still judged by the whole window.
 	Requests int64
 	// Bill, if set, is each cluster's monthly bill, in place of the configured one.
 	Bill *Money
@@ -41,8 +42,8 @@ type Finding struct {
 	Title, Evidence, Fix string
 	// Noisy marks load that a FlowSchema can contain.
 	Noisy bool
-	// Requests and Bytes were observed in the window.
-	Requests, Bytes int64
+	// Requests and Bytes were observed in the window. Each page of a list is a request, and Lists counts it whole.
+	Requests, Lists, Bytes int64
 	// Cost is for a month at the window's rate, and Saving is the part of it that the fix should remove.
 	Cost, Saving Money
 	// Share and SavingShare are the same as parts of the cluster's bill, from 0 to 1. They need no bill.
@@ -58,7 +59,7 @@ type Findings struct {
 	Currency Currency
 	// Windows says what was looked at. It is empty if there were no requests.
 	Windows []Extent
-	// Shortened is set if the query's Requests cut a window short.
+	// Shortened is set if the query's Requests had most callers judged by part of a window.
 	Shortened bool
 }
 

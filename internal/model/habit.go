@@ -47,6 +47,8 @@ type LoadHabit struct {
 // HabitFilter is what a habit must reach to be worth judging. The store applies it, so that few rows travel.
 type HabitFilter struct {
 	Window Interval
+	// Users, unless nil, are the only ones to look at. Calls to deprecated APIs are found whoever made them.
+	Users []string
 	// Repeats is the least number of requests for one object, or of failures.
 	Repeats int64
 	// Lists is the least number of lists, of which most had no watch to follow them.

@@ -1,9 +1,13 @@
-{{/* The groups of requests that findings judge. The argument's Rows is request_rows, or what stands in for it. */}}
+{{/* The groups of requests that findings judge. The argument's Rows is request_rows, or what stands in for it,
+and its Users, if it has any, are the only ones that "habit_scope" lets through. */}}
 
 {{/* The control plane sends most of a large cluster's requests, and is never judged. */}}
+{{define "judged_user"}}NOT (startsWith(user, 'system:node:') OR startsWith(user, 'system:kube-') OR user = 'system:apiserver'){{end}}
+
+{{define "habit_window"}}cluster = @cluster AND received >= @from AND received < @to{{end}}
+
 {{define "habit_scope" -}}
-cluster = @cluster AND received >= @from AND received < @to
-    AND NOT (startsWith(user, 'system:node:') OR startsWith(user, 'system:kube-') OR user = 'system:apiserver')
+{{template "habit_window"}} AND {{if .Users}}user IN {{texts .Users}}{{else}}{{template "judged_user"}}{{end}}
 {{- end}}
 
 {{/* Every habit starts with these, then the namespace, name, details, code and count. */}}
@@ -24,8 +28,10 @@ Counting request_facts, duplicates and all, is far cheaper, and rules out all bu
 SELECT {{template "habit_columns"}}, namespace,
     if(code IN (401, 403, 429), '', name) AS object, '', if(code < 400, toUInt16(0), code) AS failure, toInt64(count())
 FROM {{.Rows}}
-WHERE {{template "habit_scope"}}
-    AND user IN (SELECT user FROM request_facts WHERE {{template "habit_scope"}} GROUP BY user HAVING count() >= @repeats)
+WHERE {{template "habit_scope" .}}
+    {{- if not .Users}}
+    AND user IN (SELECT user FROM request_facts WHERE {{template "habit_scope" .}} GROUP BY user HAVING count() >= @repeats)
+    {{- end}}
     AND (code IN (401, 403, 404, 409, 429) OR code < 300 AND name != '' AND match(call, '^(get|update|patch)\\x00'))
 GROUP BY {{template "per_caller"}}, call, namespace, object, failure
 HAVING count() >= @repeats
@@ -40,22 +46,25 @@ SELECT {{template "habit_columns"}}, namespace, name, details, toUInt16(0), toIn
     toInt64(countIf(is_watch AND stage > 1 AND duration < @short_watch)) AS short_watches,
     arraySort(groupArrayIf(toUInt32(intDiv(received, 1000000)), is_list))
 FROM {{.Rows}}
-WHERE {{template "habit_scope"}} AND code < 300 AND match(call, '^(list|watch)\\x00')
+WHERE {{template "habit_scope" .}} AND code < 300 AND match(call, '^(list|watch)\\x00')
 GROUP BY {{template "per_caller"}}, {{template "collection"}}, namespace, name, details
 HAVING lists >= @lists AND lists > 2 * watches OR short_watches >= @restarts
 {{end}}
 
+{{/* Under FINAL only a condition on the user spares the reading of other columns. */}}
 {{define "deprecated_habits"}}
 SELECT {{template "habit_columns"}}, {{template "paying_namespace"}} AS paying, '', '', toUInt16(0), toInt64(count())
 FROM {{.Rows}}
-WHERE {{template "habit_scope"}} AND bitAnd({{template "traits"}}, @deprecated) != 0
+WHERE {{template "habit_window"}} AND bitAnd({{template "traits"}}, @deprecated) != 0 AND user IN (
+    SELECT user FROM request_facts WHERE {{template "habit_window"}} AND bitAnd({{template "traits"}}, @deprecated) != 0
+    GROUP BY user HAVING {{template "judged_user"}})
 GROUP BY {{template "per_caller"}}, {{template "collection"}}, paying
 {{end}}
 
 {{define "claim_habits"}}
 SELECT {{template "habit_columns"}}, {{template "paying_namespace"}} AS paying, '', '', toUInt16(0), toInt64(count())
 FROM {{.Rows}}
-WHERE {{template "habit_scope"}} AND {{template "client"}} IN @clients
+WHERE {{template "habit_scope" .}} AND {{template "client"}} IN @clients
 GROUP BY {{template "per_caller"}}, paying
 {{end}}
 
@@ -63,10 +72,28 @@ GROUP BY {{template "per_caller"}}, paying
 SELECT {{template "habit_columns"}}, '', '', '', toUInt16(0), toInt64(count()),
     arrayMap(n -> toInt64(n), countResample(0, @steps, 1)(intDiv(received - @from, @step))) AS steps
 FROM {{.Rows}}
-WHERE {{template "habit_scope"}} AND user IN (
-    SELECT user FROM request_facts WHERE {{template "habit_scope"}} AND received >= @from + @history * @step
+WHERE {{template "habit_scope" .}}
+    {{- if not .Users}} AND user IN (
+    SELECT user FROM request_facts WHERE {{template "habit_scope" .}} AND received >= @from + @history * @step
     GROUP BY user, intDiv(received - @from, @step) HAVING count() >= @surge)
+    {{- end}}
 GROUP BY {{template "per_caller"}}
 HAVING arrayMax(arraySlice(steps, @history + 1)) >= greatest(@surge, 2 * arrayMax(arraySlice(steps, 1, @history)))
     AND arrayMax(arraySlice(steps, 1, @history)) > 0
+{{end}}
+
+{{/*
+The users with a kind of call that the time since @newest tells too little of, by the CPU of those calls: it came at under
+half of its usual rate, or is a list that comes seldom. The argument is a publishedRows.
+*/}}
+{{define "earlier_users"}}
+SELECT user FROM (
+    SELECT user, sum(cpu_micros) AS cpu, sum(request_millionths) AS millionths,
+        sumIf(request_millionths, quarter >= toDateTime(@newest, 'UTC')) AS newest
+    FROM {{template "published_rows" .}} AND {{template "judged_user"}}
+    GROUP BY user, verb, resource
+    HAVING newest < millionths * @newest_part / 2
+        OR verb = 'list' AND (newest < @few_millionths OR uniqIf(quarter, verb = 'list') < @quarters * 3 / 4)
+)
+GROUP BY user ORDER BY sum(cpu) DESC, sum(millionths) DESC, user LIMIT @limit
 {{end}}

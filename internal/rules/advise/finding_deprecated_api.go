@@ -5,20 +5,20 @@ import (
 	"path"
 )
 
-func detectDeprecatedAPIs(o *Observation) (found []suspicion) {
+func detectDeprecatedAPIs(o *Observation) (found []verdict) {
 	for i := range o.Deprecated {
 		h := &o.Deprecated[i]
-		s := suspect(h)
+		v := against(h)
 		// The version is at fault, whatever is done with it.
-		s.verb = anything
+		v.verb = anything
 		fate := "No release removes it yet."
 		if h.Call.RemovedIn != "" {
 			fate = fmt.Sprintf("Kubernetes %s removes it.", h.Call.RemovedIn)
 		}
-		s.evidence = fmt.Sprintf("Called %s %s, which the apiserver marks as deprecated, in %s of its requests. %s",
+		v.evidence = fmt.Sprintf("Called %s %s, which the apiserver marks as deprecated, in %s of its requests. %s",
 			path.Join(h.Call.Group, h.Call.Version), h.Call.Resource, thousands(h.Requests), fate)
-		s.fix = "Move to the API that replaces it, or upgrade the tool. The Warning header of each answer names the replacement."
-		found = append(found, s)
+		v.fix = "Move to the API that replaces it, or upgrade the tool. The Warning header of each answer names the replacement."
+		found = append(found, v)
 	}
 	return found
 }

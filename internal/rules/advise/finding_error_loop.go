@@ -14,7 +14,7 @@ const (
 	lastingDenialMinutes = 30
 )
 
-func detectErrorLoops(o *Observation) (found []suspicion) {
+func detectErrorLoops(o *Observation) (found []verdict) {
 	for i := range o.Objects {
 		h := &o.Objects[i]
 		if h.Code == 0 {
@@ -26,13 +26,13 @@ func detectErrorLoops(o *Observation) (found []suspicion) {
 		if !fast && (!denied || h.Minutes < lastingDenialMinutes) {
 			continue
 		}
-		s := suspect(h)
-		s.avoidable, s.fix = 1, errorLoopFix(h.Code)
+		v := against(h)
+		v.avoidable, v.fix = 1, errorLoopFix(h.Code)
 		if !denied {
-			s.avoidable = beyondOneEvery(informerPeriod, h, h.Requests)
+			v.avoidable = beyondOneEvery(informerPeriod, h, h.Requests)
 		}
-		s.evidence = fmt.Sprintf("Got %d %s for %s %s %s.", h.Code, http.StatusText(int(h.Code)), h.Call.Verb, targetOf(h), howOften(h, h.Requests))
-		found = append(found, s)
+		v.evidence = fmt.Sprintf("Got %d %s for %s %s %s.", h.Code, http.StatusText(int(h.Code)), h.Call.Verb, targetOf(h), howOften(h, h.Requests))
+		found = append(found, v)
 	}
 	return found
 }

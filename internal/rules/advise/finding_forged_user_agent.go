@@ -11,7 +11,7 @@ func controlPlaneClients() []string {
 	return []string{"kube-apiserver", "kube-controller-manager", "cloud-controller-manager", "kube-scheduler", "kubelet", "kube-proxy"}
 }
 
-func detectForgedAgents(o *Observation) (found []suspicion) {
+func detectForgedAgents(o *Observation) (found []verdict) {
 	for i := range o.Claims {
 		h := &o.Claims[i]
 		// Only administrators can run in kube-system, where a second scheduler or a cloud's controllers belong.
@@ -19,7 +19,7 @@ func detectForgedAgents(o *Observation) (found []suspicion) {
 		if !outsider || !slices.Contains(controlPlaneClients(), h.Class.Client) {
 			continue
 		}
-		found = append(found, suspicion{
+		found = append(found, verdict{
 			Habit: h, verb: anything, resource: anything, requests: h.Requests,
 			evidence: fmt.Sprintf("Sent the user agent %.100q in %s of its requests, but did not authenticate as the control plane.",
 				h.Caller.UserAgent, thousands(h.Requests)),

@@ -19,31 +19,31 @@ const (
 	hotFleetGets = 600
 )
 
-func detectHotGets(o *Observation) (found []suspicion) {
+func detectHotGets(o *Observation) (found []verdict) {
 	for i := range o.Objects {
 		h := &o.Objects[i]
 		readsObject := h.Call.Subresource == "" || h.Call.Subresource == "status" || h.Call.Subresource == "scale"
 		if h.Call.Verb != "get" || h.Code != 0 || !readsObject || !watchable(h.Call) || !sustained(h) {
 			continue
 		}
-		s, rate := suspect(h), perMinute(h, h.Requests)
+		v, rate := against(h), perMinute(h, h.Requests)
 		limit := float64(hotGets)
 		switch {
 		case isLock(h):
 			limit = hotLockCalls
-		case o.meanUse(s).of(model.BytesDriver) >= largeObject:
+		case o.meanUse(v).of(model.BytesDriver) >= largeObject:
 			limit = hotLargeGets
 		}
 		if rate < limit*float64(h.Replicas) && (rate < hotFleetGets || isLock(h)) {
 			continue
 		}
-		s.avoidable = beyondOneEvery(informerPeriod, h, h.Requests)
-		s.evidence = fmt.Sprintf("Read %s %s.%s", targetOf(h), howOften(h, h.Requests), o.eachAnswer(s))
-		s.fix = "Watch the object with fieldSelector=metadata.name=NAME, and keep it in memory."
+		v.avoidable = beyondOneEvery(informerPeriod, h, h.Requests)
+		v.evidence = fmt.Sprintf("Read %s %s.%s", targetOf(h), howOften(h, h.Requests), o.eachAnswer(v))
+		v.fix = "Watch the object with fieldSelector=metadata.name=NAME, and keep it in memory."
 		if h.Call.Group == "" && (h.Call.Resource == "configmaps" || h.Call.Resource == "secrets") {
-			s.fix += " Or mount it as a volume, which the kubelet keeps fresh."
+			v.fix += " Or mount it as a volume, which the kubelet keeps fresh."
 		}
-		found = append(found, s)
+		found = append(found, v)
 	}
 	return found
 }

@@ -18,22 +18,22 @@ const (
 )
 
 // An audit event has no content type, so JSON can be told only from a library that speaks nothing else.
-func detectJSONClients(o *Observation) (found []suspicion) {
+func detectJSONClients(o *Observation) (found []verdict) {
 	for i := range o.Collections {
 		c := &o.Collections[i]
-		if !o.listsWithoutWatching(c) || !sustained(&c.Habit) || !gainsFromProtobuf(c.Call) || !speaksOnlyJSON(c.Caller.UserAgent) {
+		if !listsWithoutWatching(c) || !sustained(&c.Habit) || !gainsFromProtobuf(c.Call) || !speaksOnlyJSON(c.Caller.UserAgent) {
 			continue
 		}
-		s := suspectLists(c)
-		bytes := o.meanUse(s).of(model.BytesDriver) * float64(s.requests)
+		v := againstLists(c)
+		bytes := o.meanUse(v).of(model.BytesDriver) * float64(v.requests)
 		if perMinute(&c.Habit, int64(bytes)) < jsonBytesPerMinute {
 			continue
 		}
-		s.avoidable = assumedProtobufSaving
-		s.evidence = fmt.Sprintf("Listed %s of %s in %s as %.80q, a client that reads only JSON.",
+		v.avoidable = assumedProtobufSaving
+		v.evidence = fmt.Sprintf("Listed %s of %s in %s as %.80q, a client that reads only JSON.",
 			humanize.Bytes(uint64(bytes)), targetOf(&c.Habit), roughly(c.Last-c.First), c.Caller.UserAgent)
-		s.fix = "Use a client that sends Accept: application/vnd.kubernetes.protobuf, such as client-go. Until then, send Accept-Encoding: gzip."
-		found = append(found, s)
+		v.fix = "Use a client that sends Accept: application/vnd.kubernetes.protobuf, such as client-go. Until then, send Accept-Encoding: gzip."
+		found = append(found, v)
 	}
 	return found
 }

@@ -2,7 +2,6 @@ package advise
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/kubetoll/kubetoll/internal/model"
@@ -16,10 +15,10 @@ const (
 	timerTicks = 5
 )
 
-func detectListPolling(o *Observation) (found []suspicion) {
+func detectListPolling(o *Observation) (found []verdict) {
 	for i := range o.Collections {
 		c := &o.Collections[i]
-		if !o.listsWithoutWatching(c) || !watchable(c.Call) || !sustained(&c.Habit) {
+		if !listsWithoutWatching(c) || !watchable(c.Call) || !sustained(&c.Habit) {
 			continue
 		}
 		each := c.Requests / c.Replicas
@@ -29,25 +28,20 @@ func detectListPolling(o *Observation) (found []suspicion) {
 		if !fast && (byHand || !onTimer(c)) {
 			continue
 		}
-		s := suspectLists(c)
-		s.avoidable = beyondOneEvery(informerPeriod, &c.Habit, c.Requests)
-		s.evidence = fmt.Sprintf("Listed %s %s.%s", targetOf(&c.Habit), howOften(&c.Habit, c.Requests), o.eachAnswer(s))
-		s.fix = "List once and then watch from that resourceVersion, as an informer does, and read from its cache."
-		found = append(found, s)
+		v := againstLists(c)
+		v.avoidable = beyondOneEvery(informerPeriod, &c.Habit, c.Requests)
+		v.evidence = fmt.Sprintf("Listed %s %s.%s", targetOf(&c.Habit), howOften(&c.Habit, c.Requests), o.eachAnswer(v))
+		v.fix = "List once and then watch from that resourceVersion, as an informer does, and read from its cache."
+		found = append(found, v)
 	}
 	return found
 }
 
-// listsWithoutWatching is false for an informer, which follows each list with a watch.
-func (o *Observation) listsWithoutWatching(c *model.CollectionHabit) bool {
-	return c.Requests >= o.Filter.Lists && c.Requests > 2*c.Watches
-}
-
-// suspectLists starts a suspicion about a collection's lists, with all their pages.
-func suspectLists(c *model.CollectionHabit) suspicion {
-	s := suspect(&c.Habit)
-	s.verb, s.requests = "list", c.Requests+c.LaterPages
-	return s
+// againstLists starts a verdict about a collection's lists, with all their pages.
+func againstLists(c *model.CollectionHabit) verdict {
+	v := against(&c.Habit)
+	v.verb, v.requests, v.lists = "list", c.Requests+c.LaterPages, c.Requests
+	return v
 }
 
 // watchable is false for the APIs that can only be polled.
@@ -57,24 +51,8 @@ func watchable(call *model.Call) bool {
 
 // onTimer reports whether the lists come at even intervals, more often than an informer renews its watch.
 func onTimer(c *model.CollectionHabit) bool {
-	var gaps []model.Micros
-	for i := 1; i < len(c.Moments); i++ {
-		// Lists in neighbouring seconds belong to one tick.
-		if gap := c.Moments[i].At - c.Moments[i-1].At; gap > 2*model.Second {
-			gaps = append(gaps, gap)
-		}
-	}
-	if len(gaps)+1 < timerTicks {
-		return false
-	}
-	slices.Sort(gaps)
-	median, even := gaps[len(gaps)/2], 0
-	for _, gap := range gaps {
-		if max(gap-median, median-gap) <= median/5 {
-			even++
-		}
-	}
+	ticks, period := rhythm(c)
 	// Many replicas that each list seldom can look like one fast timer.
 	eachEvery := (c.Last - c.First) * model.Micros(c.Replicas) / model.Micros(c.Requests)
-	return median < informerPeriod && even*5 >= len(gaps)*4 && (eachEvery < informerPeriod || median >= 30*model.Second)
+	return ticks >= timerTicks && period < informerPeriod && (eachEvery < informerPeriod || period >= 30*model.Second)
 }

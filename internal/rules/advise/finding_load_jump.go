@@ -29,7 +29,7 @@ func planLoadSteps(f *model.HabitFilter, earliest model.Micros) {
 	}
 }
 
-func detectLoadJumps(o *Observation) (found []suspicion) {
+func detectLoadJumps(o *Observation) (found []verdict) {
 	for i := range o.Loads {
 		load := &o.Loads[i]
 		history := slices.Sorted(slices.Values(load.History))
@@ -49,7 +49,7 @@ func detectLoadJumps(o *Observation) (found []suspicion) {
 		}
 		peak, step := slices.Max(load.Recent), o.Filter.Step
 		peakAt := o.Filter.StepsEnd - model.Micros(len(load.Recent)-slices.Index(load.Recent, peak))*step
-		found = append(found, suspicion{
+		found = append(found, verdict{
 			Habit: &load.Habit, verb: anything, resource: anything, requests: excess, avoidable: 1,
 			evidence: fmt.Sprintf("Sent %s requests in the %s from %s UTC, %d times its usual %s. It stayed high for %s.",
 				thousands(peak), roughly(step), peakAt.Time().Format("2006-01-02 15:04"), peak/usual, thousands(usual), roughly(model.Micros(steps)*step)),

@@ -18,11 +18,11 @@ const (
 	herdLeastGap = 10 * model.Second
 )
 
-func detectHerds(o *Observation) (found []suspicion) {
+func detectHerds(o *Observation) (found []verdict) {
 	var seldom []*model.CollectionHabit
 	for i := range o.Collections {
 		c := &o.Collections[i]
-		if c.Class.Kind != model.ControlPlaneCaller && o.listsWithoutWatching(c) &&
+		if c.Class.Kind != model.ControlPlaneCaller && listsWithoutWatching(c) &&
 			model.Micros(ticks(c.Moments)-1)*herdLeastGap <= c.Last-c.First {
 			seldom = append(seldom, c)
 		}
@@ -40,12 +40,12 @@ func detectHerds(o *Observation) (found []suspicion) {
 		if ticks(met) < herdMeetings || lists*2 <= c.Requests {
 			continue
 		}
-		s := suspectLists(c)
-		s.avoidable = beyondOneEvery(informerPeriod, &c.Habit, c.Requests)
-		s.evidence = fmt.Sprintf("Listed %s within a second of up to %s other callers on %s occasions, the last at %s UTC.",
+		v := againstLists(c)
+		v.avoidable = beyondOneEvery(informerPeriod, &c.Habit, c.Requests)
+		v.evidence = fmt.Sprintf("Listed %s within a second of up to %s other callers on %s occasions, the last at %s UTC.",
 			targetOf(&c.Habit), thousands(largest-1), thousands(int64(ticks(met))), met[len(met)-1].At.Time().Format("15:04:05"))
-		s.fix = "Add random jitter to the schedule, so that it leaves the top of the minute. Better, watch instead of listing."
-		found = append(found, s)
+		v.fix = "Add random jitter to the schedule, so that it leaves the top of the minute. Better, watch instead of listing."
+		found = append(found, v)
 	}
 	return found
 }

@@ -9,7 +9,7 @@ import (
 // Heartbeats and status reports come every 10 s, and an operator in the middle of a rollout writes about twice as often.
 const churnWritesPerMinute = 15
 
-func detectWriteChurn(o *Observation) (found []suspicion) {
+func detectWriteChurn(o *Observation) (found []verdict) {
 	for i := range o.Objects {
 		h := &o.Objects[i]
 		if h.Call.Verb != "update" && h.Call.Verb != "patch" || h.Code != 0 || h.Call.Traits.Has(model.DryRun) || !sustained(h) {
@@ -23,12 +23,12 @@ func detectWriteChurn(o *Observation) (found []suspicion) {
 		if perMinute(h, h.Requests) < limit {
 			continue
 		}
-		s := suspect(h)
-		s.avoidable = beyondOneEvery(model.Minute, h, h.Requests)
-		s.evidence = fmt.Sprintf("Wrote %s %s. Each change goes to etcd and to every watcher.", targetOf(h), howOften(h, h.Requests))
-		s.fix = "Write only when something has changed, and keep timestamps and counters out of the object. " +
+		v := against(h)
+		v.avoidable = beyondOneEvery(model.Minute, h, h.Requests)
+		v.evidence = fmt.Sprintf("Wrote %s %s. Each change goes to etcd and to every watcher.", targetOf(h), howOften(h, h.Requests))
+		v.fix = "Write only when something has changed, and keep timestamps and counters out of the object. " +
 			"Check that the controller does not react to its own writes, or fight another one."
-		found = append(found, s)
+		found = append(found, v)
 	}
 	return found
 }

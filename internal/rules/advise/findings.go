@@ -16,7 +16,7 @@ type findingRule struct {
 	title string
 	// noisy says that throttling the caller would contain the load.
 	noisy  bool
-	detect func(*Observation) []suspicion
+	detect func(*Observation) []verdict
 }
 
 func findingRules() []findingRule {
@@ -44,20 +44,21 @@ func FindingKinds() []model.FindingKind {
 	return kinds
 }
 
-// suspicion is a rule's verdict on one habit.
-type suspicion struct {
+// verdict is what a rule holds against one habit.
+type verdict struct {
 	*model.Habit
 	// verb and resource may be anything.
 	verb, resource string
-	// requests are the ones to price, and avoidable is the part of them that the fix removes, from 0 to 1.
-	requests      int64
+	// requests are the ones to price. lists counts each list among them once, however many pages it took.
+	requests, lists int64
+	// avoidable is the part of the requests that the fix removes, from 0 to 1.
 	avoidable     float64
 	evidence, fix string
 }
 
-// suspect starts a suspicion about all of a habit's requests.
-func suspect(h *model.Habit) suspicion {
-	return suspicion{Habit: h, verb: h.Call.Verb, resource: h.Call.ResourceName(), requests: h.Requests}
+// against starts a verdict about all of a habit's requests.
+func against(h *model.Habit) verdict {
+	return verdict{Habit: h, verb: h.Call.Verb, resource: h.Call.ResourceName(), requests: h.Requests}
 }
 
 // Detect judges what a cluster's callers did, and prices each finding.
@@ -65,12 +66,24 @@ func Detect(o *Observation) []model.Finding {
 	o.indexUsage()
 	var findings []model.Finding
 	for _, rule := range findingRules() {
-		for _, group := range groupSuspicions(rule.detect(o)) {
+		for _, group := range groupVerdicts(rule.detect(o)) {
 			findings = append(findings, o.finding(rule, group))
 		}
 	}
 	RankFindings(findings)
 	return findings
+}
+
+// AddEarlier adds to the findings of a window's newest part those of the whole window that they lack.
+func AddEarlier(newest, whole []model.Finding) []model.Finding {
+	keyOf := func(f *model.Finding) [6]string {
+		return [...]string{string(f.Kind), f.User, f.Impersonated, f.Namespace, f.Verb, f.Resource}
+	}
+	known := map[[6]string]bool{}
+	for i := range newest {
+		known[keyOf(&newest[i])] = true
+	}
+	return append(newest, slices.DeleteFunc(whole, func(f model.Finding) bool { return known[keyOf(&f)] })...)
 }
 
 // RankFindings puts the dearest first.
@@ -82,28 +95,28 @@ func RankFindings(findings []model.Finding) {
 	})
 }
 
-// groupSuspicions joins what one fix would cure, such as one caller's reads of six ConfigMaps.
+// groupVerdicts joins what one fix would cure, such as one caller's reads of six ConfigMaps.
 // Each group has its largest habit first.
-func groupSuspicions(suspicions []suspicion) [][]suspicion {
+func groupVerdicts(verdicts []verdict) [][]verdict {
 	type key struct {
 		user, impersonated, payer, verb, resource string
 		code                                      uint16
 	}
-	slices.SortFunc(suspicions, func(a, b suspicion) int {
+	slices.SortFunc(verdicts, func(a, b verdict) int {
 		return cmp.Or(cmp.Compare(b.requests, a.requests), cmp.Compare(a.evidence, b.evidence))
 	})
-	groups := map[key][]suspicion{}
-	for _, s := range suspicions {
+	groups := map[key][]verdict{}
+	for _, v := range verdicts {
 		// No tenant can change what the control plane does, and its pace follows theirs.
-		if s.Class.Kind != model.ControlPlaneCaller {
-			k := key{s.Caller.User, s.Caller.Impersonated, s.Payer, s.verb, s.resource, s.Code}
-			groups[k] = append(groups[k], s)
+		if v.Class.Kind != model.ControlPlaneCaller {
+			k := key{v.Caller.User, v.Caller.Impersonated, v.Payer, v.verb, v.resource, v.Code}
+			groups[k] = append(groups[k], v)
 		}
 	}
 	return slices.Collect(maps.Values(groups))
 }
 
-func (o *Observation) finding(rule findingRule, group []suspicion) model.Finding {
+func (o *Observation) finding(rule findingRule, group []verdict) model.Finding {
 	lead := group[0]
 	f := model.Finding{
 		Kind: rule.kind, Cluster: o.Cluster, Title: rule.title, Evidence: lead.evidence, Fix: lead.fix,
@@ -114,12 +127,16 @@ func (o *Observation) finding(rule findingRule, group []suspicion) model.Finding
 		Noisy: rule.noisy && lead.Class.Kind != model.AnonymousCaller && lead.resource != "",
 	}
 	var avoidable float64
-	for _, s := range group {
-		f.Requests += s.requests
-		avoidable += float64(s.requests) * s.avoidable
+	for _, v := range group {
+		f.Requests, f.Lists = f.Requests+v.requests, f.Lists+v.lists
+		avoidable += float64(v.requests) * v.avoidable
 	}
 	if len(group) > 1 {
-		f.Evidence += fmt.Sprintf(" With %s more like it, that makes %s requests.", thousands(int64(len(group)-1)), thousands(f.Requests))
+		total := thousands(f.Requests) + " requests"
+		if f.Lists > 0 {
+			total = thousands(f.Lists) + " lists"
+		}
+		f.Evidence += fmt.Sprintf(" With %s more like it, that makes %s.", thousands(int64(len(group)-1)), total)
 	}
 	used := o.meanUse(lead).times(f.Requests)
 	f.Bytes = int64(used.of(model.BytesDriver))

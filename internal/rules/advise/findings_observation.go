@@ -32,8 +32,8 @@ func FindingDimensions() []model.Dimension {
 func HabitFilter(window model.Interval, earliest model.Micros, minutes int64) model.HabitFilter {
 	filter := model.HabitFilter{
 		Window: window,
-		// The floors grow with the window, so that a day's findings are not every passing burst.
-		Repeats: max(30, minutes/2), Lists: max(3, minutes/120), Restarts: max(10, minutes/10),
+		// These floors grow with the window, so that a day's findings hold a nightly job and not every passing burst.
+		Repeats: max(30, minutes/6), Restarts: max(10, minutes/30), Lists: leastLists,
 		ShortWatch: shortWatch, Clients: controlPlaneClients(),
 	}
 	planLoadSteps(&filter, earliest)
@@ -67,11 +67,11 @@ func (o *Observation) teamsOf(h *model.Habit) []string {
 	return slices.Sorted(slices.Values(o.teams[payerKey{h.Caller.User, h.Class.Component, h.Payer}]))
 }
 
-// meanUse is what one of a suspicion's requests uses: the mean of the caller's with that verb and resource.
-func (o *Observation) meanUse(s suspicion) driverUse {
-	total := o.used[useKey{s.Caller.User, s.Class.Component, s.verb, s.resource}]
+// meanUse is what one of a verdict's requests uses: the mean of the caller's with that verb and resource.
+func (o *Observation) meanUse(v verdict) driverUse {
+	total := o.used[useKey{v.Caller.User, v.Class.Component, v.verb, v.resource}]
 	// A failure stores nothing, and its answer is a few hundred bytes.
-	if total.Requests == 0 || s.Code != 0 {
+	if total.Requests == 0 || v.Code != 0 {
 		return useOf(model.Quantities{Requests: model.OneRequest})
 	}
 	use := useOf(total)

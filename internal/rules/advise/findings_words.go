@@ -57,10 +57,15 @@ func targetOf(h *model.Habit) string {
 	return text
 }
 
-// eachAnswer words the mean size of a suspicion's answers, as a sentence to append.
-func (o *Observation) eachAnswer(s suspicion) string {
-	if size := o.meanUse(s).of(model.BytesDriver); size >= 1 {
-		return fmt.Sprintf(" An answer is about %s.", humanize.Bytes(uint64(size)))
+// eachAnswer words the mean size of a verdict's answers, as a sentence to append. A list's answer is all of its pages.
+func (o *Observation) eachAnswer(v verdict) string {
+	size := o.meanUse(v).of(model.BytesDriver)
+	switch {
+	case size < 1:
+		return ""
+	case v.lists > 0 && v.requests > v.lists:
+		pages := float64(v.requests) / float64(v.lists)
+		return fmt.Sprintf(" A list is about %s, in %s pages.", humanize.Bytes(uint64(size*pages)), humanize.FtoaWithDigits(max(pages, 1.1), 1))
 	}
-	return ""
+	return fmt.Sprintf(" An answer is about %s.", humanize.Bytes(uint64(size)))
 }

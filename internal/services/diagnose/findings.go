@@ -3,7 +3,6 @@ package diagnose
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -11,11 +10,14 @@ import (
 	"github.com/kubetoll/kubetoll/attribute"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/rules/advise"
-	"github.com/kubetoll/kubetoll/internal/rules/billing"
 )
 
-// Half an hour shows six ticks of the slowest timer that counts as polling.
-const shortestWindow = 30 * model.Minute
+const (
+	// Half an hour shows six ticks of the slowest timer that counts as polling.
+	shortestWindow = 30 * model.Minute
+	// maxEarlierCallers bounds the callers that are judged over all of a busy cluster's window.
+	maxEarlierCallers = 200
+)
 
 // Findings looks for wasteful and suspect callers, and prices what they do.
 func (s *Service) Findings(ctx context.Context, query model.FindingsQuery) (model.Findings, error) {
@@ -36,93 +38,61 @@ func (s *Service) Findings(ctx context.Context, query model.FindingsQuery) (mode
 		if held.To <= period.From {
 			continue
 		}
-		window := model.Interval{From: max(held.From, period.From), To: held.To}
+		whole := look{cluster: cluster, window: model.Interval{From: max(held.From, period.From), To: held.To}, earliest: held.From, bill: query.Bill}
 		if query.Window > 0 {
-			window.From = max(window.From, window.To-query.Window)
+			whole.window.From = max(whole.window.From, held.To-query.Window)
 		}
-		if query.Requests > 0 {
-			enough, err := s.store.StartOfNewest(ctx, cluster, window, query.Requests)
-			if err != nil {
-				return findings, err
-			}
-			if start := min(enough, window.To-shortestWindow); start > window.From {
-				window.From, findings.Shortened = start, true
-			}
-		}
-		observation, err := s.observe(ctx, cluster, window, held.From, query.Bill)
+		rows, shortened, err := s.findIn(ctx, whole, query.Requests)
 		if err != nil {
 			return findings, err
 		}
-		findings.Rows = append(findings.Rows, advise.Detect(observation)...)
-		findings.Windows = append(findings.Windows, model.Extent{Cluster: cluster, Interval: window})
+		findings.Rows, findings.Shortened = append(findings.Rows, rows...), findings.Shortened || shortened
+		findings.Windows = append(findings.Windows, model.Extent{Cluster: cluster, Interval: whole.window})
 	}
 	advise.RankFindings(findings.Rows)
 	return findings, nil
 }
 
-func (s *Service) observe(ctx context.Context, cluster string, window model.Interval, earliest model.Micros, bill *model.Money) (_ *advise.Observation, err error) {
-	// Usage is kept by the quarter-hour, so rates are taken over whole ones.
-	quarters := model.Interval{From: window.From.Floor(model.Quarter), To: (window.To + model.Quarter - 1).Floor(model.Quarter)}
-	o := &advise.Observation{Cluster: cluster}
-	var (
-		minutes []model.Moment
-		whole   model.Report
-		book    *billing.Book
-	)
-	filter := model.Filter{model.DimCluster: {cluster}}
-	group, groupCtx := errgroup.WithContext(ctx)
+// findIn is quick about a window of more than the given requests, unless that is zero. Most callers do all day what they
+// do in its newest part, and are judged by that. Usage shows the others, such as nightly jobs, and only their
+// requests are read for all of the window.
+func (s *Service) findIn(ctx context.Context, whole look, requests int64) (found []model.Finding, shortened bool, err error) {
+	newest := whole
+	if requests > 0 {
+		enough, err := s.store.StartOfNewest(ctx, whole.cluster, whole.window, requests)
+		if err != nil {
+			return nil, false, err
+		}
+		newest.window.From = max(whole.window.From, min(enough, whole.window.To-shortestWindow))
+	}
+	if newest.window == whole.window {
+		found, err = s.detect(ctx, whole)
+		return found, false, err
+	}
+	var earlier []model.Finding
+	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
-		if minutes, err = s.store.RequestsByMinute(groupCtx, cluster, quarters); err != nil {
-			return err
-		}
-		within := int64(0)
-		for _, minute := range minutes {
-			if minute.At+model.Minute > window.From && minute.At < window.To {
-				within++
-			}
-		}
-		o.Filter = advise.HabitFilter(window, earliest, within)
-		o.Habits, err = s.store.Habits(groupCtx, cluster, o.Filter)
+		found, err = s.detect(ctx, newest)
 		return err
 	})
-	group.Go(func() error {
-		// As in a report, a bill that is given takes the place of statements.
-		snapshot, err := s.reports.Snapshot(groupCtx, bill == nil)
-		if err == nil {
-			book, err = snapshot.Book(groupCtx, model.ReportQuery{Period: quarters, Filter: filter})
-		}
-		if err == nil {
-			whole, err = book.Report(groupCtx, nil, filter, false)
+	group.Go(func() (err error) {
+		if whole.users, err = s.earlierCallers(ctx, whole, newest.window.From); err == nil {
+			earlier, err = s.detect(ctx, whole)
 		}
 		return err
 	})
 	if err := group.Wait(); err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	if len(whole.Months) > 0 && len(minutes) > 0 {
-		// A window may span months. The newest has the prices that will go on.
-		month := slices.MaxFunc(whole.Months, func(a, b model.ReportMonth) int { return cmp.Compare(a.Month, b.Month) })
-		// Minutes without requests were not observed, and the first and last only in part.
-		observed := min(model.Micros(len(minutes))*model.Minute, max(window.To, minutes[len(minutes)-1].At)-min(window.From, minutes[0].At+model.Minute))
-		o.Prices = advise.PriceWindow(s.config(), &month.PricedMonth, bill, whole.Total.Quantities, observed)
-	}
-	if filter[model.DimUser] = s.classifyHabits(&o.Habits); len(filter[model.DimUser]) > 0 {
-		o.Usage, err = book.Quantities(ctx, advise.FindingDimensions(), filter)
-	}
-	return o, err
+	return advise.AddEarlier(found, earlier), true, nil
 }
 
-// classifyHabits says who is behind each habit and who pays. It returns the users outside the control plane.
-func (s *Service) classifyHabits(habits *model.Habits) []string {
-	rules, users := s.config().Rules(), map[string]bool{}
-	habits.Each(func(h *model.Habit) {
-		h.Class = attribute.Classify(rules, h.Caller)
-		sample := model.Request{Caller: h.Caller, Call: h.Call, Namespace: h.Namespace, Name: h.Name, FieldSelector: h.FieldSelector, Code: h.Code}
-		// What is split over all namespaces is the platform's to fix.
-		h.Payer = cmp.Or(attribute.ChargedNamespace(rules, &sample), model.Platform)
-		if h.Class.Kind != model.ControlPlaneCaller {
-			users[h.Caller.User] = true
-		}
+// earlierCallers never returns nil, which would stand for all.
+func (s *Service) earlierCallers(ctx context.Context, whole look, newestFrom model.Micros) ([]string, error) {
+	ranked, err := s.store.EarlierUsers(ctx, whole.cluster, whole.window, newestFrom, 2*maxEarlierCallers)
+	rules := s.config().Rules()
+	ranked = slices.DeleteFunc(ranked, func(user string) bool {
+		return attribute.Classify(rules, &model.Caller{User: user}).Kind == model.ControlPlaneCaller
 	})
-	return slices.Sorted(maps.Keys(users))
+	return append([]string{}, ranked[:min(len(ranked), maxEarlierCallers)]...), err
 }

@@ -160,10 +160,40 @@ func TestFindingsLookAtTheNewestDataOfTheirPeriod(t *testing.T) {
 			t.Errorf("%+v finds %s, want %s", query, got, want)
 		}
 	}
-	for requests, want := range map[int64]string{100: "[current hot-get]", 1800: "[current hot-get]", 3000: "[current hot-get fixed hot-get]"} {
-		if got := fmt.Sprint(verdicts(findings(r, model.FindingsQuery{Requests: requests}))); got != want {
-			t.Errorf("the newest %d requests show %s, want %s", requests, got, want)
-		}
+}
+
+func TestJobsThatRanBeforeABusyClustersNewestRequestsAreFound(t *testing.T) {
+	t.Parallel()
+	const night = 2 * model.Hour
+	w := script.NewWorkload(1, model.Day)
+	account := func(name string) string { return script.AccountOf("ops", name) }
+	w.Every(20*model.Second, script.Request(account("steady"), "list", "pods", "ops"))
+	w.Every(30*model.Second, script.Request(account("calm"), "get", "configmaps", "ops/settings"))
+	w.Between(night, night+3*model.Minute, 30*model.Second, script.Request(account("backup"), "list", "secrets", "", script.Paged))
+	w.Between(night, night+5*model.Minute, model.Second, script.Request(account("waiter"), "get", "secrets", "ops/key", script.Failing(404)))
+	w.At(night, script.Request(account("calm"), "get", "cronjobs.batch", "ops/a", func(r *model.Request) { r.Call.Traits = model.Deprecated }))
+	// Its last run is among the newest requests, at twice the day's rate.
+	w.Between(50*model.Minute, model.Day, model.Hour, script.Request(account("hourly"), "list", "pods", "", script.Paged))
+	for page := range model.Micros(40) {
+		w.Between(50*model.Minute+page+1, model.Day, model.Hour,
+			script.Request(account("hourly"), "list", "pods", "", script.Paged, func(r *model.Request) { r.Call.Traits = model.Continued }))
+	}
+	r := servicetest.Settled(t, w.Requests)
+
+	quick, err := r.Diagnose.Findings(t.Context(), model.FindingsQuery{Window: model.Day, Requests: 100})
+	r.Must(err)
+	const want = "[backup cluster-wide-list backup list-polling calm deprecated-api hourly cluster-wide-list steady list-polling waiter error-loop]"
+	if got := fmt.Sprint(verdicts(quick.Rows)); got != want || len(quick.Rows) != 6 || !quick.Shortened {
+		t.Errorf("%d findings: %s, want %s", len(quick.Rows), got, want)
+	}
+	// Each is what a look at every request gives, but for the caller that the newest requests show as it is.
+	thorough := findings(r, model.FindingsQuery{Window: model.Day})
+	isSteady := func(f model.Finding) bool { return f.Component == "steady" }
+	if steady := slices.IndexFunc(quick.Rows, isSteady); steady < 0 || quick.Rows[steady].Lists != 90 {
+		t.Errorf("the steady poller should be judged by half an hour: %+v", quick.Rows)
+	}
+	if diff := cmp.Diff(slices.DeleteFunc(thorough, isSteady), slices.DeleteFunc(quick.Rows, isSteady)); diff != "" {
+		t.Errorf("(-thorough +quick):\n%s", diff)
 	}
 }
 
