@@ -147,6 +147,14 @@ func TestARealControlPlaneIsObserved(t *testing.T) {
 	})
 }
 
+// awaitWindow lets a whole scrape window pass, which keeps the requests before it apart from those after. One scrape
+// of each replica would not do: on a busy machine it may have read its counters well before the time that it carries.
+func (c *observedCluster) awaitWindow(t *testing.T) {
+	t.Helper()
+	c.awaitSQL(t, fmt.Sprintf(`SELECT countIf(later > 1) FROM (
+		SELECT uniqExact(at) AS later FROM scrapes WHERE component = 'apiserver' AND at > %d GROUP BY instance)`, time.Now().UnixMicro()), "2")
+}
+
 func (c *observedCluster) testSizes(t *testing.T) {
 	proxy := c.CountingProxy(t)
 	traced := c.ClientAt(proxy.URL, c.Token(t, "traced"))
@@ -167,12 +175,13 @@ func (c *observedCluster) testSizes(t *testing.T) {
 			return answer.Err
 		})
 	}
+	c.awaitWindow(t)
 	for range 10 {
 		list("traced", traced, "/api/v1/configmaps")
 		list("system:serviceaccount:big:poller", c.ClientAt(proxy.URL, big), "/api/v1/namespaces/big/configmaps")
 		list("system:serviceaccount:big:poller", c.ClientAt(c.APIServers[1].URL, big), "/api/v1/namespaces/big/configmaps")
 	}
-	c.awaitSQL(t, fmt.Sprintf("SELECT uniqExact(instance) FROM scrapes WHERE component = 'apiserver' AND at > %d", time.Now().UnixMicro()), "2")
+	c.awaitWindow(t)
 	for range 20 {
 		list("system:serviceaccount:small:poller", c.ClientAt(proxy.URL, small), "/api/v1/namespaces/small/configmaps")
 	}
@@ -193,7 +202,7 @@ func (c *observedCluster) testSizes(t *testing.T) {
 				evidence, tolerance = "measured", 0
 			}
 			if bytes := got[[2]string{user, evidence}]; bytes == 0 || math.Abs(bytes-want) > tolerance {
-				return fmt.Errorf("%s has %.0f %s bytes, want %.0f", user, bytes, evidence, want)
+				return fmt.Errorf("%s has %.0f %s bytes, want %.0f, in %v", user, bytes, evidence, want, got)
 			}
 		}
 		return nil
