@@ -195,9 +195,9 @@ func (r *Run) Conclude() (usage model.UsageRows, summary []byte) {
 		spent = r.estimateCPU(&cpu.Learned{})
 	}
 	summary = r.writeSummary(report, estimate, spent)
-	fit := &model.CPUFit{}
+	fit, scans := &model.CPUFit{}, new([]model.Scan)
 	r.tracer = nil
-	return model.UsageRows{Texts: r.texts, CPUFit: fit, Rows: func(yield func(*model.UsageRow) bool) {
+	return model.UsageRows{Texts: r.texts, CPUFit: fit, Scans: scans, Rows: func(yield func(*model.UsageRow) bool) {
 		remembered := recall(r.closing, r.earlier)
 		known := r.knowledge(remembered, report)
 		if len(r.earlier) > 0 || r.closing.Data != nil || r.inventory != nil {
@@ -207,7 +207,7 @@ func (r *Run) Conclude() (usage model.UsageRows, summary []byte) {
 		if spent == nil {
 			spent = r.estimateCPU(&remembered.cpu)
 		}
-		*fit = spent.Fit
+		*fit, *scans = spent.Fit, r.scans(spent)
 		r.usage(known.Census, spent, yield)
 	}}, summary
 }

@@ -118,10 +118,10 @@ func (s *Store) EarlierUsers(ctx context.Context, cluster string, window model.I
 	// Usage is kept by the quarter-hour. One that newestFrom cuts may hold a job that ended just before.
 	window.From, newestFrom = window.From.Floor(model.Quarter), (newestFrom + model.Quarter - 1).Floor(model.Quarter)
 	var user string
-	err = s.eachTemplateRow(ctx, []any{&user}, func() error {
+	err = s.eachClusterTemplateRow(ctx, cluster, []any{new(string), &user}, func() error {
 		users = append(users, user)
 		return nil
-	}, "earlier_users", publishedRows{"usage", cluster, []model.Interval{window}}, clickhouse.Named("limit", limit),
+	}, "earlier_users", publishedRows{"usage", []model.Interval{window}}, clickhouse.Named("limit", limit),
 		clickhouse.Named("newest", int64(newestFrom/model.Second)), clickhouse.Named("few_millionths", int64(fewLists*model.OneRequest)),
 		clickhouse.Named("quarters", int64((window.To-window.From)/model.Quarter)),
 		clickhouse.Named("newest_part", float64(window.To-newestFrom)/float64(window.To-window.From)))

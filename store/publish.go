@@ -22,15 +22,16 @@ type Publisher struct {
 	// One chunk fills while the other is inserted.
 	filling, spare *usageChunk
 	inserting      errgroup.Group
-	// fits waits for each added run to be published.
-	fits map[model.RunID]*model.CPUFit
+	// These wait for each added run to be published.
+	fits  map[model.RunID]*model.CPUFit
+	scans map[model.RunID]*[]model.Scan
 }
 
 // NewPublisher returns a Publisher for one cluster or, if none is named, for those that the runs name.
 // Its last call must be Publish or Abandon.
 func (s *Store) NewPublisher(cluster string) *Publisher {
 	return &Publisher{
-		store: s, cluster: cluster, fits: map[model.RunID]*model.CPUFit{},
+		store: s, cluster: cluster, fits: map[model.RunID]*model.CPUFit{}, scans: map[model.RunID]*[]model.Scan{},
 		filling: &usageChunk{places: map[payerKey]int{}}, spare: &usageChunk{places: map[payerKey]int{}},
 	}
 }
@@ -38,7 +39,7 @@ func (s *Store) NewPublisher(cluster string) *Publisher {
 // Add takes a run's usage, which does not show yet.
 func (p *Publisher) Add(ctx context.Context, run model.Run, usage model.UsageRows) error {
 	from := newUsageSource(cmp.Or(p.cluster, run.Cluster), &run, usage.Texts)
-	p.fits[run.ID] = usage.CPUFit
+	p.fits[run.ID], p.scans[run.ID] = usage.CPUFit, usage.Scans
 	clear(p.filling.places)
 	var quarter model.Micros
 	for row := range usage.Rows {
@@ -75,6 +76,7 @@ func (p *Publisher) Publish(ctx context.Context, results []model.RunResult) erro
 		return err
 	}
 	defer clear(p.fits)
+	defer clear(p.scans)
 	return p.store.insert(ctx, "runs",
 		columnOf("cluster", results, func(r *model.RunResult) string { return cmp.Or(p.cluster, r.Cluster) }),
 		columnOf("grain", results, func(r *model.RunResult) string { return string(r.Grain) }),
@@ -86,6 +88,7 @@ func (p *Publisher) Publish(ctx context.Context, results []model.RunResult) erro
 		columnOf("summary_digest", results, func(r *model.RunResult) uint64 { return r.SummaryDigest }),
 		columnOf("attribution", results, func(r *model.RunResult) uint32 { return r.Attribution }),
 		columnOf("cpu_fit", results, func(r *model.RunResult) string { return packFit(p.fits[r.ID]) }),
+		columnOf("scans", results, func(r *model.RunResult) string { return packScans(p.scans[r.ID]) }),
 		columnOf("summary", results, func(r *model.RunResult) string { return string(r.Summary) }),
 	)
 }

@@ -67,8 +67,9 @@ type UsageRow struct {
 type UsageRows struct {
 	Texts *Texts
 	Rows  iter.Seq[*UsageRow]
-	// CPUFit may be nil. It is filled once the rows have been read.
+	// CPUFit and Scans may be nil. They are filled once the rows have been read.
 	CPUFit *CPUFit
+	Scans  *[]Scan
 }
 
 // RowsOf gives usage as rows.

@@ -87,13 +87,13 @@ The users with a kind of call that the time since @newest tells too little of, b
 half of its usual rate, or is a list that comes seldom. The argument is a publishedRows.
 */}}
 {{define "earlier_users"}}
-SELECT user FROM (
-    SELECT user, sum(cpu_micros) AS cpu, sum(request_millionths) AS millionths,
+SELECT cluster, user FROM (
+    SELECT cluster, user, sum(cpu_micros) AS cpu, sum(request_millionths) AS millionths,
         sumIf(request_millionths, quarter >= toDateTime(@newest, 'UTC')) AS newest
     FROM {{template "published_rows" .}} AND {{template "judged_user"}}
-    GROUP BY user, verb, resource
+    GROUP BY cluster, user, verb, resource
     HAVING newest < millionths * @newest_part / 2
         OR verb = 'list' AND (newest < @few_millionths OR uniqIf(quarter, verb = 'list') < @quarters * 3 / 4)
 )
-GROUP BY user ORDER BY sum(cpu) DESC, sum(millionths) DESC, user LIMIT @limit
+GROUP BY cluster, user ORDER BY sum(cpu) DESC, sum(millionths) DESC, user LIMIT @limit BY cluster
 {{end}}

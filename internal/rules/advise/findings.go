@@ -23,6 +23,7 @@ func findingRules() []findingRule {
 	return []findingRule{
 		{"list-polling", "Polls a list that it could watch", true, detectListPolling},
 		{"cluster-wide-list", "Lists the whole cluster unpaged or unfiltered", true, detectClusterWideLists},
+		{"wasteful-scan", "Makes the apiserver scan much to return little", true, detectWastefulScans},
 		{"hot-get", "Keeps reading one object", true, detectHotGets},
 		{"error-loop", "Retries a failing request in a loop", true, detectErrorLoops},
 		{"watch-restarts", "Keeps restarting a watch", true, detectWatchRestarts},
@@ -51,6 +52,8 @@ type verdict struct {
 	verb, resource string
 	// requests are the ones to price. lists counts each list among them once, however many pages it took.
 	requests, lists int64
+	// used, unless nil, is what such requests used, where more is known than the caller's mean.
+	used *model.Quantities
 	// avoidable is the part of the requests that the fix removes, from 0 to 1.
 	avoidable     float64
 	evidence, fix string
@@ -127,9 +130,11 @@ func (o *Observation) finding(rule findingRule, group []verdict) model.Finding {
 		Noisy: rule.noisy && lead.Class.Kind != model.AnonymousCaller && lead.resource != "",
 	}
 	var avoidable float64
+	var used driverUse
 	for _, v := range group {
 		f.Requests, f.Lists = f.Requests+v.requests, f.Lists+v.lists
 		avoidable += float64(v.requests) * v.avoidable
+		used.add(o.meanUse(v), v.requests)
 	}
 	if len(group) > 1 {
 		total := thousands(f.Requests) + " requests"
@@ -138,7 +143,6 @@ func (o *Observation) finding(rule findingRule, group []verdict) model.Finding {
 		}
 		f.Evidence += fmt.Sprintf(" With %s more like it, that makes %s.", thousands(int64(len(group)-1)), total)
 	}
-	used := o.meanUse(lead).times(f.Requests)
 	f.Bytes = int64(used.of(model.BytesDriver))
 	o.Prices.price(&f, used, avoidable/float64(f.Requests))
 	return f

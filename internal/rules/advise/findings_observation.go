@@ -15,7 +15,9 @@ type Observation struct {
 	Filter  model.HabitFilter
 	model.Habits
 	// Usage is the window's report by FindingDimensions. It must cover the callers that have habits.
-	Usage  []model.ReportRow
+	Usage []model.ReportRow
+	// Scans covers the window, and may reach beyond it.
+	Scans  []model.Scan
 	Prices FindingPrices
 
 	used  map[useKey]model.Quantities
@@ -70,6 +72,9 @@ func (o *Observation) teamsOf(h *model.Habit) []string {
 // meanUse is what one of a verdict's requests uses: the mean of the caller's with that verb and resource.
 func (o *Observation) meanUse(v verdict) driverUse {
 	total := o.used[useKey{v.Caller.User, v.Class.Component, v.verb, v.resource}]
+	if v.used != nil {
+		total = *v.used
+	}
 	// A failure stores nothing, and its answer is a few hundred bytes.
 	if total.Requests == 0 || v.Code != 0 {
 		return useOf(model.Quantities{Requests: model.OneRequest})

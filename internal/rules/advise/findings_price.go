@@ -20,11 +20,10 @@ func useOf(q model.Quantities) (use driverUse) {
 
 func (u driverUse) of(driver model.Driver) float64 { return u[driver.Index()] }
 
-func (u driverUse) times(requests int64) driverUse {
+func (u *driverUse) add(each driverUse, requests int64) {
 	for i := range u {
-		u[i] *= float64(requests)
+		u[i] += each[i] * float64(requests)
 	}
-	return u
 }
 
 // FindingPrices turns use during a window into money for a month that goes on like that window.

@@ -181,6 +181,34 @@ func TestEachRuleOnBothSidesOfItsThreshold(t *testing.T) {
 	}
 }
 
+func TestAScanIsWastefulIfItIsLargeNarrowAndRepeated(t *testing.T) {
+	t.Parallel()
+	detect := func(habits model.Habits, scanned, returned int64) []model.Finding {
+		o := observed(habits, 5_000_000)
+		o.Scans = []model.Scan{{
+			ScanKey:  model.ScanKey{User: tenant, Resource: "pods", Namespace: "web", Selectors: "app=cart"},
+			Requests: 100, Bytes: 100 * 9000, CPUMicros: 100 * 40_000, Scanned: 100 * scanned, Returned: 100 * returned,
+		}}
+		return slices.DeleteFunc(Detect(o), func(f model.Finding) bool { return f.Kind != "wasteful-scan" })
+	}
+	often := func() model.Habits { return listed("pods web", 30, 10*model.Second, labelled) }
+	for name, found := range map[string][]model.Finding{
+		"a small scan":      detect(often(), 199, 1),
+		"a wide selector":   detect(often(), 800, 81),
+		"an informer":       detect(with(often(), watched), 800, 3),
+		"a rollout's wait":  detect(listed("pods web", 30, 2*model.Second, labelled), 800, 3),
+		"another namespace": detect(listed("pods db", 30, 10*model.Second, labelled), 800, 3),
+	} {
+		if len(found) > 0 {
+			t.Errorf("%s raises %+v", name, found)
+		}
+	}
+	found := detect(with(often(), func(c *model.CollectionHabit) { c.LaterPages = c.Requests }), 400, 3)
+	if len(found) != 1 || found[0].Bytes != 60*9000 || !strings.HasSuffix(found[0].Evidence, "about 800 objects to return 6, and takes 80 ms of CPU.") {
+		t.Errorf("lists of two pages raise %+v", found)
+	}
+}
+
 func TestThePagesOfAListAreOneList(t *testing.T) {
 	t.Parallel()
 	inThreePages := func(c *model.CollectionHabit) { c.LaterPages = 2 * c.Requests }

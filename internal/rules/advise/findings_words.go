@@ -51,10 +51,14 @@ func targetOf(h *model.Habit) string {
 	case h.Call.Verb == "list" || h.Call.Verb == "watch":
 		text += " across the cluster"
 	}
-	if selectors := strings.Trim(h.LabelSelector+","+h.FieldSelector, ","); selectors != "" {
+	if selectors := selectorsOf(h); selectors != "" {
 		text += fmt.Sprintf(" with %.120s", selectors)
 	}
 	return text
+}
+
+func selectorsOf(h *model.Habit) string {
+	return strings.Trim(h.LabelSelector+","+h.FieldSelector, ",")
 }
 
 // eachAnswer words the mean size of a verdict's answers, as a sentence to append. A list's answer is all of its pages.

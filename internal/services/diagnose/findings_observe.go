@@ -60,6 +60,10 @@ func (s *Service) observe(ctx context.Context, l look) (_ *advise.Observation, e
 		o.Habits, err = s.store.Habits(groupCtx, cluster, o.Filter)
 		return err
 	})
+	group.Go(func() (err error) {
+		o.Scans, err = s.store.Scans(groupCtx, cluster, window)
+		return err
+	})
 	group.Go(func() error {
 		// As in a report, a bill that is given takes the place of statements.
 		snapshot, err := s.reports.Snapshot(groupCtx, l.bill == nil)

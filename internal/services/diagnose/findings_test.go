@@ -2,6 +2,7 @@ package diagnose_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/kubetoll/kubetoll/attribute"
 	"github.com/kubetoll/kubetoll/ingest/logfile"
+	"github.com/kubetoll/kubetoll/ingest/metrics"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/recordings"
 	"github.com/kubetoll/kubetoll/internal/rules/advise"
@@ -62,6 +64,10 @@ func TestEachKindOfFindingIsFoundAmongWellBehavedCallers(t *testing.T) {
 	w.Every(4*model.Second, script.Request("", "list", "nodes", "", script.Failing(401)))
 	w.Every(11*model.Second, script.Request(tenant("flapper"), "watch", "pods", "web", script.Lasting(10*model.Second)))
 	w.Every(2*model.Second, script.Request(tenant("stamper"), "patch", "deployments.apps/status", "web/cart"))
+	for i := range 600 {
+		w.At(0, script.Request("ann", "create", "services", fmt.Sprint("crowded/s", i), func(r *model.Request) { r.Code = 201 }))
+	}
+	w.Every(6*model.Minute, script.Request(tenant("seeker"), "list", "services", "crowded", func(r *model.Request) { r.LabelSelector = "name=needle" }))
 	var spans []model.Span
 	traced := len(w.Requests)
 	w.Every(10*model.Second, script.Request(tenant("script"), "list", "pods", "web", script.UsingAgent("OpenAPI-Generator/31.0.0/python")))
@@ -75,7 +81,7 @@ func TestEachKindOfFindingIsFoundAmongWellBehavedCallers(t *testing.T) {
 	want := []string{
 		"(anonymous) error-loop", "backup cluster-wide-list", "fast-poller list-polling", "flapper watch-restarts", "grower load-jump",
 		"impostor forged-user-agent", "legacy deprecated-api", "loop-403 error-loop", "loop-404 error-loop", "loop-409 error-loop",
-		"loop-429 error-loop", "reloader hot-get", "script json-client", "script list-polling", "slow-poller list-polling", "stamper write-churn",
+		"loop-429 error-loop", "reloader hot-get", "script json-client", "script list-polling", "seeker wasteful-scan", "slow-poller list-polling", "stamper write-churn",
 	}
 	for i := range 5 {
 		// A CronJob's pod lands on another node each time, and starts up to a second late.
@@ -222,6 +228,42 @@ func TestFindingsOnRecordingsNameThePlantedOffenders(t *testing.T) {
 			if !accused[offender] {
 				t.Errorf("%s: %s was missed", name, offender)
 			}
+		}
+	}
+}
+
+func TestAWastefulScanIsPricedByItsCPU(t *testing.T) {
+	t.Parallel()
+	for name, want := range map[string]string{"cpu-cache": "[selector]", "cpu-etcd": "[selector]", "midlife": "[]"} {
+		requests, err := logfile.ReadFile(recordings.Path(name, "audit.log.gz"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		batch := model.Batch{Cluster: "prod"}
+		err = metrics.ReadDir(recordings.Path(name, "metrics"), func(scrape model.Scrape) error {
+			batch.Scrapes = append(batch.Scrapes, scrape)
+			return nil
+		}, func(model.Reject) {})
+		r := servicetest.Settled(t, requests)
+		r.Must(errors.Join(err, r.Writer.Write(t.Context(), batch)))
+		r.Settle()
+		bill := model.Money(1_000_000)
+		var accused []string
+		for _, f := range findings(r, model.FindingsQuery{Bill: &bill}) {
+			if f.Kind != "wasteful-scan" {
+				continue
+			}
+			accused = append(accused, f.Namespace)
+			t.Logf("%s: %s", name, f.Evidence)
+			// This tenant does nothing else.
+			report, err := r.Reports.Report(t.Context(), model.ReportQuery{Bill: &bill, Filter: model.Filter{model.DimUser: {f.User}}})
+			r.Must(err)
+			if billed := float64(report.Total.Cost); math.Abs(float64(f.Cost)-billed) > billed/50 || f.Saving < f.Cost*9/10 {
+				t.Errorf("%s: the tenant is billed %.0f, and its finding is %+v", name, billed, f)
+			}
+		}
+		if fmt.Sprint(accused) != want {
+			t.Errorf("%s: %v are accused, want %s", name, accused, want)
 		}
 	}
 }
