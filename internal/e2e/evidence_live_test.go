@@ -148,7 +148,7 @@ func TestARealControlPlaneIsObserved(t *testing.T) {
 }
 
 // awaitWindow lets a whole scrape window pass, which keeps the requests before it apart from those after. One scrape
-// of each replica would not do: on a busy machine it may have read its counters well before the time that it carries.
+// of each replica would not do: on a busy machine a request may be logged on one side of it and counted on the other.
 func (c *observedCluster) awaitWindow(t *testing.T) {
 	t.Helper()
 	c.awaitSQL(t, fmt.Sprintf(`SELECT countIf(later > 1) FROM (

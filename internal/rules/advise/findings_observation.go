@@ -9,6 +9,9 @@ import (
 // client-go renews a watch after 5 to 10 minutes. That is the pace of a well-behaved reader.
 const informerPeriod = 5 * model.Minute
 
+// failureCPUMicros is about what a refusal costs. It stands in where a caller's mean is mostly that of its successes.
+const failureCPUMicros = 2000
+
 // Observation is all that findings know of one cluster during a window.
 type Observation struct {
 	Cluster string
@@ -75,9 +78,16 @@ func (o *Observation) meanUse(v verdict) driverUse {
 	if v.used != nil {
 		total = *v.used
 	}
-	// A failure stores nothing, and its answer is a few hundred bytes.
-	if total.Requests == 0 || v.Code != 0 {
+	if total.Requests == 0 {
 		return useOf(model.Quantities{Requests: model.OneRequest})
+	}
+	if v.Code != 0 {
+		// A failure stores nothing, and its answer is a few hundred bytes.
+		cpu := total.CPUMicros / max(1, total.Requests/model.OneRequest)
+		if 2*v.requests*model.OneRequest < total.Requests {
+			cpu = min(cpu, failureCPUMicros)
+		}
+		return useOf(model.Quantities{Requests: model.OneRequest, CPUMicros: cpu})
 	}
 	use := useOf(total)
 	for i, requests := 0, use.of(model.RequestsDriver); i < len(use); i++ {

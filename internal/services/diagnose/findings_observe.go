@@ -12,6 +12,7 @@ import (
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/rules/advise"
 	"github.com/kubetoll/kubetoll/internal/rules/billing"
+	"github.com/kubetoll/kubetoll/internal/services/report"
 )
 
 // look is the requests that one pass of the rules judges.
@@ -73,6 +74,10 @@ func (s *Service) observe(ctx context.Context, l look) (_ *advise.Observation, e
 		if err == nil {
 			whole, err = book.Report(groupCtx, nil, filter, false)
 		}
+		if err == nil && (quarters.To-1).Floor(model.Hour) < quarters.From {
+			// Storage counts at the start of each hour. Without one its pool would seem unused, and swell the others.
+			whole.Months, err = monthsOf(groupCtx, snapshot, model.Interval{From: quarters.From.Floor(model.Hour), To: quarters.To}, filter)
+		}
 		return err
 	})
 	if err := group.Wait(); err != nil {
@@ -89,6 +94,15 @@ func (s *Service) observe(ctx context.Context, l look) (_ *advise.Observation, e
 		o.Usage, err = book.Quantities(ctx, advise.FindingDimensions(), filter)
 	}
 	return o, err
+}
+
+func monthsOf(ctx context.Context, snapshot *report.Snapshot, period model.Interval, filter model.Filter) ([]model.ReportMonth, error) {
+	book, err := snapshot.Book(ctx, model.ReportQuery{Period: period, Filter: filter})
+	if err != nil {
+		return nil, err
+	}
+	whole, err := book.Report(ctx, nil, filter, false)
+	return whole.Months, err
 }
 
 // classifyHabits says who is behind each habit and who pays. It returns the users outside the control plane.

@@ -67,12 +67,13 @@ func TestEachKindOfFindingIsFoundAmongWellBehavedCallers(t *testing.T) {
 	for i := range 600 {
 		w.At(0, script.Request("ann", "create", "services", fmt.Sprint("crowded/s", i), func(r *model.Request) { r.Code = 201 }))
 	}
-	w.Every(6*model.Minute, script.Request(tenant("seeker"), "list", "services", "crowded", func(r *model.Request) { r.LabelSelector = "name=needle" }))
 	var spans []model.Span
 	traced := len(w.Requests)
 	w.Every(10*model.Second, script.Request(tenant("script"), "list", "pods", "web", script.UsingAgent("OpenAPI-Generator/31.0.0/python")))
+	w.Every(6*model.Minute, script.Request(tenant("seeker"), "list", "services", "crowded", func(r *model.Request) { r.LabelSelector = "name=needle" }))
 	for _, r := range w.Requests[traced:] {
-		spans = append(spans, model.Span{ID: r.ID.UUID, Start: r.Received, End: r.Ended, WireBytes: 500_000})
+		bytes := map[string]int64{"pods": 500_000, "services": 900}[r.Call.Resource]
+		spans = append(spans, model.Span{ID: r.ID.UUID, Start: r.Received, End: r.Ended, WireBytes: bytes})
 	}
 	w.At(0, script.Request(tenant("legacy"), "get", "cronjobs.batch", "web/report", func(r *model.Request) { r.Call.Traits, r.Call.RemovedIn = model.Deprecated, "1.25" }))
 	w.At(0, script.Request(tenant("impostor"), "get", "nodes", "/node-1", script.UsingAgent("kubelet/v1.34.3")))
@@ -188,8 +189,8 @@ func TestJobsThatRanBeforeABusyClustersNewestRequestsAreFound(t *testing.T) {
 
 	quick, err := r.Diagnose.Findings(t.Context(), model.FindingsQuery{Window: model.Day, Requests: 100})
 	r.Must(err)
-	const want = "[backup cluster-wide-list backup list-polling calm deprecated-api hourly cluster-wide-list steady list-polling waiter error-loop]"
-	if got := fmt.Sprint(verdicts(quick.Rows)); got != want || len(quick.Rows) != 6 || !quick.Shortened {
+	const want = "[backup list-polling calm deprecated-api hourly cluster-wide-list steady list-polling waiter error-loop]"
+	if got := fmt.Sprint(verdicts(quick.Rows)); got != want || len(quick.Rows) != 5 || !quick.Shortened {
 		t.Errorf("%d findings: %s, want %s", len(quick.Rows), got, want)
 	}
 	// Each is what a look at every request gives, but for the caller that the newest requests show as it is.
