@@ -24,8 +24,8 @@ func newFindingsCommand(a *app) *cobra.Command {
 		GroupID: inspectGroup,
 		Short:   "Show what callers should change, and what that would save",
 		Long: `Find callers that poll, loop, churn or crowd, and rank them by what that costs in a month.
-Without a period or --window, this looks at each cluster's newest day of data, or at less if
-the cluster is busy. The control plane's own components are never accused. Without a bill,
+Without a period or --window, this looks at each cluster's newest day of data, nightly jobs
+included. The control plane's own components are never accused. Without a bill,
 costs are shares of it.
 
 --format flowcontrol writes a FlowSchema and a PriorityLevelConfiguration for each noisy caller.`,
@@ -39,7 +39,7 @@ costs are shares of it.
 	flags.Lookup("month").Usage = "look at this whole `month`, as YYYY-MM"
 	flags.Lookup("bill").Usage = "each cluster's monthly `amount`, in place of the configured bill"
 	flags.StringVar(&cluster, "cluster", "", "look only at the cluster of this `name`")
-	flags.DurationVar(&window, "window", 0, "look only at this much of the newest data (default: up to 24h, or all of a period)")
+	flags.DurationVar(&window, "window", 0, "look only at this much of the newest data (default: 24h, or all of a period)")
 	flags.StringSliceVar(&kindNames, "kind", nil, "keep only these `kinds` of finding")
 	flags.IntVar(&top, "top", 20, "`findings` to print as text, or 0 for all; the other formats have all")
 	filter := addFilterFlags(command, []model.Dimension{model.DimTeam, model.DimNamespace, model.DimUser})

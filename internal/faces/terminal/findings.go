@@ -19,7 +19,7 @@ func (p Printer) Findings(found *model.Findings, format string, top int) error {
 		p.Notes("There are no requests to look at. Bring some in with `kubetoll import` or `kubetoll serve`, or widen the period.")
 	}
 	if found.Shortened {
-		defer p.Notes("To be quick, this looked at less than a day of a busy cluster. Give --window 24h to see its nightly jobs too.")
+		defer p.Notes("To be quick, this judged most callers of a busy cluster by their newest requests, and those that were busier earlier by the whole day. --window 24h reads every request.")
 	}
 	switch format {
 	case "json":

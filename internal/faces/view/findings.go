@@ -32,6 +32,7 @@ type findingJSON struct {
 	Verb          string            `json:"verb"`
 	Resource      string            `json:"resource"`
 	Requests      int64             `json:"requests"`
+	Lists         int64             `json:"lists"`
 	ResponseBytes int64             `json:"response_bytes"`
 	Priced        bool              `json:"priced"`
 	Cost          string            `json:"cost"`
@@ -52,7 +53,7 @@ func FindingsJSON(w io.Writer, found *model.Findings) error {
 		out.Rows = append(out.Rows, findingJSON{
 			Kind: f.Kind, Title: f.Title, Cluster: f.Cluster, User: f.User, Impersonated: f.Impersonated, Component: f.Component, Client: f.Client,
 			Namespace: f.Namespace, Teams: append([]string{}, f.Teams...), Verb: f.Verb, Resource: f.Resource,
-			Requests: f.Requests, ResponseBytes: f.Bytes, Priced: f.Priced,
+			Requests: f.Requests, Lists: f.Lists, ResponseBytes: f.Bytes, Priced: f.Priced,
 			Cost: found.Currency.Format(f.Cost), Saving: found.Currency.Format(f.Saving), Share: sixPlaces(f.Share), SavingShare: sixPlaces(f.SavingShare),
 			Evidence: f.Evidence, Fix: f.Fix,
 		})
