@@ -9,8 +9,8 @@ import (
 const (
 	// Below this many objects, a scan costs about what any request does.
 	largeScan = 200
-	// A selector is narrow if it keeps one object in this many, or fewer.
-	narrowSelector = 10
+	// A selector is narrow if it keeps one object in this many, or fewer. What it keeps is known only roughly.
+	narrowSelector = 5
 )
 
 func detectWastefulScans(o *Observation) (found []verdict) {

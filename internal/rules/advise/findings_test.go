@@ -194,7 +194,7 @@ func TestAScanIsWastefulIfItIsLargeNarrowAndRepeated(t *testing.T) {
 	often := func() model.Habits { return listed("pods web", 30, 10*model.Second, labelled) }
 	for name, found := range map[string][]model.Finding{
 		"a small scan":      detect(often(), 199, 1),
-		"a wide selector":   detect(often(), 800, 81),
+		"a wide selector":   detect(often(), 800, 161),
 		"an informer":       detect(with(often(), watched), 800, 3),
 		"a rollout's wait":  detect(listed("pods web", 30, 2*model.Second, labelled), 800, 3),
 		"another namespace": detect(listed("pods db", 30, 10*model.Second, labelled), 800, 3),

@@ -70,7 +70,7 @@ func TestEachKindOfFindingIsFoundAmongWellBehavedCallers(t *testing.T) {
 	var spans []model.Span
 	traced := len(w.Requests)
 	w.Every(10*model.Second, script.Request(tenant("script"), "list", "pods", "web", script.UsingAgent("OpenAPI-Generator/31.0.0/python")))
-	w.Every(6*model.Minute, script.Request(tenant("seeker"), "list", "services", "crowded", func(r *model.Request) { r.LabelSelector = "name=needle" }))
+	w.Every(6*model.Minute, script.Request(tenant("seeker"), "list", "services", "", script.Paged, func(r *model.Request) { r.LabelSelector = "name=needle" }))
 	for _, r := range w.Requests[traced:] {
 		bytes := map[string]int64{"pods": 500_000, "services": 900}[r.Call.Resource]
 		spans = append(spans, model.Span{ID: r.ID.UUID, Start: r.Received, End: r.Ended, WireBytes: bytes})
