@@ -36,7 +36,7 @@ func (e explanationText) write(top int) error {
 	}
 	fmt.Fprintln(e.out, Printable(strings.ToUpper(heading[:1])+heading[1:]))
 	if e.Range.Low != e.Range.High {
-		e.paragraph(fmt.Sprintf("Some quantities are estimates. Were all known exactly, it would lie between %s and %s, nine times in ten.",
+		e.paragraph(fmt.Sprintf("Some quantities are estimates. Were all known exactly, the cost would lie between %s and %s, nine times in ten.",
 			e.money(e.Range.Low), e.money(e.Range.High)))
 	}
 	return errors.Join(

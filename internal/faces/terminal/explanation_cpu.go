@@ -42,7 +42,7 @@ func (e explanationText) cpu(top int) error {
 
 func describeFit(fit *model.CPUFit) string {
 	if fit.Measured == 0 {
-		return "No CPU counter was scraped, so these are the cost model's seconds: trust the share more than the total."
+		return "No CPU counter was read in this period, so these are the cost model's seconds: trust the share more than the total."
 	}
 	seconds := func(value float64) model.Measure { return model.Measure{Value: value, Unit: model.InSeconds} }
 	who := "The apiserver and etcd measured"

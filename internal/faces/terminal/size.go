@@ -133,7 +133,7 @@ func teamSizeTable(size *model.Size) grid {
 		teams = teams[:teamsShown+1]
 	}
 	for _, team := range teams {
-		table.add(team.Team, fmt.Sprintf("%.2f", team.CPU.Value), team.Memory.String(), fmt.Sprintf("%.0f", team.IOPS.Value), fmt.Sprintf("%.3f", team.UsedCPU.Value))
+		table.add(team.Team, fmt.Sprintf("%.2f", team.CPU.Value), team.Memory.String(), fmt.Sprintf("%.0f", team.IOPS.Value), team.UsedCPU.String())
 	}
 	return table
 }
