@@ -114,7 +114,7 @@ func (r habitReader) eachHabit(ctx context.Context, period model.Interval, more 
 // EarlierUsers returns the users whose usage shows something in a window that its part from newestFrom on would not,
 // dearest first.
 func (s *Store) EarlierUsers(ctx context.Context, cluster string, window model.Interval, newestFrom model.Micros, limit int) (users []string, err error) {
-	const fewLists = 30
+	const leastRequests = 3
 	// Usage is kept by the quarter-hour. One that newestFrom cuts may hold a job that ended just before.
 	window.From, newestFrom = window.From.Floor(model.Quarter), (newestFrom + model.Quarter - 1).Floor(model.Quarter)
 	var user string
@@ -122,7 +122,7 @@ func (s *Store) EarlierUsers(ctx context.Context, cluster string, window model.I
 		users = append(users, user)
 		return nil
 	}, "earlier_users", publishedRows{"usage", []model.Interval{window}}, clickhouse.Named("limit", limit),
-		clickhouse.Named("newest", int64(newestFrom/model.Second)), clickhouse.Named("few_millionths", int64(fewLists*model.OneRequest)),
+		clickhouse.Named("newest", int64(newestFrom/model.Second)), clickhouse.Named("least_millionths", int64(leastRequests*model.OneRequest)),
 		clickhouse.Named("quarters", int64((window.To-window.From)/model.Quarter)),
 		clickhouse.Named("newest_part", float64(window.To-newestFrom)/float64(window.To-window.From)))
 	if err != nil {

@@ -83,17 +83,18 @@ HAVING arrayMax(arraySlice(steps, @history + 1)) >= greatest(@surge, 2 * arrayMa
 {{end}}
 
 {{/*
-The users with a kind of call that the time since @newest tells too little of, by the CPU of those calls: it came at under
-half of its usual rate, or is a list that comes seldom. The argument is a publishedRows.
+The users with a kind of call that the time since @newest tells too little of: it came at under half of its usual rate, or
+is a list that comes seldom. They are ranked by its CPU in a quarter-hour that has any, which puts a job before a caller
+whose few requests are strewn over the day. The argument is a publishedRows.
 */}}
 {{define "earlier_users"}}
 SELECT cluster, user FROM (
-    SELECT cluster, user, sum(cpu_micros) AS cpu, sum(request_millionths) AS millionths,
+    SELECT cluster, user, sum(cpu_micros) AS cpu, sum(request_millionths) AS millionths, uniq(quarter) AS active,
         sumIf(request_millionths, quarter >= toDateTime(@newest, 'UTC')) AS newest
-    FROM {{template "published_rows" .}} AND {{template "judged_user"}}
+    FROM {{template "published_rows" .}} AND request_millionths > 0 AND {{template "judged_user"}}
     GROUP BY cluster, user, verb, resource
-    HAVING newest < millionths * @newest_part / 2
-        OR verb = 'list' AND (newest < @few_millionths OR uniqIf(quarter, verb = 'list') < @quarters * 3 / 4)
+    HAVING millionths >= @least_millionths AND (newest < millionths * @newest_part / 2
+        OR verb = 'list' AND (newest < 10 * @least_millionths OR active < @quarters * 3 / 4))
 )
-GROUP BY cluster, user ORDER BY sum(cpu) DESC, sum(millionths) DESC, user LIMIT @limit BY cluster
+GROUP BY cluster, user ORDER BY max(cpu / active) DESC, max(millionths / active) DESC, user LIMIT @limit BY cluster
 {{end}}
