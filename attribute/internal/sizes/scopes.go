@@ -12,7 +12,7 @@ const (
 	// The busiest lists of a scope speak for it.
 	maxListsWeighed = 12
 	// Only the busiest namespaces are weighed: so many, and one more for so many requests, which keeps the cost of a request small.
-	namespacesWeighed, requestsPerNamespace = 100, 50_000
+	namespacesWeighed, requestsPerNamespace = 50, 50_000
 )
 
 // scope is a namespace or the whole cluster, with the lists that read all of its objects. They all

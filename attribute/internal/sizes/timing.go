@@ -174,11 +174,15 @@ func (c clock) explains(from source, work, workVariance float64) float64 {
 	share := work / (work + base)
 	variance := c.variance + workVariance*share*share + from.variance*(1-share)*(1-share)
 	late := c.observed - math.Log(work+base)
-	likelihood := (1-c.delayed)*math.Exp(-late*late/(2*variance))/math.Sqrt(2*math.Pi*variance) + 1e-6
-	if late > 0 {
-		return likelihood + c.delayed*math.Exp(-late/delayScale)/delayScale
+	bell := 0.0
+	if z := late * late / (2 * variance); z < 20 {
+		bell = math.Exp(-z)
 	}
-	return likelihood + c.delayed*math.Exp(-late*late/(2*variance))/delayScale/2
+	waited := bell / 2
+	if late > 0 {
+		waited = math.Exp(-late / delayScale)
+	}
+	return (1-c.delayed)*bell/math.Sqrt(2*math.Pi*variance) + c.delayed*waited/delayScale + 1e-6
 }
 
 // explainsList allows for the objects that a list scans and does not send, which may take most of its time.
@@ -220,7 +224,7 @@ func (p pace) weigh(prior belief, took *timing, m *shapeModel) belief {
 		from.variance = 0.1
 	}
 	var posterior moments
-	for logSize, weight := range prior.grid(16) {
+	for logSize, weight := range prior.grid(10) {
 		posterior.add(logSize, weight*c.explains(from, work(math.Exp(logSize)), 0.12))
 	}
 	return prior.and(posterior.belief().moved(0, 0.01).shownBeyond(prior))
