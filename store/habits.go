@@ -30,7 +30,13 @@ func (s *Store) Habits(ctx context.Context, cluster string, filter model.HabitFi
 		return model.Habits{}, err
 	}
 	var habits model.Habits
-	r := habitReader{s, cluster, habitSource{rows, filter.Users}}
+	// Each query reads every part of the table that holds a request of its users.
+	r, listers := habitReader{s, cluster, habitSource{Rows: rows}}, habitReader{s, cluster, habitSource{Rows: rows}}
+	for _, user := range filter.Users {
+		if listers.source.Users = append(listers.source.Users, user.Name); user.Busy {
+			r.source.Users = append(r.source.Users, user.Name)
+		}
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	plain := func(into *[]model.Habit, query string, args ...any) {
 		group.Go(func() error {
@@ -38,13 +44,15 @@ func (s *Store) Habits(ctx context.Context, cluster string, filter model.HabitFi
 		})
 	}
 	plain(&habits.Deprecated, "deprecated_habits", clickhouse.Named("deprecated", uint16(model.Deprecated)))
-	if filter.Users == nil || len(filter.Users) > 0 {
-		plain(&habits.Objects, "object_habits", clickhouse.Named("repeats", filter.Repeats))
-		plain(&habits.Claims, "claim_habits", clickhouse.Named("clients", filter.Clients))
+	if filter.Users == nil || len(listers.source.Users) > 0 {
 		group.Go(func() (err error) {
-			habits.Collections, err = r.collectionHabits(ctx, filter)
+			habits.Collections, err = listers.collectionHabits(ctx, filter)
 			return err
 		})
+	}
+	if filter.Users == nil || len(r.source.Users) > 0 {
+		plain(&habits.Objects, "object_habits", clickhouse.Named("repeats", filter.Repeats))
+		plain(&habits.Claims, "claim_habits", clickhouse.Named("clients", filter.Clients))
 		group.Go(func() (err error) {
 			habits.Loads, err = r.loadHabits(ctx, filter)
 			return err
@@ -113,16 +121,17 @@ func (r habitReader) eachHabit(ctx context.Context, period model.Interval, more 
 
 // EarlierUsers returns the users whose usage shows something in a window that its part from newestFrom on would not,
 // dearest first.
-func (s *Store) EarlierUsers(ctx context.Context, cluster string, window model.Interval, newestFrom model.Micros, limit int) (users []string, err error) {
-	const leastRequests = 3
+func (s *Store) EarlierUsers(ctx context.Context, cluster string, window model.Interval, newestFrom model.Micros, limit int) (users []model.EarlierUser, err error) {
+	const leastRequests, busyRequests = 3, 30
 	// Usage is kept by the quarter-hour. One that newestFrom cuts may hold a job that ended just before.
 	window.From, newestFrom = window.From.Floor(model.Quarter), (newestFrom + model.Quarter - 1).Floor(model.Quarter)
-	var user string
-	err = s.eachClusterTemplateRow(ctx, cluster, []any{new(string), &user}, func() error {
+	var user model.EarlierUser
+	err = s.eachClusterTemplateRow(ctx, cluster, []any{new(string), &user.Name, &user.Busy}, func() error {
 		users = append(users, user)
 		return nil
 	}, "earlier_users", publishedRows{"usage", []model.Interval{window}}, clickhouse.Named("limit", limit),
 		clickhouse.Named("newest", int64(newestFrom/model.Second)), clickhouse.Named("least_millionths", int64(leastRequests*model.OneRequest)),
+		clickhouse.Named("busy_millionths", int64(busyRequests*model.OneRequest)),
 		clickhouse.Named("quarters", int64((window.To-window.From)/model.Quarter)),
 		clickhouse.Named("newest_part", float64(window.To-newestFrom)/float64(window.To-window.From)))
 	if err != nil {

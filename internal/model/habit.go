@@ -48,7 +48,7 @@ type LoadHabit struct {
 type HabitFilter struct {
 	Window Interval
 	// Users, unless nil, are the only ones to look at. Calls to deprecated APIs are found whoever made them.
-	Users []string
+	Users []EarlierUser
 	// Repeats is the least number of requests for one object, or of failures.
 	Repeats int64
 	// Lists is the least number of lists, of which most had no watch to follow them.
@@ -63,6 +63,13 @@ type HabitFilter struct {
 	HistorySteps, RecentSteps int
 	// Surge is the least number of requests in the busiest recent step, which must also double the history's busiest.
 	Surge int64
+}
+
+// EarlierUser is one that the newest part of a window tells too little of.
+type EarlierUser struct {
+	Name string
+	// Busy is false if it did so little that only its lists and watches can be a habit.
+	Busy bool
 }
 
 // Habits is what one cluster's callers kept doing during a window.

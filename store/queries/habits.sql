@@ -88,8 +88,8 @@ is a list that comes seldom. They are ranked by its CPU in a quarter-hour that h
 whose few requests are strewn over the day. The argument is a publishedRows.
 */}}
 {{define "earlier_users"}}
-SELECT cluster, user FROM (
-    SELECT cluster, user, sum(cpu_micros) AS cpu, sum(request_millionths) AS millionths, uniq(quarter) AS active,
+SELECT cluster, user, toBool(maxIf(millionths, verb != 'list') >= @busy_millionths OR max(millionths / active) >= @busy_millionths) FROM (
+    SELECT cluster, user, verb, sum(cpu_micros) AS cpu, sum(request_millionths) AS millionths, uniq(quarter) AS active,
         sumIf(request_millionths, quarter >= toDateTime(@newest, 'UTC')) AS newest
     FROM {{template "published_rows" .}} AND request_millionths > 0 AND {{template "judged_user"}}
     GROUP BY cluster, user, verb, resource

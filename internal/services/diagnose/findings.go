@@ -88,11 +88,11 @@ func (s *Service) findIn(ctx context.Context, whole look, requests int64) (found
 }
 
 // earlierCallers never returns nil, which would stand for all.
-func (s *Service) earlierCallers(ctx context.Context, whole look, newestFrom model.Micros) ([]string, error) {
+func (s *Service) earlierCallers(ctx context.Context, whole look, newestFrom model.Micros) ([]model.EarlierUser, error) {
 	ranked, err := s.store.EarlierUsers(ctx, whole.cluster, whole.window, newestFrom, 2*maxEarlierCallers)
 	rules := s.config().Rules()
-	ranked = slices.DeleteFunc(ranked, func(user string) bool {
-		return attribute.Classify(rules, &model.Caller{User: user}).Kind == model.ControlPlaneCaller
+	ranked = slices.DeleteFunc(ranked, func(user model.EarlierUser) bool {
+		return attribute.Classify(rules, &model.Caller{User: user.Name}).Kind == model.ControlPlaneCaller
 	})
-	return append([]string{}, ranked[:min(len(ranked), maxEarlierCallers)]...), err
+	return append([]model.EarlierUser{}, ranked[:min(len(ranked), maxEarlierCallers)]...), err
 }

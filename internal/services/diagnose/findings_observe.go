@@ -20,7 +20,7 @@ type look struct {
 	cluster string
 	window  model.Interval
 	// users is nil for all.
-	users []string
+	users []model.EarlierUser
 	// earliest is the cluster's first request.
 	earliest model.Micros
 	bill     *model.Money
