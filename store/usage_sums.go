@@ -25,11 +25,12 @@ func (r *UsageReader) Activity(ctx context.Context, cluster string, period model
 		quarter         uint32
 		logged          int64
 		requests, reads bool
+		scraped         model.Interval
 		measuring       errgroup.Group
 	)
 	ctx = r.sharing.within(ctx)
-	measuring.Go(func() error {
-		scraped, err := r.store.ScrapedSpan(ctx, cluster, "", period)
+	measuring.Go(func() (err error) {
+		scraped, err = r.store.ScrapedSpan(ctx, cluster, "", period)
 		if scraped.To != 0 {
 			activity.Components, err = r.store.componentCPU(ctx, cluster, period)
 		}
@@ -51,7 +52,8 @@ func (r *UsageReader) Activity(ctx context.Context, cluster string, period model
 	if err = errors.Join(err, measuring.Wait()); err != nil {
 		return activity, fmt.Errorf("read when cluster %s was active: %w", cluster, err)
 	}
-	if activity.CPUEvidence.Calibrated > 0 {
+	// A counter that stalled throughout calibrates nothing, and has a warning to give.
+	if activity.CPUEvidence.Calibrated > 0 || scraped.To != 0 {
 		activity.CPUFit, err = r.store.cpuFit(ctx, cluster, period)
 	}
 	return activity, err

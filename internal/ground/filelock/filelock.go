@@ -49,6 +49,29 @@ func Acquire(ctx context.Context, path string, mode Mode) (*Lock, error) {
 	}
 }
 
+// Hold calls work under an exclusive lock whose file exists only meanwhile.
+func Hold(ctx context.Context, path string, work func() error) error {
+	for {
+		lock, err := Acquire(ctx, path, Exclusive)
+		if err != nil {
+			return err
+		}
+		// The last holder may have removed the file after it was opened here.
+		locked, err := lock.file.Stat()
+		named, missing := os.Stat(path)
+		if err == nil && (missing != nil || !os.SameFile(locked, named)) {
+			lock.Release()
+			continue
+		}
+		if err == nil {
+			err = work()
+			_ = os.Remove(path) // Someone may have emptied the folder.
+		}
+		lock.Release()
+		return err
+	}
+}
+
 // Block waits in the kernel, so it costs nothing and wakes at once, but cannot be cancelled.
 func Block(path string, mode Mode) (*Lock, error) { return take(path, int(mode)) }
 

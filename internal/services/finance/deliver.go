@@ -33,17 +33,14 @@ func (s *Service) exportClosed(ctx context.Context) error {
 		return err
 	}
 	// Workers that share the folder take turns, and look again in theirs, so that none writes what it saw before another wrote.
-	lock, err := filelock.Acquire(ctx, filepath.Join(finance.ExportDir, exportLock), filelock.Exclusive)
-	if err != nil {
-		return err
-	}
-	defer lock.Release()
-	due, err := s.dueDeliveries(ctx, formats)
-	failures := []error{err}
-	for _, file := range due {
-		failures = append(failures, s.deliver(ctx, finance.ExportDir, file))
-	}
-	return errors.Join(failures...)
+	return filelock.Hold(ctx, filepath.Join(finance.ExportDir, exportLock), func() error {
+		due, err := s.dueDeliveries(ctx, formats)
+		failures := []error{err}
+		for _, file := range due {
+			failures = append(failures, s.deliver(ctx, finance.ExportDir, file))
+		}
+		return errors.Join(failures...)
+	})
 }
 
 func (s *Service) dueDeliveries(ctx context.Context, formats []model.ExportFormat) (due []delivery, err error) {

@@ -44,9 +44,7 @@ func TestMonthEndClosesWhatIsWholeAndExportsItOnce(t *testing.T) {
 		files, _ := os.ReadDir(dir)
 		var names []string
 		for _, file := range files {
-			if !strings.HasPrefix(file.Name(), ".") {
-				names = append(names, file.Name())
-			}
+			names = append(names, file.Name())
 		}
 		if got := strings.Join(names, " "); got != want || overdue != refused {
 			t.Errorf("got files %q and %d refusals, want %q and %d", got, overdue, want, refused)
