@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 )
 
 //go:embed metadata/audit.log.gz metadata/metrics
@@ -18,10 +17,15 @@ var bundled embed.FS
 // Demo is the recording inside the binary: audit.log.gz and a metrics folder.
 func Demo() (fs.FS, error) { return fs.Sub(bundled, "metadata") }
 
-// Path locates a recording's file in the checkout, for tests and benchmarks.
+// Path locates a recording's file, for tests and benchmarks, which run somewhere inside the checkout.
 func Path(elements ...string) string {
-	_, source, _, _ := runtime.Caller(0)
-	return filepath.Join(append([]string{filepath.Dir(source)}, elements...)...)
+	dir, _ := os.Getwd()
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+	}
+	return filepath.Join(append([]string{dir, "internal", "recordings"}, elements...)...)
 }
 
 // Unpack returns the text of a recording's gzip file.
