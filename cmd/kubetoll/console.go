@@ -53,10 +53,12 @@ An admin's token sees everything, and a team's token only that team.`,
 
 func addConsoleFlags(flags *pflag.FlagSet, options *daemon.ConsoleOptions, defaultAddress string) {
 	flags.StringVar(&options.Address, "console", defaultAddress, "`address` of the web console, such as 127.0.0.1:8080")
+	flags.StringVar(&options.URL, "console-url", "", "the `URL` at which a proxy serves the console and the API, or only its path, such as /kubetoll")
 	flags.StringVar(&options.Certificate.Cert, "console-tls-cert", "", "certificate `file` that makes the console speak HTTPS")
 	flags.StringVar(&options.Certificate.Key, "console-tls-key", "", "key `file` of --console-tls-cert")
 }
 
 func checkConsoleFlags(options daemon.ConsoleOptions) error {
-	return checkPair(options.Certificate, "--console-tls-cert", "--console-tls-key")
+	_, err := options.PublicURL()
+	return errors.Join(err, checkPair(options.Certificate, "--console-tls-cert", "--console-tls-key"))
 }

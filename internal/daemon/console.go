@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
@@ -8,6 +9,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/url"
 	"slices"
 
 	"github.com/kubetoll/kubetoll/internal/faces/access"
@@ -20,6 +22,8 @@ import (
 // ConsoleOptions say where the console listens.
 type ConsoleOptions struct {
 	Address string
+	// URL is where browsers reach it through a proxy, or only the path of that. It may be empty.
+	URL string
 	// Certificate, if given, makes it speak HTTPS.
 	Certificate credentials.KeyPair
 }
@@ -27,12 +31,17 @@ type ConsoleOptions struct {
 // Console is an address that has been taken for the console.
 type Console struct {
 	listener net.Listener
-	url      string
-	log      *slog.Logger
+	// public has the scheme and host of the listener, unless others were given.
+	public *url.URL
+	log    *slog.Logger
 }
 
 // OpenConsole takes the address. Browsers get no answer until it is served.
 func OpenConsole(options ConsoleOptions, log *slog.Logger) (_ *Console, err error) {
+	public, err := options.PublicURL()
+	if err != nil {
+		return nil, err
+	}
 	var secure *credentials.ServerTLS
 	if options.Certificate.Cert != "" {
 		if secure, err = credentials.NewServerTLS(options.Certificate, "", log); err != nil {
@@ -48,13 +57,14 @@ func OpenConsole(options ConsoleOptions, log *slog.Logger) (_ *Console, err erro
 	if bound.IP.IsUnspecified() {
 		host = fmt.Sprintf("localhost:%d", bound.Port)
 	}
+	scheme := "http"
 	if secure != nil {
-		return &Console{tls.NewListener(listener, secure.Config()), "https://" + host, log}, nil
-	}
-	if !bound.IP.IsLoopback() {
+		scheme, listener = "https", tls.NewListener(listener, secure.Config())
+	} else if !bound.IP.IsLoopback() && public.Scheme != "https" {
 		log.Warn("the console speaks plain HTTP beyond this machine: put a TLS proxy before it, or give --console-tls-cert")
 	}
-	return &Console{listener, "http://" + host, log}, nil
+	public.Scheme, public.Host = cmp.Or(public.Scheme, scheme), cmp.Or(public.Host, host)
+	return &Console{listener, public, log}, nil
 }
 
 // Serve answers those who hold one of the tokens, until ctx ends.
@@ -66,7 +76,7 @@ func (c *Console) Serve(ctx context.Context, s *services.Set, tokens *credential
 	if !slices.ContainsFunc(issued, func(t credentials.Token) bool { return t.Role != credentials.Cluster }) {
 		c.log.Warn("nobody can sign in to the console yet: run kubetoll token create --admin")
 	}
-	c.log.Info("serving the console", "url", c.url)
+	c.log.Info("serving the console", "url", c.public.String())
 	return c.serve(ctx, s, console.Options{Verify: tokens.Verify})
 }
 
@@ -79,11 +89,11 @@ func (c *Console) ServeDemo(ctx context.Context, s *services.Set, bill *model.Mo
 		}
 		return credentials.Grant{Role: credentials.Admin}, nil
 	}
-	announce(c.url + "/login?token=" + secret)
+	announce(c.public.String() + "/login?token=" + secret)
 	return c.serve(ctx, s, console.Options{Verify: verify, TokenInLink: true, Bill: bill})
 }
 
 func (c *Console) serve(ctx context.Context, s *services.Set, options console.Options) error {
-	options.Config, options.Log = s.Config.Get, c.log
-	return console.Serve(ctx, c.listener, console.New(access.Everything(s), options), c.log)
+	options.Config, options.Root, options.Log = s.Config.Get, c.public.Path, c.log
+	return console.Serve(ctx, c.listener, under(c.public.Path, console.New(access.Shared(access.Everything(s)), options)), c.log)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // ErrNothingBilled means that a month has no statement, no requests and no bill.
@@ -15,7 +16,7 @@ var ErrNothingBilled = errors.New("there are no requests and no bill")
 type Chargeback struct {
 	Month      Month
 	Statements []Statement
-	// Team is set if the lines are one team's alone.
+	// Team is set if the lines are some teams' alone, and names them.
 	Team string
 	// Open names the clusters that were left out, because they are not closed while others are.
 	Open []string
@@ -41,11 +42,11 @@ func (c *Chargeback) Total() Money {
 	return total
 }
 
-// ForTeam keeps one team's lines, and nothing that names another team or gives the whole bill.
-func (c *Chargeback) ForTeam(team string) Chargeback {
-	own := Chargeback{Month: c.Month, Team: team, Open: c.Open}
+// ForTeam keeps some teams' lines, and nothing that names another team or gives the whole bill.
+func (c *Chargeback) ForTeam(teams ...string) Chargeback {
+	own := Chargeback{Month: c.Month, Team: strings.Join(teams, ", "), Open: c.Open}
 	for _, statement := range c.Statements {
-		statement.Lines = slices.DeleteFunc(slices.Clone(statement.Lines), func(l StatementLine) bool { return l.Team != team })
+		statement.Lines = slices.DeleteFunc(slices.Clone(statement.Lines), func(l StatementLine) bool { return !slices.Contains(teams, l.Team) })
 		statement.Total = statement.Sum(ChargeLine) + statement.Sum(CorrectionLine) + statement.Sum(AdjustmentLine)
 		statement.Revisions = slices.Clone(statement.Revisions)
 		statement.redact()

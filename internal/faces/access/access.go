@@ -1,16 +1,21 @@
-// Package access leads from a token to what it may see. A face reads only through a Source that a Viewer has narrowed.
+// Package access leads from a token or a sign-on to what it may see. A face reads only through a Source that a Viewer has narrowed.
 package access
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/kubetoll/kubetoll/internal/ground/credentials"
 )
 
-// Viewer is someone who may see everything, or one team. The zero Viewer may see nothing.
+// Viewer is someone who may see everything, or some teams. The zero Viewer may see nothing.
 type Viewer struct {
-	admin bool
-	team  string
+	// role is empty for nobody.
+	role  credentials.Role
+	teams []string
+	// person is the name that a sign-on gave, if any.
+	person string
 }
 
 // Forbidden says, in words for the viewer, why an answer is refused.
@@ -18,10 +23,13 @@ type Forbidden string
 
 func (f Forbidden) Error() string { return string(f) }
 
-// ErrWholeClusters refuses a team an answer that cannot be cut down to it.
-const ErrWholeClusters Forbidden = "This is about whole clusters, so it needs an admin's token."
+// The refusals of answers that cannot be cut down to a viewer.
+const (
+	ErrWholeClusters Forbidden = "This is about whole clusters, so only an admin or a viewer of all teams may see it."
+	ErrAdminOnly     Forbidden = "This is about kubetoll's own setup, so only an admin may see it."
+)
 
-// Identify accepts an admin's or a team's token. Any other is credentials.ErrUnknownToken: a cluster's only sends events.
+// Identify accepts an admin's, a viewer's or a team's token. Any other is credentials.ErrUnknownToken: a cluster's only sends events.
 func Identify(token string, verify func(token string) (credentials.Grant, error)) (Viewer, error) {
 	if token == "" {
 		return Viewer{}, credentials.ErrUnknownToken
@@ -29,38 +37,72 @@ func Identify(token string, verify func(token string) (credentials.Grant, error)
 	switch grant, err := verify(token); {
 	case err != nil:
 		return Viewer{}, err
-	case grant.Role == credentials.Admin:
-		return Admin(), nil
-	case grant.Role == credentials.Team && grant.Name != "":
-		return Team(grant.Name), nil
+	case grant.Role == credentials.Admin, grant.Role == credentials.Viewer:
+		return Viewer{role: grant.Role}, nil
+	case len(grant.TeamNames()) > 0:
+		return Team(grant.TeamNames()...), nil
 	}
 	return Viewer{}, credentials.ErrUnknownToken
 }
 
 // Admin may see everything.
-func Admin() Viewer { return Viewer{admin: true} }
+func Admin() Viewer { return Viewer{role: credentials.Admin} }
 
-// Team may see what that team pays for.
-func Team(name string) Viewer { return Viewer{team: name} }
+// ViewerOfAll may see every team and cluster, and nothing of kubetoll's own setup.
+func ViewerOfAll() Viewer { return Viewer{role: credentials.Viewer} }
 
-// IsAdmin reports whether the viewer may see everything.
-func (v Viewer) IsAdmin() bool { return v.admin }
+// Team may see what those teams pay for.
+func Team(names ...string) Viewer {
+	return Viewer{role: credentials.Team, teams: slices.Compact(slices.Sorted(slices.Values(names)))}
+}
 
-// OwnTeam is empty for an admin.
-func (v Viewer) OwnTeam() string { return v.team }
+// IsAdmin reports whether the viewer may also see kubetoll's own setup.
+func (v Viewer) IsAdmin() bool { return v.role == credentials.Admin }
 
-// As looks through the eyes of a team that the viewer may see. For no team, it is the viewer.
-func (v Viewer) As(team string) (Viewer, error) {
+// SeesAll reports whether the viewer may see every team, and whole clusters.
+func (v Viewer) SeesAll() bool { return v.IsAdmin() || v.role == credentials.Viewer }
+
+// Teams is empty for one who sees all.
+func (v Viewer) Teams() []string { return slices.Clone(v.teams) }
+
+// OwnTeam is empty unless the viewer sees exactly one team.
+func (v Viewer) OwnTeam() string {
+	if len(v.teams) == 1 {
+		return v.teams[0]
+	}
+	return ""
+}
+
+// Person is empty for the holder of a token.
+func (v Viewer) Person() string { return v.person }
+
+// Role is admin, viewer or team.
+func (v Viewer) Role() string { return string(v.role) }
+
+// String words what the viewer may see: "admin", "team ml" or "teams ml, search".
+func (v Viewer) String() string {
+	if v.role == credentials.Team {
+		return credentials.ForTeams(v.teams...).String()
+	}
+	return v.Role()
+}
+
+// As looks through the eyes of teams that the viewer may see. For no team, or an empty name, it is the viewer.
+func (v Viewer) As(teams ...string) (Viewer, error) {
 	switch {
-	case team == "":
+	case strings.Join(teams, "") == "":
 		return v, nil
-	case v.admin || team == v.team:
-		return Team(team), nil
+	case v.SeesAll() || v.owns(teams...):
+		return Team(teams...), nil
 	}
 	return v, v.otherTeam()
 }
 
+func (v Viewer) owns(teams ...string) bool {
+	return !slices.ContainsFunc(teams, func(team string) bool { return !slices.Contains(v.teams, team) })
+}
+
 // otherTeam is the same whether or not the team that was asked for exists.
 func (v Viewer) otherTeam() Forbidden {
-	return Forbidden(fmt.Sprintf("Your token shows only the team %s.", v.team))
+	return Forbidden(fmt.Sprintf("You may see only the %s.", v))
 }

@@ -19,13 +19,17 @@ import (
 
 func TestOnlyAnAdminsOrATeamsTokenIsAViewer(t *testing.T) {
 	t.Parallel()
-	for grant, want := range map[credentials.Grant]Viewer{
-		{Role: credentials.Admin}: Admin(), {Role: credentials.Team, Name: "shop"}: Team("shop"),
-		{Role: credentials.Team}: {}, {Role: credentials.Cluster, Name: "shop"}: {}, {}: {},
+	for _, c := range []struct {
+		grant credentials.Grant
+		want  string
+	}{
+		{credentials.Grant{Role: credentials.Admin}, "admin"}, {credentials.Grant{Role: credentials.Viewer}, "viewer"},
+		{credentials.ForTeams("shop"), "team shop"}, {credentials.ForTeams("shop", "ml", "shop"), "teams ml, shop"},
+		{credentials.Grant{Role: credentials.Team}, ""}, {credentials.Grant{Role: credentials.Cluster, Name: "shop"}, ""}, {},
 	} {
-		got, err := Identify("token", func(string) (credentials.Grant, error) { return grant, nil })
-		if got != want || errors.Is(err, credentials.ErrUnknownToken) != (want == Viewer{}) {
-			t.Errorf("%v is %+v, %v", grant, got, err)
+		got, err := Identify("token", func(string) (credentials.Grant, error) { return c.grant, nil })
+		if got.String() != c.want || errors.Is(err, credentials.ErrUnknownToken) != (c.want == "") {
+			t.Errorf("%v is %+v, %v", c.grant, got, err)
 		}
 	}
 	if _, err := Team("shop").As("search"); err == nil {
@@ -76,8 +80,10 @@ func TestATeamLearnsNothingOfAnotherNorOfTheBill(t *testing.T) {
 		if own := text(Team("shop")); !strings.Contains(own, "shop") || strings.Contains(own, "rival") || strings.Contains(own, bill) {
 			t.Errorf("the team's %s is %s", name, own)
 		}
-		if !strings.Contains(text(Admin()), "rival") {
-			t.Errorf("the admin's %s lacks the other team", name)
+		for _, viewer := range []Viewer{Admin(), ViewerOfAll(), Team("shop", "rival")} {
+			if both := text(viewer); !strings.Contains(both, "rival") || !strings.Contains(both, "shop") {
+				t.Errorf("the %s of the %s lacks a team", name, viewer)
+			}
 		}
 	}
 
@@ -92,7 +98,7 @@ func TestATeamLearnsNothingOfAnotherNorOfTheBill(t *testing.T) {
 	calls := report.RequestQuery{Period: month.Interval(time.UTC), Limit: 5, Filter: model.Filter{
 		model.DimNamespace: {"rival"}, model.DimComponent: {"poller"}, model.DimVerb: {"list"}, model.DimResource: {"pods"},
 	}}
-	for viewer, want := range map[Viewer]int{Team("shop"): 0, Team("rival"): 5, {}: 0} {
+	for viewer, want := range map[*Viewer]int{new(Team("shop")): 0, new(Team("rival")): 5, new(Team("shop", "rival")): 5, {}: 0} {
 		if page, _ := viewer.Narrow(whole).Requests(ctx, calls); len(page.Requests) != want {
 			t.Errorf("%+v sees %d of the rival's requests, want %d", viewer, len(page.Requests), want)
 		}

@@ -2,6 +2,7 @@ package access
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/shopspring/decimal"
@@ -13,7 +14,7 @@ import (
 // Narrow returns what the viewer may see of a source. It changes none of the source's answers, which may be shared.
 // A team's Source is built from nothing, so an answer that is added to Source reaches no team until it is narrowed here.
 func (v Viewer) Narrow(whole Source) Source {
-	if v.admin {
+	if v.SeesAll() {
 		return whole
 	}
 	t := teamSource{v, whole}
@@ -29,12 +30,18 @@ type teamSource struct {
 	whole Source
 }
 
-// own narrows a filter to the team, and refuses one that asks for another.
+// own narrows a filter to the teams, and refuses one that asks for another.
 func (t teamSource) own(filter model.Filter) (model.Filter, error) {
-	if t.team == "" || slices.ContainsFunc(filter[model.DimTeam], func(team string) bool { return team != t.team }) {
+	switch asked := filter[model.DimTeam]; {
+	case len(t.teams) == 0 || !t.owns(asked...):
 		return nil, t.otherTeam()
+	case len(asked) > 0:
+		return filter, nil
 	}
-	return filter.With(model.DimTeam, t.team), nil
+	narrowed := model.Filter{}
+	maps.Copy(narrowed, filter)
+	narrowed[model.DimTeam] = t.Teams()
+	return narrowed, nil
 }
 
 func (t teamSource) report(ctx context.Context, query model.ReportQuery) (report model.Report, err error) {
@@ -71,17 +78,17 @@ func (t teamSource) findings(ctx context.Context, query model.FindingsQuery) (fo
 	}
 	found = found.Keep(nil, own)
 	for i := range found.Rows {
-		found.Rows[i].Teams = []string{t.team}
+		found.Rows[i].Teams = slices.DeleteFunc(slices.Clone(found.Rows[i].Teams), func(team string) bool { return !t.owns(team) })
 	}
 	return found, err
 }
 
 func (t teamSource) size(ctx context.Context, cluster string, period model.Interval, plan model.SizePlan) (model.Size, error) {
 	size, err := t.whole.Size(ctx, cluster, period, plan)
-	return model.Size{Teams: slices.DeleteFunc(slices.Clone(size.Teams), func(part model.TeamSize) bool { return part.Team != t.team })}, err
+	return model.Size{Teams: slices.DeleteFunc(slices.Clone(size.Teams), func(part model.TeamSize) bool { return !t.owns(part.Team) })}, err
 }
 
 func (t teamSource) chargeback(ctx context.Context, month model.Month, cluster string) (model.Chargeback, error) {
 	whole, err := t.whole.Chargeback(ctx, month, cluster)
-	return whole.ForTeam(t.team), err
+	return whole.ForTeam(t.teams...), err
 }

@@ -24,6 +24,8 @@ type Options struct {
 	TokenInLink bool
 	// Bill, if set, takes the place of the configured bill.
 	Bill *model.Money
+	// Root is the path that links begin with, such as "/kubetoll". Requests come without it.
+	Root string
 	Log  *slog.Logger
 }
 
@@ -34,10 +36,10 @@ type console struct {
 	templates templates
 }
 
-// New returns the console's handler.
+// New returns the console's handler. The source should be access.Shared.
 func New(source access.Source, options Options) http.Handler {
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
-	c := &console{Options: options, whole: newCache().before(source), templates: parseTemplates()}
+	c := &console{Options: options, whole: source, templates: parseTemplates(options.Root)}
 	mux := http.NewServeMux()
 	for _, s := range c.sections() {
 		for pattern, show := range s.routes {
@@ -107,7 +109,7 @@ func guard(next http.Handler) http.Handler {
 func Serve(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {
 	server := &http.Server{
 		Handler: handler, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),
-		ReadTimeout: 30 * time.Second, WriteTimeout: queryTimeout + time.Minute, IdleTimeout: 2 * time.Minute,
+		ReadTimeout: 30 * time.Second, WriteTimeout: access.QueryTimeout + time.Minute, IdleTimeout: 2 * time.Minute,
 		MaxHeaderBytes: 64 << 10,
 	}
 	// Nothing here is written, so there is nothing to drain.

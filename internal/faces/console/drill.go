@@ -16,12 +16,13 @@ type drill struct {
 	filter model.Filter
 	// params lead back to this place.
 	params url.Values
+	root   string
 	Crumbs []crumb
 }
 
 func readDrill(v *visit) drill {
-	d := drill{filter: v.filter(), params: v.scope()}
-	if v.Admin {
+	d := drill{filter: v.filter(), params: v.scope(), root: v.root}
+	if v.OwnTeam == "" {
 		d.Crumbs = []crumb{{"All costs", v.Link("/")}}
 	}
 	if v.Team != "" {
@@ -51,7 +52,7 @@ func (d *drill) intoCall(verb, resource string) {
 func (d *drill) has(dimension model.Dimension) bool { return len(d.filter[dimension]) > 0 }
 
 func (d *drill) link(path string, pairs ...string) string {
-	return address(path, maps.Clone(d.params), pairs)
+	return address(d.root+path, maps.Clone(d.params), pairs)
 }
 
 // Name is the place's own.

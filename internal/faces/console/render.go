@@ -76,7 +76,7 @@ type frame struct {
 }
 
 func (c *console) frame(r *http.Request) frame {
-	f := frame{Address: r.URL.RequestURI(), AssetVersion: c.templates.assetVersion}
+	f := frame{Address: c.Root + r.URL.RequestURI(), AssetVersion: c.templates.assetVersion}
 	if cookie, err := r.Cookie(themeCookie); err == nil {
 		f.Theme = knownTheme(cookie.Value)
 	}
@@ -116,8 +116,9 @@ type templates struct {
 }
 
 // parseTemplates reads only embedded files, so it cannot fail in a binary that passed its tests.
-func parseTemplates() templates {
-	shared := template.Must(template.New("layout.html").Funcs(templateFuncs()).ParseFS(files, "templates/layout.html", "templates/parts.html"))
+func parseTemplates(root string) templates {
+	rooted := template.FuncMap{"root": func() string { return root }}
+	shared := template.Must(template.New("layout.html").Funcs(templateFuncs()).Funcs(rooted).ParseFS(files, "templates/layout.html", "templates/parts.html"))
 	t := templates{pages: map[string]*template.Template{}}
 	names, _ := fs.Glob(files, "templates/pages/*.html")
 	for _, name := range names {

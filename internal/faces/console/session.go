@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"net/url"
@@ -25,12 +26,15 @@ func (c *console) signedIn(s section, show show) http.HandlerFunc {
 		frame := c.frame(r)
 		viewer, err := access.Identify(tokenOf(r), c.Verify)
 		if errors.Is(err, credentials.ErrUnknownToken) {
-			c.askForToken(w, r, r.URL.RequestURI(), "")
+			c.askForToken(w, r, frame.Address, "")
 			return
 		}
 		var reply answer
 		if err == nil {
-			v := &visit{ctx: r.Context(), query: r.URL.Query(), Path: r.URL.Path, Admin: viewer.IsAdmin(), OwnTeam: viewer.OwnTeam()}
+			v := &visit{
+				ctx: r.Context(), query: r.URL.Query(), root: c.Root, Path: c.Root + r.URL.Path,
+				Viewer: viewer, Admin: viewer.SeesAll(), OwnTeam: viewer.OwnTeam(),
+			}
 			if err = c.readScope(v, viewer); err == nil {
 				reply, err = show(v)
 			}
@@ -62,14 +66,14 @@ func (c *console) askForToken(w http.ResponseWriter, r *http.Request, next, refu
 
 func (c *console) showLogin(w http.ResponseWriter, r *http.Request) {
 	if token := r.URL.Query().Get("token"); token != "" && c.TokenInLink {
-		c.startSession(w, r, token, "/")
+		c.startSession(w, r, token, c.Root+"/")
 		return
 	}
-	c.send(w, c.frame(r), page{template: "login", title: "Sign in", view: loginView{Next: "/"}})
+	c.send(w, c.frame(r), page{template: "login", title: "Sign in", view: loginView{Next: c.Root + "/"}})
 }
 
 func (c *console) login(w http.ResponseWriter, r *http.Request) {
-	c.startSession(w, r, strings.TrimSpace(r.PostFormValue("token")), localPath(r.PostFormValue("next")))
+	c.startSession(w, r, strings.TrimSpace(r.PostFormValue("token")), c.localPath(r.PostFormValue("next")))
 }
 
 func (c *console) startSession(w http.ResponseWriter, r *http.Request, token, next string) {
@@ -80,19 +84,19 @@ func (c *console) startSession(w http.ResponseWriter, r *http.Request, token, ne
 	case err != nil:
 		c.send(w, c.frame(r), c.failure(r, err))
 	default:
-		setCookie(w, r, tokenCookie, token, sessionLife)
+		c.setCookie(w, r, tokenCookie, token, sessionLife)
 		http.Redirect(w, r, next, http.StatusSeeOther)
 	}
 }
 
 func (c *console) logout(w http.ResponseWriter, r *http.Request) {
-	setCookie(w, r, tokenCookie, "", -time.Second)
-	http.Redirect(w, r, "/login", http.StatusSeeOther)
+	c.setCookie(w, r, tokenCookie, "", -time.Second)
+	http.Redirect(w, r, c.Root+"/login", http.StatusSeeOther)
 }
 
 func (c *console) switchTheme(w http.ResponseWriter, r *http.Request) {
-	setCookie(w, r, themeCookie, knownTheme(r.PostFormValue("theme")), themeLife)
-	http.Redirect(w, r, localPath(r.PostFormValue("next")), http.StatusSeeOther)
+	c.setCookie(w, r, themeCookie, knownTheme(r.PostFormValue("theme")), themeLife)
+	http.Redirect(w, r, c.localPath(r.PostFormValue("next")), http.StatusSeeOther)
 }
 
 // knownTheme is empty to follow the system.
@@ -103,9 +107,9 @@ func knownTheme(theme string) string {
 	return ""
 }
 
-func setCookie(w http.ResponseWriter, r *http.Request, name, value string, life time.Duration) {
+func (c *console) setCookie(w http.ResponseWriter, r *http.Request, name, value string, life time.Duration) {
 	http.SetCookie(w, &http.Cookie{
-		Name: name, Value: value, Path: "/", MaxAge: int(life.Seconds()), HttpOnly: true,
+		Name: name, Value: value, Path: cmp.Or(c.Root, "/"), MaxAge: int(life.Seconds()), HttpOnly: true,
 		// Lax lets a shared link open signed in. Every GET only reads.
 		SameSite: http.SameSiteLaxMode,
 		Secure:   r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https",
@@ -113,10 +117,10 @@ func setCookie(w http.ResponseWriter, r *http.Request, name, value string, life 
 }
 
 // localPath keeps a redirect on this host.
-func localPath(target string) string {
+func (c *console) localPath(target string) string {
 	parsed, err := url.Parse(target)
-	if err != nil || parsed.Host != "" || !strings.HasPrefix(target, "/") || strings.HasPrefix(target, "//") || strings.Contains(target, `\`) {
-		return "/"
+	if err != nil || parsed.Host != "" || !strings.HasPrefix(target, c.Root+"/") || strings.HasPrefix(target, "//") || strings.Contains(target, `\`) {
+		return c.Root + "/"
 	}
 	return target
 }

@@ -25,9 +25,12 @@ type visit struct {
 	// permitted is all that the viewer may see, and source the part of it that is about Team.
 	permitted, source access.Source
 
-	Path  string
+	// root begins every link, and Path, which is the page's own.
+	root, Path string
+	Viewer     access.Viewer
+	// Admin is set for all who may see every team, and whole clusters.
 	Admin bool
-	// OwnTeam is the only team that a team's token may see.
+	// OwnTeam is set if the viewer may see only one team.
 	OwnTeam string
 	// Team is the one that the page is about: always OwnTeam, if that is set. Cluster is empty for all.
 	Team, Cluster string
@@ -153,7 +156,9 @@ func (v *visit) scope() url.Values {
 }
 
 // Link leads to a page in the same cluster and period. It takes more parameters as keys and values.
-func (v *visit) Link(path string, pairs ...string) string { return address(path, v.scope(), pairs) }
+func (v *visit) Link(path string, pairs ...string) string {
+	return address(v.root+path, v.scope(), pairs)
+}
 
 // Here leads to the same page, with some parameters changed.
 func (v *visit) Here(pairs ...string) string { return address(v.Path, v.state(), pairs) }

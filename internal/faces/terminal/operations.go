@@ -57,7 +57,7 @@ func (p Printer) Tokens(all []credentials.Token, format string) error {
 	if format == "json" {
 		var rows []view.Token
 		for _, token := range all {
-			rows = append(rows, view.Token{ID: token.ID, Role: string(token.Role), Name: token.Name, Created: token.Created, Expires: token.Expires})
+			rows = append(rows, view.Token{ID: token.ID, Role: string(token.Role), Name: token.Name, Teams: token.TeamNames(), Created: token.Created, Expires: token.Expires})
 		}
 		return view.TokensJSON(p.Out, rows)
 	}

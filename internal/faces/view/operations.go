@@ -42,6 +42,7 @@ type Token struct {
 	ID      string    `json:"id"`
 	Role    string    `json:"role"`
 	Name    string    `json:"name"`
+	Teams   []string  `json:"teams,omitempty"`
 	Created time.Time `json:"created"`
 	Expires time.Time `json:"expires,omitzero"`
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/kubetoll/kubetoll/internal/ground/credentials"
 	"github.com/kubetoll/kubetoll/internal/model"
@@ -112,7 +113,7 @@ func (p *Plan) addCredentials(hook *Webhook, dir string, hosts []string) (err er
 			return fmt.Errorf("the receiver's authority, which --ca can name: %w", err)
 		}
 	}
-	hook.Token, err = credentials.OpenTokens(dir).Issue(credentials.Grant{Role: credentials.Cluster, Name: p.Cluster})
+	hook.Token, err = credentials.OpenTokens(dir).Issue(credentials.Grant{Role: credentials.Cluster, Name: p.Cluster}, time.Time{})
 	return err
 }
 

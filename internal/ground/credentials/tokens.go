@@ -24,27 +24,11 @@ const (
 // ErrUnknownToken is the answer for a token that was never issued, has expired or was revoked.
 var ErrUnknownToken = errors.New("unknown, expired or revoked token")
 
-// Role is the kind of thing that a token allows.
-type Role string
+// ExpiredError is an ErrUnknownToken for a token whose time has passed.
+type ExpiredError struct{ At time.Time }
 
-// The roles.
-const (
-	// Cluster may send one cluster's events.
-	Cluster Role = "cluster"
-	// Team may see one team's pages in the console.
-	Team Role = "team"
-	// Admin may see all of the console.
-	Admin Role = "admin"
-)
-
-// Grant is what a token allows.
-type Grant struct {
-	Role Role `json:"role"`
-	// Name is the cluster's or the team's.
-	Name string `json:"name,omitempty"`
-}
-
-func (g Grant) String() string { return strings.TrimSpace(string(g.Role) + " " + g.Name) }
+func (e ExpiredError) Error() string { return "the token expired at " + e.At.Format(time.RFC3339) }
+func (e ExpiredError) Unwrap() error { return ErrUnknownToken }
 
 // Token is what is kept of a token. The secret is random and long, so a fast hash protects it.
 type Token struct {
@@ -54,6 +38,8 @@ type Token struct {
 	SHA256  string    `json:"sha256"`
 	Created time.Time `json:"created"`
 	Expires time.Time `json:"expires,omitzero"`
+	// LifeSeconds is how long it was issued for. A rotation brings Expires forward, and leaves this.
+	LifeSeconds int64 `json:"life_seconds,omitempty"`
 }
 
 // Expired reports whether the token's time has passed.
@@ -92,8 +78,10 @@ func (t *Tokens) Verify(secret string) (Grant, error) {
 		return Grant{}, err
 	}
 	token, known := byHash[hashToken(secret)]
-	if !known || token.Expired(time.Now()) {
+	if !known {
 		return Grant{}, ErrUnknownToken
+	} else if token.Expired(time.Now()) {
+		return Grant{}, ExpiredError{token.Expires}
 	}
 	return token.Grant, nil
 }
@@ -125,26 +113,32 @@ func (t *Tokens) List() ([]Token, error) {
 	return list.Tokens, nil
 }
 
-// Issue adds a token and returns its secret, which is kept nowhere.
-func (t *Tokens) Issue(grant Grant) (string, error) {
-	token, secret := newToken(grant)
+// Issue adds a token and returns its secret, which is kept nowhere. It never expires if expires is zero.
+func (t *Tokens) Issue(grant Grant, expires time.Time) (string, error) {
+	token, secret := newToken(grant, expires)
 	return secret, t.update(func(tokens []Token) ([]Token, error) { return append(tokens, token), nil })
 }
 
 // Rotate issues a token, and lets the earlier ones with the same grant expire after grace.
-func (t *Tokens) Rotate(grant Grant, grace time.Duration) (string, error) {
-	token, secret := newToken(grant)
+// If expires is zero, it lasts as long as the newest of them was meant to.
+func (t *Tokens) Rotate(grant Grant, expires time.Time, grace time.Duration) (string, error) {
+	token, secret := newToken(grant, expires)
 	end := token.Created.Add(grace)
 	return secret, t.update(func(tokens []Token) ([]Token, error) {
-		found := false
+		var newest *Token
 		for i, old := range tokens {
-			found = found || old.Grant == grant
-			if old.Grant == grant && !old.Expired(end) {
+			if !old.Equal(grant) {
+				continue
+			}
+			if newest = &old; !old.Expired(end) {
 				tokens[i].Expires = end
 			}
 		}
-		if !found {
+		if newest == nil {
 			return nil, fmt.Errorf("%s holds no token for %s", t.path, grant)
+		}
+		if expires.IsZero() && newest.LifeSeconds > 0 {
+			token.LifeSeconds, token.Expires = newest.LifeSeconds, token.Created.Add(time.Duration(newest.LifeSeconds)*time.Second)
 		}
 		return append(tokens, token), nil
 	})
@@ -179,10 +173,15 @@ func (t *Tokens) update(change func([]Token) ([]Token, error)) error {
 	})
 }
 
-func newToken(grant Grant) (Token, string) {
+func newToken(grant Grant, expires time.Time) (Token, string) {
 	id := strings.ToLower(rand.Text()[:tokenIDDigits])
 	secret := "kt_" + id + "_" + rand.Text() + rand.Text()
-	return Token{ID: id, Grant: grant, SHA256: hashToken(secret), Created: time.Now().UTC().Truncate(time.Second)}, secret
+	token := Token{ID: id, Grant: grant, SHA256: hashToken(secret), Created: time.Now().UTC().Truncate(time.Second)}
+	if !expires.IsZero() {
+		token.Expires = expires.UTC().Truncate(time.Second)
+		token.LifeSeconds = token.Expires.Unix() - token.Created.Unix()
+	}
+	return token, secret
 }
 
 func hashToken(secret string) string {

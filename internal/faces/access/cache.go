@@ -1,4 +1,4 @@
-package console
+package access
 
 import (
 	"context"
@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	queryTimeout = 2 * time.Minute
+	// QueryTimeout is how long a shared answer may take.
+	QueryTimeout = 2 * time.Minute
 	maxCached    = 64
 	// Viewers must not starve ingestion of the store.
 	maxQueries = 6
@@ -83,7 +84,7 @@ func (c *cache) fill(ctx context.Context, key string, fetch func(context.Context
 			err = fmt.Errorf("panic: %v", cause)
 		}
 	}()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), queryTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), QueryTimeout)
 	defer cancel()
 	select {
 	case c.slots <- struct{}{}:

@@ -1,15 +1,14 @@
-package console
+package access
 
 import (
 	"context"
 
-	"github.com/kubetoll/kubetoll/internal/faces/access"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
-// before puts the cache in front of the slow answers of a source.
-func (c *cache) before(s access.Source) access.Source {
-	front := s
+// Shared puts a cache in front of the slow answers of a source, and bounds how many are fetched at once.
+func Shared(s Source) Source {
+	c, front := newCache(), s
 	front.Holdings, front.Report = remember(c, briefly, s.Holdings), remember(c, briefly, s.Report)
 	front.Requests, front.Findings = remember(c, briefly, s.Requests), remember(c, forLong, s.Findings)
 	front.Chargeback = rememberPairs(c, briefly, s.Chargeback)
