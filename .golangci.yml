@@ -160,6 +160,7 @@ linters:
             - github.com/kubetoll/kubetoll/internal/faces/view
             - github.com/kubetoll/kubetoll/internal/faces/access
             - github.com/kubetoll/kubetoll/internal/faces/query
+            - github.com/kubetoll/kubetoll/internal/faces/ask
             - github.com/kubetoll/kubetoll/schema
             - github.com/kubetoll/kubetoll/ingest/record
         daemon:

@@ -1,22 +1,13 @@
 package main
 
 import (
-	"slices"
-	"strings"
-
 	"github.com/spf13/cobra"
 
-	"github.com/kubetoll/kubetoll/internal/faces/query"
+	"github.com/kubetoll/kubetoll/internal/faces/ask"
 	"github.com/kubetoll/kubetoll/internal/model"
-	"github.com/kubetoll/kubetoll/internal/services"
-	"github.com/kubetoll/kubetoll/internal/services/report"
 )
 
 func newExplainCommand(a *app) *cobra.Command {
-	var (
-		period query.Period
-		top    int
-	)
 	command := &cobra.Command{
 		Use:     "explain [NAME]",
 		GroupID: inspectGroup,
@@ -30,34 +21,9 @@ A closed month shows the figures that were posted.`,
 		Example: `  kubetoll explain checkout --month 2026-11
   kubetoll explain --namespace payments --bill 1873.20
   kubetoll explain --user system:serviceaccount:web:app --format json`,
-		Args: cobra.MaximumNArgs(1),
 	}
-	addCostFlags(command, &period)
-	command.Flags().IntVar(&top, "top", 10, "how many `kinds` of request to show, or 0 for all")
-	format := addChoice(command, "format", "how to print", "table", "json")
-	filter := addFilterFlags(command, append(model.SubjectDimensions(), model.DimCluster))
-
-	command.RunE = func(command *cobra.Command, args []string) error {
-		ctx, subject, name := command.Context(), filter(), strings.Join(args, "")
-		named := slices.ContainsFunc(model.SubjectDimensions(), func(dimension model.Dimension) bool { return subject[dimension] != nil })
-		if named == (name != "") {
-			return model.Mistakef("say whose cost to explain: give either a name, or --team, --namespace or --user")
-		}
-		if err := checkTop(top, ""); err != nil {
-			return err
-		}
-		return a.withServices(ctx, openMode{}, func(svc *services.Set) error {
-			asked, err := period.Report(svc.Config.Get())
-			if err != nil {
-				return err
-			}
-			asked.Filter, asked.Gaps = subject, true
-			explanation, err := svc.Reports.Explain(ctx, report.ExplainQuery{ReportQuery: asked, Name: name})
-			if err != nil {
-				return err
-			}
-			return a.out.Explanation(&explanation, format.value, top)
-		})
-	}
-	return command
+	question := &ask.Explain{}
+	return withQuestion(a, command, question, func(e *model.Explanation, format string) error {
+		return a.out.Explanation(e, format, question.Top)
+	})
 }

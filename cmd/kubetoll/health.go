@@ -3,11 +3,11 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/kubetoll/kubetoll/internal/services"
+	"github.com/kubetoll/kubetoll/internal/faces/ask"
+	"github.com/kubetoll/kubetoll/internal/model"
 )
 
 func newHealthCommand(a *app) *cobra.Command {
-	var flags observedFlags
 	command := &cobra.Command{
 		Use:     "health",
 		GroupID: inspectGroup,
@@ -18,23 +18,9 @@ to the others. Scrapes come from serve, or from import --metrics or --prometheus
 		Example: `  kubetoll health
   kubetoll health --cluster prod --from 2026-11-03T09:00 --to 2026-11-03T12:00
   kubetoll health --format json | jq .score`,
-		Args: cobra.NoArgs,
 	}
-	flags.register(command, "the day up to the last scrape")
-	format := addChoice(command, "format", "output format", "table", "json")
-	command.RunE = func(command *cobra.Command, _ []string) error {
-		ctx := command.Context()
-		return a.withServices(ctx, openMode{}, func(svc *services.Set) error {
-			cluster, period, err := flags.resolve(ctx, svc)
-			if err != nil {
-				return err
-			}
-			health, err := svc.Diagnose.Health(ctx, cluster, period)
-			if err != nil {
-				return err
-			}
-			return a.out.Health(&health, period, format.value)
-		})
-	}
-	return command
+	question := &ask.Health{}
+	return withQuestion(a, command, question, func(health *model.Health, format string) error {
+		return a.out.Health(health, question.Period, format)
+	})
 }

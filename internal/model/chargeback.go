@@ -2,15 +2,13 @@ package model
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 )
 
 // ErrNothingBilled means that a month has no statement, no requests and no bill.
-var ErrNothingBilled = errors.New("there are no requests and no bill")
+var ErrNothingBilled = Absentf("there are no requests and no bill")
 
 // Chargeback is a month's statements, by cluster, rolled up. They share a currency, and are all closed or all provisional.
 type Chargeback struct {
@@ -119,7 +117,7 @@ func (c *Chargeback) rollUp(name func(*StatementLine) string) []Subtotal {
 func (c *Chargeback) CheckCurrency() error {
 	for i := range c.Statements {
 		if first, other := &c.Statements[0], &c.Statements[i]; first.Config.Currency.Code() != other.Config.Currency.Code() {
-			return fmt.Errorf("%s is in %s for cluster %s, and in %s for cluster %s: take one at a time with --cluster",
+			return Unanswerablef("%s is in %s for cluster %s, and in %s for cluster %s: take one at a time with --cluster",
 				c.Month, first.Config.Currency.Code(), first.Cluster, other.Config.Currency.Code(), other.Cluster)
 		}
 	}

@@ -41,7 +41,7 @@ func TestEveryAnswerIsNarrowedOrKeptFromTeams(t *testing.T) {
 	t.Parallel()
 	narrowed := reflect.ValueOf(Team("shop").Narrow(Source{Clusters: &Clusters{}}))
 	for field, value := range narrowed.Fields() {
-		if withheld := field.Name == "Clusters" || field.Name == "Holdings"; value.IsNil() != withheld {
+		if withheld := field.Name == "Clusters" || field.Name == "Holdings" || field.Name == "ChooseCluster"; value.IsNil() != withheld {
 			t.Errorf("Narrow does not decide what a team sees of %s", field.Name)
 		}
 	}

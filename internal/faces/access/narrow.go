@@ -20,8 +20,8 @@ func (v Viewer) Narrow(whole Source) Source {
 	t := teamSource{v, whole}
 	return Source{
 		// The names of clusters and months are no team's.
-		Holdings: whole.Holdings,
-		Report:   t.report, Explain: t.explain, Requests: t.requests, Findings: t.findings, Size: t.size, Chargeback: t.chargeback,
+		Holdings: whole.Holdings, ChooseCluster: whole.ChooseCluster,
+		Report: t.report, Explain: t.explain, Requests: t.requests, Findings: t.findings, Size: t.size, Chargeback: t.chargeback,
 	}
 }
 

@@ -18,6 +18,8 @@ type Source struct {
 	Findings   func(ctx context.Context, query model.FindingsQuery) (model.Findings, error)
 	Size       func(ctx context.Context, cluster string, period model.Interval, plan model.SizePlan) (model.Size, error)
 	Chargeback func(ctx context.Context, month model.Month, cluster string) (model.Chargeback, error)
+	// ChooseCluster checks a name, or picks the only cluster for none.
+	ChooseCluster func(ctx context.Context, name string) (string, error)
 	// Clusters is nil in a team's Source.
 	Clusters *Clusters
 }
@@ -37,7 +39,7 @@ type Clusters struct {
 func Everything(s *services.Set) Source {
 	return Source{
 		Holdings: s.Reports.Holdings, Report: s.Reports.Answer, Explain: s.Reports.Explain, Requests: s.Reports.Requests,
-		Findings: s.Diagnose.Findings, Size: s.Diagnose.Size, Chargeback: s.Finance.Chargeback,
+		Findings: s.Diagnose.Findings, Size: s.Diagnose.Size, Chargeback: s.Finance.Chargeback, ChooseCluster: s.Diagnose.ChooseCluster,
 		Clusters: &Clusters{
 			Health: s.Diagnose.Health, Statements: s.Finance.ListStatements, Status: s.Diagnose.ClusterStatus, Coverage: s.Reports.Coverage,
 			Queues: s.Queues.InUse, Rejects: s.Store.Rejects, RejectCounts: s.Store.RejectCounts,

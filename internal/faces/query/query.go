@@ -21,6 +21,9 @@ type Period struct{ Month, From, To, Bill string }
 
 // Check refuses what no time zone or currency would make right, so that it needs no configuration.
 func (p Period) Check() error {
+	if p.Month != "" && p.From+p.To != "" {
+		return model.Mistakef("give either --month, or --from and --to")
+	}
 	if bill, err := model.ParseDecimal(cmp.Or(p.Bill, "0")); err != nil {
 		return model.Mistakef("--bill: %w", err)
 	} else if bill.IsNegative() {

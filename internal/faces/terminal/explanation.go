@@ -9,6 +9,7 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/kubetoll/kubetoll/internal/faces/ask"
 	"github.com/kubetoll/kubetoll/internal/faces/view"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
@@ -88,7 +89,7 @@ func (e explanationText) owners(top int) grid {
 	table := grid{columns: []gridColumn{{title: "namespace"}, {title: "team"}, {title: "part", figure: true}, {title: "when", whole: true}, {title: "by"}}}
 	for i, owner := range e.Owners {
 		// A shared caller works for every namespace.
-		if top > 0 && i == max(top, DefaultRows) {
+		if top > 0 && i == max(top, ask.DefaultRows) {
 			table.add(fmt.Sprintf("… %d more", len(e.Owners)-i))
 			break
 		}

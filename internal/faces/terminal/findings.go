@@ -1,6 +1,7 @@
 package terminal
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -10,7 +11,6 @@ import (
 
 	"github.com/kubetoll/kubetoll/internal/faces/view"
 	"github.com/kubetoll/kubetoll/internal/model"
-	"github.com/kubetoll/kubetoll/internal/rules/advise"
 )
 
 // Findings prints the top findings as text, or all as json or flowcontrol.
@@ -25,23 +25,19 @@ func (p Printer) Findings(found *model.Findings, format string, top int) error {
 	case "json":
 		return view.FindingsJSON(p.Out, found)
 	case "flowcontrol":
-		return p.printFlowControl(found.Rows)
+		return p.printFlowControl(found)
 	}
 	return p.printFindingsText(found, top)
 }
 
-func (p Printer) printFlowControl(findings []model.Finding) error {
-	if slices.ContainsFunc(findings, func(f model.Finding) bool { return f.Cluster != findings[0].Cluster }) {
-		return model.Mistakef("these findings are from several clusters: name one with --cluster")
-	}
-	manifests, err := advise.FlowControl(findings)
-	if err != nil {
+func (p Printer) printFlowControl(found *model.Findings) error {
+	var manifests bytes.Buffer
+	if err := view.FlowControl(&manifests, found); err != nil {
 		return err
-	}
-	if len(manifests) == 0 {
+	} else if manifests.Len() == 0 {
 		p.Notes("No finding here is one that throttling would help.")
 	}
-	_, err = p.Out.Write(manifests)
+	_, err := manifests.WriteTo(p.Out)
 	return err
 }
 

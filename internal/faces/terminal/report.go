@@ -12,9 +12,6 @@ import (
 )
 
 const (
-	// DefaultRows is how many rows a report's table has before the rest are summed.
-	DefaultRows = 40
-
 	wideBar, narrowBar = 20, 10
 	wideTerminal       = 120
 	// noShare marks a row whose share is not shown.

@@ -2,7 +2,6 @@ package billing
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -85,7 +84,7 @@ func Open(ctx context.Context, source Source, scope Scope) (*Book, error) {
 func (b *Book) chooseCurrency() error {
 	for i, c := range b.costings {
 		if first := b.costings[0]; i > 0 && c.priced.Currency.Code() != b.currency.Code() {
-			return fmt.Errorf("%s of cluster %s is in %s, and %s of cluster %s in %s: report on one at a time",
+			return model.Unanswerablef("%s of cluster %s is in %s, and %s of cluster %s in %s: report on one at a time",
 				first.Month, first.Cluster, b.currency.Code(), c.Month, c.Cluster, c.priced.Currency.Code())
 		}
 		b.currency = c.priced.Currency

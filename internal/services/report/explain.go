@@ -2,7 +2,6 @@ package report
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/rules/billing"
@@ -31,9 +30,9 @@ func (s *Service) Explain(ctx context.Context, query ExplainQuery) (model.Explan
 	}
 	const hint = "`kubetoll report --by team,namespace,user` lists the names"
 	if query.Name == "" {
-		return model.Explanation{}, fmt.Errorf("%s has no usage in the period: %s", query.Filter.Subject(), hint)
+		return model.Explanation{}, model.Absentf("%s has no usage in the period: %s", query.Filter.Subject(), hint)
 	}
-	return model.Explanation{}, fmt.Errorf("no team, namespace or user called %q has usage in the period: %s", query.Name, hint)
+	return model.Explanation{}, model.Absentf("no team, namespace or user called %q has usage in the period: %s", query.Name, hint)
 }
 
 // readings lists the filters that a query may mean. None keeps more than the query's own.
