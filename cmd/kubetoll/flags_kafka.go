@@ -3,13 +3,13 @@ package main
 import (
 	"crypto/tls"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/pflag"
 
 	"github.com/kubetoll/kubetoll/ingest/kafka"
 	"github.com/kubetoll/kubetoll/internal/ground/credentials"
+	"github.com/kubetoll/kubetoll/internal/ground/plaintext"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -50,7 +50,7 @@ func (k *kafkaFlags) open(partitions int) (*kafka.Topic, error) {
 		options.Brokers = append(options.Brokers, strings.TrimSpace(broker))
 	}
 	if k.passwordFile != "" {
-		content, err := os.ReadFile(k.passwordFile)
+		content, err := plaintext.ReadFile(k.passwordFile, 1)
 		if err != nil {
 			return nil, fmt.Errorf("--kafka-password-file: %w", err)
 		}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/kubetoll/kubetoll/internal/ground/credentials"
+	"github.com/kubetoll/kubetoll/internal/ground/plaintext"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -150,7 +151,7 @@ func (p *Plan) ReadPolicy() (policy []byte, hidden []string, err error) {
 	if p.ExistingPolicy == "" {
 		return []byte(Policy), nil, nil
 	}
-	if policy, err = os.ReadFile(p.ExistingPolicy); err != nil {
+	if policy, err = plaintext.ReadFile(p.ExistingPolicy, 8); err != nil {
 		return nil, nil, err
 	}
 	if hidden, err = Hidden(policy); err != nil {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"github.com/kubetoll/kubetoll/internal/ground/yamltext"
 )
 
 type policy struct {
@@ -62,7 +62,14 @@ func Hidden(policyFile []byte) ([]string, error) {
 
 func parsePolicy(file []byte) (policy, error) {
 	var p policy
-	if err := yaml.Unmarshal(file, &p); err != nil {
+	root, err := yamltext.Parse(file)
+	if err != nil {
+		return p, err
+	}
+	if root == nil {
+		return p, errors.New("not an audit policy: it is empty")
+	}
+	if err := root.Decode(&p); err != nil {
 		return p, fmt.Errorf("not an audit policy: %w", err)
 	}
 	if p.Kind != "Policy" || p.APIVersion != "audit.k8s.io/v1" {

@@ -6,9 +6,10 @@ import (
 	"encoding/pem"
 	"fmt"
 	"log/slog"
-	"os"
 	"sync/atomic"
 	"time"
+
+	"github.com/kubetoll/kubetoll/internal/ground/plaintext"
 )
 
 // ServerTLS serves a certificate, and checks those of clients, from files that may change.
@@ -81,7 +82,7 @@ func (s *ServerTLS) current() *tls.Config {
 
 // ReadCertificates returns the certificates of a PEM file, without any key that it also holds.
 func ReadCertificates(path string) (certificates []byte, err error) {
-	content, err := os.ReadFile(path)
+	content, err := plaintext.ReadFile(path, 8)
 	if err != nil {
 		return nil, err
 	}

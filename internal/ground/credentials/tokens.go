@@ -8,11 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/kubetoll/kubetoll/internal/ground/plaintext"
 )
 
 const (
@@ -97,7 +98,7 @@ func (t *Tokens) ClusterOf(secret string) (string, error) {
 
 // List returns the tokens, oldest first.
 func (t *Tokens) List() ([]Token, error) {
-	content, err := os.ReadFile(t.path)
+	content, err := plaintext.ReadFile(t.path, 256)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {

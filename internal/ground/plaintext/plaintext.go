@@ -2,7 +2,11 @@
 package plaintext
 
 import (
+	"bytes"
+	"errors"
+	"fmt"
 	"io"
+	"os"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -11,4 +15,52 @@ import (
 // Reader gives the UTF-8 of a text that starts with a byte order mark. Anything else passes unchanged.
 func Reader(source io.Reader) io.Reader {
 	return transform.NewReader(source, unicode.BOMOverride(transform.Nop))
+}
+
+// ErrUnmarked is for text that Reader cannot decode, since nothing in it states its encoding.
+var ErrUnmarked = errors.New("it has a NUL beside each letter, as UTF-16 without a byte order mark has: save it as UTF-8")
+
+// Check returns ErrUnmarked if that is why the start of a file is no text.
+func Check(head []byte) error {
+	for _, start := range [][]byte{head, head[min(1, len(head)):]} {
+		if len(start) >= 6 && start[0] != 0 && start[2] != 0 && start[4] != 0 && start[1]|start[3]|start[5] == 0 {
+			return ErrUnmarked
+		}
+	}
+	return nil
+}
+
+// ReadFile returns the text of a file of at most maxMiB. Its errors name the file.
+func ReadFile(path string, maxMiB int) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(Reader(file), int64(maxMiB)<<20+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(text) > maxMiB<<20 {
+		return nil, fmt.Errorf("%s: the file may hold at most %d MiB", path, maxMiB)
+	}
+	if err := Check(text); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return text, nil
+}
+
+// ReadSecret returns the one line of a file that holds a token, a password or an address, without
+// the space around it. No error quotes it.
+func ReadSecret(path string) (string, error) {
+	text, err := ReadFile(path, 1)
+	switch text = bytes.TrimSpace(text); {
+	case err != nil:
+		return "", err
+	case len(text) == 0:
+		return "", fmt.Errorf("%s is empty", path)
+	case bytes.ContainsAny(text, "\r\n"):
+		return "", fmt.Errorf("%s has several lines: keep only the one with the secret", path)
+	}
+	return string(text), nil
 }

@@ -9,12 +9,12 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/kubetoll/kubetoll/ingest/metrics"
 	"github.com/kubetoll/kubetoll/ingest/traces"
 	"github.com/kubetoll/kubetoll/internal/ground/credentials"
+	"github.com/kubetoll/kubetoll/internal/ground/plaintext"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -153,11 +153,11 @@ func (i *evidenceImport) backfill(ctx context.Context, p Prometheus, logged mode
 	}
 	server := metrics.Prometheus{URL: p.URL, Selector: p.Selector, Header: http.Header{}}
 	if p.TokenFile != "" {
-		token, err := os.ReadFile(p.TokenFile)
+		token, err := plaintext.ReadSecret(p.TokenFile)
 		if err != nil {
 			return fmt.Errorf("--prometheus-token-file: %w", err)
 		}
-		server.Header.Set("Authorization", "Bearer "+strings.TrimSpace(string(token)))
+		server.Header.Set("Authorization", "Bearer "+token)
 	}
 	if p.CAFile != "" {
 		authorities, err := credentials.LoadPool(p.CAFile)
