@@ -43,10 +43,11 @@ type actor struct {
 }
 
 type actorKey struct {
+	// authenticated is as logged, and paying is a stable name.
 	authenticated, paying, client model.Text
-	// groups are a person's, as in model.Payer.
-	groups model.Text
-	kind   model.CallerKind
+	// subject and groups are a person's, as in model.Payer.
+	subject, groups model.Text
+	kind            model.CallerKind
 }
 
 type node struct {
@@ -83,7 +84,7 @@ func newActors(rules model.Rules, texts *model.Texts) actors {
 	}
 	// As a tenant it pays for everything from its own bucket. The empty kind keeps a real user of that name apart.
 	a.unlogged = a.add(actorKey{authenticated: texts.Of(model.Unlogged), paying: texts.Of(model.Unlogged)},
-		identity.Identity{Kind: model.TenantCaller, User: model.Unlogged, Component: model.Unlogged, Home: model.Unlogged}, "")
+		identity.Identity{Kind: model.TenantCaller, User: model.Unlogged, Name: model.Unlogged, Component: model.Unlogged, Home: model.Unlogged}, "")
 	return a
 }
 
@@ -98,15 +99,17 @@ func (a *actors) of(caller *model.Caller) (*actor, *node) {
 
 func (a *actors) resolve(caller *model.Caller) knownCaller {
 	id := identity.Of(a.rules, caller)
-	key := actorKey{authenticated: a.texts.Of(caller.User), paying: a.texts.Of(id.User), kind: id.Kind}
+	key := actorKey{authenticated: a.texts.Of(caller.User), paying: a.texts.Of(id.Name), kind: id.Kind}
 	if id.Kind == model.PersonCaller {
+		key.subject = a.texts.Of(id.Names)
 		key.groups = a.texts.Of(strings.Join(slices.Compact(slices.Sorted(slices.Values(id.Groups))), "\n"))
 	}
 	// A client beyond the bound must not fill the texts either.
 	client := identity.Client(caller.UserAgent)
 	var isText bool
 	if key.client, isText = a.texts.Find(client); !isText || a.byKey[key] == nil {
-		clients, _ := a.clients.Put(uint64(key.paying))
+		// Each session is an actor, and brings its clients anew.
+		clients, _ := a.clients.Put(uint64(key.authenticated)<<32 | uint64(a.texts.Of(id.User)))
 		if *clients++; *clients > maxClientsPerUser {
 			client = other
 		}
@@ -126,7 +129,7 @@ func (a *actors) add(key actorKey, id identity.Identity, userAgent string) *acto
 	if known := a.byKey[key]; known != nil {
 		return known
 	}
-	name := id.User
+	name := id.Name
 	if id.PerNode {
 		name = id.Component
 	}

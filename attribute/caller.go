@@ -9,7 +9,9 @@ import (
 func Classify(rules model.Rules, caller *model.Caller) model.CallerClass {
 	id := identity.Of(rules, caller)
 	return model.CallerClass{
-		Kind: id.Kind, User: id.User, Component: id.Component, Client: identity.Client(caller.UserAgent), Home: id.Home,
+		Kind: id.Kind, User: id.User, Name: id.Name, Names: id.Names, Component: id.Component, Client: identity.Client(caller.UserAgent), Home: id.Home,
+		Authenticated: identity.OfUser(rules, caller.User, caller.Groups, caller.Principal).Name,
+		Impersonated:  identity.OfUser(rules, caller.Impersonated, caller.ImpersonatedGroups, "").Name,
 	}
 }
 

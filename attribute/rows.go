@@ -116,7 +116,10 @@ func (rs *rows) flush(quarter model.Micros, yield func(*model.UsageRow) bool) bo
 			Evidence: rs.evidence[r.evidence], Quantities: r.Quantities,
 		}
 		if by.kind == model.PersonCaller {
-			out.Subject, out.Groups = by.paying, by.groups
+			out.Subject, out.Groups = by.subject, by.groups
+		}
+		if by.paying != by.authenticated {
+			out.Caller = by.paying
 		}
 		if r.cause == 0 {
 			out.Cause = by.paying

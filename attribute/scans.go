@@ -22,7 +22,7 @@ func (r *Run) scans(spent *cpu.Estimate) []model.Scan {
 			continue
 		}
 		scan := &model.Scan{ScanKey: model.ScanKey{
-			User: r.texts.At(s.actor.authenticated), Resource: s.op.Resource, Namespace: s.stock.Namespace, Selectors: s.shape.Detail,
+			User: r.texts.At(s.actor.paying), Resource: s.op.Resource, Namespace: s.stock.Namespace, Selectors: s.shape.Detail,
 		}}
 		for quarter := uint32(0); r.quarterStart(quarter) < r.slot.To; quarter++ {
 			estimated := s.shape.In(int(quarter))

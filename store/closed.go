@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"time"
 
@@ -16,23 +18,29 @@ func (s *Store) ClosedMonths(ctx context.Context) ([]model.ClosedMonth, error) {
 		cluster, month            string
 		from, to, closed, amended int64
 		shared, proxies           []string
+		callers                   string
 		seal                      uint8
 		months                    []model.ClosedMonth
 	)
 	err := inOrder(ctx, func(ctx context.Context) error {
 		months = nil
-		return s.eachRow(ctx, []any{&cluster, &month, &from, &to, &closed, &amended, &shared, &proxies, &seal}, func() error {
+		return s.eachRow(ctx, []any{&cluster, &month, &from, &to, &closed, &amended, &shared, &proxies, &callers, &seal}, func() error {
+			rules := model.Rules{Shared: shared, Proxies: proxies}
+			if err := json.Unmarshal([]byte(cmp.Or(callers, "null")), &rules.Callers); err != nil {
+				return err
+			}
 			months = append(months, model.ClosedMonth{
 				Cluster: cluster, Month: model.Month(month), Period: model.Interval{From: model.Micros(from), To: model.Micros(to)},
 				ClosedAt: model.Micros(closed), AmendedAt: model.Micros(amended),
-				Rules: model.Rules{Shared: shared, Proxies: proxies}, Seal: model.SealStep(seal),
+				Rules: rules, Seal: model.SealStep(seal),
 			})
 			return nil
-		}, `SELECT cluster, month, max(period_from), max(period_to), max(closed), maxIf(version, version > 1), argMax(shared, version), argMax(proxies, version), max(step)
+		}, `SELECT cluster, month, max(period_from), max(period_to), max(closed), maxIf(version, version > 1), argMax(shared, version), argMax(proxies, version),
+				argMax(callers, version), max(step)
 			FROM (
-				SELECT cluster, month, period_from, period_to, closed, shared, proxies, toInt64(1) AS version, 0 AS step FROM closed_statements
-				UNION ALL SELECT cluster, month, 0, 0, 0, shared, proxies, recorded, 0 FROM amendments
-				UNION ALL SELECT cluster, month, 0, 0, 0, [], [], 0, step FROM seals)
+				SELECT cluster, month, period_from, period_to, closed, shared, proxies, callers, toInt64(1) AS version, 0 AS step FROM closed_statements
+				UNION ALL SELECT cluster, month, 0, 0, 0, shared, proxies, callers, recorded, 0 FROM amendments
+				UNION ALL SELECT cluster, month, 0, 0, 0, [], [], '', 0, step FROM seals)
 			GROUP BY cluster, month HAVING max(closed) > 0 ORDER BY cluster, month`)
 	})
 	if err != nil {

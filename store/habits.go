@@ -15,6 +15,8 @@ type habitSource struct {
 	// Rows takes the place of request_rows.
 	Rows  string
 	Users []string
+	// Aliases and Originals are the keys and values of HabitFilter.Aliases.
+	Aliases, Originals []uint64
 }
 
 type habitReader struct {
@@ -31,12 +33,17 @@ func (s *Store) Habits(ctx context.Context, cluster string, filter model.HabitFi
 	}
 	var habits model.Habits
 	// Each query reads every part of the table that holds a request of its users.
-	r, listers := habitReader{s, cluster, habitSource{Rows: rows}}, habitReader{s, cluster, habitSource{Rows: rows}}
+	source := habitSource{Rows: rows}
+	for alias, original := range filter.Aliases {
+		source.Aliases, source.Originals = append(source.Aliases, alias), append(source.Originals, original)
+	}
+	r, listers := habitReader{s, cluster, source}, habitReader{s, cluster, source}
 	for _, user := range filter.Users {
-		if listers.source.Users = append(listers.source.Users, user.Name); user.Busy {
-			r.source.Users = append(r.source.Users, user.Name)
+		if listers.source.Users = append(listers.source.Users, user.Logged...); user.Busy {
+			r.source.Users = append(r.source.Users, user.Logged...)
 		}
 	}
+	ctx = withSettings(ctx, clickhouse.Settings{"max_query_size": maxUsageQueryBytes})
 	group, ctx := errgroup.WithContext(ctx)
 	plain := func(into *[]model.Habit, query string, args ...any) {
 		group.Go(func() error {
@@ -62,6 +69,28 @@ func (s *Store) Habits(ctx context.Context, cluster string, filter model.HabitFi
 		return model.Habits{}, fmt.Errorf("group the requests of %s: %w", cluster, err)
 	}
 	return habits, nil
+}
+
+// Callers counts the requests of each caller that findings judge. If there are users, it looks only at those.
+func (s *Store) Callers(ctx context.Context, cluster string, period model.Interval, users []model.EarlierUser) (callers []model.CallerCount, err error) {
+	var (
+		source         habitSource
+		user, identity string
+		next           model.CallerCount
+	)
+	for _, user := range users {
+		source.Users = append(source.Users, user.Logged...)
+	}
+	ctx = withSettings(ctx, clickhouse.Settings{"max_query_size": maxUsageQueryBytes})
+	err = s.eachTemplateRow(ctx, []any{&user, &identity, &next.Key, &next.Requests}, func() error {
+		next.Caller = unpackCaller(user, identity)
+		callers = append(callers, next)
+		return nil
+	}, "callers", source, periodArguments(cluster, period)...)
+	if err != nil {
+		return nil, fmt.Errorf("list the callers of %s: %w", cluster, err)
+	}
+	return callers, nil
 }
 
 func (r habitReader) collectionHabits(ctx context.Context, filter model.HabitFilter) (habits []model.CollectionHabit, err error) {
@@ -122,14 +151,14 @@ func (r habitReader) eachHabit(ctx context.Context, period model.Interval, more 
 // EarlierUsers returns the users whose usage shows something in a window that its part from newestFrom on would not,
 // dearest first.
 func (s *Store) EarlierUsers(ctx context.Context, cluster string, window model.Interval, newestFrom model.Micros, limit int) (users []model.EarlierUser, err error) {
-	const leastRequests, busyRequests = 3, 30
+	const leastRequests, busyRequests, mostSessions = 3, 30, 20_000
 	// Usage is kept by the quarter-hour. One that newestFrom cuts may hold a job that ended just before.
 	window.From, newestFrom = window.From.Floor(model.Quarter), (newestFrom + model.Quarter - 1).Floor(model.Quarter)
 	var user model.EarlierUser
-	err = s.eachClusterTemplateRow(ctx, cluster, []any{new(string), &user.Name, &user.Busy}, func() error {
-		users = append(users, user)
+	err = s.eachClusterTemplateRow(ctx, cluster, []any{new(string), &user.Name, &user.Logged, &user.Busy}, func() error {
+		users, user.Logged = append(users, user), nil
 		return nil
-	}, "earlier_users", publishedRows{"usage", []model.Interval{window}}, clickhouse.Named("limit", limit),
+	}, "earlier_users", publishedRows{"usage", []model.Interval{window}}, clickhouse.Named("limit", limit), clickhouse.Named("most_users", mostSessions),
 		clickhouse.Named("newest", int64(newestFrom/model.Second)), clickhouse.Named("least_millionths", int64(leastRequests*model.OneRequest)),
 		clickhouse.Named("busy_millionths", int64(busyRequests*model.OneRequest)),
 		clickhouse.Named("quarters", int64((window.To-window.From)/model.Quarter)),

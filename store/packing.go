@@ -15,18 +15,22 @@ const (
 )
 
 func packCaller(c *model.Caller) string {
-	return strings.Join([]string{
+	packed := strings.Join([]string{
 		c.UserAgent, strings.Join(c.Groups, groupSeparator), c.Node,
 		c.Impersonated, strings.Join(c.ImpersonatedGroups, groupSeparator),
 	}, fieldSeparator)
+	if c.Principal != "" {
+		packed += fieldSeparator + c.Principal
+	}
+	return packed
 }
 
 func unpackCaller(user, packed string) *model.Caller {
-	var f [5]string
+	var f [6]string
 	unpack(packed, f[:])
 	return &model.Caller{
 		User: user, UserAgent: f[0], Groups: unpackGroups(f[1]), Node: f[2],
-		Impersonated: f[3], ImpersonatedGroups: unpackGroups(f[4]),
+		Impersonated: f[3], ImpersonatedGroups: unpackGroups(f[4]), Principal: f[5],
 	}
 }
 

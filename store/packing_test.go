@@ -15,6 +15,7 @@ func TestSQLFindsEachPackedFieldWhereGoPutIt(t *testing.T) {
 	request := plainRequest("id", "alice", "list", noon)
 	request.Caller = &model.Caller{
 		User: "alice", UserAgent: "helm/3 (linux)", Groups: []string{"dev", "ops"}, Node: "n1", Impersonated: "bob", ImpersonatedGroups: []string{"qa"},
+		Principal: "arn:aws:iam::1:user/alice",
 	}
 	request.Call = &model.Call{
 		Verb: "list", Group: "apps", Version: "v2", Resource: "jobs", Subresource: "status", Path: "/p", RemovedIn: "1.40",

@@ -23,9 +23,9 @@ type rollup struct {
 func rollups() []rollup {
 	return []rollup{
 		{"call", []string{"component", "verb", "resource", "evidence"}},
-		{"caller", []string{"component", "user", "client", "cause"}},
+		{"caller", []string{"component", "caller", "user", "client", "cause"}},
 		{"payer", []string{"namespace", "subject", "groups", "component"}},
-		{"all", []string{"namespace", "subject", "groups", "component", "user", "client", "verb", "resource", "target_namespace", "cause", "evidence"}},
+		{"all", []string{"namespace", "subject", "groups", "component", "caller", "user", "client", "verb", "resource", "target_namespace", "cause", "evidence"}},
 	}
 }
 

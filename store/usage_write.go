@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/ClickHouse/ch-go/proto"
@@ -10,9 +11,9 @@ import (
 
 // usageChunk is the rows of one insert into usage, and their sums for payer_usage.
 type usageChunk struct {
-	usage                                   payerColumns
-	component, user, client, verb, resource dictionary
-	targetNamespace, cause, evidence        dictionary
+	usage                                    payerColumns
+	component, user, client, verb, resource  dictionary
+	targetNamespace, cause, evidence, caller dictionary
 
 	payers                                        payerColumns
 	measuredBytes, calibratedBytes, calibratedCPU proto.ColInt64
@@ -78,6 +79,7 @@ func (c *usageChunk) add(from *usageSource, row *model.UsageRow) {
 	c.usage.add(from, row)
 	c.component.append(from.texts, row.Component)
 	c.user.append(from.texts, row.User)
+	c.caller.append(from.texts, cmp.Or(row.Caller, row.User))
 	c.client.append(from.texts, row.Client)
 	c.verb.append(from.texts, row.Verb)
 	c.resource.append(from.texts, row.Resource)
@@ -119,7 +121,7 @@ func (s *Store) insertUsage(ctx context.Context, c *usageChunk) error {
 	}...)
 	usage := append(c.usage.columns(), []column{
 		{"component", &c.component}, {"user", &c.user}, {"client", &c.client}, {"verb", &c.verb}, {"resource", &c.resource},
-		{"target_namespace", &c.targetNamespace}, {"cause", &c.cause}, {"evidence", &c.evidence},
+		{"target_namespace", &c.targetNamespace}, {"cause", &c.cause}, {"evidence", &c.evidence}, {"caller", &c.caller},
 	}...)
 	// Payers go first: DropReplacedRuns looks there for what a crash left behind.
 	if err := s.insertBulk(ctx, "payer_usage", payers); err != nil {

@@ -15,7 +15,7 @@ func newReportCommand(a *app) *cobra.Command {
 		Long: `Show costs, grouped by any of these dimensions:
 
   who pays     cluster, team, cost_center, namespace
-  who called   component, user, client, cause
+  who called   component, caller, user, client, cause
   for what     verb, resource, target_namespace, driver, evidence
   when         month, day, hour
 

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"bytes"
 	"errors"
 
 	"github.com/kubetoll/kubetoll/ingest/internal/jsonscan"
@@ -13,6 +14,7 @@ func (d *Decoder) callerPrint() (_ lookup.Print, weight int) {
 	key := appendPart(d.key[:0], clip(e.user.name, maxUserBytes))
 	key = appendPart(key, clip(e.user.groups, maxGroups*maxWordBytes))
 	key = appendPart(key, clip(e.user.node, maxWordBytes))
+	key = appendPart(key, clip(e.user.extraName(), maxUserBytes))
 	key = appendPart(key, clip(e.impersonated.name, maxUserBytes))
 	key = appendPart(key, clip(e.impersonated.groups, maxGroups*maxWordBytes))
 	key = append(key, clip(e.userAgent, maxUserAgentBytes)...)
@@ -37,9 +39,18 @@ func (d *Decoder) caller(key lookup.Print, weight int) (*model.Caller, error) {
 		Impersonated:       d.text(e.impersonated.name, maxUserBytes),
 		ImpersonatedGroups: impersonatedGroups,
 		UserAgent:          d.text(e.userAgent, maxUserAgentBytes),
+		Principal:          d.text(e.user.extraName(), maxUserBytes),
 	}
 	d.callers.Put(key, caller, weight)
 	return caller, nil
+}
+
+// extraName is the principal where it adds something. A node's role does not.
+func (id *identity) extraName() []byte {
+	if len(id.principal) == 0 || bytes.Equal(id.principal, id.name) || bytes.HasPrefix(id.name, []byte("system:")) {
+		return nil
+	}
+	return id.principal
 }
 
 func (d *Decoder) groups(array []byte) (groups []string, ok bool) {

@@ -25,7 +25,7 @@ type event struct {
 
 type identity struct {
 	// groups is a whole JSON array.
-	name, groups, node []byte
+	name, groups, node, principal []byte
 }
 
 type target struct{ group, version, resource, subresource, namespace, name []byte }
@@ -106,10 +106,26 @@ func (id *identity) scanExtra(c *jsonscan.Cursor) {
 				id.node = c.Text()
 				c.Leave()
 			}
+		case "arn", "oid":
+			id.principal = firstText(c)
+		case "canonicalArn", "canonicalarn":
+			// It lacks the session, which tells a name made from a template from a fixed one.
+			if canonical := firstText(c); len(id.principal) == 0 {
+				id.principal = canonical
+			}
 		default:
 			c.Skip()
 		}
 	}
+}
+
+// firstText reads a list of strings, or the one string that a shipper has made of it.
+func firstText(c *jsonscan.Cursor) []byte {
+	value := jsonscan.Cursor{Data: c.Skip()}
+	if bytes.HasPrefix(value.Data, []byte("[")) && !value.Array() {
+		return nil
+	}
+	return value.TextOrSkip()
 }
 
 func (t *target) scan(c *jsonscan.Cursor) {

@@ -55,6 +55,9 @@ func readGKE(p *Parser, entry record, s scope) {
 		set("responseStatus", new(builder).set("code", strconv.AppendInt(nil, int64(httpCode(code, verb, first && !last)), 10)).object()).
 		setObject("requestObject", payload("request")).setObject("responseObject", payload("response")).
 		setObject("annotations", entry.get("labels"))
+	if impersonated := payload("authenticationInfo.authoritySelector"); len(textOf(impersonated)) > 0 {
+		event.set("impersonatedUser", new(builder).set("username", impersonated).object())
+	}
 	setGKETarget(&event, method, verb, string(textOf(payload("resourceName"))))
 
 	t, err := parseTime(string(textOf(entry.get("timestamp"))))

@@ -208,7 +208,8 @@ func parseGroups(field string) []string {
 
 func appendCaller(out []byte, c *model.Caller) []byte {
 	out = append(appendGroups(appendFields(out, c.User), c.Groups), fieldEnd...)
-	return appendGroups(appendFields(out, c.UserAgent, c.Node, c.Impersonated), c.ImpersonatedGroups)
+	// The first release takes the principal for one more impersonated group, so the format stays the same.
+	return append(appendGroups(appendFields(out, c.UserAgent, c.Node, c.Impersonated), c.ImpersonatedGroups), c.Principal...)
 }
 
 func parseCaller(entry string) *model.Caller {
@@ -216,9 +217,10 @@ func parseCaller(entry string) *model.Caller {
 	if len(f) != 6 {
 		return nil
 	}
+	groupsEnd := strings.LastIndex(f[5], groupEnd) + 1
 	return &model.Caller{
 		User: f[0], Groups: parseGroups(f[1]), UserAgent: f[2], Node: f[3],
-		Impersonated: f[4], ImpersonatedGroups: parseGroups(f[5]),
+		Impersonated: f[4], ImpersonatedGroups: parseGroups(f[5][:groupsEnd]), Principal: f[5][groupsEnd:],
 	}
 }
 

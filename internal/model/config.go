@@ -30,6 +30,7 @@ type Config struct {
 	Gate         GateSettings    `json:"gate,omitzero"`
 	Shared       []string        `json:"shared,omitempty"`
 	Proxies      []string        `json:"proxies,omitempty"`
+	Callers      []CallerName    `json:"callers,omitempty"`
 	// RetentionDays drops facts of that age even if their month is not closed. Nil keeps them until it is sealed.
 	RetentionDays *int           `json:"retention_days,omitempty"`
 	Platform      PlatformPolicy `json:"platform,omitempty"`
@@ -97,7 +98,9 @@ const (
 )
 
 // Rules returns the settings that decide who pays.
-func (c *Config) Rules() Rules { return Rules{Shared: c.Shared, Proxies: c.Proxies} }
+func (c *Config) Rules() Rules {
+	return Rules{Shared: c.Shared, Proxies: c.Proxies, Callers: c.Callers}
+}
 
 // Location returns the time zone of days and months.
 func (c *Config) Location() (*time.Location, error) {

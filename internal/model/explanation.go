@@ -8,8 +8,10 @@ import (
 
 // Explanation shows how the cost of a team, namespace or user came about.
 type Explanation struct {
-	// Report holds the subject's costs by user, verb and resource. Its Total is the amount explained.
+	// Report holds the subject's costs by caller, verb and resource. Its Total is the amount explained.
 	Report
+	// Users holds the name that a caller of the rows is logged under, if there is just one.
+	Users map[string]string
 	// Subject keeps the cost that is explained.
 	Subject Filter
 	Owners  []OwnerMatch
@@ -96,7 +98,7 @@ type CostChange struct {
 }
 
 // SubjectDimensions are what can be explained, in the order in which a bare name is tried.
-func SubjectDimensions() []Dimension { return []Dimension{DimTeam, DimNamespace, DimUser} }
+func SubjectDimensions() []Dimension { return []Dimension{DimTeam, DimNamespace, DimUser, DimCaller} }
 
 // Subject words whose cost a filter keeps, such as "team shop, cluster prod".
 func (f Filter) Subject() string {

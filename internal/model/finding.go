@@ -31,9 +31,11 @@ type FindingsQuery struct {
 type Finding struct {
 	Kind    FindingKind
 	Cluster string
-	// User is the authenticated name, and Impersonated is whom it acted as.
-	User, Impersonated string
-	Component, Client  string
+	// User is who authenticated, and Impersonated is whom it acted as. Caller is the one of them that pays. All are stable names.
+	User, Impersonated, Caller string
+	// LoggedUser and LoggedImpersonated are those of its newest request.
+	LoggedUser, LoggedImpersonated string
+	Component, Client              string
 	// Namespace is the one charged, and Teams are those that pay for the caller there.
 	Namespace string
 	Teams     []string
@@ -67,7 +69,10 @@ type Findings struct {
 func (found Findings) Keep(kinds []FindingKind, filter Filter) Findings {
 	_, byTeam := filter[DimTeam]
 	found.Rows = slices.DeleteFunc(slices.Clone(found.Rows), func(f Finding) bool {
-		caller := filter.Keeps(DimUser, f.User) || f.Impersonated != "" && filter.Keeps(DimUser, f.Impersonated)
+		caller := filter.Keeps(DimUser, f.User) || slices.ContainsFunc([]string{f.Impersonated, f.LoggedUser, f.LoggedImpersonated}, func(name string) bool {
+			return name != "" && filter.Keeps(DimUser, name)
+		})
+		caller = caller && filter.Keeps(DimCaller, f.Caller)
 		payer := !byTeam || slices.ContainsFunc(f.Teams, func(team string) bool { return filter.Keeps(DimTeam, team) })
 		return !caller || !payer || !filter.Keeps(DimNamespace, f.Namespace) || len(kinds) > 0 && !slices.Contains(kinds, f.Kind)
 	})

@@ -28,3 +28,24 @@ func MatchGlob(glob, name string) bool {
 	}
 	return strings.Trim(glob[g:], "*") == ""
 }
+
+// starred returns what each of the first nine stars stands for in a name that the glob matches. Each takes as little as it can.
+func starred(glob, name string) (texts []string) {
+	for len(texts) < 9 {
+		before, rest, found := strings.Cut(glob, "*")
+		if !found {
+			break
+		}
+		for range before {
+			_, size := utf8.DecodeRuneInString(name)
+			name = name[size:]
+		}
+		end := 0
+		for end < len(name) && !MatchGlob(rest, name[end:]) {
+			_, size := utf8.DecodeRuneInString(name[end:])
+			end += size
+		}
+		texts, glob, name = append(texts, name[:end]), rest, name[end:]
+	}
+	return texts
+}

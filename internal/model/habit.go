@@ -16,7 +16,7 @@ type Habit struct {
 	First, Last Micros
 	// Minutes is how many clock minutes hold a request.
 	Minutes int64
-	// Replicas is how many copies of the caller can be told apart, by their node or user agent.
+	// Replicas is how many copies of the caller can be told apart, by their node, their user agent or sessions that overlap.
 	Replicas int64
 }
 
@@ -49,6 +49,8 @@ type HabitFilter struct {
 	Window Interval
 	// Users, unless nil, are the only ones to look at. Calls to deprecated APIs are found whoever made them.
 	Users []EarlierUser
+	// Aliases, unless empty, tell callers apart in place of their logged names. Each CallerCount.Key counts as its value, or as itself.
+	Aliases map[uint64]uint64
 	// Repeats is the least number of requests for one object, or of failures.
 	Repeats int64
 	// Lists is the least number of lists, of which most had no watch to follow them.
@@ -67,7 +69,9 @@ type HabitFilter struct {
 
 // EarlierUser is one that the newest part of a window tells too little of.
 type EarlierUser struct {
-	Name string
+	// Name is the stable one, and Logged are the users in its requests.
+	Name   string
+	Logged []string
 	// Busy is false if it did so little that only its lists and watches can be a habit.
 	Busy bool
 }

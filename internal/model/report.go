@@ -21,6 +21,7 @@ const (
 	DimNamespace       Dimension = "namespace"
 	DimDriver          Dimension = "driver"
 	DimComponent       Dimension = "component"
+	DimCaller          Dimension = "caller"
 	DimUser            Dimension = "user"
 	DimClient          Dimension = "client"
 	DimVerb            Dimension = "verb"
@@ -41,7 +42,7 @@ func Dimensions() []Dimension {
 
 // UsageDimensions lists those that describe the requests behind a line. Each is a column of stored usage.
 func UsageDimensions() []Dimension {
-	return []Dimension{DimComponent, DimUser, DimClient, DimVerb, DimResource, DimTargetNamespace, DimCause, DimEvidence}
+	return []Dimension{DimComponent, DimCaller, DimUser, DimClient, DimVerb, DimResource, DimTargetNamespace, DimCause, DimEvidence}
 }
 
 // ParseDimension refuses an unknown name, naming the known ones.

@@ -40,6 +40,8 @@ type Caller struct {
 	Impersonated       string
 	ImpersonatedGroups []string
 	UserAgent          string
+	// Principal is who the cloud says that User is, where the log adds that: an IAM ARN, or an Entra object ID.
+	Principal string
 }
 
 // Call is what a request asked for, apart from the object. No field holds a NUL.

@@ -5,9 +5,9 @@ import (
 	"slices"
 )
 
-// ScanKey is one user's lists of one collection with one selector.
+// ScanKey is one caller's lists of one collection with one selector.
 type ScanKey struct {
-	// Namespace is empty for all. Selectors is the label selector and the field selector, joined by a comma.
+	// User is the stable name. Namespace is empty for all. Selectors is the label selector and the field selector, joined by a comma.
 	User, Resource, Namespace, Selectors string
 }
 

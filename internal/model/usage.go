@@ -1,5 +1,7 @@
 package model
 
+import "slices"
+
 // The buckets for what no namespace owns.
 const (
 	Platform   = "(platform)"
@@ -28,6 +30,7 @@ type Payer struct {
 	// Namespace is the namespace charged, or a bucket.
 	Namespace string
 	// Subject is set for a person or other external identity, whose own rules come before the namespace's.
+	// It holds the logged name and then, each after a line feed, any others: the stable one, and the cloud's.
 	Subject string
 	// Groups are the subject's, sorted and joined by line feeds.
 	Groups string
@@ -41,6 +44,8 @@ type Usage struct {
 	Verb, Resource          string
 	TargetNamespace, Cause  string
 	Evidence                Evidence
+	// Caller is the stable name of whoever pays. Empty means User.
+	Caller string
 	Quantities
 }
 
@@ -48,6 +53,13 @@ type Usage struct {
 type Rules struct {
 	// Shared and Proxies hold globs over user names, or over groups after "group:".
 	Shared, Proxies []string
+	// Callers are tried in order, before the built-in names.
+	Callers []CallerName
+}
+
+// Equal reports whether both give the same usage.
+func (r Rules) Equal(other Rules) bool {
+	return slices.Equal(r.Shared, other.Shared) && slices.Equal(r.Proxies, other.Proxies) && slices.Equal(r.Callers, other.Callers)
 }
 
 // Summary is what one run passes on to later ones. Only package attribute reads its bytes.

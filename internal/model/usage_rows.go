@@ -60,6 +60,8 @@ type UsageRow struct {
 	Verb, Resource             Text
 	TargetNamespace, Cause     Text
 	Evidence                   Text
+	// Caller is zero if it is User.
+	Caller Text
 	Quantities
 }
 
@@ -79,7 +81,7 @@ func RowsOf(usage []Usage) UsageRows {
 		for _, u := range usage {
 			row := UsageRow{
 				u.Quarter, t.Of(u.Namespace), t.Of(u.Subject), t.Of(u.Groups), t.Of(u.Component), t.Of(u.User), t.Of(u.Client),
-				t.Of(u.Verb), t.Of(u.Resource), t.Of(u.TargetNamespace), t.Of(u.Cause), t.Of(string(u.Evidence)), u.Quantities,
+				t.Of(u.Verb), t.Of(u.Resource), t.Of(u.TargetNamespace), t.Of(u.Cause), t.Of(string(u.Evidence)), t.Of(u.Caller), u.Quantities,
 			}
 			if !yield(&row) {
 				return
@@ -94,7 +96,7 @@ func (u UsageRows) Collect() (usage []Usage) {
 	for r := range u.Rows {
 		usage = append(usage, Usage{
 			r.Quarter, Payer{t.At(r.Namespace), t.At(r.Subject), t.At(r.Groups)}, t.At(r.Component), t.At(r.User), t.At(r.Client),
-			t.At(r.Verb), t.At(r.Resource), t.At(r.TargetNamespace), t.At(r.Cause), Evidence(t.At(r.Evidence)), r.Quantities,
+			t.At(r.Verb), t.At(r.Resource), t.At(r.TargetNamespace), t.At(r.Cause), Evidence(t.At(r.Evidence)), t.At(r.Caller), r.Quantities,
 		})
 	}
 	return usage

@@ -5,6 +5,12 @@ on the column's dictionary. None counts in braces, which the driver would take f
 
 {{define "impersonated"}}splitByChar('\0', caller)[4]{{end}}
 
+{{/* The caller with an empty user agent and node. */}}
+{{define "identity"}}replaceRegexpOne(caller, '^[^\\x00]*(\\x00[^\\x00]*\\x00)[^\\x00]*', '\\1'){{end}}
+
+{{/* The user agent and the node. */}}
+{{define "replica"}}replaceRegexpOne(caller, '(?s)^([^\\x00]*)\\x00[^\\x00]*(\\x00[^\\x00]*).*$', '\\1\\2'){{end}}
+
 {{/* The user agent up to its first slash or space. */}}
 {{define "client"}}extract(caller, '^[^/ \\x00]*'){{end}}
 

@@ -17,7 +17,7 @@ const (
 
 // named identifies a user by the naming rules of Kubernetes and of the managed services.
 func named(user string) Identity {
-	if account, ok := strings.CutPrefix(user, "system:serviceaccount:"); ok {
+	if account, ok := strings.CutPrefix(user, model.ServiceAccountPrefix); ok {
 		if namespace, name, ok := strings.Cut(account, ":"); ok && namespace != "" && name != "" {
 			return serviceAccount(namespace, name)
 		}
@@ -27,21 +27,41 @@ func named(user string) Identity {
 		return Identity{Kind: model.AnonymousCaller, Component: model.Anonymous}
 	case "system:admin": // The installer's credential on OpenShift and k3s, which people use.
 		return Identity{Kind: model.PersonCaller, Component: user}
-	case "nodeclient", "kubelet", "kubelet-bootstrap", "kubelet-nodepool-bootstrap": // AKS and GKE
+	case "nodeclient", "kubelet", "kubelet-bootstrap", "kubelet-nodepool-bootstrap", "gcp:kube-bootstrap": // AKS and GKE
 		return nodeAgent(Kubelet, "")
-	case "aksService", "acsService", "hcpService", "aksProblemDetector", "readinessChecker",
-		"kube-apiserver", "kube-apiserver-kubelet-client":
+	case "kube-proxy":
+		return nodeAgent(user, "")
+	case ControllerManager, "cloud-controller-manager", "k3s-cloud-controller-manager", "rke2-cloud-controller-manager":
+		return Identity{Kind: model.ControlPlaneCaller, Component: user, Controller: true}
+	case APIServer, Scheduler, "kube-apiserver-kubelet-client", "front-proxy-client", // kubeadm, RKE, and certificates made by hand
+		"aksService", "acsService", "hcpService", "aksProblemDetector", "readinessChecker", "aks-support", // AKS
+		"kube-apiserver-healthcheck", "kubelet-api", "kops", // kops
+		"apiserver-kubelet-client", "talos:admin", // Talos
+		"kubernetes-konnectivity",                              // k0s
+		"cluster-autoscaler", "vpa-recommender", "vpa-updater", // GKE
+		"kms-storage-migrator": // EKS
 		return controlPlane(user)
 	}
 	switch {
 	case strings.HasPrefix(user, "system:"):
 		return systemUser(strings.TrimPrefix(user, "system:"))
-	case strings.HasPrefix(user, "eks:"):
+	case strings.HasPrefix(user, "eks:"), strings.HasPrefix(user, "gardener.cloud:system:"):
 		return controlPlane(user)
-	case strings.HasPrefix(user, "service-") && strings.HasSuffix(user, "@container-engine-robot.iam.gserviceaccount.com"):
-		return controlPlane("container-engine-robot")
+	case strings.HasPrefix(user, "service-"):
+		// Google alone makes accounts in these projects.
+		for _, agent := range [...]string{"container-engine-robot", "gcp-sa-gkehub", "gcp-sa-gkenode"} {
+			if strings.HasSuffix(user, "@"+agent+".iam.gserviceaccount.com") {
+				return controlPlane(agent)
+			}
+		}
 	case strings.HasPrefix(user, "arn:aws"):
-		return awsPrincipal(user)
+		role, _ := model.RoleOf(user)
+		// AWS reserves the first prefix for its service-linked roles. The second is that of the role which manages EKS clusters.
+		if name := role[strings.LastIndexByte(role, '/')+1:]; strings.HasPrefix(name, "AWSServiceRoleForAmazonEKS") {
+			return controlPlane(name)
+		} else if strings.HasPrefix(name, "AWSWesleyClusterManagerLambda") {
+			return controlPlane("AWSWesleyClusterManagerLambda")
+		}
 	}
 	return Identity{Kind: model.PersonCaller, Component: user}
 }
@@ -65,28 +85,14 @@ func systemUser(name string) Identity {
 	return controlPlane(name)
 }
 
-// awsPrincipal drops the session from arn:aws:sts::ACCOUNT:assumed-role/ROLE/SESSION.
-func awsPrincipal(arn string) Identity {
-	account, session, ok := strings.Cut(arn, ":assumed-role/")
-	if !ok {
-		return Identity{Kind: model.PersonCaller, Component: arn}
-	}
-	role, _, _ := strings.Cut(session, "/")
-	// AWS reserves this prefix for its service-linked roles.
-	if strings.HasPrefix(role, "AWSServiceRoleForAmazonEKS") {
-		return controlPlane(role)
-	}
-	return Identity{Kind: model.PersonCaller, Component: account + ":assumed-role/" + role}
-}
-
 func serviceAccount(namespace, name string) Identity {
 	id := Identity{Kind: model.TenantCaller, Component: name, Home: namespace}
 	switch {
-	case namespace == "kube-system" && builtInController(name), namespace == "openshift-infra":
+	case namespace == "kube-system" && (builtInController(name) || strings.HasSuffix(name, "-cloud-controller-manager")), namespace == "openshift-infra":
 		id.Kind, id.Controller = model.ControlPlaneCaller, true
 	case namespace == "kube-system" && (name == "kube-proxy" || name == "aws-node"):
 		id.Kind, id.PerNode = model.ControlPlaneCaller, true
-	case namespace == "kube-system" && name == Scheduler, managedNamespace(namespace):
+	case namespace == "kube-system" && (name == Scheduler || name == "kops-controller"), managedNamespace(namespace):
 		id.Kind = model.ControlPlaneCaller
 	}
 	return id

@@ -102,6 +102,8 @@ type ownerJSON struct {
 }
 
 type topRequestJSON struct {
+	Caller string `json:"caller"`
+	// User is the caller's logged name, or its stable one if it has several.
 	User          string      `json:"user"`
 	Verb          string      `json:"verb"`
 	Resource      string      `json:"resource"`
@@ -148,7 +150,7 @@ func ExplanationJSON(w io.Writer, e *model.Explanation, top int) error {
 			return ownerJSON{o.Cluster, o.Namespace, o.Team, number(o.Percent), o.Period.From.Time(), o.Period.To.Time(), o.Reason}
 		}),
 		Requests: listOf(first(e.Rows, top), func(r model.ReportRow) topRequestJSON {
-			return topRequestJSON{r.Values[0], r.Values[1], r.Values[2], number(r.Of(model.RequestsDriver)), r.Bytes, cpuSeconds(r.CPUMicros), money(r.Cost)}
+			return topRequestJSON{r.Values[0], cmp.Or(e.Users[r.Values[0]], r.Values[0]), r.Values[1], r.Values[2], number(r.Of(model.RequestsDriver)), r.Bytes, cpuSeconds(r.CPUMicros), money(r.Cost)}
 		}),
 		Booked: listOf(e.Booked, func(b model.Booking) bookedJSON {
 			return bookedJSON{b.Cluster, b.Month, b.Kind, b.Amends, b.Reason, money(b.Cost)}

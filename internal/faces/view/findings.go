@@ -23,6 +23,7 @@ type findingJSON struct {
 	Kind          model.FindingKind `json:"kind"`
 	Title         string            `json:"title"`
 	Cluster       string            `json:"cluster"`
+	Caller        string            `json:"caller"`
 	User          string            `json:"user"`
 	Impersonated  string            `json:"impersonated_user"`
 	Component     string            `json:"component"`
@@ -51,7 +52,8 @@ func FindingsJSON(w io.Writer, found *model.Findings) error {
 	}
 	for _, f := range found.Rows {
 		out.Rows = append(out.Rows, findingJSON{
-			Kind: f.Kind, Title: f.Title, Cluster: f.Cluster, User: f.User, Impersonated: f.Impersonated, Component: f.Component, Client: f.Client,
+			Kind: f.Kind, Title: f.Title, Cluster: f.Cluster, Caller: f.Caller, User: f.LoggedUser, Impersonated: f.LoggedImpersonated,
+			Component: f.Component, Client: f.Client,
 			Namespace: f.Namespace, Teams: append([]string{}, f.Teams...), Verb: f.Verb, Resource: f.Resource,
 			Requests: f.Requests, Lists: f.Lists, ResponseBytes: f.Bytes, Priced: f.Priced,
 			Cost: found.Currency.Format(f.Cost), Saving: found.Currency.Format(f.Saving), Share: sixPlaces(f.Share), SavingShare: sixPlaces(f.SavingShare),

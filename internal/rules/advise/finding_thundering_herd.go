@@ -65,7 +65,7 @@ func ticks(moments []model.Moment) (count int) {
 func crowdsOf(habits []*model.CollectionHabit) map[model.Micros]int64 {
 	byCaller := map[[2]string][]*model.CollectionHabit{}
 	for _, c := range habits {
-		caller := [2]string{c.Caller.User, c.Caller.Impersonated}
+		caller := [2]string{c.Class.Authenticated, c.Class.Impersonated}
 		byCaller[caller] = append(byCaller[caller], c)
 	}
 	crowds, present := map[model.Micros]int64{}, map[model.Micros]int64{}

@@ -20,7 +20,7 @@ func detectWastefulScans(o *Observation) (found []verdict) {
 	}
 	for i := range o.Collections {
 		c := &o.Collections[i]
-		scan := scans[model.ScanKey{User: c.Caller.User, Resource: c.Call.ResourceName(), Namespace: c.Namespace, Selectors: selectorsOf(&c.Habit)}]
+		scan := scans[model.ScanKey{User: c.Class.Name, Resource: c.Call.ResourceName(), Namespace: c.Namespace, Selectors: selectorsOf(&c.Habit)}]
 		if scan.Requests == 0 || !listsWithoutWatching(c) || !listsRepeatedly(c) || !watchable(c.Call) {
 			continue
 		}

@@ -112,7 +112,7 @@ func groupVerdicts(verdicts []verdict) [][]verdict {
 	for _, v := range verdicts {
 		// No tenant can change what the control plane does, and its pace follows theirs.
 		if v.Class.Kind != model.ControlPlaneCaller {
-			k := key{v.Caller.User, v.Caller.Impersonated, v.Payer, v.verb, v.resource, v.Code}
+			k := key{v.Class.Authenticated, v.Class.Impersonated, v.Payer, v.verb, v.resource, v.Code}
 			groups[k] = append(groups[k], v)
 		}
 	}
@@ -123,7 +123,8 @@ func (o *Observation) finding(rule findingRule, group []verdict) model.Finding {
 	lead := group[0]
 	f := model.Finding{
 		Kind: rule.kind, Cluster: o.Cluster, Title: rule.title, Evidence: lead.evidence, Fix: lead.fix,
-		User: lead.Caller.User, Impersonated: lead.Caller.Impersonated, Component: lead.Class.Component, Client: lead.Class.Client,
+		User: lead.Class.Authenticated, Impersonated: lead.Class.Impersonated, Caller: lead.Class.Name,
+		LoggedUser: lead.Caller.User, LoggedImpersonated: lead.Caller.Impersonated, Component: lead.Class.Component, Client: lead.Class.Client,
 		Namespace: lead.Payer, Teams: o.teamsOf(lead.Habit),
 		Verb: strings.TrimPrefix(lead.verb, anything), Resource: strings.TrimPrefix(lead.resource, anything),
 		// Priority and Fairness never sees a request that failed to authenticate, and our schemas match only resources.

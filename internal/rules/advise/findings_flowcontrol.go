@@ -43,6 +43,9 @@ spec:
   distinguisherMethod: {type: ByNamespace}
   rules:
     - subjects:
+{{- with .Stable}}
+        # The newest name of {{quote .}}. A FlowSchema knows no patterns: if the name changes, match a Group here.
+{{- end}}
 {{- if .Account}}
         - kind: ServiceAccount
           serviceAccount: {namespace: {{quote .Namespace}}, name: {{quote .Account}}}
@@ -64,7 +67,9 @@ type throttledCall struct{ Verb, Group, Resource string }
 
 type throttledCaller struct {
 	Name, User, Namespace, Account, Kinds string
-	Rules                                 []throttledCall
+	// Stable is set if User is only one of the caller's names.
+	Stable string
+	Rules  []throttledCall
 }
 
 // FlowControl writes a PriorityLevelConfiguration and a FlowSchema for each caller with a noisy finding.
@@ -75,7 +80,7 @@ func FlowControl(findings []model.Finding) ([]byte, error) {
 	for _, f := range findings {
 		// Priority and Fairness sees the user after impersonation. To it, "*" means everyone.
 		user := cmp.Or(f.Impersonated, f.User)
-		if !f.Noisy || user == "*" {
+		if !f.Noisy || cmp.Or(f.LoggedImpersonated, f.LoggedUser, user) == "*" {
 			continue
 		}
 		if byUser[user] == nil {
@@ -94,8 +99,11 @@ func FlowControl(findings []model.Finding) ([]byte, error) {
 }
 
 func throttle(user string, findings []model.Finding) throttledCaller {
-	caller := throttledCaller{Name: flowControlName(user), User: user}
-	if account, ok := strings.CutPrefix(user, "system:serviceaccount:"); ok {
+	caller := throttledCaller{Name: flowControlName(user), User: cmp.Or(findings[0].LoggedImpersonated, findings[0].LoggedUser, user)}
+	if !strings.EqualFold(caller.User, user) {
+		caller.Stable = user
+	}
+	if account, ok := strings.CutPrefix(caller.User, "system:serviceaccount:"); ok {
 		caller.Namespace, caller.Account, _ = strings.Cut(account, ":")
 	}
 	var kinds []string

@@ -29,7 +29,7 @@ type Observation struct {
 
 // FindingDimensions is the grouping of Observation.Usage.
 func FindingDimensions() []model.Dimension {
-	return []model.Dimension{model.DimUser, model.DimComponent, model.DimVerb, model.DimResource, model.DimNamespace, model.DimTeam}
+	return []model.Dimension{model.DimCaller, model.DimComponent, model.DimVerb, model.DimResource, model.DimNamespace, model.DimTeam}
 }
 
 // HabitFilter returns the least that any rule needs to see in a window. The cluster's requests begin at
@@ -69,12 +69,12 @@ func (o *Observation) indexUsage() {
 }
 
 func (o *Observation) teamsOf(h *model.Habit) []string {
-	return slices.Sorted(slices.Values(o.teams[payerKey{h.Caller.User, h.Class.Component, h.Payer}]))
+	return slices.Sorted(slices.Values(o.teams[payerKey{h.Class.Name, h.Class.Component, h.Payer}]))
 }
 
 // meanUse is what one of a verdict's requests uses: the mean of the caller's with that verb and resource.
 func (o *Observation) meanUse(v verdict) driverUse {
-	total := o.used[useKey{v.Caller.User, v.Class.Component, v.verb, v.resource}]
+	total := o.used[useKey{v.Class.Name, v.Class.Component, v.verb, v.resource}]
 	if v.used != nil {
 		total = *v.used
 	}

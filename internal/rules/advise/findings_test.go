@@ -19,7 +19,7 @@ func habit(verb, target string, requests int64, every model.Micros, changes ...f
 	resource, object, _ := strings.Cut(target, " ")
 	h := model.Habit{
 		Caller: &model.Caller{User: tenant, UserAgent: "app/v1"}, Call: &model.Call{Verb: verb, Version: "v1"},
-		Class: model.CallerClass{Kind: model.TenantCaller, User: tenant, Component: "app", Client: "app", Home: "web"}, Payer: "web",
+		Class: model.CallerClass{Kind: model.TenantCaller, User: tenant, Name: tenant, Authenticated: tenant, Component: "app", Client: "app", Home: "web"}, Payer: "web",
 		Requests: requests, First: habitsStart, Last: habitsStart + model.Micros(requests-1)*every, Replicas: 1,
 	}
 	h.Minutes = min(requests, int64((h.Last-h.First)/model.Minute)+1)
@@ -83,7 +83,7 @@ func restarted(watches, short int64) model.Habits {
 // crowd is callers that each list thrice, so many seconds apart.
 func crowd(callers int, apart model.Micros) (habits model.Habits) {
 	for i := range model.Micros(callers) {
-		own := listed("services web", 3, 0, func(h *model.Habit) { h.Caller.User = fmt.Sprint("caller-", i) })
+		own := listed("services web", 3, 0, func(h *model.Habit) { h.Class.Authenticated = fmt.Sprint("caller-", i) })
 		habits.Collections = append(habits.Collections, with(own, at(i*apart, 600+i*apart, 1200+i*apart)).Collections...)
 	}
 	return habits

@@ -17,7 +17,10 @@ func (b *Book) Explain(ctx context.Context, subject model.Filter) (model.Explana
 		explanation model.Explanation
 		err         error
 	)
-	if explanation.Report, err = b.Report(ctx, []model.Dimension{model.DimUser, model.DimVerb, model.DimResource}, subject, false); err != nil {
+	if explanation.Report, err = b.Report(ctx, []model.Dimension{model.DimCaller, model.DimVerb, model.DimResource}, subject, false); err != nil {
+		return explanation, err
+	}
+	if explanation.Users, err = b.soleUsers(ctx, subject); err != nil {
 		return explanation, err
 	}
 	if explanation.Pools, err = b.pools(ctx, subject); err != nil {
@@ -35,6 +38,18 @@ func (b *Book) Explain(ctx context.Context, subject model.Filter) (model.Explana
 	}
 	explanation.Owners = joinMatches(explanation.Owners)
 	return explanation, b.addEvidence(ctx, subject, &explanation)
+}
+
+// soleUsers finds the logged name of each caller that has just one.
+func (b *Book) soleUsers(ctx context.Context, subject model.Filter) (map[string]string, error) {
+	rows, err := b.Quantities(ctx, []model.Dimension{model.DimCaller, model.DimUser}, subject)
+	users, names := map[string]string{}, map[string]int{}
+	for _, row := range rows {
+		users[row.Values[0]] = row.Values[1]
+		names[row.Values[0]]++
+	}
+	maps.DeleteFunc(users, func(caller, _ string) bool { return names[caller] > 1 })
+	return users, err
 }
 
 // bookings sums the corrections and adjustments that a breakdown keeps. They belong to no caller and no day.

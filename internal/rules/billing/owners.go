@@ -107,7 +107,7 @@ func (o *owners) find(payer model.Payer, at model.Micros) *owner {
 	candidates, known := o.candidates[payer]
 	if !known {
 		for i := range o.rules {
-			if o.rules[i].matches(payer) {
+			if o.rules[i].Matches(payer) {
 				candidates = append(candidates, &o.rules[i])
 			}
 		}
@@ -125,32 +125,6 @@ func (o *owners) find(payer model.Payer, at model.Micros) *owner {
 		return o.sole(team, "namespace label "+o.config.Owners.Label)
 	}
 	return o.sole(model.Unassigned, "no rule or label")
-}
-
-func (r *datedRule) matches(payer model.Payer) bool {
-	switch {
-	case r.Personal() && payer.Subject == "":
-		return false
-	case r.User != "" && !model.MatchGlob(r.User, payer.Subject):
-		return false
-	case r.Group != "" && !r.matchesGroup(payer.Groups):
-		return false
-	case r.Personal() && r.Namespace == "":
-		return true
-	case model.IsBucket(payer.Namespace):
-		// What has no owner does not go to whoever has a catch-all rule.
-		return r.Namespace == payer.Namespace
-	}
-	return r.Namespace == "" || model.MatchGlob(r.Namespace, payer.Namespace)
-}
-
-func (r *datedRule) matchesGroup(groups string) bool {
-	for group := range strings.SplitSeq(groups, "\n") {
-		if group != "" && model.MatchGlob(r.Group, group) {
-			return true
-		}
-	}
-	return false
 }
 
 // label returns a namespace's owner label. A change applies from the start of its quarter-hour.

@@ -16,7 +16,7 @@ type memory map[string][]model.Usage
 
 func usageValue(u *model.Usage, dimension model.Dimension) string {
 	return map[model.Dimension]string{
-		model.DimNamespace: u.Namespace, model.DimComponent: u.Component, model.DimUser: u.User, model.DimClient: u.Client,
+		model.DimNamespace: u.Namespace, model.DimComponent: u.Component, model.DimCaller: u.User, model.DimUser: u.User, model.DimClient: u.Client,
 		model.DimVerb: u.Verb, model.DimResource: u.Resource, model.DimTargetNamespace: u.TargetNamespace,
 		model.DimCause: u.Cause, model.DimEvidence: string(u.Evidence),
 	}[dimension]

@@ -3,6 +3,7 @@ package diagnose
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -47,7 +48,16 @@ func (s *Service) observe(ctx context.Context, l look) (_ *advise.Observation, e
 	filter := model.Filter{model.DimCluster: {cluster}}
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
-		if minutes, err = s.store.MinutesWithRequests(groupCtx, cluster, quarters); err != nil {
+		var (
+			naming  errgroup.Group
+			aliases map[uint64]uint64
+		)
+		naming.Go(func() (err error) {
+			aliases, err = s.aliases(groupCtx, l)
+			return err
+		})
+		minutes, err = s.store.MinutesWithRequests(groupCtx, cluster, quarters)
+		if err = errors.Join(err, naming.Wait()); err != nil {
 			return err
 		}
 		within := int64(0)
@@ -57,7 +67,7 @@ func (s *Service) observe(ctx context.Context, l look) (_ *advise.Observation, e
 			}
 		}
 		o.Filter = advise.HabitFilter(window, l.earliest, within)
-		o.Filter.Users = l.users
+		o.Filter.Users, o.Filter.Aliases = l.users, aliases
 		o.Habits, err = s.store.Habits(groupCtx, cluster, o.Filter)
 		return err
 	})
@@ -90,7 +100,7 @@ func (s *Service) observe(ctx context.Context, l look) (_ *advise.Observation, e
 		observed := min(model.Micros(len(minutes))*model.Minute, max(window.To, minutes[len(minutes)-1])-min(window.From, minutes[0]+model.Minute))
 		o.Prices = advise.PriceWindow(s.config(), &month.PricedMonth, l.bill, whole.Total.Quantities, observed)
 	}
-	if filter[model.DimUser] = s.classifyHabits(&o.Habits); len(filter[model.DimUser]) > 0 {
+	if filter[model.DimCaller] = s.classifyHabits(&o.Habits); len(filter[model.DimCaller]) > 0 {
 		o.Usage, err = book.Quantities(ctx, advise.FindingDimensions(), filter)
 	}
 	return o, err
@@ -105,7 +115,7 @@ func monthsOf(ctx context.Context, snapshot *report.Snapshot, period model.Inter
 	return whole.Months, err
 }
 
-// classifyHabits says who is behind each habit and who pays. It returns the users outside the control plane.
+// classifyHabits says who is behind each habit and who pays. It returns the callers outside the control plane.
 func (s *Service) classifyHabits(habits *model.Habits) []string {
 	rules, users := s.config().Rules(), map[string]bool{}
 	habits.Each(func(h *model.Habit) {
@@ -114,7 +124,7 @@ func (s *Service) classifyHabits(habits *model.Habits) []string {
 		// What is split over all namespaces is the platform's to fix.
 		h.Payer = cmp.Or(attribute.ChargedNamespace(rules, &sample), model.Platform)
 		if h.Class.Kind != model.ControlPlaneCaller {
-			users[h.Caller.User] = true
+			users[h.Class.Name] = true
 		}
 	})
 	return slices.Sorted(maps.Keys(users))

@@ -257,7 +257,7 @@ func TestAWastefulScanIsPricedByItsCPU(t *testing.T) {
 			accused = append(accused, f.Namespace)
 			t.Logf("%s: %s", name, f.Evidence)
 			// This tenant does nothing else.
-			report, err := r.Reports.Report(t.Context(), model.ReportQuery{Bill: &bill, Filter: model.Filter{model.DimUser: {f.User}}})
+			report, err := r.Reports.Report(t.Context(), model.ReportQuery{Bill: &bill, Filter: model.Filter{model.DimCaller: {f.Caller}}})
 			r.Must(err)
 			if billed := float64(report.Total.Cost); math.Abs(float64(f.Cost)-billed) > billed/50 || f.Saving < f.Cost*9/10 {
 				t.Errorf("%s: the tenant is billed %.0f, and its finding is %+v", name, billed, f)

@@ -68,13 +68,13 @@ func (s *Service) planAmendments(ctx context.Context, all []billed, months []mod
 			if err != nil {
 				return nil, nil, err
 			}
-			sameRules := slices.Equal(c.Rules.Shared, config.Shared) && slices.Equal(c.Rules.Proxies, config.Proxies)
+			sameRules := c.Rules.Equal(config.Rules())
 			switch {
 			case !sameRules && c.Seal != model.Unsealed:
-				amendment.Config.Shared, amendment.Config.Proxies = c.Rules.Shared, c.Rules.Proxies
-				notes = append(notes, fmt.Sprintf("%s of cluster %s is sealed, so it keeps its `shared` and `proxies`. The other settings apply.", month, c.Cluster))
+				amendment.Config.Shared, amendment.Config.Proxies, amendment.Config.Callers = c.Rules.Shared, c.Rules.Proxies, c.Rules.Callers
+				notes = append(notes, fmt.Sprintf("%s of cluster %s is sealed, so it keeps its `shared`, `proxies` and `callers`. The other settings apply.", month, c.Cluster))
 			case !sameRules && dryRun:
-				notes = append(notes, fmt.Sprintf("A preview cannot show what the new `shared` and `proxies` do to %s of cluster %s.", month, c.Cluster))
+				notes = append(notes, fmt.Sprintf("A preview cannot show what the new `shared`, `proxies` and `callers` do to %s of cluster %s.", month, c.Cluster))
 			}
 			if other, err := s.usage.HasOtherVersion(ctx, c.Cluster, c.Period); err != nil {
 				return nil, nil, err

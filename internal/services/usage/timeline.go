@@ -161,6 +161,9 @@ func (t *timeline) inputs(slot model.Slot, summaries []model.Run) uint64 {
 	if slot.Grain != model.ByDay {
 		rules := t.rulesFor(slot)
 		read = fmt.Appendf(add(read, change.Facts), "%q %q", rules.Shared, rules.Proxies)
+		for _, pattern := range rules.Callers {
+			read = fmt.Appendf(read, "%q", pattern)
+		}
 	}
 	if change.Kinds.Has(model.WeakFacts) {
 		// A better copy in a neighbouring hour hides a weak one in this.
