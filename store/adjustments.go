@@ -24,12 +24,12 @@ func (s *Store) Adjustments(ctx context.Context, cluster string) ([]model.Adjust
 	)
 	err := inOrder(ctx, func(ctx context.Context) error {
 		adjustments = nil
-		return s.eachRow(ctx, []any{&a.Cluster, &a.ID, &recorded, &a.From, &a.To, &amount, &currency, &a.Reason}, func() error {
+		return s.eachClusterRow(ctx, cluster, []any{&a.Cluster, &a.ID, &recorded, &a.From, &a.To, &amount, &currency, &a.Reason}, func() error {
 			a.Recorded, a.Amount, a.Currency = model.Micros(recorded), model.Money(amount), model.Currency(currency)
 			adjustments = append(adjustments, a)
 			return nil
 		}, `SELECT cluster, id, recorded, from_team, to_team, amount, currency, reason FROM adjustments FINAL
-			WHERE ? IN ('', cluster) ORDER BY recorded, id`, cluster)
+			WHERE `+ofCluster+` ORDER BY recorded, id`)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("read adjustments: %w", err)
@@ -55,12 +55,12 @@ func (s *Store) Amendments(ctx context.Context, cluster string) (map[model.Month
 		amendments    = map[model.Month]model.Amendment{}
 	)
 	err := inOrder(ctx, func(ctx context.Context) error {
-		return s.eachRow(ctx, []any{&month, &recorded, &config}, func() error {
+		return s.eachClusterRow(ctx, cluster, []any{new(string), &month, &recorded, &config}, func() error {
 			amendment := model.Amendment{Month: model.Month(month), Recorded: model.Micros(recorded)}
 			err := json.Unmarshal([]byte(config), &amendment.Config)
 			amendments[amendment.Month] = amendment
 			return err
-		}, "SELECT month, recorded, config FROM amendments FINAL WHERE cluster = ?", cluster)
+		}, "SELECT cluster, month, recorded, config FROM amendments FINAL WHERE "+ofCluster)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("read amendments: %w", err)

@@ -9,7 +9,7 @@ import (
 )
 
 // ClickHouse has no locks and no compare-and-set, so closers agree on each place in a cluster's
-// ledger as Disk Paxos does on one disk. That needs only single-row inserts, and reads that see
+// ledger as Disk Paxos does on one disk. That needs only inserts, and reads that see
 // every insert completed before them. No clock takes part, and a closer may die at any step.
 
 // The steps of a ballot. The values are stored.
@@ -21,10 +21,9 @@ const (
 
 // vote is one step of one closer's attempt at a place.
 type vote struct {
-	Round  uint32 `ch:"round"`
-	Voter  uint64 `ch:"voter"`
-	Step   string `ch:"step"`
-	Digest string `ch:"digest"`
+	Round        uint32
+	Voter        uint64
+	Step, Digest string
 }
 
 func compareBallots(a, b vote) int {

@@ -51,20 +51,45 @@ func (s *Store) ClosedMonths(ctx context.Context) ([]model.ClosedMonth, error) {
 
 // UsageMark returns a number that changes whenever a cluster's usage in a period does, or the history of a namespace label up to its end.
 func (s *Store) UsageMark(ctx context.Context, cluster string, period model.Interval, label string) (mark uint64, err error) {
+	found := false
 	// A namespace's first label also holds for all earlier time.
-	err = s.conn.QueryRow(ctx, `SELECT cityHash64(groupBitXor(part)) FROM (
-			SELECT cityHash64(run) AS part FROM current_runs
-			WHERE cluster = @cluster AND toInt64(start) < @to AND toInt64(start) + if(grain = 'day', 86400, 3600) > @from
+	err = s.eachClusterRow(ctx, cluster, []any{new(string), &mark}, func() error { found = true; return nil },
+		`SELECT cluster, cityHash64(groupBitXor(part)) FROM (
+			SELECT cluster, cityHash64(run) AS part FROM current_runs
+			WHERE `+ofCluster+` AND `+startsIn(model.Interval{From: period.From - model.Day, To: period.To})+`
+				AND toInt64(start) + if(grain = 'day', 86400, 3600) > @from
 			UNION DISTINCT
-			SELECT cityHash64(namespace, at, labels[@label]) FROM namespace_labels
-			WHERE @label != '' AND cluster = @cluster AND (toInt64(at) < @to
-				OR (namespace, at) IN (SELECT namespace, min(at) FROM namespace_labels WHERE cluster = @cluster GROUP BY namespace)))`,
-		clickhouse.Named("cluster", cluster), clickhouse.Named("label", label),
-		clickhouse.Named("from", int64(period.From/model.Second)), clickhouse.Named("to", int64(period.To/model.Second))).Scan(&mark)
+			SELECT cluster, cityHash64(namespace, at, labels[@label]) FROM namespace_labels
+			WHERE @label != '' AND `+ofCluster+` AND (toInt64(at) < @to
+				OR (cluster, namespace, at) IN (SELECT cluster, namespace, min(at) FROM namespace_labels WHERE `+ofCluster+` GROUP BY cluster, namespace)))
+		GROUP BY cluster`,
+		clickhouse.Named("label", label), clickhouse.Named("from", int64(period.From/model.Second)), clickhouse.Named("to", int64(period.To/model.Second)))
+	if err == nil && !found {
+		err = s.conn.QueryRow(ctx, "SELECT cityHash64(toUInt64(0))").Scan(&mark)
+	}
 	if err != nil {
 		return 0, fmt.Errorf("read the state of usage: %w", err)
 	}
 	return mark, nil
+}
+
+func (f fleet) ClosedCoverage(ctx context.Context, period model.Interval) (map[model.ClusterMonth]model.Coverage, error) {
+	var (
+		key      model.ClusterMonth
+		text     string
+		coverage = map[model.ClusterMonth]model.Coverage{}
+	)
+	err := f.store.eachRow(ctx, []any{&key.Cluster, (*string)(&key.Month), &text}, func() error {
+		var own model.Coverage
+		err := json.Unmarshal([]byte(text), &own)
+		coverage[key] = own
+		return err
+	}, "SELECT cluster, month, JSONExtractRaw(header, 'coverage') FROM statement_drafts PREWHERE period_to > ? AND period_from < ? AND "+decided,
+		int64(period.From), int64(period.To))
+	if err != nil {
+		return nil, fmt.Errorf("read the coverage of closed months: %w", err)
+	}
+	return coverage, nil
 }
 
 // Presence is when a cluster has made requests.

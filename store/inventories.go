@@ -75,7 +75,7 @@ func (s *Store) writeLabelChanges(ctx context.Context, cluster string, inventory
 	if len(inventory.Namespaces) == 0 {
 		return nil
 	}
-	history, err := s.readNamespaceHistory(ctx, "cluster = ? AND toUnixTimestamp64Micro(at) <= ?", cluster, int64(inventory.At))
+	history, err := s.readNamespaceHistory(ctx, cluster, "toUnixTimestamp64Micro(at) <= ?", int64(inventory.At))
 	if err != nil {
 		return err
 	}
@@ -103,22 +103,26 @@ func (s *Store) writeLabelChanges(ctx context.Context, cluster string, inventory
 // NamespaceHistory returns each change of each namespace's labels, by cluster, namespace and time.
 // A deleted namespace keeps its last labels.
 func (s *Store) NamespaceHistory(ctx context.Context) ([]model.NamespaceChange, error) {
-	return s.readNamespaceHistory(ctx, "true")
+	return s.Fleet().NamespaceHistory(ctx, "")
 }
 
-func (s *Store) readNamespaceHistory(ctx context.Context, condition string, args ...any) ([]model.NamespaceChange, error) {
+func (f fleet) NamespaceHistory(ctx context.Context, cluster string) ([]model.NamespaceChange, error) {
+	return f.store.readNamespaceHistory(ctx, cluster, "true")
+}
+
+func (s *Store) readNamespaceHistory(ctx context.Context, cluster, condition string, args ...any) ([]model.NamespaceChange, error) {
 	var (
 		next, last model.NamespaceChange
 		history    []model.NamespaceChange
 	)
-	err := s.eachRow(ctx, []any{&next.Cluster, &next.Namespace, (*int64)(&next.At), &next.Labels}, func() error {
+	err := s.eachClusterRow(ctx, cluster, []any{&next.Cluster, &next.Namespace, (*int64)(&next.At), &next.Labels}, func() error {
 		// Two processes may each have noted the same change.
 		if next.Cluster != last.Cluster || next.Namespace != last.Namespace || !maps.Equal(next.Labels, last.Labels) {
 			history, last = append(history, next), next
 		}
 		next.Labels = nil
 		return nil
-	}, "SELECT cluster, namespace, toUnixTimestamp64Micro(at), labels FROM namespace_labels WHERE "+condition+
+	}, "SELECT cluster, namespace, toUnixTimestamp64Micro(at), labels FROM namespace_labels WHERE "+ofCluster+" AND "+condition+
 		" ORDER BY cluster, namespace, at", args...)
 	if err != nil {
 		return nil, fmt.Errorf("read namespace labels: %w", err)

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
@@ -94,33 +93,57 @@ func (s *Store) LoggedObjects(ctx context.Context, cluster string, interval mode
 
 // HeldByHour counts the requests that a cluster's usage accounts for, in each UTC hour that has any.
 func (s *Store) HeldByHour(ctx context.Context, cluster string) (map[model.Micros]int64, error) {
-	var (
-		hour       time.Time
-		millionths int64
-		held       = map[model.Micros]int64{}
-	)
 	usage, err := s.ReadUsage(ctx, cluster)
 	if err != nil {
 		return nil, err
 	}
-	rows := usage.payerRows(cluster, model.Interval{From: model.EarliestTime, To: model.LatestTime}, byQuarter, nil, nil)
-	err = s.eachClusterTemplateRow(ctx, cluster, []any{new(string), &hour, &millionths}, func() error {
-		held[model.MicrosOf(hour)] = (millionths + model.OneRequest/2) / model.OneRequest
+	return periodReader{usage}.HeldByHour(ctx, cluster, model.Interval{From: model.EarliestTime, To: model.LatestTime})
+}
+
+func (r periodReader) HeldByHour(ctx context.Context, cluster string, period model.Interval) (map[model.Micros]int64, error) {
+	var (
+		hour       uint32
+		millionths int64
+		held       = map[model.Micros]int64{}
+	)
+	err := r.store.eachClusterTemplateRow(r.sharing.within(ctx), cluster, []any{new(string), &hour, &millionths}, func() error {
+		held[model.Micros(hour)*model.Hour] = (millionths + model.OneRequest/2) / model.OneRequest
 		return nil
-	}, "held_by_hour", rows, clickhouse.Named("unlogged", model.Unlogged))
+	}, "held_by_hour", r.payerRows(cluster, period, byQuarter, nil, nil), clickhouse.Named("unlogged", model.Unlogged))
 	if err != nil {
 		return nil, fmt.Errorf("count the requests held: %w", err)
 	}
 	return held, nil
 }
 
+func (f fleet) RequestHours(ctx context.Context, cluster string) (hours model.Interval, err error) {
+	err = f.store.eachClusterRow(ctx, cluster, []any{new(string), (*int64)(&hours.From), (*int64)(&hours.To)}, func() error { return nil },
+		"SELECT cluster, toInt64(min(start)) * 1000000, toInt64(max(start) + 3600) * 1000000 FROM changes WHERE "+ofCluster+
+			" AND grain = 'hour' AND bitAnd(kinds, ?) != 0 GROUP BY cluster", uint64(model.RequestFacts))
+	if err != nil {
+		return hours, fmt.Errorf("find the first and last hours with requests: %w", err)
+	}
+	return hours, nil
+}
+
+func (f fleet) HoursWithRequests(ctx context.Context, cluster string) (hours []model.Micros, err error) {
+	var hour model.Micros
+	err = f.store.eachRow(ctx, []any{(*int64)(&hour)}, func() error { hours = append(hours, hour); return nil },
+		"SELECT toInt64(start) * 1000000 FROM changes WHERE (? = '' OR cluster = ?) AND grain = 'hour' AND bitAnd(kinds, ?) != 0 GROUP BY start ORDER BY start",
+		cluster, cluster, uint64(model.RequestFacts))
+	if err != nil {
+		return nil, fmt.Errorf("list the hours with requests: %w", err)
+	}
+	return hours, nil
+}
+
 // LoggedSpan returns the time from a cluster's first request to just after its last, given the hours that hold them.
 func (s *Store) LoggedSpan(ctx context.Context, cluster string, firstHour, lastHour model.Micros) (model.Interval, error) {
 	var first, last int64
-	err := s.conn.QueryRow(ctx, `SELECT minIf(received, received < ?), max(received) FROM request_facts
-		WHERE cluster = ? AND (received >= ? AND received < ? OR received >= ? AND received < ?)`,
-		int64(firstHour+model.Hour), cluster, int64(firstHour), int64(firstHour+model.Hour), int64(lastHour), int64(lastHour+model.Hour),
-	).Scan(&first, &last)
+	err := s.eachClusterRow(ctx, cluster, []any{new(string), &first, &last}, func() error { return nil },
+		`SELECT cluster, minIf(received, received < ?), max(received) FROM request_facts
+		WHERE `+ofCluster+` AND (received >= ? AND received < ? OR received >= ? AND received < ?) GROUP BY cluster`,
+		int64(firstHour+model.Hour), int64(firstHour), int64(firstHour+model.Hour), int64(lastHour), int64(lastHour+model.Hour))
 	if err != nil {
 		return model.Interval{}, fmt.Errorf("find the first and last requests: %w", err)
 	}
@@ -136,21 +159,21 @@ func (s *Store) AuditCounters(ctx context.Context, cluster string, interval mode
 		first, last []float64
 		counters    []model.AuditCounters
 	)
-	into := []any{(*int64)(&next.ProcessStart), (*int64)(&next.First.At), (*int64)(&next.Last.At), &first, &last}
-	err := s.eachRow(ctx, into, func() error {
+	into := []any{new(string), (*int64)(&next.ProcessStart), (*int64)(&next.First.At), (*int64)(&next.Last.At), &first, &last}
+	err := s.eachClusterRow(ctx, cluster, into, func() error {
 		next.First.Events, next.First.Requests, next.First.Errors = first[0], first[1], first[2]
 		next.Last.Events, next.Last.Requests, next.Last.Errors = last[0], last[1], last[2]
 		counters = append(counters, next)
 		return nil
 	}, `WITH arrayMap(wanted -> arraySum((value, signal) -> if(signal = wanted, value, 0), readings, signals), [?, ?, ?]) AS counts
-		SELECT process_start, min(at) AS first, max(at), argMin(counts, at), argMax(counts, at) FROM scrapes
-		PREWHERE cluster = ? AND component = 'apiserver' AND at >= ? AND at < ? AND at IN (
-			SELECT arrayJoin([min(at), max(at)]) FROM scrapes WHERE cluster = ? AND component = 'apiserver' AND at >= ? AND at < ?
-			GROUP BY process_start, intDiv(at, 3600000000))
+		SELECT cluster, process_start, min(at) AS first, max(at), argMin(counts, at), argMax(counts, at) FROM scrapes
+		PREWHERE `+ofCluster+` AND component = 'apiserver' AND at >= ? AND at < ? AND (cluster, at) IN (
+			SELECT cluster, arrayJoin([min(at), max(at)]) FROM scrapes WHERE `+ofCluster+` AND component = 'apiserver' AND at >= ? AND at < ?
+			GROUP BY cluster, process_start, intDiv(at, 3600000000))
 		WHERE has(signals, ?)
-		GROUP BY process_start, intDiv(at, 3600000000) ORDER BY process_start, first`,
+		GROUP BY cluster, process_start, intDiv(at, 3600000000) ORDER BY cluster, process_start, first`,
 		string(model.AuditEvents), string(model.AuditedRequests), string(model.AuditErrors),
-		cluster, int64(interval.From), int64(interval.To), cluster, int64(interval.From), int64(interval.To), string(model.AuditEvents))
+		int64(interval.From), int64(interval.To), int64(interval.From), int64(interval.To), string(model.AuditEvents))
 	if err != nil {
 		return nil, fmt.Errorf("read the audit counters: %w", err)
 	}

@@ -40,7 +40,9 @@ func rivalry() retry.Policy {
 }
 
 func (s *Store) insertInOrder(ctx context.Context, table string, columns ...column) error {
-	return inOrder(ctx, func(ctx context.Context) error { return s.insert(ctx, table, columns...) })
+	return shareInsert(ctx, table, columns, func(columns []column) error {
+		return inOrder(ctx, func(ctx context.Context) error { return s.insert(ctx, table, columns...) })
+	})
 }
 
 // Latest returns a context whose reads, on ClickHouse Cloud, wait for what other replicas have written.

@@ -68,7 +68,7 @@ func (r *UsageReader) findRollups(ctx context.Context) error {
 		}
 		return nil
 	}, `SELECT cluster, toInt64(day_from) * 1000000, toInt64(day_to) * 1000000, digest, batch FROM rollup_days FINAL
-		WHERE `+ofCluster+` ORDER BY cluster, day_from, day_to`)
+		WHERE `+ofCluster+` AND `+r.knownDays()+` ORDER BY cluster, day_from, day_to`)
 	if err != nil {
 		return fmt.Errorf("list the rolled-up days: %w", err)
 	}

@@ -102,7 +102,7 @@ func (s *Store) Vitals(ctx context.Context, cluster string, interval model.Inter
 			return err
 		},
 	}
-	query.thin(cluster, interval, step, wholeFrom)
+	query.thin(interval, step, wholeFrom)
 	return s.readScrapes(ctx, query, cluster, interval)
 }
 
@@ -125,7 +125,7 @@ func (s *Store) PeakObjects(ctx context.Context, cluster string, interval model.
 			return err
 		},
 	}
-	query.thin(cluster, interval, step, interval.To)
+	query.thin(interval, step, interval.To)
 	_, err := s.readScrapes(ctx, query, cluster, interval)
 	return peaks, err
 }
@@ -137,13 +137,13 @@ type scrapeQuery struct {
 	unpack             func(scrape *model.Scrape, format uint8) error
 }
 
-func (q *scrapeQuery) thin(cluster string, interval model.Interval, step, wholeFrom model.Micros) {
-	q.condition += ` AND (at >= ? OR (component, instance, at) IN (
-		SELECT component, instance, arrayJoin(arrayPushBack(groupArray(last), min(first))) FROM (
-			SELECT component, instance, process_start, min(at) AS first, max(at) AS last FROM scrapes
-			WHERE cluster = ? AND at >= ? AND at < ? GROUP BY component, instance, process_start, intDiv(at - 1, ?))
-		GROUP BY component, instance, process_start))`
-	q.args = append(q.args, int64(wholeFrom), cluster, int64(interval.From), int64(interval.To), int64(step))
+func (q *scrapeQuery) thin(interval model.Interval, step, wholeFrom model.Micros) {
+	q.condition += ` AND (at >= ? OR (cluster, component, instance, at) IN (
+		SELECT cluster, component, instance, arrayJoin(arrayPushBack(groupArray(last), min(first))) FROM (
+			SELECT cluster, component, instance, process_start, min(at) AS first, max(at) AS last FROM scrapes
+			WHERE ` + ofCluster + ` AND at >= ? AND at < ? GROUP BY cluster, component, instance, process_start, intDiv(at - 1, ?))
+		GROUP BY cluster, component, instance, process_start))`
+	q.args = append(q.args, int64(wholeFrom), int64(interval.From), int64(interval.To), int64(step))
 }
 
 func (s *Store) readScrapes(ctx context.Context, query scrapeQuery, cluster string, interval model.Interval) ([]model.Scrape, error) {
@@ -154,8 +154,8 @@ func (s *Store) readScrapes(ctx context.Context, query scrapeQuery, cluster stri
 		format                       uint8
 		scrapes                      []model.Scrape
 	)
-	into := append([]any{&component, &instance, &at, &processStart, &replicas, &version, &format}, query.into...)
-	err := s.eachRow(ctx, into, func() error {
+	into := append([]any{new(string), &component, &instance, &at, &processStart, &replicas, &version, &format}, query.into...)
+	err := s.eachClusterRow(ctx, cluster, into, func() error {
 		if format < 1 || format > scrapeFormat {
 			return fmt.Errorf("a scrape is stored in format %d, which this release cannot read", format)
 		}
@@ -164,10 +164,10 @@ func (s *Store) readScrapes(ctx context.Context, query scrapeQuery, cluster stri
 			ProcessStart: model.Micros(processStart), Replicas: int(replicas), Version: version,
 		})
 		return query.unpack(&scrapes[len(scrapes)-1], format)
-	}, "SELECT component, instance, at, process_start, replicas, version, format, "+query.columns+
-		" FROM scrapes FINAL WHERE cluster = ? AND at >= ? AND at < ? AND "+query.condition+
-		" ORDER BY at, component, instance, process_start",
-		append([]any{cluster, int64(interval.From), int64(interval.To)}, query.args...)...)
+	}, "SELECT cluster, component, instance, at, process_start, replicas, version, format, "+query.columns+
+		" FROM scrapes FINAL WHERE "+ofCluster+" AND at >= ? AND at < ? AND "+query.condition+
+		" ORDER BY cluster, at, component, instance, process_start",
+		append([]any{int64(interval.From), int64(interval.To)}, query.args...)...)
 	if err != nil {
 		return nil, fmt.Errorf("read scrapes: %w", err)
 	}

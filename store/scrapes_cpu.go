@@ -13,9 +13,9 @@ func (s *Store) componentCPU(ctx context.Context, cluster string, period model.I
 	var seconds float64
 	scrapes, err := s.readScrapes(ctx, scrapeQuery{
 		columns: "readings[indexOf(signals, " + stringLiteral(string(model.CPUSeconds)) + ")]", into: []any{&seconds},
-		condition: `(component, instance, at) IN (SELECT component, instance, arrayJoin([min(at), max(at)]) FROM scrapes
-			WHERE cluster = ? AND at >= ? AND at < ? GROUP BY component, instance, process_start)`,
-		args: []any{cluster, int64(period.From), int64(period.To)},
+		condition: `(cluster, component, instance, at) IN (SELECT cluster, component, instance, arrayJoin([min(at), max(at)]) FROM scrapes
+			WHERE ` + ofCluster + ` AND at >= ? AND at < ? GROUP BY cluster, component, instance, process_start)`,
+		args: []any{int64(period.From), int64(period.To)},
 		unpack: func(scrape *model.Scrape, _ uint8) error {
 			scrape.Readings = []model.Reading{{Signal: model.CPUSeconds, Value: seconds}}
 			return nil

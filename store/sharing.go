@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/kubetoll/kubetoll/internal/ground/gather"
 )
 
 // ofCluster stands in a query for the condition on the cluster. Users' text cannot hold it: see stringLiteral.
@@ -16,27 +18,20 @@ const ofCluster = "{of_cluster}"
 // sharedQueriesAtOnce leaves connections for other work.
 const sharedQueriesAtOnce = 8
 
-// sharing answers with one query the clusters that ask the same thing at the same time. While a query runs, those
-// who ask it anew gather for the next, so each still sees all that was stored before it asked.
+// sharing serves with one query, or one insert, the clusters that ask for the same thing at the same time.
 type sharing struct {
-	mutex sync.Mutex
-	// gathering has an entry for each query that is running.
-	gathering map[string][]*asker
-	running   chan struct{}
+	reads   *gather.Group[*asker]
+	inserts *gather.Group[[]column]
 }
 
 type asker struct {
 	cluster string
 	into    []any
 	visit   func() error
-	// answered gets the query's outcome, or errAsksForAll.
-	answered chan error
 }
 
-var errAsksForAll = errors.New("it is this asker's turn to run the query")
-
 func newSharing() *sharing {
-	return &sharing{gathering: map[string][]*asker{}, running: make(chan struct{}, sharedQueriesAtOnce)}
+	return &sharing{gather.NewGroup[*asker](sharedQueriesAtOnce), gather.NewGroup[[]column](sharedQueriesAtOnce)}
 }
 
 type sharingKey struct{}
@@ -56,39 +51,42 @@ func (s *Store) eachClusterRow(ctx context.Context, cluster string, into []any, 
 	if cluster == "" {
 		return s.eachRow(ctx, into, visit, strings.ReplaceAll(query, ofCluster, "true"), args...)
 	}
-	self := &asker{cluster, into, visit, make(chan error, 1)}
+	self := &asker{cluster, into, visit}
 	shared, isShared := ctx.Value(sharingKey{}).(*sharing)
 	if !isShared {
 		return s.answer(ctx, []*asker{self}, query, args)
 	}
-	key := fmt.Sprintf("%s%#v", query, args)
-	shared.mutex.Lock()
-	others, isRunning := shared.gathering[key]
-	shared.gathering[key] = append(others, self)
-	shared.mutex.Unlock()
-	if isRunning {
-		if err := <-self.answered; !errors.Is(err, errAsksForAll) {
-			return err
+	return shared.reads.Do(fmt.Sprintf("%s%#v", query, args), self, func(askers []*asker) error { return s.answer(ctx, askers, query, args) })
+}
+
+// shareInsert is for tables that take the same row twice without harm, and whose inserts all have the same columns.
+func shareInsert(ctx context.Context, table string, columns []column, insert func([]column) error) error {
+	shared, isShared := ctx.Value(sharingKey{}).(*sharing)
+	if !isShared {
+		return insert(columns)
+	}
+	alone := false
+	err := shared.inserts.Do(table, columns, func(all [][]column) error {
+		alone = len(all) == 1
+		return insert(joinColumns(all))
+	})
+	if err == nil || alone {
+		return err
+	}
+	// Another cluster's rows may have been at fault.
+	return insert(columns)
+}
+
+func joinColumns(all [][]column) []column {
+	joined := slices.Clone(all[0])
+	for i := range joined {
+		values := reflect.Zero(reflect.TypeOf(joined[i].values))
+		for _, columns := range all {
+			values = reflect.AppendSlice(values, reflect.ValueOf(columns[i].values))
 		}
+		joined[i].values = values.Interface()
 	}
-	shared.running <- struct{}{}
-	shared.mutex.Lock()
-	askers := shared.gathering[key]
-	shared.gathering[key] = nil
-	shared.mutex.Unlock()
-	err := s.answer(ctx, askers, query, args)
-	<-shared.running
-	for _, other := range askers {
-		other.answered <- err
-	}
-	shared.mutex.Lock()
-	defer shared.mutex.Unlock()
-	if next := shared.gathering[key]; len(next) > 0 {
-		next[0].answered <- errAsksForAll
-	} else {
-		delete(shared.gathering, key)
-	}
-	return err
+	return joined
 }
 
 func (s *Store) answer(ctx context.Context, askers []*asker, query string, args []any) error {

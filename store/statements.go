@@ -7,7 +7,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
 
 	"github.com/kubetoll/kubetoll/internal/ground/pause"
 	"github.com/kubetoll/kubetoll/internal/model"
@@ -26,23 +29,76 @@ type statementHeader struct {
 // Statements returns a cluster's closed statements in the order of closing, without their lines.
 // With no cluster, it returns those of every cluster.
 func (s *Store) Statements(ctx context.Context, cluster string) ([]model.Statement, error) {
-	var (
-		header, digest string
-		statements     []model.Statement
-	)
-	err := inOrder(ctx, func(ctx context.Context) error {
+	return s.readStatements(ctx, cluster, "ORDER BY cluster, position")
+}
+
+func (f fleet) LatestStatements(ctx context.Context) ([]model.Statement, error) {
+	return f.store.readStatements(ctx, "", `AND (cluster, position) IN (SELECT cluster, max(position) FROM statement_votes WHERE step = 'decide' GROUP BY cluster)
+		ORDER BY cluster`)
+}
+
+// decided is the condition for the drafts that are statements. A draft may be there twice until its table is merged.
+const decided = "(cluster, digest) IN (SELECT cluster, digest FROM statement_votes WHERE step = 'decide')"
+
+func (s *Store) readStatements(ctx context.Context, cluster, selection string) (statements []model.Statement, err error) {
+	var stored storedStatement
+	err = inOrder(ctx, func(ctx context.Context) error {
 		statements = nil
-		return s.eachRow(ctx, []any{&header, &digest}, func() error {
-			stored := statementHeader{Statement: &model.Statement{Digest: digest}}
-			if err := json.Unmarshal([]byte(header), &stored); err != nil {
-				return err
-			}
-			if stored.Format != statementFormat {
-				return fmt.Errorf("statement %s has format %d, which needs a newer kubetoll", stored.ID(), stored.Format)
-			}
-			statements = append(statements, *stored.Statement)
+		return s.eachClusterRow(ctx, cluster, []any{new(string), &stored.digest, &stored.header}, func() error {
+			statement, err := stored.withoutLines()
+			statements = append(statements, statement)
+			return err
+		}, "SELECT cluster, digest, header FROM statement_drafts PREWHERE "+ofCluster+" AND "+decided+" "+selection+" LIMIT 1 BY digest")
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read statements: %w", err)
+	}
+	return statements, nil
+}
+
+type storedStatement struct{ digest, header, lines string }
+
+func (s storedStatement) withoutLines() (model.Statement, error) {
+	header := statementHeader{Statement: &model.Statement{Digest: s.digest}}
+	err := json.Unmarshal([]byte(s.header), &header)
+	if err == nil && header.Format != statementFormat {
+		err = fmt.Errorf("statement %s has format %d, which needs a newer kubetoll", header.ID(), header.Format)
+	}
+	return *header.Statement, err
+}
+
+func (s storedStatement) fill(statement *model.Statement) error {
+	if statementDigest(s.header, s.lines) != statement.Digest {
+		return fmt.Errorf("statement %s does not match its digest, so it was altered after closing: restore a backup", statement.ID())
+	}
+	return json.Unmarshal([]byte(s.lines), &statement.Lines)
+}
+
+func (s storedStatement) Open() (model.Statement, error) {
+	statement, err := s.withoutLines()
+	if err == nil {
+		err = s.fill(&statement)
+	}
+	return statement, err
+}
+
+func (f fleet) WholeStatements(ctx context.Context, months []model.ClusterMonth) (map[model.ClusterMonth]model.StoredStatement, error) {
+	var (
+		key        model.ClusterMonth
+		stored     storedStatement
+		statements = map[model.ClusterMonth]model.StoredStatement{}
+	)
+	if len(months) == 0 {
+		return statements, nil
+	}
+	clusters := fieldOf(months, func(m *model.ClusterMonth) string { return m.Cluster })
+	ids := fieldOf(months, func(m *model.ClusterMonth) string { return string(m.Month) + "-" + m.Cluster })
+	err := inOrder(withSettings(ctx, clickhouse.Settings{"max_query_size": maxUsageQueryBytes}), func(ctx context.Context) error {
+		return f.store.eachRow(ctx, []any{&key.Cluster, (*string)(&key.Month), &stored.digest, &stored.header, &stored.lines}, func() error {
+			statements[key] = stored
 			return nil
-		}, "SELECT header, digest FROM closed_statements WHERE ? IN ('', cluster) ORDER BY cluster, position", cluster)
+		}, "SELECT cluster, month, digest, header, lines FROM statement_drafts PREWHERE cluster IN "+stringArray(slices.Compact(clusters))+
+			" AND concat(month, '-', cluster) IN "+stringArray(ids)+" AND "+decided)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("read statements: %w", err)
@@ -52,18 +108,19 @@ func (s *Store) Statements(ctx context.Context, cluster string) ([]model.Stateme
 
 // LoadLines fills in a closed statement's lines, and checks the whole against its digest.
 func (s *Store) LoadLines(ctx context.Context, statement *model.Statement) error {
-	var header, lines string
+	var next, found storedStatement
 	err := inOrder(ctx, func(ctx context.Context) error {
-		return s.conn.QueryRow(ctx, "SELECT header, lines FROM statement_drafts WHERE cluster = ? AND digest = ? LIMIT 1",
-			statement.Cluster, statement.Digest).Scan(&header, &lines)
+		return s.eachClusterRow(ctx, statement.Cluster, []any{new(string), &next.digest, &next.header, &next.lines}, func() error {
+			if next.digest == statement.Digest {
+				found = next
+			}
+			return nil
+		}, "SELECT cluster, digest, header, lines FROM statement_drafts PREWHERE "+ofCluster+" AND month = ?", string(statement.Month))
 	})
 	if err != nil {
 		return fmt.Errorf("read statement %s: %w", statement.ID(), err)
 	}
-	if statementDigest(header, lines) != statement.Digest {
-		return fmt.Errorf("statement %s does not match its digest, so it was altered after closing: restore a backup", statement.ID())
-	}
-	return json.Unmarshal([]byte(lines), &statement.Lines)
+	return found.fill(statement)
 }
 
 // PutForward offers a statement for its position in the cluster's ledger, and sets its digest. When it
@@ -110,8 +167,11 @@ func (p ledgerPlace) cast(ctx context.Context, v vote) (votes []vote, err error)
 		return nil, err
 	}
 	err = inOrder(ctx, func(ctx context.Context) error {
-		return p.store.conn.Select(ctx, &votes,
-			"SELECT round, voter, step, digest FROM statement_votes WHERE cluster = ? AND position = ?", p.cluster, p.position)
+		votes = nil
+		return p.store.eachClusterRow(ctx, p.cluster, []any{new(string), &v.Round, &v.Voter, &v.Step, &v.Digest}, func() error {
+			votes = append(votes, v)
+			return nil
+		}, "SELECT cluster, round, voter, step, digest FROM statement_votes WHERE "+ofCluster+" AND position = ?", p.position)
 	})
 	return votes, err
 }

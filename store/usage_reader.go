@@ -17,6 +17,8 @@ type UsageReader struct {
 	store *Store
 	// only is the reader's one cluster, or empty.
 	only string
+	// within is the time that it knows of.
+	within model.Interval
 	// sharing serves the clusters of one report.
 	sharing *sharing
 	// These are by cluster, in order of time. Summed or rolled-up days overlap once the time zone has changed.
@@ -27,7 +29,21 @@ type UsageReader struct {
 
 // ReadUsage makes a reader for one cluster, or for all if none is named.
 func (s *Store) ReadUsage(ctx context.Context, cluster string) (*UsageReader, error) {
+	return s.readUsage(ctx, cluster, model.Interval{To: model.LatestTime})
+}
+
+func (f fleet) ReadUsage(ctx context.Context, cluster string, period model.Interval) (model.UsageReader, error) {
+	r, err := f.store.readUsage(ctx, cluster, period)
+	return periodReader{r}, err
+}
+
+// periodReader has the methods that are no part of the released ones.
+type periodReader struct{ *UsageReader }
+
+func (s *Store) readUsage(ctx context.Context, cluster string, period model.Interval) (*UsageReader, error) {
 	r := &UsageReader{store: s, days: map[string][]model.UsageDay{}, only: cluster, sharing: newSharing()}
+	// Digests go by whole UTC days, and a local day at the period's edge reaches into the next.
+	r.within = model.Interval{From: max(0, period.From.Floor(model.Day)-model.Day), To: period.To.Floor(model.Day) + 2*model.Day}
 	var day model.UsageDay
 	into := []any{&cluster, (*int64)(&day.Start), (*int64)(&day.Hours.From), (*int64)(&day.Hours.To), &day.Digest, &day.Facts}
 	err := s.eachClusterRow(ctx, r.only, into, func() error {
@@ -36,7 +52,7 @@ func (s *Store) ReadUsage(ctx context.Context, cluster string) (*UsageReader, er
 	}, `WITH toInt64(toStartOfHour(start)) * 1000000 AS hour
 		SELECT cluster, toInt64(toStartOfDay(start)) * 1000000 AS day,
 			minIf(hour, grain != 'day'), maxIf(hour + 3600000000, grain != 'day'), groupBitXor(intHash64(run)), sum(facts)
-		FROM current_runs WHERE `+ofCluster+` GROUP BY cluster, day ORDER BY cluster, day`)
+		FROM current_runs WHERE `+ofCluster+` AND `+startsIn(r.within)+` GROUP BY cluster, day ORDER BY cluster, day`)
 	if err != nil {
 		return nil, fmt.Errorf("list the days with usage: %w", err)
 	}
@@ -58,12 +74,17 @@ func (r *UsageReader) findSums(ctx context.Context) error {
 			r.summed[cluster] = append(r.summed[cluster], day)
 		}
 		return nil
-	}, `SELECT cluster, toInt64(day_from) * 1000000, toInt64(day_to) * 1000000, digest FROM day_sums FINAL WHERE `+ofCluster+`
+	}, `SELECT cluster, toInt64(day_from) * 1000000, toInt64(day_to) * 1000000, digest FROM day_sums FINAL WHERE `+ofCluster+` AND `+r.knownDays()+`
 		GROUP BY cluster, day_from, day_to, digest HAVING count() = 2 ORDER BY cluster, day_from, day_to`)
 	if err != nil {
 		return fmt.Errorf("list the summed days: %w", err)
 	}
 	return nil
+}
+
+// knownDays is the condition for the local days that lie wholly in the reader's time.
+func (r *UsageReader) knownDays() string {
+	return fmt.Sprintf("day_from >= %d AND day_from < %[2]d AND day_to <= %[2]d", r.within.From/model.Second, r.within.To/model.Second)
 }
 
 // Days lists the UTC days that have usage, by cluster and in order. Callers must not modify it.
@@ -90,7 +111,7 @@ func (r *UsageReader) daysIn(cluster string, period model.Interval) []model.Usag
 func (r *UsageReader) endedDays(cluster string, zone *time.Location, now model.Micros) (days []model.Interval) {
 	for _, usageDay := range r.days[cluster] {
 		for _, instant := range []model.Micros{usageDay.Start, usageDay.Start + model.Day - 1} {
-			if day := model.DateOf(instant, zone).Interval(zone); day.To <= now && (len(days) == 0 || days[len(days)-1] != day) {
+			if day := model.DateOf(instant, zone).Interval(zone); day.From >= r.within.From && day.To <= min(now, r.within.To) && (len(days) == 0 || days[len(days)-1] != day) {
 				days = append(days, day)
 			}
 		}

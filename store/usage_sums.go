@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math/bits"
 	"slices"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -19,14 +20,15 @@ const maxUsageQueryBytes = 64 << 20
 // Activity tells when a cluster had requests in a period, how their sizes and CPU are known, and what its components used.
 func (r *UsageReader) Activity(ctx context.Context, cluster string, period model.Interval) (model.Activity, error) {
 	var (
-		activity        model.Activity
-		evidence        model.ByteEvidence
-		cpu             model.CPUEvidence
-		quarter         uint32
-		logged          int64
-		requests, reads bool
-		scraped         model.Interval
-		measuring       errgroup.Group
+		activity           model.Activity
+		evidence           model.ByteEvidence
+		cpu                model.CPUEvidence
+		first              uint32
+		quarters           uint64
+		logged, withoutCPU int64
+		reads              bool
+		scraped            model.Interval
+		measuring          errgroup.Group
 	)
 	ctx = r.sharing.within(ctx)
 	measuring.Go(func() (err error) {
@@ -36,14 +38,12 @@ func (r *UsageReader) Activity(ctx context.Context, cluster string, period model
 		}
 		return err
 	})
-	into := []any{new(string), &quarter, &requests, &logged, &reads, &evidence.Measured, &evidence.Calibrated, &evidence.Modelled, &cpu.Calibrated, &cpu.Modelled}
+	into := []any{new(string), &first, &quarters, &logged, &withoutCPU, &reads, &evidence.Measured, &evidence.Calibrated, &evidence.Modelled, &cpu.Calibrated, &cpu.Modelled}
 	err := r.store.eachClusterTemplateRow(ctx, cluster, into, func() error {
-		if requests {
-			activity.Quarters = append(activity.Quarters, model.Micros(quarter)*model.Second)
+		for ; quarters != 0; quarters &= quarters - 1 {
+			activity.Quarters = append(activity.Quarters, model.Micros(first)*model.Second+model.Micros(bits.TrailingZeros64(quarters))*model.Quarter)
 		}
-		if activity.Requests += logged; cpu.Total() == 0 {
-			activity.RequestsWithoutCPU += logged
-		}
+		activity.Requests, activity.RequestsWithoutCPU = activity.Requests+logged, activity.RequestsWithoutCPU+withoutCPU
 		activity.HasReads = activity.HasReads || reads
 		activity.Evidence.Add(evidence)
 		activity.CPUEvidence.Add(cpu)

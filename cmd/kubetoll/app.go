@@ -103,7 +103,10 @@ func (a *app) givenConfig() (*model.Config, error) {
 
 // withServices opens the store, calls use, and closes it again.
 func (a *app) withServices(ctx context.Context, mode openMode, use func(*services.Set) error) (err error) {
-	options := services.Options{Log: a.log, Progress: usage.Progress{Hours: a.out.CountProgress("Attributing hours"), Days: a.out.CountProgress("Summing days")}}
+	options := services.Options{
+		Log: a.log, Closing: a.out.CountProgress("Closing clusters"),
+		Progress: usage.Progress{Hours: a.out.CountProgress("Attributing hours"), Days: a.out.CountProgress("Summing days")},
+	}
 	if options.Config, err = a.givenConfig(); err != nil {
 		return err
 	}

@@ -50,9 +50,26 @@ type Worker struct {
 	Stopped     bool
 }
 
+// UsageReader reads the usage of some time. It is safe for concurrent use, but for SumDays.
+type UsageReader interface {
+	SumUsage(ctx context.Context, query UsageQuery, visit func(*UsageSum)) error
+	Activity(ctx context.Context, cluster string, period Interval) (Activity, error)
+	// HeldByHour counts the logged requests of each UTC hour that has any.
+	HeldByHour(ctx context.Context, cluster string, period Interval) (map[Micros]int64, error)
+	// Days lists the UTC days that have usage, by cluster and in order.
+	Days() map[string][]UsageDay
+	// Digest changes whenever any of a cluster's usage in a period may have.
+	Digest(cluster string, period Interval) uint64
+	// SumDays stores the sums of the days that have ended and lack them.
+	SumDays(ctx context.Context, zone *time.Location, now Micros) error
+}
+
+// StoredStatement is a closed statement that has been read, but not yet decoded and checked against its digest.
+type StoredStatement interface{ Open() (Statement, error) }
+
 // Fleet is a store's queries about many clusters at once, whose number does not grow with the clusters.
 type Fleet interface {
-	// Sharing returns a context under which equal reads about single clusters become one, if they are made at the same time.
+	// Sharing returns a context under which equal reads and ledger inserts about single clusters become one, if they are made at the same time.
 	Sharing(ctx context.Context) context.Context
 	// Histories lists the given clusters, or all, by name. It leaves out those without facts.
 	Histories(ctx context.Context, clusters []string) ([]History, error)
@@ -68,6 +85,21 @@ type Fleet interface {
 	// DropHiddenRuns deletes the usage that no view shows, on the days that have had a run since a time. A run that shows
 	// nowhere may be one that has yet to be published, so it goes only if it is in replaced or began before abandoned.
 	DropHiddenRuns(ctx context.Context, since Micros, replaced []RunID, abandoned Micros) error
+
+	// ReadUsage makes a reader of a period, for one cluster or for all. It costs nothing for the time outside.
+	ReadUsage(ctx context.Context, cluster string, period Interval) (UsageReader, error)
+	// RequestHours runs from a cluster's first hour with a request to the end of its last. It is zero without any.
+	RequestHours(ctx context.Context, cluster string) (Interval, error)
+	// HoursWithRequests lists in order those of one cluster, or of any.
+	HoursWithRequests(ctx context.Context, cluster string) ([]Micros, error)
+	// NamespaceHistory returns each change of labels in one cluster, or in all, by cluster, namespace and time.
+	NamespaceHistory(ctx context.Context, cluster string) ([]NamespaceChange, error)
+	// LatestStatements returns the last that each cluster closed, without lines.
+	LatestStatements(ctx context.Context) ([]Statement, error)
+	// WholeStatements returns the statements of those months that are closed.
+	WholeStatements(ctx context.Context, months []ClusterMonth) (map[ClusterMonth]StoredStatement, error)
+	// ClosedCoverage returns the coverage that the statements which overlap a period have recorded.
+	ClosedCoverage(ctx context.Context, period Interval) (map[ClusterMonth]Coverage, error)
 
 	// Arrivals lists what was stored of late.
 	Arrivals(ctx context.Context, within time.Duration) ([]Arrival, error)

@@ -25,6 +25,8 @@ type Options struct {
 	Log      *slog.Logger
 	Now      func() time.Time
 	Progress usage.Progress
+	// Closing counts the clusters that a close has priced.
+	Closing func(done, total int)
 }
 
 // Set is for the entry points, which hand its parts on.
@@ -58,7 +60,7 @@ func New(ctx context.Context, s *store.Store, options Options) (*Set, error) {
 	}
 	set.Usage = usage.New(s, inForce, reprice, now, log, options.Progress)
 	set.Reports = report.New(s, inForce.Get, set.Usage.StaleHours, now, log)
-	set.Finance = finance.New(s, inForce.Get, set.Usage, set.Reports, set.Queues.Undrained, now, log)
+	set.Finance = finance.New(s, inForce.Get, set.Usage, set.Reports, set.Queues.Undrained, now, log, options.Closing)
 	set.Diagnose = diagnose.New(s, inForce.Get, set.Reports, set.Usage.StaleHours, now, log)
 	set.Backups = backup.New(s, inForce, set.Usage, now)
 	return set, nil

@@ -18,21 +18,21 @@ type hours struct {
 const quartersPerHour = int(model.Hour / model.Quarter)
 
 func sortHours(period model.Interval, active []model.Micros, now model.Micros) hours {
-	hourOf := func(quarter model.Micros) model.Micros {
-		return period.From + (quarter - period.From).Floor(model.Hour)
-	}
-	metered := map[model.Micros]bool{}
+	hourOf := func(quarter model.Micros) int { return int((quarter - period.From) / model.Hour) }
+	metered, count := make([]bool, max(0, hourOf(period.To))+1), 0
 	for _, quarter := range active {
-		metered[hourOf(quarter)] = true
+		if period.Contains(quarter) && !metered[hourOf(quarter)] {
+			metered[hourOf(quarter)], count = true, count+quartersPerHour
+		}
 	}
-	var h hours
+	h := hours{metered: make([]model.Micros, 0, count)}
 	for quarter := period.From; quarter < period.To; quarter += model.Quarter {
 		if metered[hourOf(quarter)] {
 			h.metered = append(h.metered, quarter)
 			continue
 		}
 		h.unmetered = append(h.unmetered, quarter)
-		if hourOf(quarter) > now {
+		if period.From+model.Micros(hourOf(quarter))*model.Hour > now {
 			h.future++
 		}
 	}

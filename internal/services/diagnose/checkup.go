@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/rules/advise"
 	"github.com/kubetoll/kubetoll/internal/services/report"
@@ -27,30 +29,35 @@ func (s *Service) Checkup(ctx context.Context) ([]model.Check, error) {
 	if err != nil {
 		return nil, err
 	}
-	var checks []model.Check
-	for _, cluster := range slices.Compact(clusters) {
-		checkup, err := s.readCheckup(ctx, snapshot, cluster)
-		if err != nil {
-			return nil, err
-		}
-		checkup.StaleHours = stale[cluster]
-		for _, check := range checkup.Checks() {
-			check.Cluster = cluster
-			checks = append(checks, check)
-		}
+	clusters = slices.Compact(clusters)
+	checks := make([][]model.Check, len(clusters))
+	reads, ctx := errgroup.WithContext(s.store.Fleet().Sharing(ctx))
+	reads.SetLimit(model.ClustersAtOnce)
+	for i, cluster := range clusters {
+		reads.Go(func() error {
+			checkup, err := s.readCheckup(ctx, snapshot, cluster)
+			checkup.StaleHours = stale[cluster]
+			for _, check := range checkup.Checks() {
+				check.Cluster = cluster
+				checks[i] = append(checks[i], check)
+			}
+			return err
+		})
 	}
-	return checks, nil
+	if err := reads.Wait(); err != nil {
+		return nil, err
+	}
+	return slices.Concat(checks...), nil
 }
 
 func (s *Service) readCheckup(ctx context.Context, snapshot *report.Snapshot, cluster string) (c advise.Checkup, err error) {
 	c.Config, c.Now = s.config(), model.MicrosOf(s.now())
 	c.Labelled = snapshot.Labelled(cluster)
-	held, err := s.store.HeldByHour(ctx, cluster)
-	if err != nil || len(held) == 0 {
+	hours, err := s.store.Fleet().RequestHours(ctx, cluster)
+	if err != nil || hours.To == 0 {
 		return c, err
 	}
-	end := slices.Max(slices.Collect(maps.Keys(held))) + model.Hour
-	day := model.Interval{From: end - model.Day, To: end}
+	day := model.Interval{From: hours.To - model.Day, To: hours.To}
 	if c.Coverage, err = s.reports.Coverage(ctx, cluster, day); err != nil {
 		return c, err
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize/english"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/kubetoll/kubetoll/ingest/kafka"
 	"github.com/kubetoll/kubetoll/ingest/metrics"
@@ -124,18 +125,26 @@ func checkStore(ctx context.Context, s Store) model.Check {
 }
 
 // checkScraping scrapes each configured component once.
-func checkScraping(ctx context.Context, settings *model.Config) (checks []model.Check) {
-	for _, name := range slices.Sorted(maps.Keys(settings.Clusters)) {
-		cluster := settings.Clusters[name]
-		for _, component := range []model.Component{model.APIServer, model.Etcd, model.Scheduler, model.ControllerManager} {
-			if cluster.Scrapes(component) {
-				check := probeMetrics(ctx, cluster, component)
-				check.Cluster = name
-				checks = append(checks, check)
+func checkScraping(ctx context.Context, settings *model.Config) []model.Check {
+	const clustersAtOnce = 16
+	names := slices.Sorted(maps.Keys(settings.Clusters))
+	checks := make([][]model.Check, len(names))
+	var probes errgroup.Group
+	probes.SetLimit(clustersAtOnce)
+	for i, name := range names {
+		probes.Go(func() error {
+			for _, component := range []model.Component{model.APIServer, model.Etcd, model.Scheduler, model.ControllerManager} {
+				if cluster := settings.Clusters[name]; cluster.Scrapes(component) {
+					check := probeMetrics(ctx, cluster, component)
+					check.Cluster = name
+					checks[i] = append(checks[i], check)
+				}
 			}
-		}
+			return nil
+		})
 	}
-	return checks
+	_ = probes.Wait() // A probe's failure is its check.
+	return slices.Concat(checks...)
 }
 
 func probeMetrics(ctx context.Context, cluster model.Cluster, component model.Component) model.Check {

@@ -1,6 +1,7 @@
 package finance
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -17,16 +18,15 @@ func (s *Service) Amend(ctx context.Context, months []model.Month, cluster strin
 	if err != nil {
 		return Closing{}, err
 	}
-	var all []billed
+	var clusters []string
 	for _, c := range closed {
-		listed := len(all) > 0 && all[len(all)-1].Cluster == c.Cluster
-		if !listed && slices.Contains(months, c.Month) && (cluster == "" || cluster == c.Cluster) {
-			books, err := s.readBooks(ctx, c.Cluster)
-			if err != nil {
-				return Closing{}, err
-			}
-			all = append(all, billed{Books: books})
+		if slices.Contains(months, c.Month) && (cluster == "" || cluster == c.Cluster) {
+			clusters = append(clusters, c.Cluster)
 		}
+	}
+	all, err := s.readAllBooks(ctx, slices.Compact(clusters))
+	if err != nil {
+		return Closing{}, err
 	}
 	amendments, notes, err := s.planAmendments(ctx, all, months, config, dryRun)
 	if err == nil {
@@ -35,15 +35,15 @@ func (s *Service) Amend(ctx context.Context, months []model.Month, cluster strin
 	if err != nil {
 		return Closing{}, err
 	}
-	result := Closing{Notes: notes}
-	for _, b := range all {
-		pending := model.Statement{Cluster: b.Cluster, Basis: model.Basis{Month: b.nextToClose(), Config: b.Freeze(config)}}
-		if err := s.addPending(ctx, b.Books, &pending); err != nil {
-			return Closing{}, err
-		}
-		result.Statements = append(result.Statements, pending)
+	pending := make([]model.Statement, len(all))
+	err = cmp.Or(s.together(ctx, len(all), s.progress, func(ctx context.Context, i int) error {
+		pending[i] = model.Statement{Cluster: all[i].Cluster, Basis: model.Basis{Month: all[i].nextToClose(), Config: all[i].Freeze(config)}}
+		return s.addPending(ctx, all[i].Books, &pending[i])
+	})...)
+	if err != nil {
+		return Closing{}, err
 	}
-	return result, nil
+	return Closing{Notes: notes, Chargeback: model.Chargeback{Statements: pending}}, nil
 }
 
 type plannedAmendment struct {
@@ -53,18 +53,18 @@ type plannedAmendment struct {
 
 // planAmendments records nothing. Its notes say what the amendments cannot do.
 func (s *Service) planAmendments(ctx context.Context, all []billed, months []model.Month, config *model.Config, dryRun bool) (planned []plannedAmendment, notes []string, err error) {
-	closed, err := s.store.ClosedMonths(ctx)
+	closed, err := s.closedSet(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
 	for _, month := range months {
 		before := len(planned)
-		for _, c := range closed {
-			at := slices.IndexFunc(all, func(b billed) bool { return b.Cluster == c.Cluster && b.Find(month) != nil })
-			if c.Month != month || at < 0 {
+		for _, b := range all {
+			if b.Find(month) == nil {
 				continue
 			}
-			amendment, err := all[at].Amend(month, config, model.MicrosOf(s.now()))
+			c := closed[model.ClusterMonth{Cluster: b.Cluster, Month: month}]
+			amendment, err := b.Amend(month, config, model.MicrosOf(s.now()))
 			if err != nil {
 				return nil, nil, err
 			}
@@ -81,7 +81,7 @@ func (s *Service) planAmendments(ctx context.Context, all []billed, months []mod
 			} else if other {
 				notes = append(notes, fmt.Sprintf("Another release attributed %s of cluster %s. Amending it applies this release's attribution, which a preview cannot show.", month, c.Cluster))
 			}
-			planned = append(planned, plannedAmendment{all[at].Books, amendment})
+			planned = append(planned, plannedAmendment{b.Books, amendment})
 		}
 		if len(planned) == before {
 			return nil, nil, fmt.Errorf("%s is not closed, so there is nothing to amend", month)
@@ -95,10 +95,12 @@ func (s *Service) applyAmendments(ctx context.Context, planned []plannedAmendmen
 	var clusters []string
 	for _, amendment := range planned {
 		amendment.books.Amendments[amendment.Month] = amendment.Amendment
-		if clusters = append(clusters, amendment.books.Cluster); dryRun {
-			continue
-		}
-		if err := s.store.SaveAmendment(ctx, amendment.books.Cluster, amendment.Amendment); err != nil {
+		clusters = append(clusters, amendment.books.Cluster)
+	}
+	if !dryRun {
+		if err := cmp.Or(s.together(ctx, len(planned), nil, func(ctx context.Context, i int) error {
+			return s.store.SaveAmendment(ctx, clusters[i], planned[i].Amendment)
+		})...); err != nil {
 			return err
 		}
 	}

@@ -1,6 +1,7 @@
 package finance
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -21,23 +22,29 @@ func (s *Service) Chargeback(ctx context.Context, month model.Month, cluster str
 	chargeback := model.Chargeback{Month: month}
 	anyClosed := slices.ContainsFunc(all, func(b billed) bool { return b.Find(month) != nil })
 	for _, b := range all {
-		statement := b.Find(month)
-		switch {
-		case statement != nil:
-			err = s.store.LoadLines(ctx, statement)
-		case anyClosed:
+		if anyClosed && b.Find(month) == nil {
 			chargeback.Open = append(chargeback.Open, b.Cluster)
-			continue
-		default:
-			// What is pending shows in one month only, so that no two exports hold the same correction.
-			if statement, err = s.draftMonth(ctx, b.Books, month, config); err == nil && month == b.nextToClose() {
-				err = s.addPending(ctx, b.Books, statement)
-			}
 		}
+	}
+	all = slices.DeleteFunc(all, func(b billed) bool { return anyClosed && b.Find(month) == nil })
+	chargeback.Statements = make([]model.Statement, len(all))
+	err = cmp.Or(s.together(ctx, len(all), nil, func(ctx context.Context, i int) error {
+		if anyClosed {
+			chargeback.Statements[i] = *all[i].Find(month)
+			return s.store.LoadLines(ctx, &chargeback.Statements[i])
+		}
+		statement, err := s.draftMonth(ctx, all[i].Books, month, config)
 		if err != nil {
-			return model.Chargeback{}, err
+			return err
 		}
-		chargeback.Statements = append(chargeback.Statements, *statement)
+		// What is pending shows in one month only, so that no two exports hold the same correction.
+		if chargeback.Statements[i] = *statement; month != all[i].nextToClose() {
+			return nil
+		}
+		return s.addPending(ctx, all[i].Books, &chargeback.Statements[i])
+	})...)
+	if err != nil {
+		return model.Chargeback{}, err
 	}
 	return chargeback, chargeback.CheckCurrency()
 }
@@ -82,19 +89,14 @@ func (s *Service) billedIn(ctx context.Context, month model.Month, only string, 
 	for _, c := range closed {
 		due[c.Cluster] = due[c.Cluster] || c.Month == month
 	}
-	var all []billed
-	for _, cluster := range slices.Sorted(maps.Keys(due)) {
-		if due[cluster] && (only == "" || only == cluster) {
-			books, err := s.readBooks(ctx, cluster)
-			if err != nil {
-				return nil, err
-			}
-			all = append(all, billed{books, since[cluster]})
-		}
+	maps.DeleteFunc(due, func(cluster string, isDue bool) bool { return !isDue || only != "" && only != cluster })
+	all, err := s.readAllBooks(ctx, slices.Sorted(maps.Keys(due)))
+	for i := range all {
+		all[i].since = since[all[i].Cluster]
 	}
 	switch {
 	case len(all) > 0:
-		return all, nil
+		return all, err
 	case only != "":
 		return nil, fmt.Errorf("%w for cluster %q in %s", model.ErrNothingBilled, only, month)
 	}

@@ -57,6 +57,12 @@ func (s *Service) Close(ctx context.Context, request CloseRequest) (result Closi
 	if err != nil {
 		return result, err
 	}
+	if err := c.refuseUnpriced(all...); err != nil {
+		return result, err
+	}
+	if err := c.settle(ctx, all...); err != nil {
+		return result, err
+	}
 	amendments, notes, err := s.planAmendments(ctx, all, request.Amend, c.config, request.DryRun)
 	if err != nil {
 		return result, err
@@ -74,16 +80,17 @@ func (s *Service) Close(ctx context.Context, request CloseRequest) (result Closi
 		}
 	}
 	result = Closing{Chargeback: model.Chargeback{Month: request.Month}, Notes: notes}
-	var failures []error
-	for i, b := range all {
-		statement, own := drafts[i], drafts[i] != nil
-		if statement == nil || !request.DryRun {
-			if statement, own, err = c.commit(ctx, b.Books, statement); err != nil {
-				failures = append(failures, fmt.Errorf("close %s of cluster %s: %w", request.Month, b.Cluster, err))
-				continue
-			}
+	own := make([]bool, len(all))
+	failures := s.together(ctx, len(all), nil, func(ctx context.Context, i int) (err error) {
+		if own[i] = drafts[i] != nil; !own[i] || !request.DryRun {
+			drafts[i], own[i], err = c.commit(ctx, all[i].Books, drafts[i])
 		}
-		if result.Statements = append(result.Statements, *statement); !own {
+		return err
+	})
+	for i, b := range all {
+		if failures[i] != nil {
+			failures[i] = fmt.Errorf("close %s of cluster %s: %w", request.Month, b.Cluster, failures[i])
+		} else if result.Statements = append(result.Statements, *drafts[i]); !own[i] {
 			result.Before = append(result.Before, b.Cluster)
 		}
 	}
@@ -102,7 +109,7 @@ type closer struct {
 	config *model.Config
 }
 
-// admit makes the refusals that need no pricing, and settles the usage of the clusters that it returns.
+// admit returns the clusters that are billed in the month, unless it cannot be closed for any.
 func (c *closer) admit(ctx context.Context) ([]billed, error) {
 	zone, err := c.config.Location()
 	if err != nil {
@@ -124,39 +131,46 @@ func (c *closer) admit(ctx context.Context) ([]billed, error) {
 		return nil, err
 	}
 	c.Backlog = append(undrained, c.Backlog...)
-	all, err := c.billedIn(ctx, c.Month, c.Cluster, c.config)
-	if err != nil {
-		return nil, err
-	}
-	var open, reasons []string
+	return c.billedIn(ctx, c.Month, c.Cluster, c.config)
+}
+
+func (c *closer) refuseUnpriced(all ...billed) error {
+	var reasons []string
 	for _, b := range all {
-		if b.Find(c.Month) != nil {
-			continue
-		}
-		if open = append(open, b.Cluster); !closing.Priced(c.config.Clusters[b.Cluster], c.Month) {
+		if b.Find(c.Month) == nil && !closing.Priced(c.config.Clusters[b.Cluster], c.Month) {
 			reasons = append(reasons, fmt.Sprintf("cluster %[1]s has no bill: set clusters.%[1]s.bill or rates in the configuration", b.Cluster))
 		}
 	}
-	if len(reasons) > 0 {
-		return nil, &Refusal{Month: c.Month, Reasons: reasons}
+	if len(reasons) == 0 {
+		return nil
+	}
+	return &Refusal{Month: c.Month, Reasons: reasons}
+}
+
+// settle brings up to date the usage of the clusters whose month is open.
+func (c *closer) settle(ctx context.Context, all ...billed) error {
+	var open []string
+	for _, b := range all {
+		if b.Find(c.Month) == nil {
+			open = append(open, b.Cluster)
+		}
 	}
 	if len(open) == 0 {
-		return all, nil
+		return nil
 	}
-	return all, c.usage.Settle(ctx, open...)
+	return c.usage.Settle(ctx, open...)
 }
 
 // draftAll returns each cluster's draft, or nil where it is closed, unless there are objections.
-func (c *closer) draftAll(ctx context.Context, all []billed) (drafts []*model.Statement, err error) {
-	drafts = make([]*model.Statement, len(all))
-	for i, b := range all {
-		if b.Find(c.Month) == nil {
-			if drafts[i], err = c.draft(ctx, b.Books); err != nil {
-				return nil, err
-			}
+func (c *closer) draftAll(ctx context.Context, all []billed) ([]*model.Statement, error) {
+	drafts := make([]*model.Statement, len(all))
+	failures := c.together(ctx, len(all), c.progress, func(ctx context.Context, i int) (err error) {
+		if all[i].Find(c.Month) == nil {
+			drafts[i], err = c.draft(ctx, all[i].Books)
 		}
-	}
-	return drafts, c.refusal(drafts...)
+		return err
+	})
+	return drafts, cmp.Or(cmp.Or(failures...), c.refusal(drafts...))
 }
 
 func (c *closer) draft(ctx context.Context, books *closing.Books) (*model.Statement, error) {

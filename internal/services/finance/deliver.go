@@ -1,12 +1,12 @@
 package finance
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/kubetoll/kubetoll/internal/ground/atomicfile"
 	"github.com/kubetoll/kubetoll/internal/ground/filelock"
@@ -68,15 +68,18 @@ type delivery struct {
 // undelivered gives each month one file for all its new statements. A cluster that is closed after that
 // gets a file of its own, so no file repeats what an earlier one held. statements are by month.
 func undelivered(statements []model.Statement, format model.ExportFormat, delivered []string) []delivery {
-	begun := map[model.Month]bool{}
+	begun, isDelivered := map[model.Month]bool{}, make(map[string]bool, len(delivered))
+	for _, digest := range delivered {
+		isDelivered[digest] = true
+	}
 	for i := range statements {
-		if slices.Contains(delivered, statements[i].Digest) {
+		if isDelivered[statements[i].Digest] {
 			begun[statements[i].Month] = true
 		}
 	}
 	var files []delivery
 	for _, statement := range statements {
-		if slices.Contains(delivered, statement.Digest) {
+		if isDelivered[statement.Digest] {
 			continue
 		}
 		last := len(files) - 1
@@ -95,10 +98,9 @@ func undelivered(statements []model.Statement, format model.ExportFormat, delive
 }
 
 func (s *Service) deliver(ctx context.Context, dir string, file delivery) error {
-	for i := range file.Statements {
-		if err := s.store.LoadLines(ctx, &file.Statements[i]); err != nil {
-			return err
-		}
+	failures := s.together(ctx, len(file.Statements), nil, func(ctx context.Context, i int) error { return s.store.LoadLines(ctx, &file.Statements[i]) })
+	if err := cmp.Or(failures...); err != nil {
+		return err
 	}
 	path := filepath.Join(dir, file.name)
 	if err := atomicfile.Write(path, 0o666, func(w io.Writer) error { return export.Write(w, file.format, &file.Chargeback) }); err != nil {

@@ -21,11 +21,11 @@ func (s *Service) Expire(ctx context.Context) error {
 		return err
 	}
 	settled, err := s.usage.Settled(ctx, model.MicrosOf(s.now())-model.Micros(*days)*model.Day)
-	failures := []error{err}
-	for _, stretch := range settled {
-		if err := s.store.Seal(ctx, model.ClosedMonth{Cluster: stretch.Cluster, Period: stretch.Interval}, model.Expired); err != nil {
-			failures = append(failures, fmt.Errorf("expire the facts of cluster %s: %w", stretch.Cluster, err))
+	failures := s.together(ctx, len(settled), nil, func(ctx context.Context, i int) error {
+		if err := s.store.Seal(ctx, model.ClosedMonth{Cluster: settled[i].Cluster, Period: settled[i].Interval}, model.Expired); err != nil {
+			return fmt.Errorf("expire the facts of cluster %s: %w", settled[i].Cluster, err)
 		}
-	}
-	return errors.Join(append(failures, s.dropFinalFacts(ctx))...)
+		return nil
+	})
+	return errors.Join(append(failures, err, s.dropFinalFacts(ctx))...)
 }

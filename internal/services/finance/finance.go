@@ -24,9 +24,12 @@ type Service struct {
 	undrained Undrained
 	now       func() time.Time
 	log       *slog.Logger
+	progress  func(done, total int)
 }
 
-// New returns a Service.
-func New(s *store.Store, config func() *model.Config, usage *usage.Service, reports *report.Service, undrained Undrained, now func() time.Time, log *slog.Logger) *Service {
-	return &Service{store: s, config: config, usage: usage, reports: reports, undrained: undrained, now: now, log: log}
+// New returns a Service. progress, which may be nil, counts the clusters that Close has priced.
+func New(s *store.Store, config func() *model.Config, usage *usage.Service, reports *report.Service, undrained Undrained,
+	now func() time.Time, log *slog.Logger, progress func(done, total int),
+) *Service {
+	return &Service{store: s, config: config, usage: usage, reports: reports, undrained: undrained, now: now, log: log, progress: progress}
 }

@@ -2,7 +2,6 @@ package finance
 
 import (
 	"context"
-	"slices"
 
 	"github.com/kubetoll/kubetoll/internal/model"
 )
@@ -13,12 +12,11 @@ func (s *Service) ListStatements(ctx context.Context, cluster string) (listed []
 	if err != nil {
 		return nil, err
 	}
-	months, err := s.store.ClosedMonths(ctx)
+	closed, err := s.closedSet(ctx)
 	for _, statement := range statements {
 		if cluster == "" || statement.Cluster == cluster {
-			listed = append(listed, model.ListedStatement{Statement: statement, Sealed: slices.ContainsFunc(months, func(m model.ClosedMonth) bool {
-				return m.Cluster == statement.Cluster && m.Month == statement.Month && m.Seal != model.Unsealed
-			})})
+			seal := closed[model.ClusterMonth{Cluster: statement.Cluster, Month: statement.Month}].Seal
+			listed = append(listed, model.ListedStatement{Statement: statement, Sealed: seal != model.Unsealed})
 		}
 	}
 	return listed, err

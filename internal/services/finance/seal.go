@@ -13,44 +13,50 @@ import (
 // SealDue seals the closed months whose retention has ended, drops their facts, and returns them.
 // Their usage stays, so corrections that are not yet booked still will be. It finishes what an
 // interrupted call began, and any number of processes may run it. One cluster's failure leaves the others sealed.
-func (s *Service) SealDue(ctx context.Context) (sealed []model.ClosedMonth, err error) {
+func (s *Service) SealDue(ctx context.Context) ([]model.ClosedMonth, error) {
 	months, err := s.store.ClosedMonths(ctx)
 	if err != nil {
 		return nil, err
 	}
 	closedBy := model.MicrosOf(s.now()) - s.config().Finance.Retention()
-	var (
-		barred   []model.ClosedMonth
-		failures []error
-	)
-	step := func(month model.ClosedMonth, err error) bool {
-		if err != nil {
-			failures = append(failures, fmt.Errorf("seal %s of cluster %s: %w", month.Month, month.Cluster, err))
+	months = slices.DeleteFunc(months, func(month model.ClosedMonth) bool {
+		return month.Seal != model.Barred && (month.Seal != model.Unsealed || month.ClosedAt > closedBy)
+	})
+	var failures []error
+	// keep leaves the months whose step has not failed.
+	keep := func(errs []error) {
+		var kept []model.ClosedMonth
+		for i, month := range months {
+			if errs[i] == nil {
+				kept = append(kept, month)
+			} else {
+				failures = append(failures, fmt.Errorf("seal %s of cluster %s: %w", month.Month, month.Cluster, errs[i]))
+			}
 		}
-		return err == nil
+		months = kept
+	}
+	takeStep := func(step model.SealStep) {
+		keep(s.together(ctx, len(months), nil, func(ctx context.Context, i int) error {
+			months[i].Seal = step
+			return s.store.Seal(ctx, months[i], step)
+		}))
 	}
 	// New facts are barred first, so that the usage that stays includes all that were accepted.
-	for _, month := range months {
-		if month.Seal == model.Barred || month.Seal == model.Unsealed && month.ClosedAt <= closedBy && step(month, s.store.Seal(ctx, month, model.Barred)) {
-			barred = append(barred, month)
-		}
+	takeStep(model.Barred)
+	clusters := make([]string, len(months))
+	for i, month := range months {
+		clusters[i] = month.Cluster
 	}
-	var unsettled error
-	if len(barred) > 0 {
-		clusters := make([]string, len(barred))
-		for i, month := range barred {
-			clusters[i] = month.Cluster
-		}
-		unsettled = s.usage.Settle(store.Latest(ctx), slices.Compact(clusters)...)
-	}
-	for _, month := range barred {
+	if len(months) > 0 && s.usage.Settle(store.Latest(ctx), slices.Compact(clusters)...) != nil {
 		// Only settling a cluster alone tells whether the failure was its own.
-		if (unsettled == nil || step(month, s.usage.Settle(store.Latest(ctx), month.Cluster))) && step(month, s.store.Seal(ctx, month, model.Sealed)) {
-			month.Seal = model.Sealed
-			sealed = append(sealed, month)
+		errs := make([]error, len(months))
+		for i, month := range months {
+			errs[i] = s.usage.Settle(store.Latest(ctx), month.Cluster)
 		}
+		keep(errs)
 	}
-	return sealed, errors.Join(append(failures, s.dropFinalFacts(ctx))...)
+	takeStep(model.Sealed)
+	return months, errors.Join(append(failures, s.dropFinalFacts(ctx))...)
 }
 
 func (s *Service) dropFinalFacts(ctx context.Context) error {

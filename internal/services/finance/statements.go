@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/rules/closing"
@@ -16,19 +17,39 @@ func (s *Service) Statements(ctx context.Context) ([]model.Statement, error) {
 	return statements, err
 }
 
-func (s *Service) readBooks(ctx context.Context, cluster string) (books *closing.Books, err error) {
-	books = &closing.Books{Cluster: cluster}
-	if books.Statements, err = s.store.Statements(ctx, cluster); err != nil {
-		return nil, err
-	}
-	if len(books.Statements) == 0 {
-		if books.Precedents, err = s.store.Statements(ctx, ""); err != nil {
-			return nil, err
+func (s *Service) readBooks(ctx context.Context, cluster string) (*closing.Books, error) {
+	all, err := s.readAllBooks(ctx, []string{cluster})
+	return all[0].Books, err
+}
+
+func (s *Service) readAllBooks(ctx context.Context, clusters []string) ([]billed, error) {
+	all := make([]billed, len(clusters))
+	precedents := sync.OnceValues(func() ([]model.Statement, error) { return s.store.Fleet().LatestStatements(ctx) })
+	return all, cmp.Or(s.together(ctx, len(all), nil, func(ctx context.Context, i int) (err error) {
+		books := &closing.Books{Cluster: clusters[i]}
+		all[i].Books = books
+		if books.Statements, err = s.store.Statements(ctx, books.Cluster); err != nil {
+			return err
 		}
+		if len(books.Statements) == 0 {
+			if books.Precedents, err = precedents(); err != nil {
+				return err
+			}
+		}
+		if books.Amendments, err = s.store.Amendments(ctx, books.Cluster); err != nil {
+			return err
+		}
+		books.Adjustments, err = s.store.Adjustments(ctx, books.Cluster)
+		return err
+	})...)
+}
+
+// closedSet returns the closed months of all clusters.
+func (s *Service) closedSet(ctx context.Context) (map[model.ClusterMonth]model.ClosedMonth, error) {
+	months, err := s.store.ClosedMonths(ctx)
+	closed := make(map[model.ClusterMonth]model.ClosedMonth, len(months))
+	for _, month := range months {
+		closed[model.ClusterMonth{Cluster: month.Cluster, Month: month.Month}] = month
 	}
-	if books.Amendments, err = s.store.Amendments(ctx, cluster); err != nil {
-		return nil, err
-	}
-	books.Adjustments, err = s.store.Adjustments(ctx, cluster)
-	return books, err
+	return closed, err
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/kubetoll/kubetoll/ingest/metrics"
+	"github.com/kubetoll/kubetoll/internal/ground/gather"
 	"github.com/kubetoll/kubetoll/internal/ground/pause"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/store"
@@ -32,11 +33,13 @@ type Scraper struct {
 	config func() *model.Config
 	now    func() time.Time
 	log    *slog.Logger
+	// writes joins those of clusters that are scraped at the same time.
+	writes *gather.Group[model.Batch]
 }
 
 // NewScraper returns a Scraper that writes to sink, and reads the store to see what other processes gather.
 func NewScraper(s *store.Store, sink model.Sink, config func() *model.Config, now func() time.Time, log *slog.Logger) *Scraper {
-	return &Scraper{store: s, sink: sink, config: config, now: now, log: log}
+	return &Scraper{store: s, sink: sink, config: config, now: now, log: log, writes: gather.NewGroup[model.Batch](1)}
 }
 
 // CollectOptions are Collect's settings.
@@ -49,6 +52,7 @@ type CollectOptions struct {
 // Collect scrapes each configured cluster, and follows its namespaces and object counts, until ctx ends.
 // Any number of processes may run it: while one stores a component's scrapes, the others stand by.
 func (s *Scraper) Collect(ctx context.Context, options CollectOptions) {
+	ctx = s.store.Fleet().Sharing(ctx)
 	running := map[string]*collector{}
 	pause.Every(ctx, options.Interval, func() {
 		clusters := s.config().Clusters
@@ -173,20 +177,21 @@ func (c *collector) scrapedByAnother(ctx context.Context, component model.Compon
 	ctx, cancel := context.WithTimeout(ctx, leastScrapeTimeout)
 	defer cancel()
 	now, interval := model.MicrosOf(c.now()), model.Micros(c.Interval.Microseconds())
-	recent := model.Interval{From: max(ownLast+1, now-interval-model.Micros(leastScrapeTimeout.Microseconds())), To: now + model.Minute}
-	later, err := c.store.ScrapedSpan(ctx, c.cluster, component, recent)
+	since := now - interval - model.Micros(leastScrapeTimeout.Microseconds())
+	// Whole minutes let the clusters share the query.
+	recent, err := c.store.ScrapedSpan(ctx, c.cluster, component, model.Interval{From: since.Floor(model.Minute), To: now.Floor(model.Minute) + 2*model.Minute})
 	if err != nil {
 		// Whoever was scraping carries on.
 		return ownLast < now-3*interval
 	}
-	return later.To != 0
+	return recent.To > max(ownLast+1, since)
 }
 
 func (c *collector) keep(ctx context.Context, batch model.Batch) (stored bool) {
 	writeCtx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	batch.Cluster = c.cluster
-	err := c.sink.Write(writeCtx, batch)
+	err := c.writes.Do("", batch, func(batches []model.Batch) error { return c.sink.Write(writeCtx, batches...) })
 	if err != nil {
 		c.warn(ctx, "could not store evidence", model.Reject{Place: "the store", Reason: err.Error()})
 	}

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/rules/billing"
 )
@@ -38,17 +40,23 @@ func (s *Service) refreshCharges(ctx context.Context, force bool, clusters []str
 	if err != nil {
 		return err
 	}
-	if err := snapshot.usage.SumDays(ctx, snapshot.zone, began); err != nil {
+	usage, err := s.store.Fleet().ReadUsage(ctx, "", model.Interval{To: model.LatestTime})
+	if err != nil {
 		return err
 	}
-	if err := snapshot.readScrapedSpans(ctx); err != nil {
+	if err := usage.SumDays(ctx, snapshot.zone, began); err != nil {
+		return err
+	}
+	months := snapshot.recorded(usage)
+	scraped, err := snapshot.scrapedSpans(ctx, months)
+	if err != nil {
 		return err
 	}
 	stamps, err := s.store.ChargesStamps(ctx)
 	if err != nil {
 		return err
 	}
-	months, stored := snapshot.recorded(), map[model.ClusterMonth]model.ChargesStamp{}
+	stored := map[model.ClusterMonth]model.ChargesStamp{}
 	var pending []model.Charges
 	for _, stamp := range stamps {
 		key := model.ClusterMonth{Cluster: stamp.Cluster, Month: stamp.Month}
@@ -63,16 +71,16 @@ func (s *Service) refreshCharges(ctx context.Context, force bool, clusters []str
 	var stale []model.Charges
 	// By month, since clusters share the reads of one.
 	for _, key := range slices.SortedFunc(maps.Keys(months), func(a, b model.ClusterMonth) int { return cmp.Or(cmp.Compare(a.Month, b.Month), a.Compare(b)) }) {
-		stamp := model.ChargesStamp{Cluster: key.Cluster, Month: key.Month, Inputs: snapshot.inputs(key, settings), Attribution: model.AttributionVersion}
+		stamp := model.ChargesStamp{Cluster: key.Cluster, Month: key.Month, Inputs: snapshot.inputs(key, usage, settings, scraped[key]), Attribution: model.AttributionVersion}
 		if stored[key] != stamp && (force || stored[key].Attribution <= stamp.Attribution) {
 			stale = append(stale, model.Charges{ChargesStamp: stamp, PricedAt: began})
 		}
 	}
 	var failures []error
 	for some := range slices.Chunk(stale, model.ClustersAtOnce) {
-		errs := snapshot.priceAll(ctx, some)
-		if ctx.Err() != nil {
-			return ctx.Err()
+		errs, err := snapshot.priceAll(ctx, usage, some)
+		if err = cmp.Or(ctx.Err(), err); err != nil {
+			return err
 		}
 		lines := 0
 		for i, charges := range some {
@@ -93,47 +101,71 @@ func (s *Service) refreshCharges(ctx context.Context, force bool, clusters []str
 	return errors.Join(append(failures, s.store.ReplaceCharges(ctx, pending))...)
 }
 
+// scrapedSpans finds when the scheduler and the controller manager were scraped in each open month.
+// Their scrapes change no usage, and yet move measured pools.
+func (s *Snapshot) scrapedSpans(ctx context.Context, months map[model.ClusterMonth]bool) (map[model.ClusterMonth][]model.Interval, error) {
+	scraped, err := s.store.ScrapedClusters(ctx)
+	if err != nil {
+		return nil, err
+	}
+	components, spans := []model.Component{model.Scheduler, model.ControllerManager}, map[model.ClusterMonth][]model.Interval{}
+	reads, ctx := errgroup.WithContext(s.store.Fleet().Sharing(ctx))
+	for key := range months {
+		if _, isScraped := slices.BinarySearch(scraped, key.Cluster); s.closed[key] != nil || !isScraped || s.Method(key.Cluster) != model.MeasuredMethod {
+			continue
+		}
+		own := make([]model.Interval, len(components))
+		spans[key] = own
+		for i, component := range components {
+			reads.Go(func() (err error) {
+				own[i], err = s.store.ScrapedSpan(ctx, key.Cluster, component, s.period(key))
+				return err
+			})
+		}
+	}
+	return spans, reads.Wait()
+}
+
 // priceAll fills in months that have only their stamps, and returns each one's failure.
-func (s *Snapshot) priceAll(ctx context.Context, months []model.Charges) []error {
-	errs := make([]error, len(months))
+func (s *Snapshot) priceAll(ctx context.Context, usage model.UsageReader, months []model.Charges) ([]error, error) {
+	keys := make([]model.ClusterMonth, len(months))
+	for i, month := range months {
+		keys[i] = model.ClusterMonth{Cluster: month.Cluster, Month: month.Month}
+	}
+	terms, errs, err := s.readTerms(ctx, keys)
+	if err != nil {
+		return nil, err
+	}
 	var pricing sync.WaitGroup
 	for i, month := range months {
 		pricing.Go(func() {
-			priced, err := s.priceCharges(ctx, model.ClusterMonth{Cluster: month.Cluster, Month: month.Month})
-			if err != nil {
-				errs[i] = fmt.Errorf("price %s of cluster %s: %w", month.Month, month.Cluster, err)
-				return
+			if errs[i] == nil {
+				months[i], errs[i] = billing.Charges(ctx, usage, terms[i])
+				months[i].ChargesStamp, months[i].PricedAt = month.ChargesStamp, month.PricedAt
 			}
-			priced.ChargesStamp, priced.PricedAt = month.ChargesStamp, month.PricedAt
-			months[i] = priced
+			if errs[i] != nil {
+				errs[i] = fmt.Errorf("price %s of cluster %s: %w", month.Month, month.Cluster, errs[i])
+			}
 		})
 	}
 	pricing.Wait()
-	return errs
-}
-
-func (s *Snapshot) priceCharges(ctx context.Context, key model.ClusterMonth) (model.Charges, error) {
-	terms, err := s.terms(ctx, key)
-	if err != nil {
-		return model.Charges{}, err
-	}
-	return billing.Charges(ctx, s.usage, terms)
+	return errs, nil
 }
 
 // inputs is a digest of all that a month's lines depend on. It is never zero.
-func (s *Snapshot) inputs(key model.ClusterMonth, settings []byte) uint64 {
+func (s *Snapshot) inputs(key model.ClusterMonth, usage model.UsageReader, settings []byte, scraped []model.Interval) uint64 {
 	digest, period := fnv.New64a(), s.period(key)
-	if statement := s.closed[key]; statement != nil {
-		settings = []byte(statement.Digest)
+	if closed := s.closed[key]; closed != nil {
+		settings = fmt.Append(nil, closed.ClosedAt)
 	} else {
-		fmt.Fprint(digest, s.Method(key.Cluster), s.scrapedSpans[key])
+		fmt.Fprint(digest, s.Method(key.Cluster), scraped)
 		if s.config.Clusters[key.Cluster].Bill.PerHour != nil {
 			// A bill by the hour grows with each hour that begins.
 			fmt.Fprint(digest, (min(max(s.now, period.From), period.To)-period.From)/model.Hour)
 		}
 	}
 	digest.Write(settings)
-	fmt.Fprint(digest, period, s.usage.Digest(key.Cluster, period))
+	fmt.Fprint(digest, period, usage.Digest(key.Cluster, period))
 	for i, change := range s.labels[key.Cluster] {
 		// A namespace's first labels also hold for the time before them.
 		if change.At < period.To || i == 0 || s.labels[key.Cluster][i-1].Namespace != change.Namespace {

@@ -17,11 +17,27 @@ const inFlight = 5 * model.Minute
 // A bound that is zero is open.
 func (s *Service) Coverage(ctx context.Context, cluster string, period model.Interval) (model.Coverage, error) {
 	period.To = cmp.Or(period.To, model.LatestTime)
-	held, err := s.store.HeldByHour(ctx, cluster)
+	usage, err := s.store.Fleet().ReadUsage(ctx, cluster, period)
 	if err != nil {
 		return model.Coverage{}, err
 	}
-	counters, err := s.auditCounters(ctx, cluster, held, model.Interval{From: period.From - model.Hour, To: period.To + model.Hour})
+	wholeHours := model.Interval{From: period.From.Floor(model.Hour), To: (period.To - 1).Floor(model.Hour) + model.Hour}
+	held, err := usage.HeldByHour(ctx, cluster, wholeHours)
+	if err != nil {
+		return model.Coverage{}, err
+	}
+	logged, err := s.store.Fleet().RequestHours(ctx, cluster)
+	if err != nil {
+		return model.Coverage{}, err
+	}
+	// The first and last hours are known by their usage inside the period, so that one whose usage is on its way is not silent.
+	marks := slices.Collect(maps.Keys(held))
+	for _, hour := range []model.Micros{logged.From, logged.To - model.Hour} {
+		if logged.To != 0 && !wholeHours.Contains(hour) {
+			marks = append(marks, hour)
+		}
+	}
+	counters, err := s.auditCounters(ctx, cluster, marks, model.Interval{From: period.From - model.Hour, To: period.To + model.Hour})
 	if err != nil {
 		return model.Coverage{}, err
 	}
@@ -29,7 +45,7 @@ func (s *Service) Coverage(ctx context.Context, cluster string, period model.Int
 	include := func(at model.Micros) {
 		hours = model.Interval{From: min(hours.From, at.Floor(model.Hour)), To: max(hours.To, at.Floor(model.Hour)+model.Hour)}
 	}
-	for hour := range held {
+	for _, hour := range marks {
 		include(hour)
 	}
 	for _, hour := range counters {
@@ -38,17 +54,17 @@ func (s *Service) Coverage(ctx context.Context, cluster string, period model.Int
 			include(hour.First.At)
 		}
 	}
-	hours = model.Interval{From: max(hours.From, period.From.Floor(model.Hour)), To: min(hours.To, (period.To-1).Floor(model.Hour)+model.Hour)}
+	hours = model.Interval{From: max(hours.From, wholeHours.From), To: min(hours.To, wholeHours.To)}
 	coverage := advise.Coverage(hours, held, counters)
 	coverage.Cluster = cluster
 	return coverage, nil
 }
 
-func (s *Service) auditCounters(ctx context.Context, cluster string, held map[model.Micros]int64, period model.Interval) ([]model.AuditCounters, error) {
+func (s *Service) auditCounters(ctx context.Context, cluster string, hours []model.Micros, period model.Interval) ([]model.AuditCounters, error) {
 	if scraped, err := s.store.ScrapedSpan(ctx, cluster, model.APIServer, period); err != nil || scraped.To == 0 {
 		return nil, err
 	}
-	due, err := s.comparableTime(ctx, cluster, held)
+	due, err := s.comparableTime(ctx, cluster, hours)
 	if err != nil {
 		return nil, err
 	}
@@ -56,9 +72,9 @@ func (s *Service) auditCounters(ctx context.Context, cluster string, held map[mo
 }
 
 // comparableTime is when requests should be held: from the first that is, until those still on their way.
-func (s *Service) comparableTime(ctx context.Context, cluster string, held map[model.Micros]int64) (model.Interval, error) {
-	settled := model.Interval{To: model.MicrosOf(s.now()) - inFlight}
-	hours := slices.Collect(maps.Keys(held))
+func (s *Service) comparableTime(ctx context.Context, cluster string, hours []model.Micros) (model.Interval, error) {
+	// Times are rounded where they can be, so that clusters ask the same and share their queries.
+	settled := model.Interval{To: model.MicrosOf(s.now()).Floor(model.Minute) - inFlight}
 	if len(hours) == 0 {
 		return settled, nil
 	}
@@ -68,8 +84,8 @@ func (s *Service) comparableTime(ctx context.Context, cluster string, held map[m
 	}
 	settled.From = logged.From
 	// Imported scrapes reach a little past their log. If they go on for longer, requests have stopped arriving.
-	later, err := s.store.ScrapedSpan(ctx, cluster, model.APIServer, model.Interval{From: logged.To + inFlight, To: model.LatestTime})
-	if later.To == 0 {
+	later, err := s.store.ScrapedSpan(ctx, cluster, model.APIServer, model.Interval{From: slices.Max(hours), To: model.LatestTime})
+	if later.To <= logged.To+inFlight {
 		settled.To = min(settled.To, logged.To)
 	}
 	return settled, err

@@ -1,8 +1,10 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/dustin/go-humanize/english"
@@ -12,12 +14,65 @@ import (
 )
 
 // Gaps describes what the usage of the clusters that a filter keeps is known to lack in a period.
+// For the closed months with which it begins, that is what their statements say.
 func (s *Service) Gaps(ctx context.Context, filter model.Filter, period model.Interval) ([]string, error) {
 	clusters, err := s.Clusters(ctx)
 	if err != nil {
 		return nil, err
 	}
-	clusters = slices.DeleteFunc(clusters, func(cluster string) bool { return !filter.Keeps(model.DimCluster, cluster) })
+	closed, openFrom, err := s.closedGaps(ctx, filter, period)
+	if err != nil {
+		return nil, err
+	}
+	byStart := map[model.Micros][]string{}
+	for _, cluster := range clusters {
+		if from := max(period.From, openFrom[cluster]); filter.Keeps(model.DimCluster, cluster) && from < cmp.Or(period.To, model.LatestTime) {
+			byStart[from] = append(byStart[from], cluster)
+		}
+	}
+	var notes []string
+	for _, from := range slices.Sorted(maps.Keys(byStart)) {
+		open, err := s.openGaps(ctx, byStart[from], model.Interval{From: from, To: period.To})
+		if err != nil {
+			return nil, err
+		}
+		notes = append(notes, open...)
+	}
+	return append(notes, closed...), nil
+}
+
+// closedGaps also returns the end of the closed months with which each cluster's part of the period begins.
+func (s *Service) closedGaps(ctx context.Context, filter model.Filter, period model.Interval) (notes []string, openFrom map[string]model.Micros, err error) {
+	if period.To == 0 {
+		return nil, nil, nil
+	}
+	months, err := s.store.ClosedMonths(ctx)
+	if err != nil || !slices.ContainsFunc(months, func(month model.ClosedMonth) bool {
+		return month.Period.To > period.From && month.Period.From < period.To
+	}) {
+		return nil, nil, err
+	}
+	recorded, err := s.store.Fleet().ClosedCoverage(ctx, period)
+	if err != nil {
+		return nil, nil, err
+	}
+	presences, err := s.store.Presences(ctx, period)
+	openFrom = map[string]model.Micros{}
+	for _, month := range months {
+		coverage, overlaps := recorded[model.ClusterMonth{Cluster: month.Cluster, Month: month.Month}]
+		if !overlaps || !filter.Keeps(model.DimCluster, month.Cluster) || month.Period.From > max(period.From, openFrom[month.Cluster], presences[month.Cluster].First) {
+			continue
+		}
+		// A month's own notes tell of its silent hours.
+		openFrom[month.Cluster], coverage.SilentHours = month.Period.To, 0
+		for _, warning := range coverage.Warnings() {
+			notes = append(notes, fmt.Sprintf("%s in %s", warning, month.Month))
+		}
+	}
+	return notes, openFrom, err
+}
+
+func (s *Service) openGaps(ctx context.Context, clusters []string, period model.Interval) ([]string, error) {
 	var stale []string
 	var lagging map[string]int
 	uncovered := make([][]string, len(clusters))

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -33,22 +32,12 @@ func (s *Service) Holdings(ctx context.Context, cluster string) (holdings Holdin
 	if holdings.Clusters, err = s.Clusters(ctx); err != nil {
 		return holdings, err
 	}
-	months, hours := map[model.Month]bool{}, &holdings.Hours
-	for _, name := range holdings.Clusters {
-		if cluster != "" && name != cluster {
-			continue
+	hours, err := s.store.Fleet().HoursWithRequests(ctx, cluster)
+	for _, hour := range hours {
+		if month := model.MonthOf(hour, zone); len(holdings.Months) == 0 || holdings.Months[len(holdings.Months)-1] != month {
+			holdings.Months = append(holdings.Months, month)
 		}
-		changes, err := s.store.Changes(ctx, name, model.LatestTime)
-		if err != nil {
-			return holdings, err
-		}
-		for _, change := range changes {
-			if change.Kinds.Has(model.RequestFacts) {
-				months[model.MonthOf(change.Start, zone)] = true
-				*hours = model.Interval{From: min(cmp.Or(hours.From, change.Start), change.Start), To: max(hours.To, change.Start+model.Hour)}
-			}
-		}
+		holdings.Hours = model.Interval{From: hours[0], To: hour + model.Hour}
 	}
-	holdings.Months = slices.Sorted(maps.Keys(months))
-	return holdings, nil
+	return holdings, err
 }

@@ -48,11 +48,11 @@ func (s *Snapshot) quantities(ctx context.Context, query model.ReportQuery) ([]m
 
 // Book prices the months that a query is about.
 func (s *Snapshot) Book(ctx context.Context, query model.ReportQuery) (*billing.Book, error) {
-	scope, err := s.scope(ctx, query)
+	scope, usage, err := s.scope(ctx, query)
 	if err != nil {
 		return nil, err
 	}
-	return billing.Open(ctx, s.usage, scope)
+	return billing.Open(ctx, usage, scope)
 }
 
 // earlierBook opens the month before the query's, or the period of the same length before it.
@@ -67,13 +67,13 @@ func (s *Snapshot) earlierBook(ctx context.Context, query model.ReportQuery) (*b
 		from = from.Floor(model.Quarter)
 		query.Period = model.Interval{From: max(from-(to-from), model.EarliestTime), To: from}
 	}
-	scope, err := s.scope(ctx, query)
+	scope, usage, err := s.scope(ctx, query)
 	if err != nil {
 		return nil, err
 	}
 	// A month without requests is nothing to compare with.
 	scope.OnlyActive = true
-	return billing.Open(ctx, s.usage, scope)
+	return billing.Open(ctx, usage, scope)
 }
 
 // PriceMonth prices the usage that is stored for a cluster's month on any basis, whether the month is closed or not.
@@ -85,13 +85,13 @@ func (s *Service) PriceMonth(ctx context.Context, cluster string, basis *model.B
 		terms.Settled = &basis.Pools
 	}
 	if config.Owners.Label != "" {
-		labels, err := s.labelsByCluster(ctx)
+		labels, err := s.store.Fleet().NamespaceHistory(ctx, cluster)
 		if err != nil {
 			return model.PricedMonth{}, err
 		}
-		terms.Labels = ownerLabels(labels[cluster], config.Owners.Label)
+		terms.Labels = ownerLabels(labels, config.Owners.Label)
 	}
-	usage, err := s.store.ReadUsage(ctx, cluster)
+	usage, err := s.store.Fleet().ReadUsage(ctx, cluster, basis.Period)
 	if err != nil {
 		return model.PricedMonth{}, err
 	}

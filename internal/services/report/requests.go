@@ -98,9 +98,13 @@ func (s *Service) Requests(ctx context.Context, query RequestQuery) (page Reques
 
 // newestHours narrows a query's period to the newest hours that fill a page, and says whether there are older ones.
 func (s *Snapshot) newestHours(ctx context.Context, query RequestQuery) (period model.Interval, more bool, err error) {
+	histories, err := s.store.Fleet().Histories(ctx, query.Filter[model.DimCluster])
+	if err != nil {
+		return period, false, err
+	}
 	var end model.Micros
-	for _, days := range s.usage.Days() {
-		end = max(end, days[len(days)-1].Start)
+	for _, history := range histories {
+		end = max(end, history.To-1)
 	}
 	// Most pages are filled by the last days, and hours are not rolled up.
 	lastDays := query

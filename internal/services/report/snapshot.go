@@ -1,9 +1,11 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/kubetoll/kubetoll/internal/model"
@@ -11,54 +13,58 @@ import (
 	"github.com/kubetoll/kubetoll/store"
 )
 
-// Snapshot is the store at one moment: which months each cluster has, and the terms of each.
+// Snapshot is the store at one moment: which months are closed, and the terms of each. It is safe for concurrent use.
 type Snapshot struct {
 	store  *store.Store
 	config *model.Config
 	zone   *time.Location
 	now    model.Micros
-	usage  *store.UsageReader
-	closed map[model.ClusterMonth]*model.Statement
+	closed map[model.ClusterMonth]*model.ClosedMonth
 	labels map[string][]model.NamespaceChange
-	// statements decide the method, even where closed leaves them out.
-	statements []model.Statement
-	// scrapedSpans is set by readScrapedSpans.
-	scrapedSpans map[model.ClusterMonth][]model.Interval
+	// latest are each cluster's last statements. They decide the method, even where closed leaves them out.
+	latest []model.Statement
 }
 
-// Snapshot reads the little that decides which months there are. Without statements, all months count as open.
+// Snapshot reads the little that decides the months' terms. Without statements, all months count as open.
 func (s *Service) Snapshot(ctx context.Context, withStatements bool) (*Snapshot, error) {
 	return s.snapshotUnder(ctx, s.config(), withStatements)
 }
 
 func (s *Service) snapshotUnder(ctx context.Context, config *model.Config, withStatements bool) (*Snapshot, error) {
-	snapshot := &Snapshot{store: s.store, config: config, now: model.MicrosOf(s.now()), closed: map[model.ClusterMonth]*model.Statement{}}
+	snapshot := &Snapshot{
+		store: s.store, config: config, now: model.MicrosOf(s.now()),
+		closed: map[model.ClusterMonth]*model.ClosedMonth{}, labels: map[string][]model.NamespaceChange{},
+	}
 	var err error
 	if snapshot.zone, err = snapshot.config.Location(); err != nil {
 		return nil, err
 	}
-	if snapshot.usage, err = s.store.ReadUsage(ctx, ""); err != nil {
+	if snapshot.latest, err = s.store.Fleet().LatestStatements(ctx); err != nil {
 		return nil, err
 	}
-	labelled := snapshot.config.Owners.Label != ""
-	if snapshot.statements, err = s.store.Statements(ctx, ""); err != nil {
-		return nil, err
-	}
-	if withStatements {
-		for i, statement := range snapshot.statements {
-			snapshot.closed[model.ClusterMonth{Cluster: statement.Cluster, Month: statement.Month}] = &snapshot.statements[i]
-			labelled = labelled || statement.Config.Owners.Label != ""
+	if withStatements && len(snapshot.latest) > 0 {
+		closed, err := s.store.ClosedMonths(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for i, month := range closed {
+			snapshot.closed[model.ClusterMonth{Cluster: month.Cluster, Month: month.Month}] = &closed[i]
 		}
 	}
-	if labelled {
-		snapshot.labels, err = s.labelsByCluster(ctx)
+	// A closed month may go by a label that today's configuration does not.
+	if snapshot.config.Owners.Label == "" && len(snapshot.closed) == 0 {
+		return snapshot, nil
+	}
+	history, err := s.store.NamespaceHistory(ctx)
+	for _, change := range history {
+		snapshot.labels[change.Cluster] = append(snapshot.labels[change.Cluster], change)
 	}
 	return snapshot, err
 }
 
 // Method returns the method of a cluster's open months.
 func (s *Snapshot) Method(cluster string) model.Method {
-	return s.config.MethodFor(cluster, s.statements)
+	return s.config.MethodFor(cluster, s.latest)
 }
 
 // Under returns the snapshot as it would be if the configuration named a method.
@@ -68,41 +74,9 @@ func (s *Snapshot) Under(method model.Method) *Snapshot {
 	return &other
 }
 
-// readScrapedSpans finds when the scheduler and the controller manager were scraped in each open month.
-// Their scrapes change no usage, and yet move measured pools.
-func (s *Snapshot) readScrapedSpans(ctx context.Context) error {
-	scraped, err := s.store.ScrapedClusters(ctx)
-	if err != nil {
-		return err
-	}
-	s.scrapedSpans = map[model.ClusterMonth][]model.Interval{}
-	for key := range s.recorded() {
-		if s.closed[key] != nil || !slices.Contains(scraped, key.Cluster) || s.Method(key.Cluster) != model.MeasuredMethod {
-			continue
-		}
-		for _, component := range []model.Component{model.Scheduler, model.ControllerManager} {
-			span, err := s.store.ScrapedSpan(ctx, key.Cluster, component, s.period(key))
-			if err != nil {
-				return err
-			}
-			s.scrapedSpans[key] = append(s.scrapedSpans[key], span)
-		}
-	}
-	return nil
-}
-
 // Labelled reports whether any of a cluster's namespaces has had the label that names owners.
 func (s *Snapshot) Labelled(cluster string) bool {
 	return slices.ContainsFunc(s.labels[cluster], func(change model.NamespaceChange) bool { return change.Labels[s.config.Owners.Label] != "" })
-}
-
-func (s *Service) labelsByCluster(ctx context.Context) (map[string][]model.NamespaceChange, error) {
-	history, err := s.store.NamespaceHistory(ctx)
-	byCluster := map[string][]model.NamespaceChange{}
-	for _, change := range history {
-		byCluster[change.Cluster] = append(byCluster[change.Cluster], change)
-	}
-	return byCluster, err
 }
 
 // ownerLabels keeps the changes of one label.
@@ -118,12 +92,12 @@ func ownerLabels(history []model.NamespaceChange, label string) map[string][]bil
 }
 
 // recorded returns the months that are closed or may have usage.
-func (s *Snapshot) recorded() map[model.ClusterMonth]bool {
+func (s *Snapshot) recorded(usage model.UsageReader) map[model.ClusterMonth]bool {
 	months := map[model.ClusterMonth]bool{}
 	for key := range s.closed {
 		months[key] = true
 	}
-	for cluster, days := range s.usage.Days() {
+	for cluster, days := range usage.Days() {
 		for _, day := range days {
 			if day.Hours.To == 0 {
 				continue
@@ -144,19 +118,38 @@ func (s *Snapshot) recorded() map[model.ClusterMonth]bool {
 
 // period returns a month's bounds. An open month meets its closed neighbours, whatever their time zone was.
 func (s *Snapshot) period(key model.ClusterMonth) model.Interval {
-	if statement := s.closed[key]; statement != nil {
-		return statement.Period
+	if closed := s.closed[key]; closed != nil {
+		return closed.Period
 	}
-	before, after := model.ClusterMonth{Cluster: key.Cluster, Month: key.Month.Add(-1)}, model.ClusterMonth{Cluster: key.Cluster, Month: key.Month.Add(1)}
-	return key.Month.Between(s.closed[before], s.closed[after], s.zone)
+	neighbour := func(months int) *model.Statement {
+		if closed := s.closed[model.ClusterMonth{Cluster: key.Cluster, Month: key.Month.Add(months)}]; closed != nil {
+			return &model.Statement{Basis: model.Basis{Period: closed.Period}}
+		}
+		return nil
+	}
+	return key.Month.Between(neighbour(-1), neighbour(1), s.zone)
 }
 
-// terms returns a month's terms, and reads its statement if it is closed.
-func (s *Snapshot) terms(ctx context.Context, key model.ClusterMonth) (billing.Terms, error) {
+// readTerms returns the terms of months, and each one's failure. It reads the statements of those that are closed.
+func (s *Snapshot) readTerms(ctx context.Context, keys []model.ClusterMonth) ([]billing.Terms, []error, error) {
+	statements, err := s.store.Fleet().WholeStatements(ctx, slices.DeleteFunc(slices.Clone(keys), func(key model.ClusterMonth) bool { return s.closed[key] == nil }))
+	if err != nil {
+		return nil, nil, err
+	}
+	terms, failures := make([]billing.Terms, len(keys)), make([]error, len(keys))
+	var decoding sync.WaitGroup
+	for i, key := range keys {
+		decoding.Go(func() { terms[i], failures[i] = s.terms(key, statements[key]) })
+	}
+	decoding.Wait()
+	return terms, failures, nil
+}
+
+func (s *Snapshot) terms(key model.ClusterMonth, stored model.StoredStatement) (billing.Terms, error) {
 	terms := billing.Terms{Cluster: key.Cluster, Month: key.Month, Period: s.period(key), Config: s.config, Now: s.now}
-	if closed := s.closed[key]; closed != nil {
-		statement := *closed
-		if err := s.store.LoadLines(ctx, &statement); err != nil {
+	if stored != nil {
+		statement, err := stored.Open()
+		if err != nil {
 			return terms, err
 		}
 		terms.Config, terms.Posted = &statement.Config, postedMonth(&statement)
@@ -184,15 +177,35 @@ func postedMonth(s *model.Statement) *model.PricedMonth {
 	return posted
 }
 
-// scope finds the months that a query is about.
-func (s *Snapshot) scope(ctx context.Context, query model.ReportQuery) (billing.Scope, error) {
+// readUsage makes a reader of the whole months that a query is about, whatever time zone they were closed in.
+func (s *Snapshot) readUsage(ctx context.Context, query model.ReportQuery) (model.UsageReader, error) {
+	const zonesDiffer = 2 * model.Day
+	period, cluster := model.Interval{From: query.Period.From, To: cmp.Or(query.Period.To, model.LatestTime)}, ""
+	if query.Month != "" {
+		period = query.Month.Interval(s.zone)
+	} else {
+		period.From = model.MonthOf(period.From-zonesDiffer, s.zone).Interval(s.zone).From
+		period.To = model.MonthOf(period.To+zonesDiffer, s.zone).Interval(s.zone).To
+	}
+	if clusters := query.Filter[model.DimCluster]; len(clusters) == 1 {
+		cluster = clusters[0]
+	}
+	return s.store.Fleet().ReadUsage(ctx, cluster, model.Interval{From: period.From - zonesDiffer, To: period.To + zonesDiffer})
+}
+
+// scope finds the months that a query is about, and a reader of their usage.
+func (s *Snapshot) scope(ctx context.Context, query model.ReportQuery) (billing.Scope, model.UsageReader, error) {
 	scope := billing.Scope{Config: s.config, Bill: query.Bill}
 	first, last := query.Month, query.Month
 	if query.Month == "" {
 		scope.Window, scope.OnlyActive = query.Period, query.Period.From == 0 || query.Period.To == 0
 		first, last = model.MonthOf(query.Period.From, s.zone), model.MonthOf(min(query.Period.To-1, s.now), s.zone)
 	}
-	months := s.recorded()
+	usage, err := s.readUsage(ctx, query)
+	if err != nil {
+		return scope, nil, err
+	}
+	months := s.recorded(usage)
 	// A month that was asked for has its bill to show, even without data.
 	for month := first; !scope.OnlyActive && query.Bill == nil && month <= last; month = month.Add(1) {
 		for cluster, settings := range s.config.Clusters {
@@ -201,18 +214,14 @@ func (s *Snapshot) scope(ctx context.Context, query model.ReportQuery) (billing.
 			}
 		}
 	}
-	for _, key := range slices.SortedFunc(maps.Keys(months), model.ClusterMonth.Compare) {
+	maps.DeleteFunc(months, func(key model.ClusterMonth, _ bool) bool {
+		if query.Month != "" && key.Month != query.Month || !query.Filter.Keeps(model.DimCluster, key.Cluster) || !query.Filter.Keeps(model.DimMonth, string(key.Month)) {
+			return true
+		}
 		period := s.period(key)
-		outside := query.Month != "" && key.Month != query.Month ||
-			period.To <= scope.Window.From || scope.Window.To != 0 && period.From >= scope.Window.To
-		if outside || !query.Filter.Keeps(model.DimCluster, key.Cluster) || !query.Filter.Keeps(model.DimMonth, string(key.Month)) {
-			continue
-		}
-		terms, err := s.terms(ctx, key)
-		if err != nil {
-			return scope, err
-		}
-		scope.Months = append(scope.Months, terms)
-	}
-	return scope, nil
+		return period.To <= scope.Window.From || scope.Window.To != 0 && period.From >= scope.Window.To
+	})
+	terms, failures, err := s.readTerms(ctx, slices.SortedFunc(maps.Keys(months), model.ClusterMonth.Compare))
+	scope.Months = terms
+	return scope, usage, cmp.Or(err, cmp.Or(failures...))
 }
