@@ -27,6 +27,7 @@ type settings struct {
 	size       float64
 	rounds     int
 	monthStore string
+	fleetStore string
 	costsFile  string
 }
 

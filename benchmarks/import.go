@@ -98,6 +98,10 @@ func (b *bench) countLines(path string, want int) float64 {
 
 // importGenerated pipes a made-up log into `import`, so that it need not fit on the disk.
 func (b *bench) importGenerated(cli *testbed.CLI, shape fleet.Shape, requests int, start time.Time, period time.Duration) cost {
+	return b.importGeneratedInto(cli, cluster, shape, requests, start, period)
+}
+
+func (b *bench) importGeneratedInto(cli *testbed.CLI, cluster string, shape fleet.Shape, requests int, start time.Time, period time.Duration) cost {
 	generator := b.generator(shape)
 	reader, writer, err := os.Pipe()
 	b.must(err)

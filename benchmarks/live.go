@@ -66,14 +66,17 @@ func (s *sender) postSteadily(generator *fleet.Generator, began, end time.Time) 
 	return waits, posts.Wait()
 }
 
+func probeEvent(namespace string, at time.Time) string {
+	return fmt.Sprintf(`{"auditID":"probe","stage":"ResponseComplete","verb":"get","user":{"username":"system:serviceaccount:%s:probe"},
+		"requestURI":"/version","requestReceivedTimestamp":%[2]q,"stageTimestamp":%[2]q}`, namespace, at.UTC().Format("2006-01-02T15:04:05.000000Z"))
+}
+
 // followProbes sends a request from a namespace of its own now and then, and returns how long each took to show.
 func (b *bench) followProbes(cli *testbed.CLI, s *sender, end time.Time) (delays []time.Duration) {
-	const probe = `{"kind":"EventList","apiVersion":"audit.k8s.io/v1","items":[{"auditID":"probe","stage":"ResponseComplete","verb":"get",
-		"user":{"username":"system:serviceaccount:probe:probe"},"requestURI":"/version","requestReceivedTimestamp":%[1]q,"stageTimestamp":%[1]q}]}`
 	var sent []time.Time
 	for time.Now().Before(end) || len(delays) < len(sent) {
 		if now := time.Now(); now.Before(end) {
-			b.must(s.post(fmt.Appendf(nil, probe, now.UTC().Format("2006-01-02T15:04:05.000000Z"))))
+			b.must(s.post(fmt.Appendf(nil, `{"kind":"EventList","apiVersion":"audit.k8s.io/v1","items":[%s]}`, probeEvent("probe", now))))
 			sent = append(sent, now)
 		} else if now.Sub(end) > testbed.Patience {
 			b.Fatalf("%d of %d probes showed", len(delays), len(sent))

@@ -22,6 +22,7 @@ func suites() []suite {
 	return []suite{
 		{"decode", decodeSuite}, {"webhook", webhookSuite}, {"import", importSuite},
 		{"live", liveSuite}, {"scale", scaleSuite}, {"month", monthSuite},
+		{"fleet", fleetSuite}, {"fleet-idle", fleetIdleSuite}, {"fleet-live", fleetLiveSuite},
 		{"cpu", cpuSuite}, {"components", componentsSuite},
 	}
 }
@@ -35,6 +36,7 @@ func main() {
 	flag.Float64Var(&chosen.size, "size", 1, "share of the full amount of data")
 	flag.IntVar(&chosen.rounds, "rounds", 3, "how often the contestants take turns")
 	flag.StringVar(&chosen.monthStore, "month-store", "", "absolute path of a folder in which the month's store is kept for the next run")
+	flag.StringVar(&chosen.fleetStore, "fleet-store", "", "the same for the fleet's store")
 	flag.StringVar(&chosen.costsFile, "costs-file", "", "where the cpu suite writes its table; the product is built with attribute/internal/cpu/measured.go")
 	flag.Usage = func() {
 		fmt.Fprintf(os.Stderr, "Usage: go run ./benchmarks [flags] [%s]...\n", strings.Join(names, "|"))

@@ -21,18 +21,26 @@ const concurrentPosts = 16
 // sender posts over TLS. kubetoll picks HTTP/1.1 from what an apiserver offers, and so the peers are sent that too.
 // Its own CPU time is never counted.
 type sender struct {
-	addr, token string
-	certificate testbed.Certificate
-	client      *http.Client
+	addr, cluster, token string
+	certificate          testbed.Certificate
+	client               *http.Client
 }
 
 func (b *bench) newSender() *sender {
 	ca := testbed.NewCA(b)
-	return &sender{addr: testbed.FreeAddr(b), certificate: ca.Issue(b, "webhook"), client: trusting(ca.ClientConfig())}
+	return &sender{addr: testbed.FreeAddr(b), cluster: cluster, certificate: ca.Issue(b, "webhook"), client: trusting(ca.ClientConfig())}
 }
 
 func trusting(config *tls.Config) *http.Client {
 	return &http.Client{Transport: &http.Transport{TLSClientConfig: config, MaxIdleConnsPerHost: concurrentPosts}}
+}
+
+// forCluster returns a sender to the same receiver, with a token and connections of its own.
+func (s *sender) forCluster(cli *testbed.CLI, name string) *sender {
+	own := *s
+	own.cluster, own.token = name, strings.TrimSpace(cli.Run("token", "create", "--cluster", name))
+	own.client = trusting(s.client.Transport.(*http.Transport).TLSClientConfig)
+	return &own
 }
 
 // startReceiver starts `serve` or `receive` at the sender's address.
@@ -49,7 +57,7 @@ func (s *sender) startReceiver(b *bench, cli *testbed.CLI, args ...string) *test
 // post tries again while the receiver pushes back.
 func (s *sender) post(body []byte) error {
 	for {
-		request, err := http.NewRequest(http.MethodPost, "https://"+s.addr+"/audit/"+cluster, bytes.NewReader(body))
+		request, err := http.NewRequest(http.MethodPost, "https://"+s.addr+"/audit/"+s.cluster, bytes.NewReader(body))
 		if err != nil {
 			return err
 		}

@@ -82,6 +82,14 @@ func StartClickHouse(t T, config string) *ClickHouseServer {
 	return server
 }
 
+// StartClickHouseIn starts an engine on a folder that may hold an earlier one's data.
+func StartClickHouseIn(t T, dir string) *ClickHouseServer {
+	t.Helper()
+	server := newClickHouseServer(t, dir, rand.Text())
+	server.startForTest(t, "")
+	return server
+}
+
 // ClickHouseCluster starts engines that know each other as the shards of the named cluster.
 // There is no Keeper, so neither replicated tables nor ON CLUSTER work.
 func ClickHouseCluster(t T, name string, shards int) []*ClickHouseServer {

@@ -125,13 +125,18 @@ type Batch struct {
 	Events, Requests int
 }
 
-// The apiserver's default for --audit-webhook-batch-max-size.
-const batchEvents = 400
+// BatchEvents is the apiserver's default for --audit-webhook-batch-max-size.
+const BatchEvents = 400
 
 // Batch makes a full webhook body of requests that end from start on, gap apart.
 func (g *Generator) Batch(start time.Time, gap time.Duration) Batch {
-	batch := Batch{Body: append(make([]byte, 0, batchEvents*1400), `{"kind":"EventList","apiVersion":"audit.k8s.io/v1","metadata":{},"items":[`...)}
-	for ; batch.Events < batchEvents; batch.Requests++ {
+	return g.BatchOf(BatchEvents, start, gap)
+}
+
+// BatchOf is Batch for a number of events.
+func (g *Generator) BatchOf(events int, start time.Time, gap time.Duration) Batch {
+	batch := Batch{Body: append(make([]byte, 0, events*1400), `{"kind":"EventList","apiVersion":"audit.k8s.io/v1","metadata":{},"items":[`...)}
+	for ; batch.Events < events; batch.Requests++ {
 		var n int
 		batch.Body, n = g.Append(batch.Body, start.Add(time.Duration((float64(batch.Requests)+g.random.Float64())*float64(gap))), ',')
 		batch.Events += n
