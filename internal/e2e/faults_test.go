@@ -75,7 +75,7 @@ func faultKinds() []faultKind {
 func runFaults(t *testing.T, plan faultPlan) {
 	r := startFaultRig(t)
 	traffic := newFaultTraffic(t, plan.batchSize)
-	sender := &retryingSender{hook: r.hook, traffic: traffic}
+	sender := &retryingSender{hooks: r.hooks, traffic: traffic}
 	for _, receiver := range r.receivers {
 		sender.addrs = append(sender.addrs, receiver.proxy.addr)
 	}
@@ -112,7 +112,7 @@ func runFaults(t *testing.T, plan faultPlan) {
 		sender.sending.Wait()
 		// So that the two runs can be compared, what the sender gave up is sent once all is calm.
 		for _, batch := range sender.dropped {
-			testbed.Eventually(t, "a dropped batch", func() error { return r.hook.post(traffic.batch(batch)).is(http.StatusOK) })
+			testbed.Eventually(t, "a dropped batch", func() error { return r.hooks.of(batch).post(traffic.batch(batch)).is(http.StatusOK) })
 		}
 		abandoned, sender.dropped = abandoned+len(sender.dropped), nil
 		r.drain()
@@ -130,9 +130,9 @@ func runFaults(t *testing.T, plan faultPlan) {
 
 func undisturbedBill(t *testing.T, traffic *faultTraffic, batches int) string {
 	cli, addr := onServer(testbed.Kubetoll(t), testbed.ClickHouseHTTP(t)), testbed.FreeAddr(t)
-	hook, serve := newAuditHook(t, cli, "prod", addr), startListening(t, cli, "serve", addr, "--flush-interval", "1s")
+	hooks, serve := newFaultHooks(t, cli, addr), startListening(t, cli, "serve", addr, "--flush-interval", "1s")
 	for batch := range batches {
-		hook.post(traffic.batch(batch)).must(t, http.StatusOK)
+		hooks.of(batch).post(traffic.batch(batch)).must(t, http.StatusOK)
 	}
 	testbed.Eventually(t, "an empty spool", func() error { return spoolIsEmpty(cli.Data + "/spool") })
 	stopCleanly(t, serve)
@@ -141,7 +141,7 @@ func undisturbedBill(t *testing.T, traffic *faultTraffic, batches int) string {
 
 func settledBill(cli *testbed.CLI) string {
 	cli.Run("recompute")
-	return cli.Run("report", "--by", "hour,namespace,user,cause,driver", "--bill", "1234567.89", "--format", "csv")
+	return cli.Run("report", "--by", "cluster,hour,namespace,user,cause,driver", "--bill", "1234567.89", "--format", "csv")
 }
 
 func spoolIsEmpty(dir string) error {
@@ -154,10 +154,10 @@ func spoolIsEmpty(dir string) error {
 
 // faultRig is two receivers, a broker, workers and ClickHouse, with a proxy on each way between them.
 type faultRig struct {
-	t    *testing.T
-	dice *rand.Rand
-	cli  *testbed.CLI
-	hook *auditHook
+	t     *testing.T
+	dice  *rand.Rand
+	cli   *testbed.CLI
+	hooks faultHooks
 
 	broker                *testbed.Broker
 	clickhouse            *testbed.ClickHouseServer
@@ -184,7 +184,7 @@ func startFaultRig(t *testing.T) *faultRig {
 	for range 2 {
 		r.receivers = append(r.receivers, &faultReceiver{proxy: startFaultProxy(t, testbed.FreeAddr(t)), spool: t.TempDir()})
 	}
-	r.hook = newAuditHook(t, r.cli, "prod", r.receivers[0].proxy.addr)
+	r.hooks = newFaultHooks(t, r.cli, r.receivers[0].proxy.addr)
 	for _, receiver := range r.receivers {
 		r.startReceiver(receiver)
 	}
@@ -258,7 +258,7 @@ func (r *faultRig) drain() {
 
 func (r *faultRig) requireExactly(acknowledged map[string]bool) {
 	total, extra := len(acknowledged), 0
-	for key := range strings.FieldsSeq(r.clickhouse.Query(r.t, "SELECT concat(audit_id, '@', toUnixTimestamp64Micro(received_at)) FROM faults.requests")) {
+	for key := range strings.FieldsSeq(r.clickhouse.Query(r.t, "SELECT concat(cluster, '/', audit_id, '@', toUnixTimestamp64Micro(received_at)) FROM faults.requests")) {
 		if !acknowledged[key] {
 			extra++
 		}

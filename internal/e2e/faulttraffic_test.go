@@ -14,7 +14,26 @@ import (
 	"time"
 
 	"github.com/kubetoll/kubetoll/internal/recordings"
+	"github.com/kubetoll/kubetoll/internal/testbed"
 )
+
+// faultClusters take the batches in turns.
+const faultClusters = 3
+
+func faultCluster(batch int) string { return fmt.Sprint("cluster-", batch%faultClusters) }
+
+// faultHooks has each cluster's hook.
+type faultHooks map[string]*auditHook
+
+func newFaultHooks(t *testing.T, cli *testbed.CLI, addr string) faultHooks {
+	hooks := faultHooks{}
+	for i := range faultClusters {
+		hooks[faultCluster(i)] = newAuditHook(t, cli, faultCluster(i), addr)
+	}
+	return hooks
+}
+
+func (h faultHooks) of(batch int) *auditHook { return h[faultCluster(batch)] }
 
 // faultTraffic plays a recording over and over, each time earlier and with other audit IDs.
 type faultTraffic struct {
@@ -82,12 +101,12 @@ func (f *faultTraffic) batch(number int) []byte {
 	return auditList(events...)
 }
 
-// keys returns the requests of the first batches, as audit ID and time: a client in the recording reuses an ID.
+// keys returns the requests of the first batches, as cluster, audit ID and time: a client in the recording reuses an ID.
 func (f *faultTraffic) keys(batches int) map[string]bool {
 	keys := map[string]bool{}
 	for n := range batches * f.batchSize {
 		event := f.event(n)
-		keys[fmt.Sprint(event.id, "@", event.received.UnixMicro())] = true
+		keys[fmt.Sprint(faultCluster(n/f.batchSize), "/", event.id, "@", event.received.UnixMicro())] = true
 	}
 	return keys
 }
@@ -100,7 +119,7 @@ func (f *faultTraffic) batchesFor(requests int) int {
 
 // retryingSender retries as the apiserver's webhook does, twenty times as fast, through a load balancer.
 type retryingSender struct {
-	hook    *auditHook
+	hooks   faultHooks
 	addrs   []string
 	traffic *faultTraffic
 
@@ -118,7 +137,7 @@ func (s *retryingSender) send(t *testing.T, seed uint64, batch int) {
 		dice, body, backoff := rand.New(rand.NewPCG(seed, uint64(batch))), s.traffic.batch(batch), 10*time.Second
 		for range attempts {
 			for range 1 + resends {
-				answer := s.hook.postTo(s.addrs[dice.IntN(len(s.addrs))], s.hook.token, body)
+				answer := s.hooks.of(batch).postTo(s.addrs[dice.IntN(len(s.addrs))], s.hooks.of(batch).token, body)
 				if answer.status == http.StatusOK {
 					return
 				}

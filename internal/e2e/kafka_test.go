@@ -26,7 +26,8 @@ func TestKafka(t *testing.T) {
 	t.Parallel()
 	broker := testbed.Kafka(t, testbed.KafkaOptions{Secure: true})
 	for name, test := range map[string]func(*testing.T, *testbed.Broker){
-		"a real apiserver's requests are counted as in its log": testAPIServerThroughKafka,
+		"a real apiserver's requests are counted as in its log":  testAPIServerThroughKafka,
+		"three workers divide the clusters, and outlive a death": testWorkersDivideClusters,
 		"TLS and SASL":                    testKafkaSecurity,
 		"poison blocks nothing":           testPoisonRecords,
 		"another program's topic":         testForeignTopic,
