@@ -100,7 +100,7 @@ linters:
             - github.com/kubetoll/kubetoll/internal/rules/
         finance:
           list-mode: lax
-          files: ["**/internal/services/finance/*.go", "**/internal/services/backup/*.go", "!$test"]
+          files: ["**/internal/services/finance/*.go", "**/internal/services/backup/*.go", "**/internal/services/warehouse/*.go", "!$test"]
           deny: [{pkg: github.com/kubetoll/kubetoll, desc: "these stand on usage and report alone"}]
           allow:
             - github.com/kubetoll/kubetoll/internal/model

@@ -20,11 +20,12 @@ func newConsoleCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:     "console",
 		GroupID: inspectGroup,
-		Short:   "Serve the web console alone",
-		Long: `Serve costs, findings, health, size and statements to browsers, without receiving anything.
+		Short:   "Serve the web console and the API alone",
+		Long: `Serve costs, findings, health, size and statements to browsers, and under /api/v1 to programs
+and Prometheus, without receiving anything.
 serve --console and work --console run the same pages beside their other roles.
 
-An admin's token sees everything, and a team's token only that team.`,
+An admin's or a viewer's token sees everything, and a team's token only that team.`,
 		Example: `  kubetoll token create --admin
   kubetoll console
   kubetoll console --console :8080 --clickhouse clickhouse://clickhouse:9000/kubetoll --credentials /etc/kubetoll/credentials`,
@@ -37,7 +38,7 @@ An admin's token sees everything, and a team's token only that team.`,
 			if err := errors.Join(err, checkConsoleFlags(options)); err != nil {
 				return err
 			}
-			opened, err := daemon.OpenConsole(options, a.log)
+			opened, err := daemon.OpenConsole(options, dir, a.log)
 			if err != nil {
 				return err
 			}
@@ -54,11 +55,16 @@ An admin's token sees everything, and a team's token only that team.`,
 func addConsoleFlags(flags *pflag.FlagSet, options *daemon.ConsoleOptions, defaultAddress string) {
 	flags.StringVar(&options.Address, "console", defaultAddress, "`address` of the web console, such as 127.0.0.1:8080")
 	flags.StringVar(&options.URL, "console-url", "", "the `URL` at which a proxy serves the console and the API, or only its path, such as /kubetoll")
+	flags.StringVar(&options.SignOn, "sign-on", "", "`file` that names an OpenID Connect provider, and what its groups may see")
+	flags.Float64Var(&options.APIRate, "api-rate", 50, "`requests` a second that each token or person may make of the API, or 0 for any")
 	flags.StringVar(&options.Certificate.Cert, "console-tls-cert", "", "certificate `file` that makes the console speak HTTPS")
 	flags.StringVar(&options.Certificate.Key, "console-tls-key", "", "key `file` of --console-tls-cert")
 }
 
 func checkConsoleFlags(options daemon.ConsoleOptions) error {
+	if !(options.APIRate >= 0 && options.APIRate <= 1e6) {
+		return model.Mistakef("--api-rate must lie between 0 and a million")
+	}
 	_, err := options.PublicURL()
 	return errors.Join(err, checkPair(options.Certificate, "--console-tls-cert", "--console-tls-key"))
 }

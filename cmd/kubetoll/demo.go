@@ -53,7 +53,7 @@ func (a *app) runDemo(ctx context.Context, console string) (err error) {
 	a.clickhouse = ""
 	var opened *daemon.Console
 	if console != "" {
-		if opened, err = daemon.OpenConsole(daemon.ConsoleOptions{Address: console}, a.log); err != nil {
+		if opened, err = daemon.OpenConsole(daemon.ConsoleOptions{Address: console}, "", a.log); err != nil {
 			return err
 		}
 	}

@@ -26,6 +26,7 @@ A month that is not closed is marked provisional.`,
   kubetoll export 2026-11 --out november.xlsx
   kubetoll export 2026-11 --team checkout --out checkout.xlsx`,
 	}
+	command.AddCommand(newExportUsageCommand(a))
 	question := &ask.Export{}
 	check := addQuestion(command, question)
 	out := command.Flags().String("out", "-", "`file` to write, or - for standard output")

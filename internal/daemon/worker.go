@@ -67,7 +67,7 @@ func newWorker(p *process) (w *worker, err error) {
 		})
 	}
 	if p.Worker.Console.Address != "" {
-		w.console, err = OpenConsole(p.Worker.Console, p.Log)
+		w.console, err = OpenConsole(p.Worker.Console, p.Credentials, p.Log)
 	}
 	return w, err
 }

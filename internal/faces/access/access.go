@@ -16,6 +16,8 @@ type Viewer struct {
 	teams []string
 	// person is the name that a sign-on gave, if any.
 	person string
+	// id tells those who ask apart.
+	id string
 }
 
 // Forbidden says, in words for the viewer, why an answer is refused.
@@ -28,22 +30,6 @@ const (
 	ErrWholeClusters Forbidden = "This is about whole clusters, so only an admin or a viewer of all teams may see it."
 	ErrAdminOnly     Forbidden = "This is about kubetoll's own setup, so only an admin may see it."
 )
-
-// Identify accepts an admin's, a viewer's or a team's token. Any other is credentials.ErrUnknownToken: a cluster's only sends events.
-func Identify(token string, verify func(token string) (credentials.Grant, error)) (Viewer, error) {
-	if token == "" {
-		return Viewer{}, credentials.ErrUnknownToken
-	}
-	switch grant, err := verify(token); {
-	case err != nil:
-		return Viewer{}, err
-	case grant.Role == credentials.Admin, grant.Role == credentials.Viewer:
-		return Viewer{role: grant.Role}, nil
-	case len(grant.TeamNames()) > 0:
-		return Team(grant.TeamNames()...), nil
-	}
-	return Viewer{}, credentials.ErrUnknownToken
-}
 
 // Admin may see everything.
 func Admin() Viewer { return Viewer{role: credentials.Admin} }
@@ -75,6 +61,9 @@ func (v Viewer) OwnTeam() string {
 
 // Person is empty for the holder of a token.
 func (v Viewer) Person() string { return v.person }
+
+// ID is the same for each request of one token or one person. It is no secret.
+func (v Viewer) ID() string { return v.id }
 
 // Role is admin, viewer or team.
 func (v Viewer) Role() string { return string(v.role) }

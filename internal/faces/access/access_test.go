@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -27,8 +28,8 @@ func TestOnlyAnAdminsOrATeamsTokenIsAViewer(t *testing.T) {
 		{credentials.ForTeams("shop"), "team shop"}, {credentials.ForTeams("shop", "ml", "shop"), "teams ml, shop"},
 		{credentials.Grant{Role: credentials.Team}, ""}, {credentials.Grant{Role: credentials.Cluster, Name: "shop"}, ""}, {},
 	} {
-		got, err := Identify("token", func(string) (credentials.Grant, error) { return c.grant, nil })
-		if got.String() != c.want || errors.Is(err, credentials.ErrUnknownToken) != (c.want == "") {
+		got, err := Door{Verify: func(string) (credentials.Grant, error) { return c.grant, nil }}.Token("token")
+		if got.String() != c.want || errors.As(err, new(Refused)) != (c.want == "") {
 			t.Errorf("%v is %+v, %v", c.grant, got, err)
 		}
 	}
@@ -41,7 +42,7 @@ func TestEveryAnswerIsNarrowedOrKeptFromTeams(t *testing.T) {
 	t.Parallel()
 	narrowed := reflect.ValueOf(Team("shop").Narrow(Source{Clusters: &Clusters{}}))
 	for field, value := range narrowed.Fields() {
-		if withheld := field.Name == "Clusters" || field.Name == "Holdings" || field.Name == "ChooseCluster"; value.IsNil() != withheld {
+		if withheld := slices.Contains([]string{"Clusters", "Holdings", "ChooseCluster", "UsageDays"}, field.Name); value.IsNil() != withheld {
 			t.Errorf("Narrow does not decide what a team sees of %s", field.Name)
 		}
 	}

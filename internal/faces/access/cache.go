@@ -109,3 +109,12 @@ func (c *cache) fill(ctx context.Context, key string, fetch func(context.Context
 	}
 	return value, nil
 }
+
+// Keeper reuses what fetch made for a key for a minute, and then still gives it at once while it is made anew.
+// The key must tell viewers apart.
+func Keeper[Answer any]() func(ctx context.Context, key string, fetch func(context.Context) (Answer, error)) (Answer, error) {
+	c := newCache()
+	return func(ctx context.Context, key string, fetch func(context.Context) (Answer, error)) (Answer, error) {
+		return cached(ctx, c, forLong, key, func(ctx context.Context, _ string) (Answer, error) { return fetch(ctx) })
+	}
+}

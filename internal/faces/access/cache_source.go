@@ -11,6 +11,8 @@ func Shared(s Source) Source {
 	c, front := newCache(), s
 	front.Holdings, front.Report = remember(c, briefly, s.Holdings), remember(c, briefly, s.Report)
 	front.Requests, front.Findings = remember(c, briefly, s.Requests), remember(c, forLong, s.Findings)
+	front.Explain, front.ChooseCluster = remember(c, briefly, s.Explain), remember(c, briefly, s.ChooseCluster)
+	front.UsageDays, front.Usage = rememberPairs(c, briefly, s.UsageDays), inTurn(c, s.Usage)
 	front.Chargeback = rememberPairs(c, briefly, s.Chargeback)
 	front.Size = func(ctx context.Context, cluster string, period model.Interval, plan model.SizePlan) (model.Size, error) {
 		return cached(ctx, c, forLong, []any{cluster, period, plan}, func(ctx context.Context, _ []any) (model.Size, error) {
@@ -32,5 +34,18 @@ func remember[Query, Answer any](c *cache, life lifetime, fetch func(context.Con
 func rememberPairs[A, B, Answer any](c *cache, life lifetime, fetch func(context.Context, A, B) (Answer, error)) func(context.Context, A, B) (Answer, error) {
 	return func(ctx context.Context, a A, b B) (Answer, error) {
 		return cached(ctx, c, life, []any{a, b}, func(ctx context.Context, _ []any) (Answer, error) { return fetch(ctx, a, b) })
+	}
+}
+
+// inTurn suits answers that are too large to keep.
+func inTurn[Query, Answer any](c *cache, fetch func(context.Context, Query) (Answer, error)) func(context.Context, Query) (Answer, error) {
+	return func(ctx context.Context, query Query) (none Answer, err error) {
+		select {
+		case c.slots <- struct{}{}:
+			defer func() { <-c.slots }()
+			return fetch(ctx, query)
+		case <-ctx.Done():
+			return none, ctx.Err()
+		}
 	}
 }

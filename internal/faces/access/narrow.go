@@ -19,8 +19,9 @@ func (v Viewer) Narrow(whole Source) Source {
 	}
 	t := teamSource{v, whole}
 	return Source{
-		// The names of clusters and months are no team's.
-		Holdings: whole.Holdings, ChooseCluster: whole.ChooseCluster,
+		// The names of clusters, months and days are no team's.
+		Holdings: whole.Holdings, ChooseCluster: whole.ChooseCluster, UsageDays: whole.UsageDays,
+		Usage:  t.usage,
 		Report: t.report, Explain: t.explain, Requests: t.requests, Findings: t.findings, Size: t.size, Chargeback: t.chargeback,
 	}
 }
@@ -69,6 +70,13 @@ func (t teamSource) requests(ctx context.Context, query report.RequestQuery) (pa
 		return page, err
 	}
 	return t.whole.Requests(ctx, query)
+}
+
+func (t teamSource) usage(ctx context.Context, query report.UsageQuery) (usage model.HourlyUsage, err error) {
+	if query.Filter, err = t.own(query.Filter); err != nil {
+		return usage, err
+	}
+	return t.whole.Usage(ctx, query)
 }
 
 func (t teamSource) findings(ctx context.Context, query model.FindingsQuery) (found model.Findings, err error) {

@@ -18,6 +18,8 @@ type Source struct {
 	Findings   func(ctx context.Context, query model.FindingsQuery) (model.Findings, error)
 	Size       func(ctx context.Context, cluster string, period model.Interval, plan model.SizePlan) (model.Size, error)
 	Chargeback func(ctx context.Context, month model.Month, cluster string) (model.Chargeback, error)
+	UsageDays  func(ctx context.Context, cluster string, period model.Interval) ([]model.UsageVersion, error)
+	Usage      func(ctx context.Context, query report.UsageQuery) (model.HourlyUsage, error)
 	// ChooseCluster checks a name, or picks the only cluster for none.
 	ChooseCluster func(ctx context.Context, name string) (string, error)
 	// Clusters is nil in a team's Source.
@@ -28,6 +30,7 @@ type Source struct {
 type Clusters struct {
 	Health       func(ctx context.Context, cluster string, period model.Interval) (model.Health, error)
 	Statements   func(ctx context.Context, cluster string) ([]model.ListedStatement, error)
+	Adjustments  func(ctx context.Context, cluster string) ([]model.BookedAdjustment, error)
 	Status       func(ctx context.Context, cluster string) (diagnose.ClusterStatus, error)
 	Coverage     func(ctx context.Context, cluster string, period model.Interval) (model.Coverage, error)
 	Queues       func(ctx context.Context) ([]model.Progress, error)
@@ -40,8 +43,10 @@ func Everything(s *services.Set) Source {
 	return Source{
 		Holdings: s.Reports.Holdings, Report: s.Reports.Answer, Explain: s.Reports.Explain, Requests: s.Reports.Requests,
 		Findings: s.Diagnose.Findings, Size: s.Diagnose.Size, Chargeback: s.Finance.Chargeback, ChooseCluster: s.Diagnose.ChooseCluster,
+		UsageDays: s.Reports.UsageDays, Usage: s.Reports.HourlyUsage,
 		Clusters: &Clusters{
-			Health: s.Diagnose.Health, Statements: s.Finance.ListStatements, Status: s.Diagnose.ClusterStatus, Coverage: s.Reports.Coverage,
+			Adjustments: s.Finance.Adjustments,
+			Health:      s.Diagnose.Health, Statements: s.Finance.ListStatements, Status: s.Diagnose.ClusterStatus, Coverage: s.Reports.Coverage,
 			Queues: s.Queues.InUse, Rejects: s.Store.Rejects, RejectCounts: s.Store.RejectCounts,
 		},
 	}

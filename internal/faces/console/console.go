@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/kubetoll/kubetoll/internal/faces/access"
+	"github.com/kubetoll/kubetoll/internal/faces/access/signon"
 	"github.com/kubetoll/kubetoll/internal/ground/credentials"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
@@ -20,6 +21,10 @@ type Options struct {
 	Config func() *model.Config
 	// Verify returns what a token allows, or credentials.ErrUnknownToken.
 	Verify func(token string) (credentials.Grant, error)
+	// SignOn may be nil.
+	SignOn *signon.Provider
+	// HTTPS says that browsers reach the console over TLS, whatever a proxy tells it.
+	HTTPS bool
 	// TokenInLink lets /login?token= sign in. Links are logged and passed on, so it suits only a throwaway token.
 	TokenInLink bool
 	// Bill, if set, takes the place of the configured bill.
@@ -48,6 +53,10 @@ func New(source access.Source, options Options) http.Handler {
 	}
 	mux.HandleFunc("GET /login", c.showLogin)
 	mux.HandleFunc("POST /login", c.login)
+	if c.SignOn != nil {
+		mux.HandleFunc("GET /login/start", c.beginSignOn)
+		mux.HandleFunc("GET "+CallbackPath, c.finishSignOn)
+	}
 	mux.HandleFunc("POST /logout", c.logout)
 	mux.HandleFunc("POST /theme", c.switchTheme)
 	mux.HandleFunc("GET /assets/{name}", serveAsset)

@@ -9,24 +9,26 @@ import (
 	"time"
 
 	"github.com/kubetoll/kubetoll/internal/faces/access"
-	"github.com/kubetoll/kubetoll/internal/ground/credentials"
+	"github.com/kubetoll/kubetoll/internal/faces/access/signon"
 )
 
-// The cookie holds the token itself. So every replica can check it, and revoking the token ends the session.
 const (
-	tokenCookie = "kubetoll_token"
+	// untilCookie outlives a session's own, which the browser drops, so that the page can say why it ended.
+	untilCookie = "kubetoll_until"
 	themeCookie = "kubetoll_theme"
-	sessionLife = 7 * 24 * time.Hour
-	themeLife   = 365 * 24 * time.Hour
+	tokenLife   = 7 * 24 * time.Hour
+	noteLife    = 365 * 24 * time.Hour
 )
 
-// signedIn checks the token, reads the visit's scope, and sends what show answers.
+func (c *console) door() access.Door { return access.Door{Verify: c.Verify, SignOn: c.SignOn} }
+
+// signedIn finds the viewer, reads the visit's scope, and sends what show answers.
 func (c *console) signedIn(s section, show show) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		frame := c.frame(r)
-		viewer, err := access.Identify(tokenOf(r), c.Verify)
-		if errors.Is(err, credentials.ErrUnknownToken) {
-			c.askForToken(w, r, frame.Address, "")
+		viewer, err := c.door().Identify(r)
+		if refusal, refused := errors.AsType[access.Refused](err); refused {
+			c.askToSignIn(w, r, http.StatusUnauthorized, frame.Address, whyEnded(r, refusal))
 			return
 		}
 		var reply answer
@@ -47,55 +49,90 @@ func (c *console) signedIn(s section, show show) http.HandlerFunc {
 	}
 }
 
-func tokenOf(r *http.Request) string {
-	if token, ok := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer "); ok {
-		return token
+// whyEnded is empty for someone who had no session.
+func whyEnded(r *http.Request, refusal access.Refused) string {
+	if refusal != access.ErrNobody {
+		return refusal.Reason
 	}
-	if cookie, err := r.Cookie(tokenCookie); err == nil {
-		return cookie.Value
+	if cookie, err := r.Cookie(untilCookie); err == nil {
+		if until, err := time.Parse(time.RFC3339, cookie.Value); err == nil && until.Before(time.Now().Add(time.Minute)) {
+			return signon.Expired(until).Error()
+		}
 	}
 	return ""
 }
 
-type loginView struct{ Next, Refusal string }
+// loginView's SignOn is a link, or empty.
+type loginView struct{ Next, Refusal, SignOn string }
 
-func (c *console) askForToken(w http.ResponseWriter, r *http.Request, next, refusal string) {
-	w.Header().Set("WWW-Authenticate", `Bearer realm="kubetoll"`)
-	c.send(w, c.frame(r), page{status: http.StatusUnauthorized, template: "login", title: "Sign in", view: loginView{next, refusal}})
+func (c *console) askToSignIn(w http.ResponseWriter, r *http.Request, status int, next, refusal string) {
+	if status == http.StatusUnauthorized {
+		w.Header().Set("WWW-Authenticate", `Bearer realm="kubetoll"`)
+	}
+	frame, view := c.frame(r), loginView{Next: next, Refusal: refusal}
+	if c.SignOn != nil {
+		view.SignOn = c.Root + "/login/start?next=" + url.QueryEscape(next)
+	}
+	// Switching the theme must come back to the link, and not to a form's or the provider's answer.
+	frame.Address = next
+	c.send(w, frame, page{status: status, template: "login", title: "Sign in", view: view})
+}
+
+func (c *console) refuseSignIn(w http.ResponseWriter, r *http.Request, next string, err error) {
+	c.Log.Warn("the console refused a sign-in", "from", r.RemoteAddr, "reason", err)
+	switch refusal, refused := errors.AsType[access.Refused](err); {
+	case !refused:
+		c.askToSignIn(w, r, http.StatusServiceUnavailable, next, "That could not be checked. Try again in a moment; kubetoll's log has the cause.")
+	case refusal.Known:
+		c.askToSignIn(w, r, http.StatusForbidden, next, refusal.Reason)
+	default:
+		c.askToSignIn(w, r, http.StatusUnauthorized, next, refusal.Reason)
+	}
 }
 
 func (c *console) showLogin(w http.ResponseWriter, r *http.Request) {
 	if token := r.URL.Query().Get("token"); token != "" && c.TokenInLink {
-		c.startSession(w, r, token, c.Root+"/")
+		c.signInWith(w, r, token, c.Root+"/")
 		return
 	}
-	c.send(w, c.frame(r), page{template: "login", title: "Sign in", view: loginView{Next: c.Root + "/"}})
+	c.askToSignIn(w, r, http.StatusOK, c.Root+"/", "")
 }
 
 func (c *console) login(w http.ResponseWriter, r *http.Request) {
-	c.startSession(w, r, strings.TrimSpace(r.PostFormValue("token")), c.localPath(r.PostFormValue("next")))
+	c.signInWith(w, r, strings.TrimSpace(r.PostFormValue("token")), c.localPath(r.PostFormValue("next")))
 }
 
-func (c *console) startSession(w http.ResponseWriter, r *http.Request, token, next string) {
-	switch _, err := access.Identify(token, c.Verify); {
-	case errors.Is(err, credentials.ErrUnknownToken):
-		c.Log.Warn("the console refused a sign-in", "from", r.RemoteAddr)
-		c.askForToken(w, r, next, "That is no admin or team token, or it has expired or been revoked.")
-	case err != nil:
-		c.send(w, c.frame(r), c.failure(r, err))
-	default:
-		c.setCookie(w, r, tokenCookie, token, sessionLife)
-		http.Redirect(w, r, next, http.StatusSeeOther)
+func (c *console) signInWith(w http.ResponseWriter, r *http.Request, token, next string) {
+	if _, err := c.door().Token(token); err != nil {
+		c.refuseSignIn(w, r, next, err)
+		return
 	}
+	c.startSession(w, r, access.TokenCookie, token, time.Now().Add(tokenLife), next)
+}
+
+// startSession replaces a session of either kind.
+func (c *console) startSession(w http.ResponseWriter, r *http.Request, cookie, value string, until time.Time, next string) {
+	c.dropCookies(w, r, access.TokenCookie, access.SessionCookie)
+	c.setCookie(w, r, cookie, value, time.Until(until))
+	c.setCookie(w, r, untilCookie, until.UTC().Format(time.RFC3339), noteLife)
+	http.Redirect(w, r, next, http.StatusSeeOther)
 }
 
 func (c *console) logout(w http.ResponseWriter, r *http.Request) {
-	c.setCookie(w, r, tokenCookie, "", -time.Second)
+	c.dropCookies(w, r, access.TokenCookie, access.SessionCookie, untilCookie)
 	http.Redirect(w, r, c.Root+"/login", http.StatusSeeOther)
 }
 
+func (c *console) dropCookies(w http.ResponseWriter, r *http.Request, names ...string) {
+	for _, name := range names {
+		if _, err := r.Cookie(name); err == nil {
+			c.setCookie(w, r, name, "", -time.Second)
+		}
+	}
+}
+
 func (c *console) switchTheme(w http.ResponseWriter, r *http.Request) {
-	c.setCookie(w, r, themeCookie, knownTheme(r.PostFormValue("theme")), themeLife)
+	c.setCookie(w, r, themeCookie, knownTheme(r.PostFormValue("theme")), noteLife)
 	http.Redirect(w, r, c.localPath(r.PostFormValue("next")), http.StatusSeeOther)
 }
 
@@ -112,14 +149,15 @@ func (c *console) setCookie(w http.ResponseWriter, r *http.Request, name, value 
 		Name: name, Value: value, Path: cmp.Or(c.Root, "/"), MaxAge: int(life.Seconds()), HttpOnly: true,
 		// Lax lets a shared link open signed in. Every GET only reads.
 		SameSite: http.SameSiteLaxMode,
-		Secure:   r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https",
+		Secure:   c.HTTPS || r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https",
 	})
 }
 
 // localPath keeps a redirect on this host.
 func (c *console) localPath(target string) string {
 	parsed, err := url.Parse(target)
-	if err != nil || parsed.Host != "" || !strings.HasPrefix(target, c.Root+"/") || strings.HasPrefix(target, "//") || strings.Contains(target, `\`) {
+	if err != nil || parsed.Host != "" || !strings.HasPrefix(target, c.Root+"/") || strings.HasPrefix(target, "//") || strings.Contains(target, `\`) ||
+		strings.Contains(parsed.Path, "/..") {
 		return c.Root + "/"
 	}
 	return target

@@ -1,6 +1,7 @@
 package terminal
 
 import (
+	"fmt"
 	"io"
 	"strings"
 
@@ -33,4 +34,12 @@ func (p Printer) Export(c *model.Chargeback, format model.ExportFormat, out stri
 	}
 	_, err := io.WriteString(p.Out, PrintableLines(strings.TrimPrefix(text.String(), "\ufeff")))
 	return err
+}
+
+// UsageExported says how many of the clusters' days had to be written.
+func (p Printer) UsageExported(written, days int) {
+	if days == 0 {
+		p.Notes("No usage matches. `kubetoll report --by cluster,month` shows what there is.")
+	}
+	fmt.Fprintf(p.Out, "Files written: %d. Up to date already: %d.\n", written, days-written)
 }

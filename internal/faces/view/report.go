@@ -123,6 +123,10 @@ func newMethodJSON(pricing model.Pricing, pools model.Pools) methodJSON {
 
 // ReportJSON writes a row to a line. It lays the rows out itself, since their keys depend on the grouping.
 func ReportJSON(w io.Writer, report *model.Report) error {
+	if shape, probing := w.(*Shape); probing {
+		shape.Type = reportShape()
+		return nil
+	}
 	out, figures := bufio.NewWriter(w), slices.Concat(figureFields(report))
 	// The writer keeps its first error, and Flush returns it.
 	write := func(text string) { _, _ = out.WriteString(text) }
@@ -154,13 +158,7 @@ func ReportJSON(w io.Writer, report *model.Report) error {
 	write("],\n  \"total\": ")
 	writeRow(&report.Total)
 
-	about := struct {
-		Currency string      `json:"currency"`
-		From     time.Time   `json:"from,omitzero"`
-		To       time.Time   `json:"to,omitzero"`
-		Months   []monthJSON `json:"months"`
-		Notes    []string    `json:"notes"`
-	}{Currency: report.Currency.Code(), Months: monthsJSON(report.Months), Notes: append([]string{}, report.Notes...)}
+	about := aboutReportJSON{Currency: report.Currency.Code(), Months: monthsJSON(report.Months), Notes: append([]string{}, report.Notes...)}
 	if report.Period != (model.Interval{}) {
 		about.From, about.To = report.Period.From.Time(), report.Period.To.Time()
 	}
@@ -170,6 +168,15 @@ func ReportJSON(w io.Writer, report *model.Report) error {
 	}
 	write("," + string(rest[1:]) + "\n")
 	return out.Flush()
+}
+
+// aboutReportJSON follows a report's rows and total.
+type aboutReportJSON struct {
+	Currency string      `json:"currency"`
+	From     time.Time   `json:"from,omitzero"`
+	To       time.Time   `json:"to,omitzero"`
+	Months   []monthJSON `json:"months"`
+	Notes    []string    `json:"notes"`
 }
 
 func monthsJSON(months []model.ReportMonth) []monthJSON {

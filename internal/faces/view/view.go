@@ -7,12 +7,17 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"reflect"
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
 )
 
 func writeJSON(w io.Writer, value any) error {
+	if shape, probing := w.(*Shape); probing {
+		shape.Type = reflect.TypeOf(value)
+		return nil
+	}
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)

@@ -26,6 +26,12 @@ type watched[T any] struct {
 	value T
 }
 
+// Watch returns a function that gives what load made of a file, and calls load again when the file has changed.
+// If that fails, it gives the last good value and the error.
+func Watch[T any](path string, load func() (T, error)) func() (T, error) {
+	return (&watched[T]{paths: []string{path}, load: load}).get
+}
+
 // get returns the current value. If the files cannot be loaded, it returns the last good one and the error.
 func (w *watched[T]) get() (T, error) {
 	now := make([]fs.FileInfo, len(w.paths))

@@ -19,7 +19,7 @@ func Write(w io.Writer, format model.ExportFormat, c *model.Chargeback) error {
 	case model.FOCUS:
 		return writeCSV(w, focusColumns(), focusRowsOf(c))
 	case model.Parquet:
-		return writeParquet(w, focusColumns(), focusRowsOf(c))
+		return writeParquet(w, "focus", focusColumns(), focusRowsOf(c))
 	}
 	_, err := model.ParseExportFormat(string(format))
 	return err

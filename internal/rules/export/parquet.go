@@ -14,18 +14,18 @@ const (
 )
 
 // writeParquet writes every column as optional. The library orders them by name.
-func writeParquet[Row any](w io.Writer, columns []column[Row], rows []Row) error {
+func writeParquet[Row any](w io.Writer, name string, columns []column[Row], rows []Row, options ...parquet.WriterOption) error {
 	fields := parquet.Group{}
 	for _, c := range columns {
 		fields[c.name] = parquet.Optional(c.parquetType())
 	}
-	schema := parquet.NewSchema("focus", fields)
+	schema := parquet.NewSchema(name, fields)
 	places := make([]int, len(columns))
 	for i, c := range columns {
 		leaf, _ := schema.Lookup(c.name)
 		places[i] = leaf.ColumnIndex
 	}
-	out := parquet.NewWriter(w, schema, parquet.Compression(&parquet.Snappy), parquet.DataPageVersion(1))
+	out := parquet.NewWriter(w, append(options, schema, parquet.Compression(&parquet.Snappy), parquet.DataPageVersion(1))...)
 	record := make(parquet.Row, len(columns))
 	for r := range rows {
 		for i, c := range columns {

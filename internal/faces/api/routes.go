@@ -1,0 +1,38 @@
+package api
+
+import (
+	"github.com/kubetoll/kubetoll/internal/faces/ask"
+	"github.com/kubetoll/kubetoll/internal/faces/view"
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
+// routes is the whole API. A route that is named like a command asks that command's question.
+func routes() []route {
+	return []route{
+		asking(&ask.Report{}, "report", "Who pays what", pagedBy(func(r *model.Report) *[]model.ReportRow { return &r.Rows })),
+		asking(&ask.Explain{}, "explain", "How a team's, namespace's or user's cost came about"),
+		asking(&ask.Findings{}, "findings", "What callers should change, and what that would save",
+			pagedBy(func(f *model.Findings) *[]model.Finding { return &f.Rows })),
+		asking(&ask.Health{}, "health", "A control plane's score, and who loaded it during each breach"),
+		asking(&ask.Size{}, "size", "Resources for a control plane, and each team's part"),
+		asking(&ask.Statements{}, "statements", "The closed statements, or a month's by team",
+			alsoLike(ask.Posted{Chargeback: &model.Chargeback{}}), pagedBy(func(p *ask.Posted) *[]model.ListedStatement { return &p.Listed })),
+		asking(&ask.Export{}, "export", "A month as a file for finance"),
+		asking(&ask.Adjustments{}, "adjustments", "Transfers between teams", pagedList[model.BookedAdjustment]()),
+		asking(&ask.Rejects{}, "rejects", "Input that could not be read"),
+		asking(&ask.UsageDays{}, "usage/days", "The days that have usage, each with a version that changes when its usage may have", pagedList[model.UsageVersion]()),
+		asking(&ask.Usage{}, "usage", "One cluster's hourly usage of one day, as Parquet"),
+		asking(&ask.Metrics{}, "metrics", "The running month, for Prometheus", kept[view.Metrics]),
+		asking(&ask.Holdings{}, "clusters", "The clusters and months that have requests"),
+		asking(&ask.Me{}, "me", "Whom the token or session stands for"),
+	}
+}
+
+// Parameters lists each route's, by its name.
+func Parameters() map[string][]string {
+	all := map[string][]string{}
+	for _, r := range routes() {
+		all[r.name] = r.parameters().names()
+	}
+	return all
+}
