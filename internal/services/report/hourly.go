@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -30,7 +31,7 @@ func (s *Service) UsageDays(ctx context.Context, cluster string, period model.In
 	if err != nil {
 		return nil, err
 	}
-	return snapshot.usageDays(cluster, period)
+	return snapshot.usageDays(ctx, cluster, period)
 }
 
 // HourlyUsage fails with a model.Absent if the day has none.
@@ -39,7 +40,7 @@ func (s *Service) HourlyUsage(ctx context.Context, query UsageQuery) (model.Hour
 	if err != nil {
 		return model.HourlyUsage{}, err
 	}
-	days, err := snapshot.usageDays(query.Cluster, query.Date.Interval(time.UTC))
+	days, err := snapshot.usageDays(ctx, query.Cluster, query.Date.Interval(time.UTC))
 	if err != nil {
 		return model.HourlyUsage{}, err
 	} else if len(days) == 0 {
@@ -48,7 +49,7 @@ func (s *Service) HourlyUsage(ctx context.Context, query UsageQuery) (model.Hour
 	return snapshot.HourlyUsage(ctx, days[0], query.Filter)
 }
 
-// HourlyUsage reads a day that was listed before the snapshot was made, or by it, so that the rows are no older than their version.
+// HourlyUsage reads a day that was listed before, so that the rows are no older than their version.
 func (s *Snapshot) HourlyUsage(ctx context.Context, day model.UsageVersion, filter model.Filter) (model.HourlyUsage, error) {
 	usage := model.HourlyUsage{UsageVersion: day, By: hourlyDimensions()}
 	rows, err := s.quantities(ctx, model.ReportQuery{Period: day.Date.Interval(time.UTC), By: usage.By, Filter: filter.With(model.DimCluster, day.Cluster)})
@@ -57,15 +58,20 @@ func (s *Snapshot) HourlyUsage(ctx context.Context, day model.UsageVersion, filt
 	return usage, err
 }
 
-func (s *Snapshot) usageDays(only string, period model.Interval) (days []model.UsageVersion, err error) {
+func (s *Snapshot) usageDays(ctx context.Context, only string, period model.Interval) (days []model.UsageVersion, err error) {
 	config, err := json.Marshal([]any{hourlyDimensions(), model.Drivers(), s.config.Timezone, s.config.Owners, s.config.Teams, s.config.Platform})
 	if err != nil {
 		return nil, err
 	}
+	period.To = cmp.Or(period.To, model.LatestTime)
+	usage, err := s.store.Fleet().ReadUsage(ctx, only, period)
+	if err != nil {
+		return nil, err
+	}
 	open := xxhash.Sum64(config)
-	for _, cluster := range slices.Sorted(maps.Keys(s.usage.Days())) {
-		for _, day := range s.usage.Days()[cluster] {
-			if only != "" && cluster != only || day.Start+model.Day <= period.From || period.To != 0 && day.Start >= period.To {
+	for _, cluster := range slices.Sorted(maps.Keys(usage.Days())) {
+		for _, day := range usage.Days()[cluster] {
+			if day.Start+model.Day <= period.From || day.Start >= period.To {
 				continue
 			}
 			days = append(days, model.UsageVersion{Cluster: cluster, Date: model.DateOf(day.Start, time.UTC), Version: s.versionOf(cluster, day, open)})
@@ -80,7 +86,7 @@ func (s *Snapshot) versionOf(cluster string, day model.UsageDay, config uint64) 
 	fmt.Fprintln(digest, day.Digest)
 	for _, at := range []model.Micros{day.Start, end - 1} {
 		if closed := s.closed[model.ClusterMonth{Cluster: cluster, Month: model.MonthOf(at, s.zone)}]; closed != nil {
-			fmt.Fprintln(digest, closed.Digest, hourlyDimensions(), model.Drivers())
+			fmt.Fprintln(digest, closed.ClosedAt, closed.AmendedAt, hourlyDimensions(), model.Drivers())
 		} else {
 			fmt.Fprintln(digest, config, len(s.labels[cluster]))
 		}
