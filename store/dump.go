@@ -32,14 +32,15 @@ func SchemaVersion() (uint32, error) {
 // dataTables returns an empty chunk for each table that a backup holds, in the order of dumping.
 //
 // Others write meanwhile, so the order makes the dump one that a crash could have left. Votes come before
-// the statements that they name. Changes come after the facts, so no fact is held without being counted.
+// the statements that they name, and checkpoints before the facts that they vouch for.
+// Changes come after the facts, so no fact is held without being counted.
 func (s *Store) dataTables(ctx context.Context) ([]model.Chunk, error) {
 	migrations, err := schema.Migrations()
 	if err != nil {
 		return nil, err
 	}
 	// These describe this installation, or are rebuilt from the others.
-	leftOut := []string{"ingest_progress", "arrivals", "workers", "unfinished_restores", "priced_months", "usage_rollups", "rollup_days"}
+	leftOut := []string{"ingest_progress", "arrivals", "workers", "source_statuses", "source_leases", "unfinished_restores", "priced_months", "usage_rollups", "rollup_days"}
 	var names []string
 	for _, migration := range migrations {
 		for _, statement := range migration.Statements {
@@ -66,7 +67,7 @@ func (s *Store) dataTables(ctx context.Context) ([]model.Chunk, error) {
 		return nil, fmt.Errorf("list the tables: %w", err)
 	}
 	// expired_periods follows the facts, so that it covers any that were dropped meanwhile.
-	rank := map[string]int{"exports": -2, "statement_votes": -1, "changes": 1, "expired_periods": 1, "runs": 2}
+	rank := map[string]int{"source_checkpoints": -3, "exports": -2, "statement_votes": -1, "changes": 1, "expired_periods": 1, "runs": 2}
 	slices.SortStableFunc(tables, func(a, b model.Chunk) int { return cmp.Compare(rank[a.Table], rank[b.Table]) })
 	return tables, nil
 }

@@ -47,7 +47,7 @@ reports include the data.`,
 		RunE: c.run,
 	}
 	flags := command.Flags()
-	flags.StringVar(&c.cluster, "cluster", "", "`name` of the cluster that the logs are from (default: the only one configured, or default)")
+	flags.StringVar(&c.cluster, "cluster", "", "`name` of the cluster that the logs are from (default: the one that each entry names, else the only one configured, or default)")
 	flags.BoolVar(&c.follow, "follow", false, "keep reading each log as it grows and rotates, and resume after a restart")
 	flags.StringVar(&c.to, "to", "", "with --follow, send to the receiver in this `kubeconfig` from webhook-config, and use no store")
 	flags.StringVar(&c.positionFile, "position-file", "", "with --follow, the `file` that remembers what has been delivered (default: in the data folder)")
@@ -89,7 +89,7 @@ func (c *importCommand) run(command *cobra.Command, paths []string) error {
 		return err
 	}
 	return c.withServices(ctx, openMode{saveConfig: true}, func(svc *services.Set) error {
-		if err := cmp.Or(c.chooseCluster(svc), c.readBackfillPeriod(c.out.Zone)); err != nil {
+		if err := c.readBackfillPeriod(c.out.Zone); err != nil {
 			return err
 		}
 		imported, err := c.importLogs(ctx, svc, inputs.Logs)
@@ -97,30 +97,56 @@ func (c *importCommand) run(command *cobra.Command, paths []string) error {
 			return err
 		}
 		// What was read counts even if something else failed.
-		failure := errors.Join(c.importDumps(ctx, svc, inputs, imported.Period),
-			svc.Writer.ImportEvidence(ctx, c.cluster, c.evidence, imported.Period, c.out))
-		if err := svc.Usage.Settle(ctx, c.cluster); err != nil {
+		var failure error
+		clusters, explicit := intake.ClustersOf(imported.Clusters), c.cluster != ""
+		if len(inputs.Dumps) > 0 || c.evidence.Given() || len(clusters) == 0 {
+			if failure = c.chooseOneOf(svc, clusters); failure == nil {
+				failure = errors.Join(c.importDumps(ctx, svc, inputs, imported.Period),
+					svc.Writer.ImportEvidence(ctx, c.cluster, c.evidence, imported.Period, c.out))
+				if len(clusters) == 0 {
+					clusters = []string{c.cluster}
+				}
+			} else if len(clusters) == 0 {
+				return failure
+			}
+		}
+		c.warnOfUnconfigured(svc, clusters...)
+		if err := svc.Usage.Settle(ctx, clusters...); err != nil {
 			return errors.Join(failure, err)
 		}
 		failure = errors.Join(failure, svc.Usage.RollUp(ctx))
 		if len(inputs.Logs) > 0 || len(paths) > 0 && len(inputs.Dumps) == 0 {
-			stored, err := svc.Store.LoggedRequests(ctx, c.cluster, imported.Period)
-			failure = errors.Join(c.out.Imported(&imported, c.cluster, stored), failure, err)
+			stored := make([]int64, len(clusters))
+			for i, cluster := range clusters {
+				stored[i], err = svc.Store.LoggedRequests(ctx, cluster, imported.Period)
+				failure = errors.Join(failure, err)
+			}
+			failure = errors.Join(c.out.Imported(&imported, clusters, stored, explicit), failure)
 		}
 		return failure
 	})
 }
 
-func (c *importCommand) chooseCluster(svc *services.Set) (err error) {
-	if c.cluster == "" {
-		if c.cluster, err = svc.Config.Get().DefaultCluster(); err != nil {
-			return err
+// chooseOneOf finds the cluster of what cannot name its own, given those that the logs went to.
+func (c *importCommand) chooseOneOf(svc *services.Set, logged []string) (err error) {
+	switch {
+	case c.cluster != "":
+	case len(logged) == 0:
+		c.cluster, err = svc.Config.Get().DefaultCluster()
+	case len(logged) == 1:
+		c.cluster = logged[0]
+	default:
+		err = model.Mistakef("the logs are from several clusters: import each one's dumps, metrics and traces apart, with --cluster")
+	}
+	return err
+}
+
+func (a *app) warnOfUnconfigured(svc *services.Set, clusters ...string) {
+	for _, cluster := range clusters {
+		if _, configured := svc.Config.Get().Clusters[cluster]; !configured && len(svc.Config.Get().Clusters) > 0 {
+			a.out.Warnf("the cluster %s is not in the configuration, so it has no bill", cluster)
 		}
 	}
-	if _, configured := svc.Config.Get().Clusters[c.cluster]; !configured && len(svc.Config.Get().Clusters) > 0 {
-		c.out.Warnf("the cluster %s is not in the configuration, so it has no bill", c.cluster)
-	}
-	return nil
 }
 
 func (c *importCommand) importLogs(ctx context.Context, svc *services.Set, sources []logfile.Source) (intake.Imported, error) {

@@ -28,9 +28,10 @@ func (c *importCommand) runFollow(ctx context.Context, paths []string) error {
 		})
 	}
 	return c.withServices(ctx, openMode{saveConfig: true, supervise: true}, func(svc *services.Set) error {
-		if err := c.chooseCluster(svc); err != nil {
+		if err := c.chooseOneOf(svc, nil); err != nil {
 			return err
 		}
+		c.warnOfUnconfigured(svc, c.cluster)
 		return c.followInto("the cluster "+c.cluster, paths, func(options logfile.FollowOptions) (logfile.Summary, error) {
 			return daemon.FollowLogs(ctx, svc.Writer, svc.Usage, paths, options)
 		})

@@ -14,7 +14,7 @@ const cloudWatchFormat = "CloudWatch Logs"
 
 // cloudWatchEvents is the output of filter-log-events, get-log-events and Logs Insights, or one of their events.
 func cloudWatchEvents() shape {
-	return shape{name: cloudWatchFormat, matches: func(r record) bool {
+	return shape{name: cloudWatchFormat, origin: logGroupOf, matches: func(r record) bool {
 		return r.has("@message", "logStreamName", "ingestionTime", "searchedLogStreams") ||
 			hasPrefix(r.get("events", "results"), "[")
 	}}
@@ -23,15 +23,26 @@ func cloudWatchEvents() shape {
 // cloudWatchSubscription is what a subscription filter sends, of any stream in the log group.
 func cloudWatchSubscription() shape {
 	return shape{
-		name: "CloudWatch Logs subscription", delivery: true,
+		name: "CloudWatch Logs subscription", delivery: true, origin: logGroupOf,
 		matches: func(r record) bool { return r.has("messageType") && r.has("logEvents") },
 		read: func(p *Parser, r record, s scope) {
 			if string(r.get("messageType")) != `"CONTROL_MESSAGE"` {
-				p.origin(r.get("logGroup"))
 				p.members(r, s)
 			}
 		},
 	}
+}
+
+// logGroupOf makes an ARN of a subscription's owner and log group, or of Logs Insights' ACCOUNT:GROUP. Neither gives the region.
+func logGroupOf(r record) []byte {
+	account, group := textOf(r.get("owner")), textOf(r.get("logGroup", "logGroupName"))
+	if len(group) == 0 {
+		account, group, _ = bytes.Cut(textOf(r.get("@log")), []byte(":"))
+	}
+	if len(group) == 0 {
+		return nil
+	}
+	return fmt.Appendf(nil, "arn:aws:logs::%s:log-group:%s", account, group)
 }
 
 // firehoseDelivery is the body that Amazon Data Firehose posts to an HTTP endpoint.

@@ -11,12 +11,11 @@ import (
 // azureRecord is a diagnostics record from Event Hubs or a storage account, or a row of AzureDiagnostics.
 func azureRecord() shape {
 	return shape{
-		name: "Azure diagnostics", delivery: true,
+		name: "Azure diagnostics", delivery: true, origin: resourceIDOf,
 		matches: func(r record) bool {
 			return r.has("log_s") || hasPrefix(r.get("category"), `"kube-`) && r.has("properties")
 		},
 		read: func(p *Parser, r record, s scope) {
-			p.origin(r.get("resourceId", "_ResourceId"))
 			// The stream beside this log field does not make it a container's piece.
 			line := r.get("log_s")
 			if line == nil {
@@ -30,20 +29,21 @@ func azureRecord() shape {
 	}
 }
 
+func resourceIDOf(r record) []byte { return textOf(r.get("resourceId", "_ResourceId")) }
+
 // aksAuditRow is a row of the tables AKSAudit and AKSAuditAdmin, whose columns replace the event.
 func aksAuditRow() shape {
 	return shape{
-		name: "AKSAudit table", read: readAKSAudit,
+		name: "AKSAudit table", read: readAKSAudit, origin: resourceIDOf,
 		matches: func(r record) bool { return r.has("AuditId") && r.has("Stage", "RequestReceivedTime", "RequestUri") },
 	}
 }
 
 func readAKSAudit(p *Parser, r record, s scope) {
-	p.origin(r.get("_ResourceId"))
 	var event builder
 	event.set("auditID", r.get("AuditId")).set("stage", r.get("Stage")).set("verb", r.get("Verb")).
 		set("requestURI", r.get("RequestUri")).set("userAgent", r.get("UserAgent")).
-		setObject("user", r.get("User")).setObject("impersonatedUser", r.get("ImpersonatedUser")).
+		setObject("user", r.get("User")).
 		setObject("objectRef", r.get("ObjectRef")).setObject("responseStatus", r.get("ResponseStatus")).
 		setObject("requestObject", r.get("RequestObject")).setObject("responseObject", r.get("ResponseObject")).
 		setObject("annotations", r.get("Annotations"))

@@ -38,8 +38,7 @@ func (b *batcher) add(part *model.Batch) error {
 		// Growing step by step would leave four times as much garbage.
 		b.filling.Requests = append(make([]model.Request, 0, batchRequests+flushRequests), b.filling.Requests...)
 	}
-	b.filling.Requests = append(b.filling.Requests, part.Requests...)
-	b.filling.Rejects = append(b.filling.Rejects, part.Rejects...)
+	b.filling.Append(part)
 	if b.textBytes += size; len(b.filling.Requests) < batchRequests && b.textBytes < batchTextBytes {
 		return nil
 	}

@@ -44,6 +44,8 @@ type scope struct {
 	mixed bool
 	// loggedAt is the nearest wrapper's time, unparsed because it is seldom needed.
 	loggedAt []byte
+	// origin is the cluster that the nearest wrapper names, or nil.
+	origin *model.Origin
 	// item is one more than the index in the nearest list, or zero.
 	item int
 	// depth counts the records around the value, and layer the encodings.
@@ -69,6 +71,7 @@ func (p *Parser) closeFile() error {
 	p.summary.Files++
 	p.summary.Unrelated += f.unrelated
 	p.summary.Rejected += f.strayCount
+	p.batch.Mark(nil)
 	p.batch.Rejects = append(p.batch.Rejects, f.strays...)
 	return f.damage
 }
@@ -121,6 +124,7 @@ func (p *Parser) accept(counts bool, s *scope) {
 		request.Flaws |= model.Relogged
 	}
 	p.summary.count(request)
+	p.batch.Mark(s.origin)
 	p.batch.Requests = p.batch.Requests[:len(p.batch.Requests)+1]
 	if p.Options.Flush != nil && len(p.batch.Requests) >= flushRequests {
 		p.flush()
@@ -139,6 +143,7 @@ func (p *Parser) reject(event []byte, s scope, reason error) {
 	p.handled++
 	p.file.isLog = true
 	if p.summary.Rejected++; p.summary.Rejected <= maxRejects {
+		p.batch.Mark(s.origin)
 		p.batch.Rejects = append(p.batch.Rejects, model.Reject{Place: p.file.place(s), Reason: reason.Error(), Event: audit.Redact(event)})
 	}
 	if p.Options.Flush != nil && len(p.batch.Rejects) >= flushRejects {

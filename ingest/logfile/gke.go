@@ -3,6 +3,7 @@ package logfile
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
@@ -31,7 +32,7 @@ func readGKE(p *Parser, entry record, s scope) {
 		p.unrelated("a Google Cloud audit log of another service than k8s.io")
 		return
 	}
-	p.origin(entry.at("resource.labels.cluster_name"))
+	s.origin = p.origin(gkeClusterOf(entry))
 
 	id, user := entry.at("operation.id"), payload("authenticationInfo.principalEmail")
 	if id == nil {
@@ -76,6 +77,18 @@ func readGKE(p *Parser, entry record, s scope) {
 		p.slot().Flaws |= model.InferredTime
 	}
 	p.accept(counts, &s)
+}
+
+// gkeClusterOf makes a cluster's path of an entry's resource labels.
+func gkeClusterOf(entry record) []byte {
+	nested := recordOf(entry.at("resource.labels"))
+	label := func(name string) []byte {
+		if nested != nil {
+			return textOf(nested.get(name))
+		}
+		return textOf(entry.at("resource.labels." + name))
+	}
+	return fmt.Appendf(nil, "projects/%s/locations/%s/clusters/%s", label("project_id"), label("location"), label("cluster_name"))
 }
 
 func isTrue(value []byte) bool { return bytes.EqualFold(unquote(value), []byte("true")) }

@@ -45,6 +45,8 @@ type Parser struct {
 	// fields and scratch hold a record's members and a string's text at each depth of the search.
 	fields  [maxSearchDepth]record
 	scratch [maxSearchDepth][]byte
+	// origins holds what each resource ID of late stood for. Nil is no cluster.
+	origins map[string]*model.Origin
 	// share may take whole lines for another Parser to read.
 	share func(block) bool
 
@@ -58,6 +60,8 @@ type run struct {
 	summary Summary
 	meter   meter
 	file    *file
+	// noted is the origin that was last added to the summary.
+	noted *model.Origin
 	// handled counts events, rejects and passed lines, to tell whether a search found anything.
 	handled int64
 	// err ends the call. Damage does not, and gathers in the summary.

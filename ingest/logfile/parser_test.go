@@ -98,7 +98,7 @@ func TestSummaryNamesWhatWasFound(t *testing.T) {
 	lines := append(events(3, 0), strings.Replace(event(3, 0), "ResponseComplete", "RequestReceived", 1), strings.Replace(event(4, 0), "update", "get", 1))
 	_, got, err := parse(t, carriers(lines)["Firehose to S3"])
 	want := Summary{
-		Files: 1, Formats: []string{"CloudWatch Logs subscription"}, Origins: []string{"/aws/eks/prod/cluster"},
+		Files: 1, Formats: []string{"CloudWatch Logs subscription"}, Origins: []string{"arn:aws:eks:::cluster/prod"},
 		Period: model.Interval{From: 1767607200_000000, To: 1767607200_000005}, Events: 5, Counted: 4, Reads: 1, Unrelated: 1,
 	}
 	if err != nil || fmt.Sprint(got) != fmt.Sprint(want) {

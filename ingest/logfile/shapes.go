@@ -1,5 +1,11 @@
 package logfile
 
+import (
+	"cmp"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+)
+
 // shape is a kind of record that wraps or replaces audit events.
 //
 // The search finds an event in any field of any record, so most wrappers need no shape. One gives
@@ -11,6 +17,8 @@ type shape struct {
 	onlyEvents bool
 	// delivery is set if the record is part of an audit log even when it holds no event.
 	delivery bool
+	// origin gives the resource ID of the cluster that the record names, if it names one.
+	origin func(record) []byte
 	// read replaces the search of the record's fields.
 	read func(*Parser, record, scope)
 }
@@ -44,6 +52,9 @@ func (p *Parser) recognise(fields record, s *scope) *shape {
 			s.format = shape.name
 		}
 		s.mixed = !shape.onlyEvents
+		if shape.origin != nil {
+			s.origin = cmp.Or(p.origin(shape.origin(fields)), s.origin)
+		}
 		if shape.delivery {
 			p.handled++
 			p.file.isLog = true
@@ -65,18 +76,26 @@ func (f field) isList() bool {
 	)
 }
 
-// origin notes the cluster that a provider's record names.
-func (p *Parser) origin(name []byte) {
-	if name = unquote(name); len(name) == 0 {
-		return
+// origin returns the managed cluster that a resource ID names, or nil, and notes it in the summary.
+func (p *Parser) origin(id []byte) *model.Origin {
+	const maxOrigins, maxIDBytes = 4096, 512
+	if len(id) == 0 || len(id) > maxIDBytes {
+		return nil
 	}
-	name = name[:min(len(name), 256)]
-	for _, known := range p.summary.Origins {
-		if (field{key: name}).is(known) {
-			return
+	origin, known := p.origins[string(id)]
+	if !known {
+		if parsed, err := model.ParseOrigin(string(id)); err == nil {
+			origin = &parsed
 		}
+		if p.origins == nil || len(p.origins) == maxOrigins {
+			p.origins = map[string]*model.Origin{}
+		}
+		p.origins[string(id)] = origin
 	}
-	p.summary.Origins = appendFirst(p.summary.Origins, string(name))
+	if origin != nil && origin != p.noted && len(p.summary.Origins) < maxNamed {
+		p.noted, p.summary.Origins = origin, union(p.summary.Origins, origin.String())
+	}
+	return origin
 }
 
 const eventListFormat = "EventList"

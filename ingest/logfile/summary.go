@@ -16,7 +16,7 @@ type Summary struct {
 	Files int64
 	// Formats names the shapes that events came in.
 	Formats []string
-	// Origins names the clusters that a provider's records said they were from.
+	// Origins holds the resource IDs of the first clusters that a provider's records said they were from.
 	Origins []string
 	// Period spans the times at which the requests were received. It is zero if there are none.
 	Period model.Interval

@@ -8,6 +8,8 @@ import (
 	"log/slog"
 	"net/http"
 	"strconv"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -41,6 +43,8 @@ type Handler struct {
 	reader  *bodyReader
 	// A sender that is set up wrongly must not fill the log.
 	refusalLog, rejectLog *rate.Limiter
+	// originLogs holds a *rate.Sometimes for each cluster that has credentials.
+	originLogs sync.Map
 
 	accepted, rejected, responses *prometheus.CounterVec
 	lastAccepted                  *prometheus.GaugeVec
@@ -100,6 +104,10 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		} else if !ok {
 			refused = &refusal{status: http.StatusBadRequest, message: err.Error()}
 		}
+		if refused.status == http.StatusRequestEntityTooLarge && isFirehose(r) {
+			// Firehose drops a batch for good on 413. On any other status it tries again, and then keeps it in S3.
+			refused.status = http.StatusBadRequest
+		}
 		answer.status, answer.Error = refused.status, refused.message
 		h.logRefusal(p, refused)
 		p.body.discard(authorized)
@@ -155,6 +163,7 @@ func (p *post) flush(batch *model.Batch) error {
 	if len(batch.Requests) > 0 {
 		h.lastAccepted.WithLabelValues(p.cluster).SetToCurrentTime()
 	}
+	p.warnOfOtherOrigin(batch)
 	for _, reject := range batch.Rejects {
 		if h.rejectLog.Allow() {
 			h.options.Log.Warn("rejected an event", "cluster", p.cluster, "place", reject.Place, "reason", reject.Reason)
@@ -162,4 +171,18 @@ func (p *post) flush(batch *model.Batch) error {
 	}
 	batch.Requests, batch.Rejects = batch.Requests[:0], batch.Rejects[:0]
 	return nil
+}
+
+// warnOfOtherOrigin speaks of entries that name another cluster. The token decides where they go all the same.
+func (p *post) warnOfOtherOrigin(batch *model.Batch) {
+	for origin := range batch.ByOrigin() {
+		if origin != nil && !strings.EqualFold(origin.Name, p.cluster) {
+			hourly, _ := p.handler.originLogs.LoadOrStore(p.cluster, &rate.Sometimes{Interval: time.Hour})
+			hourly.(*rate.Sometimes).Do(func() {
+				p.handler.options.Log.Warn("entries name another cluster than their token's, and are charged to the token's",
+					"cluster", p.cluster, "named", origin.String())
+			})
+			return
+		}
+	}
 }

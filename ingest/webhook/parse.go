@@ -15,6 +15,8 @@ const (
 	// A parser's buffers may grow by this much before it needs the right to hold a large event.
 	ordinaryGrowthBytes = 8 << 20
 	collectAfterBytes   = 24 << 20
+	// Firehose posts up to 64 MiB of gzipped records, and cannot be made to unpack to less. Logs shrink up to a hundredfold.
+	maxFirehoseBytes = 8 << 30
 )
 
 // parseWith reads a body of any shape that import reads, whatever its headers claim.
@@ -29,6 +31,9 @@ func (b *bodyReader) parseWith(parser *logfile.Parser, p *post, body io.Reader, 
 		}
 		return err
 	}}
+	if isFirehose(p.request) {
+		parser.Options.MaxBytes = maxFirehoseBytes
+	}
 	_, err := parser.Parse(p.request.Context(), p.name(), body, batch)
 	if parser.Options = (logfile.Options{}); release != nil {
 		if grown > collectAfterBytes {

@@ -168,6 +168,7 @@ func TestFirehose(t *testing.T) {
 	logged := func(text string) string {
 		return `{"messageType":"DATA_MESSAGE","logStream":"kube-apiserver-audit-0","logEvents":[{"message":` + quoted(text) + `}]}`
 	}
+	record := strings.Trim(strings.TrimPrefix(delivery(logged(padded(1<<20))), `{"requestId":"r-1","timestamp":1741064767000,"records":`), "[]}") + "}"
 	for _, test := range []struct {
 		key, body        string
 		status, requests int
@@ -175,6 +176,9 @@ func TestFirehose(t *testing.T) {
 		{"prod-token", delivery(logged(event), `{"messageType":"CONTROL_MESSAGE","logEvents":[]}`, logged(event)), 200, 2},
 		{"prod-token", packed(delivery(logged("I0304 05:06:07 leaderelection.go:1] renewed"))), 200, 0},
 		{"prod-token", "not json", 400, 0},
+		// Firehose would drop these for good on 413.
+		{"prod-token", `{"requestId":"r-1","records":[` + strings.Repeat(record+",", 269) + record + "]}", 200, 270},
+		{"prod-token", packed(`{"requestId":"r-1","records":[`) + strings.Repeat(packed(strings.Repeat(" ", 1<<20)), 300), 400, 0},
 		{"wrong", delivery(logged(event)), 401, 0},
 	} {
 		sink := new(memorySink)
@@ -188,6 +192,22 @@ func TestFirehose(t *testing.T) {
 			reply.RequestID != "r-1" || reply.Timestamp < 1e12 || (reply.ErrorMessage == "") != (test.status == 200) {
 			t.Errorf("want %d and %d requests, got %d and %d: %s", test.status, test.requests, answer.Code, sink.requests, answer.Body)
 		}
+	}
+}
+
+func TestEntriesOfAnotherClusterStayWithTheToken(t *testing.T) {
+	var log bytes.Buffer
+	var written []string
+	mux := http.NewServeMux()
+	mux.Handle(webhook.Route, webhook.NewHandler(webhook.Options{
+		Sink: &memorySink{before: func(cluster string) error { written = append(written, cluster); return nil }},
+		Log:  slog.New(slog.NewTextHandler(&log, nil)), ClusterOf: func(string) (string, error) { return "prod", nil },
+	}))
+	for _, named := range []string{"prod", "staging", "staging"} {
+		post(&http.Server{Handler: mux}, "prod", `{"messageType":"DATA_MESSAGE","logGroup":"/aws/eks/`+named+`/cluster","logEvents":[{"message":`+quoted(event)+`}]}`)
+	}
+	if !slices.Equal(written, []string{"prod", "prod", "prod"}) || strings.Count(log.String(), "\n") != 1 || !strings.Contains(log.String(), "cluster/staging") {
+		t.Errorf("wrote to %q, and logged %s", written, &log)
 	}
 }
 

@@ -27,6 +27,7 @@ func (s withoutRejects) Write(ctx context.Context, batches ...model.Batch) error
 // Options.Cluster is only for rejects that have none.
 func Replay(ctx context.Context, options Options, rejects []model.StoredReject, fetch Fetch) (failures []error, err error) {
 	w := New(Options{Store: withoutRejects{options.Store}, Log: options.Log})
+	w.namer, _ = options.Store.(model.Namer)
 	failures = make([]error, len(rejects))
 	for i, reject := range rejects {
 		var r record.Record

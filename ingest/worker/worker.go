@@ -7,9 +7,11 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"golang.org/x/time/rate"
 
 	"github.com/kubetoll/kubetoll/ingest/logfile"
 	"github.com/kubetoll/kubetoll/ingest/record"
@@ -18,7 +20,9 @@ import (
 
 const maxForeignBytes = 256 << 20
 
-// Store is where records end.
+var errUnnamed = errors.New("another program wrote the record, and no --cluster says whose events it holds")
+
+// Store is where records end. If it is a model.Namer too, foreign entries go to the clusters that they name.
 type Store interface {
 	model.Sink
 	NoteProgress(ctx context.Context, notes []model.Progress) error
@@ -27,7 +31,7 @@ type Store interface {
 // Options configure a Worker.
 type Options struct {
 	Store Store
-	// Cluster is whose events foreign records hold. Without it, each must say so itself.
+	// Cluster is whose events foreign records hold. Without it, each must say so itself, by header or by entry.
 	Cluster string
 	Log     *slog.Logger
 	// Metrics may be nil.
@@ -47,12 +51,19 @@ type Worker struct {
 	parsed   model.Batch
 	pending  pending
 	newestOf map[string]model.Micros
+
+	// namer may be nil.
+	namer        model.Namer
+	firstOrigins map[string]*model.Origin
+	warnOfMix    rate.Sometimes
 }
 
 // New returns a Worker.
 func New(options Options) *Worker {
 	metrics := promauto.With(options.Metrics)
+	namer, _ := options.Store.(model.Namer)
 	return &Worker{
+		namer: namer, firstOrigins: map[string]*model.Origin{}, warnOfMix: rate.Sometimes{Interval: time.Hour},
 		options: options, decoder: record.NewDecoder(), parser: logfile.NewParser(), newestOf: map[string]model.Micros{},
 		stored: metrics.NewCounterVec(prometheus.CounterOpts{
 			Name: "kubetoll_requests_stored_total", Help: "Requests written to the store, copies included.",
@@ -100,8 +111,8 @@ func (w *Worker) add(ctx context.Context, r record.Record) (reject *model.Reject
 	var unreadable error
 	if r.Kind != record.Foreign {
 		unreadable = w.decoder.Decode(r, &w.pending.Contents)
-	} else if r.Cluster = cmp.Or(w.options.Cluster, r.Cluster); model.CheckClusterName(r.Cluster) != nil {
-		unreadable = errors.New("another program wrote the record, and no --cluster says whose events it holds")
+	} else if r.Cluster = cmp.Or(w.options.Cluster, r.Cluster); r.Cluster != "" && model.CheckClusterName(r.Cluster) != nil {
+		unreadable = errUnnamed
 	} else if reject, err = w.addForeign(ctx, r, place); err != nil {
 		return nil, err
 	}
@@ -120,12 +131,22 @@ func (w *Worker) addForeign(ctx context.Context, r record.Record, place string) 
 		return nil, nil // a tombstone
 	}
 	take := func(parsed *model.Batch) error {
-		w.pending.Requests = append(w.pending.Requests, parsed.Requests...)
-		for _, one := range parsed.Rejects {
-			one.Offsets = r.Origin
-			w.pending.Rejects, reject = append(w.pending.Rejects, one), &one
+		for origin, run := range parsed.ByOrigin() {
+			if run.Cluster, storeErr = w.clusterOf(ctx, r.Cluster, origin); storeErr != nil {
+				break
+			}
+			if run.Cluster == "" && len(run.Requests) > 0 {
+				run.Requests, run.Rejects = nil, []model.Reject{{Place: place, Reason: errUnnamed.Error()}}
+			}
+			w.pending.Requests = append(w.pending.Requests, run.Requests...)
+			for _, one := range run.Rejects {
+				one.Offsets = r.Origin
+				w.pending.Rejects, reject = append(w.pending.Rejects, one), &one
+			}
+			if storeErr = w.endRun(ctx, run.Cluster); storeErr != nil {
+				break
+			}
 		}
-		storeErr = w.endRun(ctx, r.Cluster)
 		return storeErr
 	}
 	w.parser.Options = logfile.Options{MaxBytes: maxForeignBytes, Flush: take}
@@ -138,10 +159,29 @@ func (w *Worker) addForeign(ctx context.Context, r record.Record, place string) 
 		unreadable = problem.Err // the place is given beside it
 	}
 	if unreadable != nil {
+		w.parsed.Mark(nil)
 		w.parsed.Rejects = append(w.parsed.Rejects, model.Reject{Place: place, Reason: unreadable.Error()})
 	}
 	storeErr = take(&w.parsed)
 	return reject, storeErr
+}
+
+// clusterOf lets a given cluster win over the one that entries name. It returns none if there is neither.
+func (w *Worker) clusterOf(ctx context.Context, given string, origin *model.Origin) (string, error) {
+	switch {
+	case origin == nil:
+	case given == "" && w.namer != nil:
+		return w.namer.ClusterOf(ctx, *origin)
+	case given != "":
+		first := cmp.Or(w.firstOrigins[given], origin)
+		if w.firstOrigins[given] = first; !first.Matches(*origin) {
+			w.warnOfMix.Do(func() {
+				w.options.Log.Warn("the topic's entries name several clusters, and all are charged to one; leave out --cluster to keep them apart",
+					"cluster", given, "named", first.String()+", "+origin.String())
+			})
+		}
+	}
+	return given, nil
 }
 
 func (w *Worker) endRun(ctx context.Context, cluster string) error {

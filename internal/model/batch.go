@@ -10,6 +10,8 @@ type Batch struct {
 	Scrapes     []Scrape
 	Inventories []Inventory
 	Rejects     []Reject
+	// Origins marks the requests and rejects whose log entries name a managed cluster. It is not stored.
+	Origins []OriginMark
 }
 
 // Sink is the next stage. Write returns nil only once every fact is on disk. It keeps none of the

@@ -18,6 +18,7 @@ type Config struct {
 	Currency Currency           `json:"currency,omitempty"`
 	Timezone string             `json:"timezone,omitempty"`
 	Clusters map[string]Cluster `json:"clusters,omitempty"`
+	Sources  []Source           `json:"sources,omitempty"`
 	// Method may be left empty: see MethodFor. A statement's is empty only if it is older than the measured one.
 	Method Method `json:"method,omitempty"`
 	// Weights overrides the fixed weight of the drivers that it names, and so chooses the fixed method.
@@ -41,7 +42,9 @@ type PerDriver map[Driver]decimal.Decimal
 
 // Cluster is one cluster's settings.
 type Cluster struct {
-	Bill Bill `json:"bill,omitzero"`
+	// ResourceID says which managed cluster this is, where its own name is another or is not unique. ParseOrigin reads it.
+	ResourceID string `json:"resource_id,omitempty"`
+	Bill       Bill   `json:"bill,omitzero"`
 	// Rates are prices per unit. If there are any, they take the place of splitting the bill.
 	Rates PerDriver `json:"rates,omitempty"`
 	// Weights overrides Config.Weights for this cluster.

@@ -53,7 +53,7 @@ func New(ctx context.Context, s *store.Store, options Options) (*Set, error) {
 	if now == nil {
 		now = time.Now
 	}
-	set := &Set{Store: s, Config: inForce, Writer: intake.NewWriter(s, log), Queues: intake.NewQueues(s, now)}
+	set := &Set{Store: s, Config: inForce, Writer: intake.NewWriter(s, inForce.Get, log), Queues: intake.NewQueues(s, inForce.Get, now)}
 	set.Scraper = intake.NewScraper(s, set.Writer, inForce.Get, now, log)
 	reprice := func(ctx context.Context, clusters ...string) error {
 		return set.Reports.RefreshCharges(ctx, clusters...)

@@ -8,12 +8,15 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"os/exec"
 	"strings"
 
+	"golang.org/x/oauth2"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/kubetoll/kubetoll/internal/ground/cloud"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -57,7 +60,23 @@ func loadConfig(cluster model.Cluster) (*rest.Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("kubeconfig %s: %w", cluster.Kubeconfig, err)
 	}
+	replaceMissingPlugin(config)
 	return config, nil
+}
+
+// replaceMissingPlugin lets a managed cluster's kubeconfig work where its provider's CLI is not installed, as in the image.
+func replaceMissingPlugin(config *rest.Config) {
+	plugin := config.ExecProvider
+	if plugin == nil {
+		return
+	}
+	if _, err := exec.LookPath(plugin.Command); err == nil {
+		return
+	}
+	if tokens := cloud.PluginTokens(plugin.Command, plugin.Args); tokens != nil {
+		config.ExecProvider = nil
+		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return &oauth2.Transport{Source: tokens, Base: next} })
+	}
 }
 
 // ForTarget uses the files that a scrape target names.

@@ -34,6 +34,7 @@ type Clusters struct {
 	Status       func(ctx context.Context, cluster string) (diagnose.ClusterStatus, error)
 	Coverage     func(ctx context.Context, cluster string, period model.Interval) (model.Coverage, error)
 	Queues       func(ctx context.Context) ([]model.Progress, error)
+	Sources      func(ctx context.Context) ([]model.SourceStatus, error)
 	Rejects      func(ctx context.Context, cluster string, limit int) ([]model.StoredReject, error)
 	RejectCounts func(ctx context.Context) ([]model.RejectCount, error)
 }
@@ -47,7 +48,7 @@ func Everything(s *services.Set) Source {
 		Clusters: &Clusters{
 			Adjustments: s.Finance.Adjustments,
 			Health:      s.Diagnose.Health, Statements: s.Finance.ListStatements, Status: s.Diagnose.ClusterStatus, Coverage: s.Reports.Coverage,
-			Queues: s.Queues.InUse, Rejects: s.Store.Rejects, RejectCounts: s.Store.RejectCounts,
+			Queues: s.Queues.InUse, Sources: s.Queues.Sources, Rejects: s.Store.Rejects, RejectCounts: s.Store.RejectCounts,
 		},
 	}
 }

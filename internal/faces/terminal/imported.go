@@ -16,8 +16,8 @@ import (
 const minEventsForReadWarning = 10
 
 // Imported prints what an import found, and returns what makes it a failure.
-// stored is how many requests the cluster now holds for the logs' quarter-hours.
-func (p Printer) Imported(imported *intake.Imported, cluster string, stored int64) error {
+// stored is how many requests each cluster now holds for the logs' quarter-hours, and explicit says that the user named the only one.
+func (p Printer) Imported(imported *intake.Imported, clusters []string, stored []int64, explicit bool) error {
 	for _, skipped := range imported.Skipped {
 		p.Warnf("skipped %v", skipped)
 	}
@@ -28,16 +28,22 @@ func (p Printer) Imported(imported *intake.Imported, cluster string, stored int6
 	p.warnOfMore(imported.Rejected, len(imported.FirstRejects), "event is unreadable", "events are unreadable")
 
 	if imported.Events+imported.Rejected > 0 {
-		if err := p.printSummary(imported, cluster, stored); err != nil {
+		if err := p.printSummary(imported, clusters, stored); err != nil {
 			return err
 		}
 	}
 	if imported.Reads == 0 && imported.Counted >= minEventsForReadWarning {
 		p.Warnf("these logs hold no reads (get, list or watch), so the bill can count only writes. " +
-			"On AKS, collect the category kube-audit, not kube-audit-admin; on GKE, turn on Data Access logs")
+			"On AKS, collect the category kube-audit, not kube-audit-admin; on GKE, turn on the Data Access logs ADMIN_READ, DATA_READ and DATA_WRITE")
+	} else {
+		for _, tally := range imported.Clusters {
+			if gap := tally.Gap(); gap != "" {
+				p.Warnf("%s", gap)
+			}
+		}
 	}
-	if len(imported.Origins) > 1 {
-		p.Warnf("these logs come from several clusters, and all were charged to %s: %s", cluster, strings.Join(imported.Origins, ", "))
+	if explicit && len(imported.Origins) > 1 {
+		p.Warnf("these logs come from several clusters, and all were charged to %s: %s", clusters[0], strings.Join(imported.Origins, ", "))
 	}
 	if imported.Discarded > 0 {
 		p.Warnf("%s of a sealed month, and discarded", counted(imported.Discarded, "event is", "events are"))
@@ -51,10 +57,13 @@ func (p Printer) warnOfMore(total int64, shown int, one, several string) {
 	}
 }
 
-func (p Printer) printSummary(imported *intake.Imported, cluster string, stored int64) error {
+func (p Printer) printSummary(imported *intake.Imported, clusters []string, stored []int64) error {
 	var out strings.Builder
-	fmt.Fprintf(&out, "Imported %s from %s into the cluster %s.\n",
-		counted(imported.Events, "event", ""), counted(imported.Files, "file", ""), cluster)
+	into := "the cluster " + clusters[0]
+	if len(clusters) > 1 {
+		into = counted(int64(len(clusters)), "cluster", "")
+	}
+	fmt.Fprintf(&out, "Imported %s from %s into %s.\n", counted(imported.Events, "event", ""), counted(imported.Files, "file", ""), into)
 	line := func(label, text string) { fmt.Fprintf(&out, "  %-10s %s\n", label, Printable(text)) }
 	if imported.Events > 0 {
 		line("Format", strings.Join(imported.Formats, ", "))
@@ -62,7 +71,14 @@ func (p Printer) printSummary(imported *intake.Imported, cluster string, stored 
 	if imported.Counted > 0 {
 		const layout = "2006-01-02 15:04:05"
 		line("Period", imported.Period.From.Time().Format(layout)+" to "+(imported.Period.To-1).Time().Format(layout)+" UTC")
-		line("Requests", humanize.Comma(stored)+" now stored for these quarter-hours, each counted once")
+		var total int64
+		for _, requests := range stored {
+			total += requests
+		}
+		line("Requests", humanize.Comma(total)+" now stored for these quarter-hours, each counted once")
+		for i := 0; len(clusters) > 1 && i < len(clusters); i++ {
+			line("", humanize.Comma(stored[i])+" in "+clusters[i])
+		}
 	}
 	for _, part := range []struct {
 		label        string

@@ -22,6 +22,7 @@ func (d *decoder) checkConfig(config *model.Config) {
 		d.checkCluster(key, config.Clusters[name], config.Currency)
 	}
 	d.checkWeights(config)
+	d.checkSources(config)
 	for _, driver := range model.Drivers() {
 		if limit, set := config.MaxUnitPrice[driver]; set && limit.IsZero() {
 			d.fail(join("max_unit_price", string(driver)), "must be above 0: to charge nothing for a driver, set its weight to 0")

@@ -18,14 +18,18 @@ type Imported struct {
 	FirstRejects []model.Reject
 	// Discarded counts the events that belong to sealed months.
 	Discarded int64
+	// Clusters are those that got requests.
+	Clusters []Tally
 }
 
-// ImportLogs stores the requests in the sources. Reports include them once usage has been settled.
+// ImportLogs stores the requests in the sources, under the cluster or, if that is empty, under those that they name.
+// Reports include them once usage has been settled.
 // progress, if not nil, is told of each number of bytes read, concurrently.
 func (w *Writer) ImportLogs(ctx context.Context, cluster string, sources []logfile.Source, progress func(bytes int)) (Imported, error) {
-	sink, discarded := rejectNoter{Sink: w}, w.Discarded()
-	summary, err := logfile.Import(ctx, sources, logfile.ImportOptions{Cluster: cluster, Sink: &sink, Progress: progress})
-	return Imported{Summary: summary, FirstRejects: sink.first, Discarded: w.Discarded() - discarded}, err
+	router := w.Router(Route{Only: cluster})
+	sink, discarded := rejectNoter{Sink: router}, w.Discarded()
+	summary, err := logfile.Import(ctx, sources, logfile.ImportOptions{Sink: &sink, Progress: progress})
+	return Imported{Summary: summary, FirstRejects: sink.first, Discarded: w.Discarded() - discarded, Clusters: router.Tallies()}, err
 }
 
 // rejectNoter keeps the first rejects that pass through it.

@@ -15,14 +15,17 @@ import (
 // A queue in steady use always has something waiting, but for less time than this.
 const usualDelay = model.Minute
 
-// Queues knows how far the spools and Kafka partitions on the way to the store have been drained.
+// Queues knows how far the spools, Kafka partitions and sources on the way to the store have been drained.
 type Queues struct {
-	store *store.Store
-	now   func() time.Time
+	store  *store.Store
+	config func() *model.Config
+	now    func() time.Time
 }
 
 // NewQueues returns the queues that have noted their progress in the store.
-func NewQueues(s *store.Store, now func() time.Time) *Queues { return &Queues{store: s, now: now} }
+func NewQueues(s *store.Store, config func() *model.Config, now func() time.Time) *Queues {
+	return &Queues{store: s, config: config, now: now}
+}
 
 // NoteProgress records how far queues have been drained.
 func (q *Queues) NoteProgress(ctx context.Context, notes []model.Progress) error {
@@ -54,7 +57,36 @@ func (q *Queues) Undrained(ctx context.Context, month model.Interval) ([]string,
 			undrained = append(undrained, fmt.Sprintf("%s is drained only up to %s", queue.Queue, queue.Drained.Time().Format(time.RFC3339)))
 		}
 	}
-	return undrained, err
+	if err != nil {
+		return nil, err
+	}
+	unread, err := q.unread(ctx, month)
+	return append(undrained, unread...), err
+}
+
+// Sources says how far each configured source has been read.
+func (q *Queues) Sources(ctx context.Context) ([]model.SourceStatus, error) {
+	return q.store.Pulls().Statuses(ctx, q.config().Sources)
+}
+
+// unread describes each source that may still deliver requests of a month that has ended.
+func (q *Queues) unread(ctx context.Context, month model.Interval) (unread []string, err error) {
+	config := q.config()
+	zone, err := config.Location()
+	if err != nil {
+		return nil, err
+	}
+	statuses, err := q.store.Pulls().Statuses(ctx, config.Sources)
+	for i, status := range statuses {
+		switch since := config.Sources[i].Since; {
+		case status.Settled >= month.To || month.To > model.MicrosOf(q.now()) || since != "" && since.Start(zone) >= month.To:
+		case status.ReadTo == 0:
+			unread = append(unread, fmt.Sprintf("the source %s has yet to be read to its end", status.Source))
+		default:
+			unread = append(unread, fmt.Sprintf("the source %s may still deliver entries from %s on", status.Source, status.Settled.Time().Format(time.RFC3339)))
+		}
+	}
+	return unread, err
 }
 
 // Destination is what a queue is drained into.

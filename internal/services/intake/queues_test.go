@@ -20,7 +20,7 @@ func TestUndrainedFollowsTheLatestNote(t *testing.T) {
 	start := model.MicrosOf(time.Date(2025, 3, 1, 0, 0, 0, 0, time.UTC))
 	month := model.Interval{From: start, To: start + 31*model.Day}
 	now := month.To + 2*model.Hour
-	queues := intake.NewQueues(s, now.Time)
+	queues := intake.NewQueues(s, func() *model.Config { return new(model.Config) }, now.Time)
 	for _, step := range []struct {
 		name      string
 		note      model.Progress

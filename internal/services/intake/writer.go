@@ -13,13 +13,17 @@ import (
 
 // Writer is the way of all facts into the store. It is safe for concurrent use.
 type Writer struct {
+	model.Namer
+	config    func() *model.Config
 	store     *store.Store
 	log       *slog.Logger
 	discarded atomic.Int64
 }
 
 // NewWriter returns a Writer.
-func NewWriter(s *store.Store, log *slog.Logger) *Writer { return &Writer{store: s, log: log} }
+func NewWriter(s *store.Store, config func() *model.Config, log *slog.Logger) *Writer {
+	return &Writer{Namer: &names{store: s.Pulls(), config: config, log: log}, store: s, config: config, log: log}
+}
 
 // Write stores facts. Those of a sealed month, or of expired time, are counted and discarded.
 func (w *Writer) Write(ctx context.Context, batches ...model.Batch) error {
