@@ -32,6 +32,8 @@ type app struct {
 	data, clickhouse, configFile, libchdb string
 	logFormat, logLevel                   string
 
+	given *model.ConfigFile
+
 	// started is set once the command line is accepted, which tells failures from wrong usage.
 	started bool
 }
@@ -92,13 +94,28 @@ type openMode struct {
 	scratch bool
 }
 
-// givenConfig reads --config. It is nil without.
-func (a *app) givenConfig() (*model.Config, error) {
+// givenFile reads --config, only once since it may be a pipe. It is nil without.
+func (a *app) givenFile() (*model.ConfigFile, error) {
 	if a.configFile == "" {
 		return nil, nil
 	}
-	loaded, err := config.Load(a.configFile)
-	return &loaded, err
+	if a.given == nil {
+		file, err := config.Read(a.configFile)
+		if err != nil {
+			return nil, err
+		}
+		a.given = &file
+	}
+	return a.given, nil
+}
+
+// givenConfig is givenFile's settings.
+func (a *app) givenConfig() (*model.Config, error) {
+	file, err := a.givenFile()
+	if file == nil {
+		return nil, err
+	}
+	return &file.Config, nil
 }
 
 // withServices opens the store, calls use, and closes it again.
@@ -117,9 +134,6 @@ func (a *app) withServices(ctx context.Context, mode openMode, use func(*service
 		}
 		defer func() { err = errors.Join(err, s.Close()) }()
 		svc, err := services.New(ctx, s, options)
-		if err == nil && mode.saveConfig && options.Config != nil {
-			err = svc.Config.Save(ctx)
-		}
 		if err == nil {
 			a.out.Zone, err = svc.Config.Get().Location()
 		}
@@ -130,6 +144,9 @@ func (a *app) withServices(ctx context.Context, mode openMode, use func(*service
 			following, stop := context.WithCancel(ctx)
 			defer stop()
 			go svc.Config.Follow(following, a.log)
+		}
+		if mode.saveConfig && options.Config != nil {
+			return a.storeConfig(ctx, svc, a.given, mode.supervise, func() error { return use(svc) })
 		}
 		return use(svc)
 	})

@@ -26,7 +26,7 @@ func newDoctorCommand(a *app) *cobra.Command {
 		GroupID: operateGroup,
 		Short:   "Check the installation and the data, and say what to do",
 		Long: `Check the configuration, certificate, tokens, spool, Kafka and ClickHouse, and for each cluster
-its metrics, lag, coverage, bill and owners, and the operators that belong under shared.
+its metrics, lag, coverage, bill and owners, and the operators that belong under shared or proxies.
 
 Give it the flags that serve, receive or work run with. It exits 1 if a check fails; warnings leave it 0.`,
 		Example: `  kubetoll doctor --config kubetoll.yaml

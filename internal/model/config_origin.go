@@ -51,3 +51,21 @@ type ConfigVersion struct {
 
 // ConfigChanges holds keys, such as "clusters.prod.bill".
 type ConfigChanges struct{ Added, Changed, Removed []string }
+
+// ConfigWarnings are about settings that are valid and do not do what they say.
+type ConfigWarnings struct {
+	Origin   ConfigOrigin
+	Problems []KeyError
+}
+
+// Lines words the first few.
+func (w ConfigWarnings) Lines() (lines []string) {
+	const most = 20
+	for _, problem := range w.Problems[:min(len(w.Problems), most)] {
+		lines = append(lines, w.Origin.Describe(problem))
+	}
+	if len(w.Problems) > most {
+		lines = append(lines, fmt.Sprintf("and %d more, which `kubetoll config check` lists", len(w.Problems)-most))
+	}
+	return lines
+}

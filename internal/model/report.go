@@ -168,6 +168,8 @@ type ReportMonth struct {
 	Running bool
 	// Used spans the quarter-hours that hold requests, or is zero.
 	Used Interval
+	// MissingLabel is owners.label if no namespace is known to have it.
+	MissingLabel string
 	// FutureHours is how many of the unmetered hours are yet to come.
 	FutureHours int
 }

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/shopspring/decimal"
 
@@ -36,6 +37,10 @@ func (d *decoder) checkConfig(config *model.Config) {
 	}
 	d.checkCallers("shared", config.Shared)
 	d.checkCallers("proxies", config.Proxies)
+	config.Shared, config.Proxies = d.expandPresets("shared", config.Shared, SharedPresets()), d.expandPresets("proxies", config.Proxies, ProxyPresets())
+	for i, pattern := range config.Callers {
+		d.checkCallerName(fmt.Sprintf("callers[%d]", i), pattern)
+	}
 	switch config.Platform {
 	case "", model.KeepPlatform, model.SpreadPlatform, model.EvenPlatform:
 	default:
@@ -139,6 +144,23 @@ func (d *decoder) checkCallers(key string, patterns []string) {
 	for i, pattern := range patterns {
 		if strings.TrimPrefix(pattern, "group:") == "" {
 			d.fail(fmt.Sprintf("%s[%d]", key, i), "expected a user name or group:NAME, in which * stands for any text")
+		}
+	}
+}
+
+func (d *decoder) checkCallerName(key string, pattern model.CallerName) {
+	switch {
+	case pattern.Match == "":
+		d.fail(key, "give match: a pattern over user names, in which * stands for any text")
+	case strings.Trim(pattern.Match, "*?") == "":
+		d.fail(key+".match", "this would make one caller of everyone")
+	case strings.ContainsFunc(pattern.Match+pattern.Name, unicode.IsControl), model.IsBucket(pattern.Name):
+		d.fail(key, "a caller's name is one line of text, and not that of a bucket")
+	}
+	stars := strings.Count(pattern.Match, "*")
+	for _, after := range strings.Split(pattern.Name, "$")[1:] {
+		if after == "" || after[0] < '1' || int(after[0]-'0') > min(stars, 9) {
+			d.fail(key+".name", "$1 to $9 stand for the stars in match, which has %d", stars)
 		}
 	}
 }

@@ -25,31 +25,37 @@ import (
 
 const maxFileBytes = 8 << 20
 
-// Load reads a YAML or JSON file. An error names the file, the line and the key of each problem.
+// Load is Read for those who need no lines.
 func Load(path string) (model.Config, error) {
+	file, err := Read(path)
+	return file.Config, err
+}
+
+// Read reads a YAML or JSON file. An error names the file, the line and the key of each problem.
+func Read(path string) (model.ConfigFile, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return model.Config{}, fmt.Errorf("read the configuration: %w", err)
+		return model.ConfigFile{}, fmt.Errorf("read the configuration: %w", err)
 	}
 	defer file.Close()
 	content, err := io.ReadAll(io.LimitReader(plaintext.Reader(file), maxFileBytes+1))
 	if err != nil {
-		return model.Config{}, fmt.Errorf("read the configuration: %w", err)
+		return model.ConfigFile{}, fmt.Errorf("read the configuration: %w", err)
 	}
 	if len(content) > maxFileBytes {
-		return model.Config{}, fmt.Errorf("%s: a configuration file may hold at most %d MiB", path, maxFileBytes>>20)
+		return model.ConfigFile{}, fmt.Errorf("%s: a configuration file may hold at most %d MiB", path, maxFileBytes>>20)
 	}
-	return parse(path, content)
+	return parseFile(path, content)
 }
 
-func parse(path string, content []byte) (model.Config, error) {
+func parseFile(path string, content []byte) (model.ConfigFile, error) {
 	root, err := onlyDocument(withYAMLEscapes(content))
 	if err != nil {
-		return model.Config{}, fmt.Errorf("%s: %w%s", path, err, syntaxHint(content))
+		return model.ConfigFile{}, fmt.Errorf("%s: %w%s", path, err, syntaxHint(content))
 	}
 	folder, err := filepath.Abs(filepath.Dir(path))
 	if err != nil {
-		return model.Config{}, fmt.Errorf("%s: %w", path, err)
+		return model.ConfigFile{}, fmt.Errorf("%s: %w", path, err)
 	}
 	var config model.Config
 	d := decoder{file: path, folder: folder, lines: map[string]int{}}
@@ -61,9 +67,9 @@ func parse(path string, content []byte) (model.Config, error) {
 		d.checkConfig(&config)
 	}
 	if len(d.problems) > 0 {
-		return model.Config{}, errors.Join(d.problems...)
+		return model.ConfigFile{}, errors.Join(d.problems...)
 	}
-	return config, nil
+	return model.ConfigFile{Config: config, Origin: d.origin()}, nil
 }
 
 var jsonStrings = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)

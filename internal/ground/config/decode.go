@@ -38,15 +38,11 @@ func (d *decoder) fail(key, format string, args ...any) {
 	if len(d.problems) == maxProblems {
 		return
 	}
-	at := key
-	for d.lines[at] == 0 && at != "" {
-		at = at[:max(0, strings.LastIndexAny(at, ".["))]
-	}
-	place := fmt.Sprintf("%s:%d", d.file, max(1, d.lines[at]))
-	if key != "" {
-		place += ": " + key
-	}
-	d.problems = append(d.problems, fmt.Errorf("%s: %s", place, fmt.Sprintf(format, args...)))
+	d.problems = append(d.problems, errors.New(d.origin().Describe(model.KeyError{Key: key, Problem: fmt.Sprintf(format, args...)})))
+}
+
+func (d *decoder) origin() model.ConfigOrigin {
+	return model.ConfigOrigin{File: d.file, Lines: d.lines}
 }
 
 func (d *decoder) failIf(key string, err error) {
@@ -89,9 +85,7 @@ func (d *decoder) decode(node *yaml.Node, target reflect.Value, key string) {
 		d.lines[key] = node.Line
 	}
 	node = resolve(node)
-	_, isText := target.Addr().Interface().(encoding.TextUnmarshaler)
-	kind := target.Kind()
-	isSection := !isText && (kind == reflect.Struct || kind == reflect.Map || kind == reflect.Slice)
+	kind, isSection := target.Kind(), isSection(target.Type())
 	switch {
 	case kind == reflect.Pointer:
 		target.Set(reflect.New(target.Type().Elem()))

@@ -18,6 +18,8 @@ const reloadEvery = 30 * time.Second
 type Store interface {
 	Config(ctx context.Context) (model.Config, error)
 	SaveConfig(ctx context.Context, config model.Config) error
+	SaveConfigFile(ctx context.Context, file *model.ConfigFile) error
+	ConfigVersions(ctx context.Context) ([]model.ConfigVersion, error)
 }
 
 // InForce is the configuration that a process works by. It is safe for concurrent use.

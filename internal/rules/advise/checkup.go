@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/kubetoll/kubetoll/internal/ground/config"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -23,7 +24,7 @@ const (
 // Checkup is what doctor knows of one cluster. The reports and the coverage are of the last day that has requests.
 type Checkup struct {
 	Config *model.Config
-	// Owners is grouped by team and namespace. Writers is grouped by user, namespace and target namespace.
+	// Owners is grouped by team and namespace. Writers is grouped by caller, namespace and target namespace.
 	Owners, Writers model.Report
 	Coverage        model.Coverage
 	StaleHours      int
@@ -31,6 +32,7 @@ type Checkup struct {
 	Switch *Switch
 	// Labelled is set if any namespace is known to have the owner label.
 	Labelled bool
+	Callers  []SeenCaller
 	Now      model.Micros
 }
 
@@ -50,7 +52,8 @@ func (c *Checkup) Checks() []model.Check {
 		}
 		return []model.Check{warned("requests", "none are stored", "Connect the cluster with kubetoll webhook-config, or import its log under this name.")}
 	}
-	return []model.Check{c.requests(), c.usage(), c.coverage(), c.sizes(), c.bill(), c.pools(), c.owners(), c.operators()}
+	return slices.Concat([]model.Check{c.requests(), c.usage(), c.coverage(), c.sizes(), c.bill(), c.pools(), c.owners(), c.operators()},
+		c.proxies(), c.changingNames())
 }
 
 func (c *Checkup) lastMonth() *model.ReportMonth { return &c.Owners.Months[len(c.Owners.Months)-1] }
@@ -139,17 +142,14 @@ func (c *Checkup) operators() model.Check {
 			targets[user]++
 		}
 	}
-	maps.DeleteFunc(targets, func(_ string, count int) bool { return count < operatorNamespaces })
+	proxies := c.unlistedProxies()
+	maps.DeleteFunc(targets, func(user string, count int) bool { return count < operatorNamespaces || slices.Contains(proxies, user) })
 	if len(targets) == 0 {
 		return passed("operators", "no service account pays for writes in several other namespaces")
 	}
 	users := slices.Sorted(maps.Keys(targets))
-	quoted := make([]string, len(users))
-	for i, user := range users {
-		quoted[i] = fmt.Sprintf("%q", user)
-	}
 	return warned("operators", "these write in several other namespaces, and pay for it themselves: "+someNames(users),
-		"To charge the namespaces that they work for, add them to the configuration: shared: ["+strings.Join(quoted, ", ")+"]")
+		"To charge the namespaces that they work for, add them to the configuration: shared: "+entriesFor(users, config.SharedPresets()))
 }
 
 func someNames(names []string) string {

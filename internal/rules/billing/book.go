@@ -112,6 +112,9 @@ func (b *Book) months() []model.ReportMonth {
 	months := make([]model.ReportMonth, len(b.costings))
 	for i, c := range b.costings {
 		month := model.ReportMonth{PricedMonth: c.priced, Closed: c.Posted != nil, Drifted: c.drifted, Running: c.window.Contains(c.Now)}
+		if !month.Closed && !anyLabelled(c.Labels) {
+			month.MissingLabel = c.Config.Owners.Label
+		}
 		if b.notional {
 			month.Lines = withoutCosts(month.Lines)
 		}

@@ -64,6 +64,7 @@ func monthNotes(months []model.ReportMonth) []string {
 	note(func(m *model.ReportMonth) bool { return m.Pricing == model.RateCard && m.HasBill }, describeRecovery)
 	note(func(m *model.ReportMonth) bool { return m.Pools.LacksCPU && m.Pricing != model.RateCard },
 		fixed("Some usage was computed before CPU was modelled, so the fixed weights divide the bill. `recompute` adds CPU where the requests are still stored."))
+	note(func(m *model.ReportMonth) bool { return m.MissingLabel != "" }, describeMissingLabel)
 	note(func(m *model.ReportMonth) bool { return m.NoReads },
 		fixed("The log holds no get or list requests, so reads are not charged to those who made them. Turn on read logging at its source."))
 	return notes
@@ -117,4 +118,18 @@ func describeRecovery(months []model.ReportMonth) string {
 	}
 	return fmt.Sprintf("The rate card charges %s against a bill of %s: %s-recovered by %s %s.", currency.Format(charged),
 		currency.Format(bill), direction, currency.Format(max(charged-bill, bill-charged)), currency.Code())
+}
+
+func anyLabelled(labels map[string][]Label) bool {
+	for _, history := range labels {
+		if slices.ContainsFunc(history, func(label Label) bool { return label.Value != "" }) {
+			return true
+		}
+	}
+	return false
+}
+
+func describeMissingLabel(months []model.ReportMonth) string {
+	return fmt.Sprintf("owners.label names no team, since no namespace is known to have the label %s. Import the output of "+
+		"`kubectl get namespaces -o json`, or give the cluster a kubeconfig.", months[0].MissingLabel)
 }

@@ -73,7 +73,10 @@ func (s *Service) readCheckup(ctx context.Context, snapshot *report.Snapshot, cl
 			return c, err
 		}
 	}
-	c.Writers, err = book.Report(ctx, []model.Dimension{model.DimUser, model.DimNamespace, model.DimTargetNamespace}, nil, false)
+	if c.Callers, err = s.seenCallers(ctx, cluster, day); err != nil {
+		return c, err
+	}
+	c.Writers, err = book.Report(ctx, []model.Dimension{model.DimCaller, model.DimNamespace, model.DimTargetNamespace}, nil, false)
 	return c, err
 }
 

@@ -51,8 +51,11 @@ type Store struct {
 // It goes on past a broken configuration or store, since the other answers may explain it.
 func (i *Installation) Check(ctx context.Context) (checks []model.Check) {
 	configFile := i.ConfigFile
+	var file *model.ConfigFile
 	if configFile != "" {
-		if _, err := config.Load(configFile); err != nil {
+		if read, err := config.Read(configFile); err == nil {
+			file = &read
+		} else {
 			checks, configFile = append(checks, failedCheck("configuration", err, "Correct the file. The other checks use the stored configuration.")), ""
 		}
 	}
@@ -62,7 +65,7 @@ func (i *Installation) Check(ctx context.Context) (checks []model.Check) {
 		if len(checks) == 0 {
 			checks = append(checks, i.checkConfig(ctx, s))
 		}
-		checks = slices.Concat(checks, advise.ConfigChecks(s.Config.Get()), []model.Check{checkStore(ctx, s)},
+		checks = slices.Concat(checks, checkSettings(ctx, s, file), advise.ConfigChecks(s.Config.Get()), []model.Check{checkStore(ctx, s)},
 			i.checkTransport(ctx), []model.Check{checkQueues(ctx, s), checkRejects(ctx, s)})
 		clusters, err := s.Diagnose.Checkup(ctx)
 		checks = slices.Concat(checks, clusters, checkScraping(ctx, s.Config.Get()))
