@@ -105,6 +105,8 @@ func (s *Store) StartOfNewest(ctx context.Context, cluster string, period model.
 type RequestMatch struct {
 	Verb              string
 	Users, Namespaces []string
+	// Within are the only parts of the period to read.
+	Within []model.Interval
 }
 
 // NewestRequests visits the matching requests of a period, newest first, until visit returns false.
@@ -115,6 +117,9 @@ func (s *Store) NewestRequests(ctx context.Context, cluster string, period model
 	}
 	query := "SELECT " + requestColumns + " FROM " + rows + " WHERE cluster = @cluster AND " + receivedIn + " AND startsWith(call, concat(@verb, '\\0'))"
 	args := append(periodArguments(cluster, period), clickhouse.Named("verb", match.Verb))
+	if len(match.Within) > 0 {
+		query += " AND " + receivedInAny(match.Within)
+	}
 	if len(match.Users) > 0 {
 		query, args = query+" AND user IN @users", append(args, clickhouse.Named("users", match.Users))
 	}

@@ -46,51 +46,6 @@ func (s *Store) HeaviestCallers(ctx context.Context, cluster string, interval mo
 	return callers, nil
 }
 
-// LoggedPeaks returns what the audit log shows of a cluster's size: its kubelets, and its rates in the
-// interval's busiest minutes. It is empty if the interval has no requests.
-func (s *Store) LoggedPeaks(ctx context.Context, cluster string, interval model.Interval) (map[model.SizeInput]float64, error) {
-	var requests, schedulings, writes float64
-	var nodes uint64
-	err := s.conn.QueryRow(ctx, `SELECT max(requests) / 60, max(schedulings) / 60, max(writes) / 60, max(nodes) FROM (
-			SELECT count() AS requests, countIf(is_write AND subresource = 'binding') AS schedulings, countIf(is_write) AS writes,
-				uniqExactIf(user, startsWith(user, 'system:node:')) AS nodes
-			FROM (`+answeredCalls+`) GROUP BY intDiv(received, 60000000))`,
-		cluster, int64(interval.From), int64(interval.To)).Scan(&requests, &schedulings, &writes, &nodes)
-	if err != nil {
-		return nil, fmt.Errorf("find the peak rates: %w", err)
-	}
-	peaks := map[model.SizeInput]float64{}
-	if requests > 0 {
-		peaks[model.RequestRate], peaks[model.SchedulingRate], peaks[model.WriteRate] = requests, schedulings, writes
-	}
-	if nodes > 0 {
-		peaks[model.Nodes] = float64(nodes)
-	}
-	return peaks, nil
-}
-
-// LoggedObjects counts, by resource, the objects that the interval's requests found and did not delete.
-// Objects that nobody touched are missing from it.
-func (s *Store) LoggedObjects(ctx context.Context, cluster string, interval model.Interval) (map[string]int64, error) {
-	var (
-		group, resource string
-		count           int64
-		objects         = map[string]int64{}
-	)
-	err := s.eachRow(ctx, []any{&group, &resource, &count}, func() error {
-		objects[model.GroupResource(group, resource)] = count
-		return nil
-	}, `SELECT api_group, resource, toInt64(count()) FROM (
-			SELECT api_group, resource FROM (`+answeredCalls+`)
-			WHERE name != '' AND code BETWEEN 200 AND 299 AND verb != 'list'
-			GROUP BY api_group, resource, namespace, name HAVING countIf(verb = 'delete') = 0)
-		GROUP BY api_group, resource`, cluster, int64(interval.From), int64(interval.To))
-	if err != nil {
-		return nil, fmt.Errorf("count the objects in the log: %w", err)
-	}
-	return objects, nil
-}
-
 // HeldByHour counts the requests that a cluster's usage accounts for, in each UTC hour that has any.
 func (s *Store) HeldByHour(ctx context.Context, cluster string) (map[model.Micros]int64, error) {
 	usage, err := s.ReadUsage(ctx, cluster)

@@ -4,19 +4,20 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"sync"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kubetoll/kubetoll/internal/daemon"
+	"github.com/kubetoll/kubetoll/internal/demo"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/services"
 )
 
 const (
-	demoCluster = "demo"
-	demoBill    = "1873.20"
-	demoRows    = 7
-	demoCalls   = 5
+	demoRows  = 7
+	demoCalls = 5
 )
 
 func newDemoCommand(a *app) *cobra.Command {
@@ -26,7 +27,9 @@ func newDemoCommand(a *app) *cobra.Command {
 		GroupID: inspectGroup,
 		Short:   "Split a bill over a bundled recording of a real cluster",
 		Long: `Import four minutes of a real control plane's audit log and metrics into a scratch folder,
-and show who would pay what of a bill. Your own store is left alone.`,
+and show who would pay what of a bill. Your own store is left alone.
+
+With --console, the recording is played over three months, and given teams and budgets.`,
 		Example: "  kubetoll demo\n  kubetoll demo --console",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -39,7 +42,7 @@ and show who would pay what of a bill. Your own store is left alone.`,
 			return a.runDemo(command.Context(), console)
 		},
 	}
-	command.Flags().StringVar(&console, "console", "", "then serve the web console at this `address`")
+	command.Flags().StringVar(&console, "console", "", "serve the web console at this `address`")
 	command.Flags().Lookup("console").NoOptDefVal = "127.0.0.1:8080"
 	return command
 }
@@ -57,39 +60,40 @@ func (a *app) runDemo(ctx context.Context, console string) (err error) {
 			return err
 		}
 	}
+	// The recording is read while the engine starts.
+	read := sync.OnceValues(func() (*demo.Recording, error) { return demo.Read(ctx) })
+	go func() { _, _ = read() }()
 	return a.withServices(ctx, openMode{scratch: true}, func(svc *services.Set) error {
-		bill, err := svc.Config.Get().Currency.Parse(demoBill)
+		recording, err := read()
 		if err != nil {
 			return err
 		}
-		if err := svc.Writer.ImportDemo(ctx, demoCluster); err != nil {
-			return err
-		}
-		if err := svc.Usage.Settle(ctx); err != nil {
-			return err
-		}
-		fmt.Fprintf(a.stdout, "Four minutes of a real Kubernetes control plane, and a bill of %s to split.\n\n", demoBill)
-		if err := a.printDemo(ctx, svc, &bill); err != nil {
-			return err
-		}
 		if opened == nil {
-			fmt.Fprint(a.stdout, `
-Next:
-  kubetoll demo --console         explore this in a browser
-  kubetoll import audit.log       read a log of your own
-  kubetoll webhook-config --help  connect a cluster
-`)
-			return nil
+			return a.printDemo(ctx, svc, recording)
 		}
-		return opened.ServeDemo(ctx, svc, &bill, func(link string) {
-			fmt.Fprintf(a.stdout, "\nOpen the console, and press Ctrl-C here when you are done:\n\n  %s\n", link)
+		if err := demo.Months(ctx, svc, recording, model.MicrosOf(time.Now())); err != nil {
+			return err
+		}
+		return opened.ServeDemo(ctx, svc, demo.Label, func(link string) {
+			fmt.Fprintf(a.stdout, "%s\n\nOpen the console, and press Ctrl-C here when you are done:\n\n  %s\n", demo.Label, link)
 		})
 	})
 }
 
 // printDemo shows who pays, and then the calls that cost most.
-func (a *app) printDemo(ctx context.Context, svc *services.Set, bill *model.Money) error {
-	asked := model.ReportQuery{By: []model.Dimension{model.DimNamespace}, Bill: bill, Gaps: true}
+func (a *app) printDemo(ctx context.Context, svc *services.Set, recording *demo.Recording) error {
+	bill, err := svc.Config.Get().Currency.Parse(demo.Bill)
+	if err == nil {
+		err = svc.Writer.Write(ctx, recording.Batch)
+	}
+	if err == nil {
+		err = svc.Usage.Settle(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(a.stdout, "Four minutes of a real Kubernetes control plane, and a bill of %s to split.\n\n", demo.Bill)
+	asked := model.ReportQuery{By: []model.Dimension{model.DimNamespace}, Bill: &bill, Gaps: true}
 	report, err := svc.Reports.Answer(ctx, asked)
 	if err == nil {
 		err = a.out.Report(&report, "table", demoRows)
@@ -101,5 +105,11 @@ func (a *app) printDemo(ctx context.Context, svc *services.Set, bill *model.Mone
 	if report, err = svc.Reports.Report(ctx, asked); err != nil {
 		return err
 	}
+	defer fmt.Fprint(a.stdout, `
+Next:
+  kubetoll demo --console         explore this in a browser, with teams, budgets and a closed month
+  kubetoll import audit.log       read a log of your own
+  kubetoll webhook-config --help  connect a cluster
+`)
 	return a.out.TopRows("The costliest calls", &report, demoCalls)
 }

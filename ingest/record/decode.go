@@ -16,6 +16,7 @@ type Contents struct {
 	Spans    []model.Span
 	Rejects  []model.Reject
 	Progress []model.Progress
+	Refused  []model.RefusedPosts
 }
 
 // Decoder reads records, and shares equal callers and calls between them. It is not safe for concurrent use.
@@ -65,6 +66,8 @@ func (d *Decoder) Decode(r Record, into *Contents) error {
 		return decode(in, &into.Rejects, readRejects)
 	case Progress:
 		return decode(in, &into.Progress, readProgress)
+	case refused:
+		return decode(in, &into.Refused, readRefused)
 	default:
 		return fmt.Errorf("this release does not know records of kind %.40q", r.Kind)
 	}

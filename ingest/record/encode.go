@@ -60,7 +60,7 @@ func (e *Encoder) giveBack(c *compressor) {
 	<-e.turns
 }
 
-// Encode makes records of a batch's requests, spans and rejects. A request that no record can hold
+// Encode makes records of a batch's requests, spans, rejects and refused posts. A request that no record can hold
 // becomes a reject, and such a span is dropped, so that neither spoils the record of its neighbours.
 func (e *Encoder) Encode(batch model.Batch) []Record {
 	records, unfit := encode(e, batch.Cluster, Requests, batch.Requests, writeRequests)
@@ -73,7 +73,8 @@ func (e *Encoder) Encode(batch model.Batch) []Record {
 		})
 	}
 	rejected, _ := encode(e, batch.Cluster, Rejects, rejects, writeRejects)
-	return slices.Concat(records, spans, rejected)
+	posts, _ := encode(e, "", refused, batch.Refused, writeRefused)
+	return slices.Concat(records, spans, rejected, posts)
 }
 
 // EncodeProgress makes records of notes on how far queues have been drained.

@@ -70,3 +70,22 @@ func readProgress(in *sectionReader, notes []model.Progress) {
 		notes[i] = model.Progress{Queue: in.string(), At: model.Micros(in.int()), Drained: model.Micros(in.int()), Waiting: in.int()}
 	}
 }
+
+func writeRefused(w *sectionWriter, refused []model.RefusedPosts) {
+	for _, posts := range refused {
+		w.string(posts.Cluster)
+		w.int(int64(posts.Status))
+		w.int(posts.Posts)
+		w.int(int64(posts.At))
+		w.string(posts.Reason)
+		w.string(posts.Sender)
+	}
+}
+
+func readRefused(in *sectionReader, refused []model.RefusedPosts) {
+	for i := range refused {
+		refused[i] = model.RefusedPosts{
+			Cluster: in.string(), Status: int(in.int()), Posts: in.int(), At: model.Micros(in.int()), Reason: in.string(), Sender: in.string(),
+		}
+	}
+}

@@ -29,6 +29,7 @@ const (
 	Spans    Kind = "spans"
 	Rejects  Kind = "rejects"
 	Progress Kind = "progress"
+	refused  Kind = "refused"
 )
 
 // Record is facts of one kind about one cluster.

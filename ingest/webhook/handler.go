@@ -32,7 +32,9 @@ type Options struct {
 	ClusterOf func(token string) (string, error)
 	// RequireCertificate refuses senders without a verified client certificate, whatever their token.
 	RequireCertificate bool
-	Log                *slog.Logger
+	// Refused, if set, is told of each post that is not answered with 200. It must not wait.
+	Refused func(model.RefusedPosts)
+	Log     *slog.Logger
 	// Metrics may be nil.
 	Metrics prometheus.Registerer
 }
@@ -109,7 +111,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			refused.status = http.StatusBadRequest
 		}
 		answer.status, answer.Error = refused.status, refused.message
-		h.logRefusal(p, refused)
+		h.noteRefusal(p, refused)
 		p.body.discard(authorized)
 	}
 	answer.send(w, r)
@@ -117,13 +119,22 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	h.duration.Observe(time.Since(began).Seconds())
 }
 
-func (h *Handler) logRefusal(p *post, refused *refusal) {
+func (h *Handler) noteRefusal(p *post, refused *refusal) {
+	var cluster string
+	if model.CheckClusterName(p.cluster) == nil {
+		cluster = p.cluster
+	}
+	if h.options.Refused != nil {
+		h.options.Refused(model.RefusedPosts{
+			Cluster: cluster, Status: refused.status, Posts: 1, At: model.MicrosOf(time.Now()), Reason: refused.message, Sender: p.request.RemoteAddr,
+		})
+	}
 	if !h.refusalLog.Allow() {
 		return
 	}
 	fields := []any{"status", refused.status, "reason", refused.message, "sender", p.request.RemoteAddr}
-	if model.CheckClusterName(p.cluster) == nil {
-		fields = append(fields, "cluster", p.cluster)
+	if cluster != "" {
+		fields = append(fields, "cluster", cluster)
 	}
 	if refused.cause != nil {
 		fields = append(fields, "error", refused.cause)

@@ -69,6 +69,9 @@ func (p *pending) take() (batches []model.Batch) {
 		})
 		from = to
 	}
+	if len(p.Refused) > 0 {
+		batches = append(batches, model.Batch{Refused: p.Refused})
+	}
 	progress := p.Progress
 	p.reset()
 	p.Progress = progress

@@ -106,8 +106,8 @@ func (c *Console) Serve(ctx context.Context, s *services.Set, tokens *credential
 	return c.serve(ctx, s, console.Options{Verify: tokens.Verify})
 }
 
-// ServeDemo announces a link that signs in with a throwaway token, and serves until ctx ends. bill may be nil.
-func (c *Console) ServeDemo(ctx context.Context, s *services.Set, bill *model.Money, announce func(link string)) error {
+// ServeDemo announces a link that signs in with a throwaway token, and serves until ctx ends. Every page carries the label.
+func (c *Console) ServeDemo(ctx context.Context, s *services.Set, label string, announce func(link string)) error {
 	secret := rand.Text()
 	verify := func(token string) (credentials.Grant, error) {
 		if subtle.ConstantTimeCompare([]byte(token), []byte(secret)) != 1 {
@@ -116,7 +116,7 @@ func (c *Console) ServeDemo(ctx context.Context, s *services.Set, bill *model.Mo
 		return credentials.Grant{Role: credentials.Admin}, nil
 	}
 	announce(c.public.String() + "/login?token=" + secret)
-	return c.serve(ctx, s, console.Options{Verify: verify, TokenInLink: true, Bill: bill})
+	return c.serve(ctx, s, console.Options{Verify: verify, TokenInLink: true, Label: label})
 }
 
 func (c *Console) serve(ctx context.Context, s *services.Set, options console.Options) error {

@@ -16,6 +16,7 @@ import (
 	"github.com/kubetoll/kubetoll/ingest/webhook"
 	"github.com/kubetoll/kubetoll/internal/ground/credentials"
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/services/intake"
 )
 
 const (
@@ -129,10 +130,11 @@ func (r *receiver) ready(ctx context.Context) error {
 }
 
 func (r *receiver) run(ctx context.Context) error {
+	var refusals intake.Refusals
 	mux := http.NewServeMux()
 	mux.Handle(webhook.Route, webhook.NewHandler(webhook.Options{
 		Sink: r.sink, ClusterOf: r.tokens.ClusterOf, RequireCertificate: r.Receiver.RequireCertificate,
-		Log: r.Log, Metrics: r.status.Metrics,
+		Refused: refusals.Add, Log: r.Log, Metrics: r.status.Metrics,
 	}))
 	r.status.MountProbes(mux)
 	if r.StatusListen == "" {
@@ -142,6 +144,10 @@ func (r *receiver) run(ctx context.Context) error {
 	r.Log.Info("receiving audit events", "url", "https://"+r.listener.Addr().String()+"/audit/{cluster}")
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return servePosts(ctx, server, r.listener, maxWebhookConnections) })
+	group.Go(func() error {
+		refusals.HandOn(ctx, r.sink)
+		return nil
+	})
 	if r.traceListener != nil {
 		group.Go(func() error { return r.receiveTraces(ctx) })
 	}

@@ -10,6 +10,8 @@ type Batch struct {
 	Scrapes     []Scrape
 	Inventories []Inventory
 	Rejects     []Reject
+	// Refused name their own clusters.
+	Refused []RefusedPosts
 	// Origins marks the requests and rejects whose log entries name a managed cluster. It is not stored.
 	Origins []OriginMark
 }

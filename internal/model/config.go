@@ -59,6 +59,8 @@ type Bill struct {
 	PerHour  *decimal.Decimal          `json:"per_hour,omitempty"`
 	PerMonth *decimal.Decimal          `json:"per_month,omitempty"`
 	Months   map[Month]decimal.Decimal `json:"months,omitempty"`
+	// Sampled says that the hours with requests stand for their whole month, so that none of a monthly bill is unmetered.
+	Sampled bool `json:"sampled,omitempty"`
 }
 
 // Owners says which team pays for what.

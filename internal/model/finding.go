@@ -10,6 +10,8 @@ type FindingKind string
 const (
 	DefaultFindingsWindow   = Day
 	DefaultFindingsRequests = 120_000
+	// QuickFindingsRequests is how many a page can have judged while its reader waits.
+	QuickFindingsRequests = 1_000_000
 )
 
 // FindingsQuery asks for findings.
@@ -23,6 +25,9 @@ type FindingsQuery struct {
 	// Requests, unless zero, has most callers judged by the newest quarter-hours that hold so many, or by half an hour.
 	// Those who did much more before are still judged by the whole window.
 	Requests int64
+	// Reach, unless zero, lengthens Window until it holds so many requests. A period that holds fewer is judged
+	// whole, whatever Window and Requests say.
+	Reach int64
 	// Bill, if set, is each cluster's monthly bill, in place of the configured one.
 	Bill *Money
 }
@@ -48,6 +53,8 @@ type Finding struct {
 	Requests, Lists, Bytes int64
 	// Cost is for a month at the window's rate, and Saving is the part of it that the fix should remove.
 	Cost, Saving Money
+	// Currency is that of the cluster's month, which may have been closed in another than today's.
+	Currency Currency
 	// Share and SavingShare are the same as parts of the cluster's bill, from 0 to 1. They need no bill.
 	Share, SavingShare float64
 	// Priced is false if the cluster has neither a bill nor rates.
@@ -57,11 +64,12 @@ type Finding struct {
 // Findings answers a FindingsQuery.
 type Findings struct {
 	// Rows are sorted by cost, then by share, highest first.
-	Rows     []Finding
+	Rows []Finding
+	// Currency is the one that all rows share, or else the configured one.
 	Currency Currency
 	// Windows says what was looked at. It is empty if there were no requests.
 	Windows []Extent
-	// Shortened is set if the query's Requests had most callers judged by part of a window.
+	// Shortened is set if the query's Requests or Reach had most callers judged by part of the time.
 	Shortened bool
 }
 

@@ -31,6 +31,7 @@ type Clusters struct {
 	Health       func(ctx context.Context, cluster string, period model.Interval) (model.Health, error)
 	Statements   func(ctx context.Context, cluster string) ([]model.ListedStatement, error)
 	Adjustments  func(ctx context.Context, cluster string) ([]model.BookedAdjustment, error)
+	Arrivals     func(ctx context.Context, expected []string) (diagnose.Arrivals, error)
 	Status       func(ctx context.Context, cluster string) (diagnose.ClusterStatus, error)
 	Coverage     func(ctx context.Context, cluster string, period model.Interval) (model.Coverage, error)
 	Queues       func(ctx context.Context) ([]model.Progress, error)
@@ -48,7 +49,7 @@ func Everything(s *services.Set) Source {
 		Clusters: &Clusters{
 			Adjustments: s.Finance.Adjustments,
 			Health:      s.Diagnose.Health, Statements: s.Finance.ListStatements, Status: s.Diagnose.ClusterStatus, Coverage: s.Reports.Coverage,
-			Queues: s.Queues.InUse, Sources: s.Queues.Sources, Rejects: s.Store.Rejects, RejectCounts: s.Store.RejectCounts,
+			Arrivals: s.Diagnose.Arrivals, Queues: s.Queues.InUse, Sources: s.Queues.Sources, Rejects: s.Store.Rejects, RejectCounts: s.Store.RejectCounts,
 		},
 	}
 }

@@ -27,8 +27,8 @@ type Options struct {
 	HTTPS bool
 	// TokenInLink lets /login?token= sign in. Links are logged and passed on, so it suits only a throwaway token.
 	TokenInLink bool
-	// Bill, if set, takes the place of the configured bill.
-	Bill *model.Money
+	// Label, if set, stands above every page.
+	Label string
 	// Root is the path that links begin with, such as "/kubetoll". Requests come without it.
 	Root string
 	Log  *slog.Logger

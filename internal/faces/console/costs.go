@@ -89,7 +89,7 @@ func (c *console) costs(v *visit) (answer, error) {
 }
 
 func (c *console) report(v *visit, filter model.Filter, by []model.Dimension) (model.Report, error) {
-	query := model.ReportQuery{Month: v.Month, By: by, Filter: filter, Bill: c.Bill, Outlook: slices.Contains(by, model.DimDriver)}
+	query := model.ReportQuery{Month: v.Month, By: by, Filter: filter, Outlook: slices.Contains(by, model.DimDriver)}
 	if v.Month == "" {
 		query.Period = v.period
 	}

@@ -76,7 +76,7 @@ func (c *console) visibleFindings(v *visit) (model.Findings, error) {
 	var all model.Findings
 	// One cluster at a time, so that a page for all and a page for one share their answers.
 	for _, cluster := range v.clusters() {
-		query := model.FindingsQuery{Cluster: cluster, Period: v.period, Window: model.DefaultFindingsWindow, Bill: c.Bill}
+		query := model.FindingsQuery{Cluster: cluster, Period: v.period, Window: model.DefaultFindingsWindow}
 		if v.query.Get("window") != "day" {
 			query.Requests = model.DefaultFindingsRequests
 		}

@@ -61,13 +61,13 @@ func (c *console) pipeline(v *visit) (answer, error) {
 }
 
 func describeCluster(ctx context.Context, clusters *access.Clusters, cluster string, zone *time.Location) (view clusterView, err error) {
-	if view.ClusterStatus, err = clusters.Status(ctx, cluster); err != nil || len(view.Arrivals) == 0 {
+	if view.ClusterStatus, err = clusters.Status(ctx, cluster); err != nil || len(view.Minutes) == 0 {
 		return view, err
 	}
 	if now := model.MicrosOf(time.Now()); now > view.To-liveWithin {
 		view.Live, view.Age = now-view.To < liveWithin, length(view.To, max(now, view.To))
 	}
-	view.Chart = arrivalsChart(view.Arrivals, zone)
+	view.Chart = arrivalsChart(view.Minutes, zone)
 	coverage, err := clusters.Coverage(ctx, cluster, model.Interval{From: (view.To - model.Day).Floor(model.Hour)})
 	if held := coverage.Percent(); held != nil {
 		view.Coverage = fmt.Sprintf("%s of the newest day's audited requests", model.Measure{Value: *held, Unit: model.InPercent})

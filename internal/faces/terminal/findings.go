@@ -54,7 +54,7 @@ func (p Printer) printFindingsText(found *model.Findings, top int) error {
 	for i, f := range shown {
 		fmt.Fprintf(&out, "\n%2d. %s (%s)\n", i+1, f.Title, f.Kind)
 		for _, line := range [][2]string{
-			{"caller", describeCaller(f, len(found.Windows) > 1)}, {"cost", describeCost(f, found.Currency)}, {"evidence", f.Evidence}, {"fix", f.Fix},
+			{"caller", describeCaller(f, len(found.Windows) > 1)}, {"cost", describeCost(f, f.Currency)}, {"evidence", f.Evidence}, {"fix", f.Fix},
 		} {
 			fmt.Fprintln(&out, wrapText(fmt.Sprintf("    %-9s ", line[0]), Printable(line[1]), width))
 		}

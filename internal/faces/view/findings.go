@@ -36,6 +36,7 @@ type findingJSON struct {
 	Lists         int64             `json:"lists"`
 	ResponseBytes int64             `json:"response_bytes"`
 	Priced        bool              `json:"priced"`
+	Currency      string            `json:"currency"`
 	Cost          string            `json:"cost"`
 	Saving        string            `json:"saving"`
 	Share         float64           `json:"share"`
@@ -56,7 +57,8 @@ func FindingsJSON(w io.Writer, found *model.Findings) error {
 			Component: f.Component, Client: f.Client,
 			Namespace: f.Namespace, Teams: append([]string{}, f.Teams...), Verb: f.Verb, Resource: f.Resource,
 			Requests: f.Requests, Lists: f.Lists, ResponseBytes: f.Bytes, Priced: f.Priced,
-			Cost: found.Currency.Format(f.Cost), Saving: found.Currency.Format(f.Saving), Share: sixPlaces(f.Share), SavingShare: sixPlaces(f.SavingShare),
+			Currency: f.Currency.Code(), Cost: f.Currency.Format(f.Cost), Saving: f.Currency.Format(f.Saving),
+			Share: sixPlaces(f.Share), SavingShare: sixPlaces(f.SavingShare),
 			Evidence: f.Evidence, Fix: f.Fix,
 		})
 	}

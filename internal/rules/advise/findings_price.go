@@ -94,7 +94,7 @@ func (p *FindingPrices) price(f *model.Finding, used driverUse, avoidable float6
 		f.Share = cost.Div(p.whole).InexactFloat64()
 		f.SavingShare = f.Share * avoidable
 	}
-	if f.Priced = p.priced; f.Priced {
+	if f.Priced, f.Currency = p.priced, p.currency; f.Priced {
 		f.Cost, f.Saving = p.round(cost), p.round(cost.Mul(decimal.NewFromFloat(avoidable)))
 	}
 }

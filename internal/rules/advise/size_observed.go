@@ -10,20 +10,17 @@ const (
 	slowMeanScheduling = 0.1
 	// A queue must gain this many items to count as growing.
 	growingQueueItems = 10
+	// SizeStep is the time over which rates are averaged before their peak is taken.
+	SizeStep = model.Minute
 )
 
 // ResourceUse is what a process used. Zero is unknown.
 type ResourceUse struct{ Cores, Bytes float64 }
 
-// SizeStep is the time over which a period's rates are averaged before their peak is taken.
-func SizeStep(period model.Interval) model.Micros {
-	return model.Minute * (1 + (period.To-period.From-1)/(7*model.Day))
-}
-
 // SizeEvidence finds a period's peaks, and the signs of too small a component at its end.
 func (v *Vitals) SizeEvidence(settings *model.HealthSettings, period model.Interval) SizeEvidence {
 	evidence := SizeEvidence{PeakUse: map[model.Component]ResourceUse{}, Undersized: v.undersized(settings, period.To-1)}
-	peaks, step := map[model.SizeInput]float64{}, SizeStep(period)
+	peaks, step := map[model.SizeInput]float64{}, SizeStep
 	raise := func(input model.SizeInput, value float64) { peaks[input] = max(peaks[input], value) }
 	for at := period.From.Floor(step) + step; at < period.To+step; at += step {
 		for _, component := range model.Components() {
@@ -49,6 +46,20 @@ func (v *Vitals) SizeEvidence(settings *model.HealthSettings, period model.Inter
 	}
 	evidence.Figures = SizeFigures(peaks, model.FromMetrics)
 	return evidence
+}
+
+// Then adds the evidence of a later time: the higher peaks count, and the later signs.
+func (e *SizeEvidence) Then(later SizeEvidence) {
+	e.Figures = append(e.Figures, later.Figures...)
+	if later.Undersized != nil {
+		e.Undersized = later.Undersized
+	}
+	for component, use := range later.PeakUse {
+		if e.PeakUse == nil {
+			e.PeakUse = map[model.Component]ResourceUse{}
+		}
+		e.PeakUse[component] = ResourceUse{max(use.Cores, e.PeakUse[component].Cores), max(use.Bytes, e.PeakUse[component].Bytes)}
+	}
 }
 
 // SizeFigures labels values with their source.

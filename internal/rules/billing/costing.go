@@ -151,6 +151,8 @@ func readCosting(ctx context.Context, source Source, terms Terms, window model.I
 	c.hours, c.pools = sortHours(c.Period, c.activity.Quarters, c.Now), c.choosePools()
 	if c.hourlyPrice() != nil {
 		c.hours.unmetered = c.hours.unmetered[:len(c.hours.unmetered)-c.hours.future]
+	} else if c.Config.Clusters[c.Cluster].Bill.Sampled && len(c.hours.metered) > 0 {
+		c.hours.unmetered, c.hours.future = nil, 0
 	}
 	return c, nil
 }

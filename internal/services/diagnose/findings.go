@@ -16,7 +16,8 @@ const (
 	// Half an hour shows six ticks of the slowest timer that counts as polling.
 	shortestWindow = 30 * model.Minute
 	// maxEarlierCallers bounds the callers that are judged over all of a busy cluster's window.
-	maxEarlierCallers = 200
+	maxEarlierCallers    = 200
+	clustersJudgedAtOnce = 4
 )
 
 // Findings looks for wasteful and suspect callers, and prices what they do.
@@ -26,31 +27,64 @@ func (s *Service) Findings(ctx context.Context, query model.FindingsQuery) (mode
 	if err != nil {
 		return findings, err
 	}
-	period := model.Interval{From: query.Period.From, To: cmp.Or(query.Period.To, model.LatestTime)}
-	for _, cluster := range clusters {
-		if query.Cluster != "" && cluster != query.Cluster {
-			continue
-		}
-		held, err := s.store.RequestExtent(ctx, cluster, model.Interval{To: period.To})
-		if err != nil {
-			return findings, err
-		}
-		if held.To <= period.From {
-			continue
-		}
-		whole := look{cluster: cluster, window: model.Interval{From: max(held.From, period.From), To: held.To}, earliest: held.From, bill: query.Bill}
-		if query.Window > 0 {
-			whole.window.From = max(whole.window.From, held.To-query.Window)
-		}
-		rows, shortened, err := s.findIn(ctx, whole, query.Requests)
-		if err != nil {
-			return findings, err
-		}
-		findings.Rows, findings.Shortened = append(findings.Rows, rows...), findings.Shortened || shortened
-		findings.Windows = append(findings.Windows, model.Extent{Cluster: cluster, Interval: whole.window})
+	if query.Cluster != "" {
+		clusters = slices.DeleteFunc(clusters, func(cluster string) bool { return cluster != query.Cluster })
+	}
+	parts := make([]model.Findings, len(clusters))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(clustersJudgedAtOnce)
+	for i, cluster := range clusters {
+		group.Go(func() (err error) {
+			parts[i], err = s.findingsOf(ctx, cluster, query)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return findings, err
+	}
+	for _, part := range parts {
+		findings.Rows, findings.Windows = append(findings.Rows, part.Rows...), append(findings.Windows, part.Windows...)
+		findings.Shortened = findings.Shortened || part.Shortened
 	}
 	advise.RankFindings(findings.Rows)
+	if rows := findings.Rows; len(rows) > 0 && !slices.ContainsFunc(rows, func(f model.Finding) bool { return f.Currency.Code() != rows[0].Currency.Code() }) {
+		findings.Currency = rows[0].Currency
+	}
 	return findings, nil
+}
+
+func (s *Service) findingsOf(ctx context.Context, cluster string, query model.FindingsQuery) (found model.Findings, err error) {
+	held, err := s.store.RequestExtent(ctx, cluster, model.Interval{To: cmp.Or(query.Period.To, model.LatestTime)})
+	if err != nil || held.To <= query.Period.From {
+		return found, err
+	}
+	period := model.Interval{From: max(held.From, query.Period.From), To: held.To}
+	whole := look{cluster: cluster, window: period, earliest: held.From, bill: query.Bill}
+	if query.Window > 0 {
+		whole.window.From = max(period.From, held.To-query.Window)
+	}
+	if query.Reach > 0 {
+		from, err := s.reachBack(ctx, cluster, period, whole.window, query.Reach)
+		if err != nil {
+			return found, err
+		}
+		if whole.window.From = max(period.From, min(whole.window.From, from)); from == 0 {
+			query.Requests = 0
+		}
+	}
+	found.Rows, found.Shortened, err = s.findIn(ctx, whole, query.Requests)
+	found.Shortened = found.Shortened || query.Reach > 0 && whole.window != period
+	found.Windows = []model.Extent{{Cluster: cluster, Interval: whole.window}}
+	return found, err
+}
+
+// reachBack returns the time from which a period holds so many requests, or zero. In a busy cluster, its newest part tells.
+func (s *Service) reachBack(ctx context.Context, cluster string, period, newest model.Interval, requests int64) (model.Micros, error) {
+	from, err := s.store.StartOfNewest(ctx, cluster, newest, requests)
+	if err != nil || from != 0 || newest == period {
+		return from, err
+	}
+	return s.store.StartOfNewest(ctx, cluster, period, requests)
 }
 
 // findIn is quick about a window of more than the given requests, unless that is zero. Most callers do all day what they

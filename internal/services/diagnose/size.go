@@ -5,108 +5,176 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/rules/advise"
 )
 
-const usualSizePeriod = 7 * model.Day
+const (
+	usualSizePeriod = 7 * model.Day
+	daysSizedAtOnce = 4
+	countsPerDay    = 200
+)
 
 // Size recommends resources from a period's peaks. A period without a start is the last week that has data.
+// Each day is measured by itself, so no period needs less than a day within it.
 func (s *Service) Size(ctx context.Context, cluster string, period model.Interval, plan model.SizePlan) (model.Size, error) {
-	scraped, err := s.scrapedPart(ctx, cluster, period, usualSizePeriod)
+	zone, err := s.config().Location()
 	if err != nil {
 		return model.Size{}, err
 	}
-	evidence, err := s.scrapedEvidence(ctx, cluster, scraped)
+	period.To = cmp.Or(period.To, model.LatestTime)
+	scraped, err := s.store.ScrapedSpan(ctx, cluster, "", period)
 	if err != nil {
 		return model.Size{}, err
+	}
+	if period.From == 0 {
+		scraped.From = max(scraped.From, scraped.To-usualSizePeriod)
 	}
 	held, err := s.store.HeldByHour(ctx, cluster)
 	if err != nil {
 		return model.Size{}, err
 	}
-	logged, busiestHour := loggedPart(held, period)
+	logged := loggedPart(held, period)
 	observed := cmp.Or(scraped, logged)
 	if observed.To == 0 {
-		return advise.Size(evidence, plan), nil
+		return advise.Size(advise.SizeEvidence{}, plan), nil
 	}
-	inventory, err := s.store.LatestInventory(ctx, cluster, model.Interval{From: observed.From - model.Day, To: observed.To + model.Hour})
-	if err != nil {
+	var evidence, fromScrapes advise.SizeEvidence
+	var counted, fromLog []model.SizeFigure
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		fromScrapes, err = s.scrapedEvidence(ctx, cluster, localDays(scraped, zone))
+		return err
+	})
+	group.Go(func() (err error) {
+		counted, err = s.inventoryFigures(ctx, cluster, scraped, logged)
+		return err
+	})
+	if logged.To != 0 {
+		group.Go(func() (err error) {
+			fromLog, err = s.loggedFigures(ctx, cluster, busiestHours(held, localDays(logged, zone)))
+			return err
+		})
+		group.Go(func() (err error) {
+			evidence.Metered, err = s.meteredTime(ctx, cluster, logged, held)
+			return err
+		})
+		group.Go(func() (err error) {
+			evidence.ByTeam, err = s.usageByTeam(ctx, cluster, logged)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
 		return model.Size{}, err
 	}
-	if inventory != nil {
-		objects := map[string]int64{}
-		for _, count := range inventory.Counts {
-			objects[model.GroupResource(count.Group, count.Resource)] += count.Objects
-		}
-		evidence.Figures = append(evidence.Figures, advise.CountFigures(objects, model.FromInventory)...)
-	}
-	if logged.To != 0 {
-		if evidence.Metered, err = s.meteredTime(ctx, cluster, logged, held); err != nil {
-			return model.Size{}, err
-		}
-		if err := s.addLoggedEvidence(ctx, cluster, logged, busiestHour, &evidence); err != nil {
-			return model.Size{}, err
-		}
-	}
+	evidence.Then(fromScrapes)
+	evidence.Figures = slices.Concat(evidence.Figures, counted, fromLog)
 	size := advise.Size(evidence, plan)
 	size.Cluster, size.From, size.To = cluster, observed.From.Time(), observed.To.Time()
 	return size, nil
 }
 
-func (s *Service) scrapedEvidence(ctx context.Context, cluster string, scraped model.Interval) (advise.SizeEvidence, error) {
-	if scraped.To == 0 {
-		return advise.SizeEvidence{}, nil
+// localDays cuts a period at each midnight.
+func localDays(period model.Interval, zone *time.Location) (days []model.Interval) {
+	for period.From < period.To {
+		end := min(period.To, model.DateOf(period.From, zone).Interval(zone).To)
+		days, period.From = append(days, model.Interval{From: period.From, To: end}), end
 	}
-	vitals, err := s.vitals(ctx, cluster, scraped, advise.SizeStep(scraped))
+	return days
+}
+
+func (s *Service) scrapedEvidence(ctx context.Context, cluster string, days []model.Interval) (all advise.SizeEvidence, err error) {
+	each := make([]advise.SizeEvidence, len(days))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(daysSizedAtOnce)
+	for i, day := range days {
+		group.Go(func() (err error) {
+			each[i], err = s.scrapedDay(ctx, cluster, day)
+			return err
+		})
+	}
+	err = group.Wait()
+	for _, day := range each {
+		all.Then(day)
+	}
+	return all, err
+}
+
+func (s *Service) scrapedDay(ctx context.Context, cluster string, day model.Interval) (evidence advise.SizeEvidence, err error) {
+	scraped, err := s.store.ScrapedSpan(ctx, cluster, "", day)
+	if err != nil || scraped.To == 0 {
+		return evidence, err
+	}
+	vitals, err := s.vitals(ctx, cluster, scraped, advise.SizeStep)
 	if err != nil {
-		return advise.SizeEvidence{}, err
+		return evidence, err
 	}
-	evidence := vitals.SizeEvidence(&s.config().Health, scraped)
-	const countsPerPeriod = 500
-	objects, err := s.store.PeakObjects(ctx, cluster, scraped, max(model.Second, (scraped.To-scraped.From)/countsPerPeriod))
+	evidence = vitals.SizeEvidence(&s.config().Health, scraped)
+	objects, err := s.store.PeakObjects(ctx, cluster, scraped, max(model.Second, (scraped.To-scraped.From)/countsPerDay))
 	evidence.Figures = append(evidence.Figures, advise.CountFigures(objects, model.FromMetrics)...)
 	return evidence, err
 }
 
+// inventoryFigures takes the inventories from a day before the first observation until an hour after the last.
+func (s *Service) inventoryFigures(ctx context.Context, cluster string, scraped, logged model.Interval) ([]model.SizeFigure, error) {
+	first := min(cmp.Or(scraped.From, logged.From), cmp.Or(logged.From, scraped.From))
+	objects, err := s.store.PeakInventory(ctx, cluster, model.Interval{From: first - model.Day, To: max(scraped.To, logged.To) + model.Hour})
+	return advise.CountFigures(objects, model.FromInventory), err
+}
+
 // loggedPart narrows a period to the hours that hold requests, or to zero.
-func loggedPart(held map[model.Micros]int64, period model.Interval) (logged, busiestHour model.Interval) {
-	period.To = cmp.Or(period.To, model.LatestTime)
+func loggedPart(held map[model.Micros]int64, period model.Interval) model.Interval {
 	hours := slices.DeleteFunc(slices.Sorted(maps.Keys(held)), func(hour model.Micros) bool {
 		return hour+model.Hour <= period.From || hour >= period.To
 	})
 	if len(hours) == 0 {
-		return logged, busiestHour
+		return model.Interval{}
 	}
 	end := min(period.To, hours[len(hours)-1]+model.Hour)
 	if period.From == 0 {
 		hours = slices.DeleteFunc(hours, func(hour model.Micros) bool { return hour < end-usualSizePeriod })
 	}
-	busiest := slices.MaxFunc(hours, func(a, b model.Micros) int { return cmp.Compare(held[a], held[b]) })
-	return model.Interval{From: max(period.From, hours[0]), To: end},
-		model.Interval{From: max(period.From, busiest), To: min(end, busiest+model.Hour)}
+	return model.Interval{From: max(period.From, hours[0]), To: end}
 }
 
-func (s *Service) addLoggedEvidence(ctx context.Context, cluster string, logged, busiestHour model.Interval, evidence *advise.SizeEvidence) error {
-	peaks, err := s.store.LoggedPeaks(ctx, cluster, busiestHour)
-	if err != nil {
-		return err
+// busiestHours has one for each day that holds requests.
+func busiestHours(held map[model.Micros]int64, days []model.Interval) (hours []model.Interval) {
+	for _, day := range days {
+		busiest := day.From.Floor(model.Hour)
+		for hour := busiest; hour < day.To; hour += model.Hour {
+			if held[hour] > held[busiest] {
+				busiest = hour
+			}
+		}
+		if held[busiest] > 0 {
+			hours = append(hours, model.Interval{From: max(day.From, busiest), To: min(day.To, busiest+model.Hour)})
+		}
 	}
-	objects, err := s.store.LoggedObjects(ctx, cluster, busiestHour)
+	return hours
+}
+
+func (s *Service) loggedFigures(ctx context.Context, cluster string, hours []model.Interval) ([]model.SizeFigure, error) {
+	peaks, err := s.store.LoggedPeaks(ctx, cluster, hours...)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	evidence.Figures = slices.Concat(evidence.Figures,
-		advise.SizeFigures(peaks, model.FromAuditLog), advise.CountFigures(objects, model.FromAuditLog))
+	objects, err := s.store.LoggedObjects(ctx, cluster, hours...)
+	return append(advise.SizeFigures(peaks, model.FromAuditLog), advise.CountFigures(objects, model.FromAuditLog)...), err
+}
+
+func (s *Service) usageByTeam(ctx context.Context, cluster string, period model.Interval) (map[string]model.Quantities, error) {
 	report, err := s.reports.Report(ctx, model.ReportQuery{
-		Period: logged, By: []model.Dimension{model.DimTeam}, Filter: model.Filter{model.DimCluster: {cluster}},
+		Period: period, By: []model.Dimension{model.DimTeam}, Filter: model.Filter{model.DimCluster: {cluster}},
 	})
-	evidence.ByTeam = map[string]model.Quantities{}
+	byTeam := map[string]model.Quantities{}
 	for _, row := range report.Rows {
-		evidence.ByTeam[row.Values[0]] = row.Quantities
+		byTeam[row.Values[0]] = row.Quantities
 	}
-	return err
+	return byTeam, err
 }
 
 // meteredTime runs from the first request of the usage that a report on logged shows to the last, less the hours without any.

@@ -1,12 +1,14 @@
 package report_test
 
 import (
+	"math"
 	"testing"
 
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/services/report"
 	"github.com/kubetoll/kubetoll/internal/services/servicetest"
 	"github.com/kubetoll/kubetoll/internal/testbed/script"
+	"github.com/shopspring/decimal"
 )
 
 // allPages follows a list of requests to its end.
@@ -20,7 +22,7 @@ func allPages(r *servicetest.Rig, filter model.Filter) (requests []report.Cluste
 		if page.Older == 0 {
 			return requests
 		}
-		query.Period.To = page.Older
+		query.Before = page.Older
 	}
 }
 
@@ -57,6 +59,31 @@ func TestPagesOfRequestsHoldExactlyWhatATeamWasCharged(t *testing.T) {
 		}
 		if len(requests) != want || len(distinct) != want {
 			t.Errorf("team %s sees %d requests, %d of them distinct, want %d", team, len(requests), len(distinct), want)
+		}
+	}
+}
+
+func TestSparseRequestsFillOnePageAndAddUpToTheirRow(t *testing.T) {
+	t.Parallel()
+	w := script.NewWorkload(1, 16*model.Day)
+	w.Between(0, 15*model.Day, 30*model.Hour, script.Request(script.AccountOf("web", "app"), "get", "pods", "web/cart"))
+	r := servicetest.Settled(t, w.Requests)
+	r.Config.Set(servicetest.CentConfig(func(c *model.Config) {
+		c.Owners.Rules = []model.OwnerRule{{Namespace: "web", Split: map[string]decimal.Decimal{"most": decimal.New(75, 0), "rest": decimal.New(25, 0)}}}
+	}))
+	page, err := r.Reports.Requests(t.Context(), report.RequestQuery{
+		Period: model.Interval{From: script.Start, To: script.Start + 30*model.Day}, Limit: 20,
+		Filter: model.Filter{
+			model.DimTeam: {"most"}, model.DimNamespace: {"web"}, model.DimComponent: {"app"}, model.DimVerb: {"get"}, model.DimResource: {"pods"},
+		},
+	})
+	r.Must(err)
+	if len(page.Requests) != 12 || page.Count != 12 || page.Older != 0 {
+		t.Fatalf("the page has %d of %d requests, and goes on before %d", len(page.Requests), page.Count, page.Older)
+	}
+	for _, request := range page.Requests {
+		if request.Share != 0.75 || math.Abs(request.Cost-0.0075) > 1e-9 || request.Bytes == 0 || request.CPUMicros == 0 {
+			t.Errorf("a request has the share %v, cost %v, %d bytes and %d µs", request.Share, request.Cost, request.Bytes, request.CPUMicros)
 		}
 	}
 }
