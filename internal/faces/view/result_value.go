@@ -1,6 +1,7 @@
 package view
 
 import (
+	"encoding/json"
 	"fmt"
 	"math"
 	"math/big"
@@ -49,6 +50,8 @@ func describeValue(value any, isDate bool) sqlValue {
 	switch v := value.(type) {
 	case string:
 		return sqlValue{textValue, v}
+	case json.RawMessage:
+		return sqlValue{jsonValue, string(v)}
 	case decimal.Decimal:
 		return sqlValue{quotedNumber, v.String()}
 	case big.Int:
