@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubetoll/kubetoll/internal/ground/config"
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/rules/billing"
 )
 
 const (
@@ -100,7 +101,7 @@ func (c *Checkup) sizes() model.Check {
 	percent := func(bytes int64) float64 { return 100 * float64(bytes) / float64(max(1, evidence.Total())) }
 	detail := fmt.Sprintf("%.0f%% measured, %.0f%% calibrated, %.0f%% modelled", percent(evidence.Measured), percent(evidence.Calibrated), percent(evidence.Modelled))
 	if evidence.Rough() {
-		return warned("response sizes", detail, "Give the cluster a kubeconfig in the configuration, or import --metrics or --traces. Modelled sizes make the split rough.")
+		return warned("response sizes", detail, "Modelled sizes make the split rough. "+billing.SizeAdvice(evidence))
 	}
 	return passed("response sizes", detail)
 }

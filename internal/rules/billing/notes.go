@@ -14,16 +14,19 @@ import (
 // Notes says what a reader should know about the months behind some figures, a sentence or two for each matter.
 // The notes describe whole clusters.
 func Notes(months []model.ReportMonth) []string {
-	var evidence model.ByteEvidence
+	return append(monthNotes(months), evidenceNotes(evidenceOf(months), months)...)
+}
+
+func evidenceOf(months []model.ReportMonth) (evidence model.ByteEvidence) {
 	for i := range months {
 		evidence.Add(months[i].Evidence)
 	}
-	return append(monthNotes(months), evidenceNotes(evidence)...)
+	return evidence
 }
 
 // ExplanationNotes is Notes for an explanation, whose subject has its own mix of evidence.
 func ExplanationNotes(e *model.Explanation) []string {
-	notes := append(monthNotes(e.Months), evidenceNotes(e.Evidence)...)
+	notes := append(monthNotes(e.Months), evidenceNotes(e.Evidence, e.Months)...)
 	for _, warning := range e.CPU.Fit.Warnings {
 		notes = append(notes, warning+".")
 	}
@@ -70,13 +73,27 @@ func monthNotes(months []model.ReportMonth) []string {
 	return notes
 }
 
-func evidenceNotes(evidence model.ByteEvidence) []string {
+func evidenceNotes(evidence model.ByteEvidence, months []model.ReportMonth) []string {
 	if !evidence.Rough() {
 		return nil
 	}
-	return []string{fmt.Sprintf("%.0f%% of response bytes are modelled, so the split is rough. Add the apiserver's metrics "+
-		"(import --metrics, or the cluster's kubeconfig in the configuration) or its traces (import --traces).",
-		100*float64(evidence.Modelled)/float64(evidence.Total()))}
+	return []string{fmt.Sprintf("%.0f%% of response bytes are modelled, so the split is rough. %s",
+		100*float64(evidence.Modelled)/float64(evidence.Total()), SizeAdvice(evidenceOf(months)))}
+}
+
+// SizeAdvice says what would make response sizes better known, and asks for nothing that the clusters already have.
+func SizeAdvice(clusters model.ByteEvidence) string {
+	const uncovered = "The metrics do not cover them: they size neither writes nor watches on custom resources, and nothing outside the scraped time. "
+	const metrics = "Add two or more scrapes of the apiserver's metrics that span this time (import --metrics, or the cluster's kubeconfig in the configuration)"
+	switch {
+	case clusters.Calibrated > 0 && clusters.Measured > 0:
+		return uncovered + "The traces miss them too: sample more requests."
+	case clusters.Calibrated > 0:
+		return uncovered + "Traces measure any response (import --traces)."
+	case clusters.Measured > 0:
+		return "The traces miss them. " + metrics + ", or sample more requests."
+	}
+	return metrics + ", or its traces (import --traces)."
 }
 
 func nameMonths(months []model.ReportMonth) string {

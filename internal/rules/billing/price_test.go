@@ -192,6 +192,21 @@ func TestARunningMonthIsForecast(t *testing.T) {
 	}
 }
 
+func TestAnExplanationAsksForNoEvidenceThatTheClusterHas(t *testing.T) {
+	for cluster, want := range map[model.ByteEvidence]string{
+		{Modelled: 9}: "--metrics --traces", {Calibrated: 90, Modelled: 9}: "--traces", {Measured: 90, Modelled: 9}: "--metrics", {Measured: 1, Calibrated: 90, Modelled: 9}: "",
+	} {
+		e := model.Explanation{Evidence: model.ByteEvidence{Modelled: 9}}
+		e.Months = []model.ReportMonth{{PricedMonth: model.PricedMonth{Evidence: cluster}}}
+		notes := strings.Join(ExplanationNotes(&e), " ")
+		for _, flag := range []string{"--metrics", "--traces"} {
+			if !strings.Contains(notes, "100% of response bytes") || strings.Contains(notes, flag) != strings.Contains(want, flag) {
+				t.Errorf("with %+v: %s", cluster, notes)
+			}
+		}
+	}
+}
+
 func TestNotesNameWhatTheLogCannotSupport(t *testing.T) {
 	write := requests("2026-11-02 10:00", "web", 1)
 	write.Verb, write.Evidence, write.Bytes = "create", model.Modelled, 10
