@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubetoll/kubetoll/ingest/logfile"
 	"github.com/kubetoll/kubetoll/internal/faces/query"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/services"
@@ -92,14 +91,14 @@ func (c *importCommand) run(command *cobra.Command, paths []string) error {
 		if err := c.readBackfillPeriod(c.out.Zone); err != nil {
 			return err
 		}
-		imported, err := c.importLogs(ctx, svc, inputs.Logs)
+		imported, err := c.importLogs(ctx, svc, inputs)
 		if err != nil {
 			return err
 		}
 		// What was read counts even if something else failed.
 		var failure error
 		clusters, explicit := intake.ClustersOf(imported.Clusters), c.cluster != ""
-		if len(inputs.Dumps) > 0 || c.evidence.Given() || len(clusters) == 0 {
+		if inputs.HoldsDumps() || c.inventoryAt != "" || c.evidence.Given() || len(clusters) == 0 {
 			if failure = c.chooseOneOf(svc, clusters); failure == nil {
 				failure = errors.Join(c.importDumps(ctx, svc, inputs, imported.Period),
 					svc.Writer.ImportEvidence(ctx, c.cluster, c.evidence, imported.Period, c.out))
@@ -115,7 +114,7 @@ func (c *importCommand) run(command *cobra.Command, paths []string) error {
 			return errors.Join(failure, err)
 		}
 		failure = errors.Join(failure, svc.Usage.RollUp(ctx))
-		if len(inputs.Logs) > 0 || len(paths) > 0 && len(inputs.Dumps) == 0 {
+		if len(paths) > 0 && !inputs.OnlyDumps(&imported) {
 			stored := make([]int64, len(clusters))
 			for i, cluster := range clusters {
 				stored[i], err = svc.Store.LoggedRequests(ctx, cluster, imported.Period)
@@ -149,9 +148,9 @@ func (a *app) warnOfUnconfigured(svc *services.Set, clusters ...string) {
 	}
 }
 
-func (c *importCommand) importLogs(ctx context.Context, svc *services.Set, sources []logfile.Source) (intake.Imported, error) {
+func (c *importCommand) importLogs(ctx context.Context, svc *services.Set, inputs *intake.Inputs) (intake.Imported, error) {
 	var total int64
-	for _, source := range sources {
+	for _, source := range inputs.Logs {
 		if total += source.Size; source.Size < 0 {
 			total = -1
 			break
@@ -159,7 +158,7 @@ func (c *importCommand) importLogs(ctx context.Context, svc *services.Set, sourc
 	}
 	add, finish := c.out.Progress("Reading", total, true)
 	defer finish()
-	imported, err := svc.Writer.ImportLogs(ctx, c.cluster, sources, add)
+	imported, err := svc.Writer.ImportInputs(ctx, c.cluster, inputs, add)
 	if err != nil {
 		return imported, fmt.Errorf("the import stopped, and can safely be run again: %w", err)
 	}

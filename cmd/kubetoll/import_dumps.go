@@ -12,12 +12,15 @@ import (
 	"github.com/kubetoll/kubetoll/internal/services/intake"
 )
 
-const needsInventoryTime = "a dump does not say when it was taken: give --inventory-at, or import it together with the logs that it starts"
+const (
+	needsInventoryTime = "a dump does not say when it was taken: give --inventory-at, or import it together with the logs that it starts"
+	noDump             = "--inventory-at: no input is the output of kubectl get -o json"
+)
 
 func (c *importCommand) checkDumps(inputs *intake.Inputs) error {
 	switch {
-	case c.inventoryAt != "" && len(inputs.Dumps) == 0:
-		return model.Mistakef("--inventory-at: no input is the output of kubectl get -o json")
+	case c.inventoryAt != "" && !inputs.MayHoldDumps():
+		return model.Mistakef(noDump)
 	case c.inventoryAt == "" && len(inputs.Dumps) > 0 && len(inputs.Logs) == 0:
 		return model.Mistakef(needsInventoryTime)
 	}
@@ -27,7 +30,10 @@ func (c *importCommand) checkDumps(inputs *intake.Inputs) error {
 
 // importDumps takes the time of the requests just imported, or zero.
 func (c *importCommand) importDumps(ctx context.Context, svc *services.Set, inputs *intake.Inputs, logged model.Interval) error {
-	if len(inputs.Dumps) == 0 {
+	if !inputs.HoldsDumps() {
+		if c.inventoryAt != "" {
+			return errors.New(noDump)
+		}
 		return nil
 	}
 	at, err := query.Bound("--inventory-at", c.inventoryAt, c.out.Zone)

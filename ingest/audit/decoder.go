@@ -110,6 +110,9 @@ func (d *Decoder) convert(request *model.Request, loggedAt model.Micros) (counts
 	if len(e.verb) == 0 {
 		return false, errors.New("the event has no verb")
 	}
+	if e.mayBeFlattened && !e.hasUser {
+		return false, errors.New("the event's fields are flattened")
+	}
 	// The caller's place in its cache is fetched while the rest is decoded.
 	caller, callerCost := d.callerPrint()
 	d.callers.Prefetch(caller)

@@ -21,6 +21,8 @@ type event struct {
 	waited                         time.Duration
 	code                           uint16
 	hasUser, deprecated, truncated bool
+	// mayBeFlattened is set by a field such as user.username.
+	mayBeFlattened bool
 }
 
 type identity struct {
@@ -36,7 +38,7 @@ func (e *event) dropped() bool { return string(e.stage) == "RequestReceived" }
 func (e *event) scan(c *jsonscan.Cursor) {
 	*e = event{}
 	for more := e.scanUsual(c); more; more = c.NextMember() {
-		switch string(c.Key()) {
+		switch key := c.Key(); string(key) {
 		case "auditID":
 			e.id = c.Text()
 		case "stage":
@@ -72,6 +74,7 @@ func (e *event) scan(c *jsonscan.Cursor) {
 		case "annotations":
 			e.scanAnnotations(c)
 		default:
+			e.mayBeFlattened = e.mayBeFlattened || bytes.HasPrefix(key, []byte("user")) || bytes.HasPrefix(key, []byte("responseStatus"))
 			c.Skip()
 		}
 	}

@@ -1,10 +1,6 @@
 package logfile
 
 import (
-	"errors"
-	"fmt"
-	"time"
-
 	"github.com/kubetoll/kubetoll/ingest/internal/jsonscan"
 )
 
@@ -30,46 +26,6 @@ func azureRecord() shape {
 }
 
 func resourceIDOf(r record) []byte { return textOf(r.get("resourceId", "_ResourceId")) }
-
-// aksAuditRow is a row of the tables AKSAudit and AKSAuditAdmin, whose columns replace the event.
-func aksAuditRow() shape {
-	return shape{
-		name: "AKSAudit table", read: readAKSAudit, origin: resourceIDOf,
-		matches: func(r record) bool { return r.has("AuditId") && r.has("Stage", "RequestReceivedTime", "RequestUri") },
-	}
-}
-
-func readAKSAudit(p *Parser, r record, s scope) {
-	var event builder
-	event.set("auditID", r.get("AuditId")).set("stage", r.get("Stage")).set("verb", r.get("Verb")).
-		set("requestURI", r.get("RequestUri")).set("userAgent", r.get("UserAgent")).
-		setObject("user", r.get("User")).
-		setObject("objectRef", r.get("ObjectRef")).setObject("responseStatus", r.get("ResponseStatus")).
-		setObject("requestObject", r.get("RequestObject")).setObject("responseObject", r.get("ResponseObject")).
-		setObject("annotations", r.get("Annotations"))
-	for _, column := range [...]struct{ name, field string }{
-		{"RequestReceivedTime", "requestReceivedTimestamp"}, {"StageReceivedTime", "stageTimestamp"},
-	} {
-		if r.has(column.name + " [Local Time]") {
-			p.reject(event.object(), s, fmt.Errorf("%s is in an unknown time zone; set the portal's display time to UTC and export again", column.name))
-			return
-		}
-		if cell := r.get(column.name); cell != nil {
-			t, err := parseTime(string(textOf(cell)))
-			if err != nil {
-				p.reject(event.object(), s, fmt.Errorf("%s %w", column.name, err))
-				return
-			}
-			event.setText(column.field, t.Format(time.RFC3339Nano))
-		}
-	}
-	// Without its user a request would be charged to nobody, in silence.
-	if user := embedded(r.get("User")); !hasPrefix(user, "{") || !isWhole(user) {
-		p.reject(event.object(), s, errors.New("the column User is missing or holds no JSON object"))
-		return
-	}
-	p.converted(&event, s)
-}
 
 // logAnalyticsTable is a result of the Log Analytics query API, whose rows are arrays.
 func logAnalyticsTable() shape {

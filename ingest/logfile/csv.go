@@ -5,68 +5,92 @@ import (
 	"encoding/csv"
 	"errors"
 	"io"
-	"slices"
+	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/kubetoll/kubetoll/ingest/audit"
 )
 
-// maxTitleLines is how many lines may stand above a table's header.
-const maxTitleLines = 20
+const (
+	// maxTitleLines is how many lines may stand above a table's header.
+	maxTitleLines = 20
+	// maxColumns is a spreadsheet's.
+	maxColumns = 16384
+)
 
 // table is the layout of a CSV or TSV file.
 type table struct {
-	comma rune
-	// columns is nil if there is no header.
-	columns []string
-	// The rows start after so many bytes and lines.
+	comma     rune
+	hasHeader bool
+	// The header, or else the rows, start after so many bytes and lines.
 	skipBytes, skipLines int
 }
 
-// sniffTable looks for a header with a column that holds events, or else for an event with doubled quotes.
+var (
+	// quotedJSON is the start of a cell that holds an object, which may be indented.
+	quotedJSON = regexp.MustCompile(`(^|[,;\t|]) *"\{\s*(""|$)`)
+	// headerLine has words where a row would have a time, an ID or JSON.
+	headerLine = regexp.MustCompile(`^[\s",;|]*[\pL@_]([^\d{:]|\d{1,2}(\D|$)|\{\})*$`)
+)
+
+// sniffTable looks for a header with columns that hold events, or else for an event with doubled quotes.
 func sniffTable(head []byte) (t table, ok bool) {
-	for line := range bytes.Lines(head) {
-		t.skipBytes, t.skipLines = t.skipBytes+len(line), t.skipLines+1
-		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte(byteOrderMark)))
-		if at := bytes.Index(line, []byte(`"{""`)); at >= 0 && !startsJSON(line) {
-			t = table{comma: ','}
-			if before := bytes.TrimRight(line[:at], " "); len(before) > 0 && strings.ContainsRune(";\t|", rune(before[len(before)-1])) {
-				t.comma = rune(before[len(before)-1])
-			}
-			return t, true
-		}
-		if t.skipLines > maxTitleLines || bytes.IndexByte(line, '{') >= 0 || hasPrefix(line, "[") {
+	// aboveEvent is where the table starts if an event turns up.
+	var aboveEvent table
+	for whole := range bytes.Lines(head) {
+		line := bytes.TrimSpace(bytes.TrimPrefix(whole, []byte(byteOrderMark)))
+		if startsJSON(line) || hasPrefix(line, "[") || t.skipLines >= maxTitleLines {
 			break
 		}
-		if t.comma, t.columns = sniffHeader(line); t.columns != nil {
+		if m := quotedJSON.FindSubmatch(line); m != nil {
+			aboveEvent.comma, _ = utf8.DecodeRuneInString(string(m[1]) + ",")
+			return aboveEvent, true
+		}
+		if bytes.Count(line, []byte("{")) > bytes.Count(line, []byte("{}")) { // Splunk ends a list's name in {}.
+			break
+		}
+		if t.hasHeader = true; headerLine.Match(line) {
+			aboveEvent = t
+		}
+		if t.comma = sniffHeader(line); t.comma != 0 {
 			return t, true
 		}
+		t.skipBytes, t.skipLines = t.skipBytes+len(whole), t.skipLines+1
 	}
 	return table{}, false
 }
 
-func sniffHeader(line []byte) (comma rune, columns []string) {
+// sniffHeader returns the separator of a header whose columns hold events, or zero.
+func sniffHeader(line []byte) (comma rune) {
+	most := 0
 	for _, candidate := range ",;\t|" {
 		names, _ := newCSVReader(bytes.NewReader(line), candidate).Read() // No names, no header.
-		for i := range names {
-			names[i] = columnName(names[i])
-		}
-		holdsEvents := slices.ContainsFunc(names, func(name string) bool {
-			return field{key: []byte(name)}.isAny("@message", "message", "log", "log_s", "line", "_raw", "AuditId", "protoPayload.methodName")
-		})
-		if holdsEvents && len(names) > len(columns) {
-			comma, columns = candidate, names
+		holdsEvents := headerRecord(names).has("@message", "message", "log", "log_s", "line", "_raw", "event.original") || spreadsEvents(names)
+		if holdsEvents && len(names) > most {
+			comma, most = candidate, len(names)
 		}
 	}
-	return comma, columns
+	return comma
+}
+
+// spreadsEvents reports whether a header's columns are the fields of an event, or of GKE's entry.
+func spreadsEvents(names []string) bool {
+	columns := headerRecord(names)
+	_, hasID := columns.prefixOf("auditID")
+	return len(names) > 1 && (hasID || gkeColumns(columns) != nil)
+}
+
+func headerRecord(names []string) (columns record) {
+	for _, name := range names {
+		columns = append(columns, field{[]byte(columnName(name)), []byte("0")})
+	}
+	return columns
 }
 
 // columnName drops the Azure portal's note on a time column, and the spaces that a spreadsheet's user adds.
 func columnName(name string) string {
-	name = strings.TrimSuffix(strings.TrimSpace(name[:min(len(name), 256)]), " [UTC]")
-	if strings.HasSuffix(name, " [Local Time]") {
-		return name
-	}
+	name = strings.TrimSuffix(strings.Trim(name[:min(len(name), 256)], byteOrderMark+" \t\""), " [UTC]")
 	return strings.ReplaceAll(name, " ", "")
 }
 
@@ -90,13 +114,20 @@ func (p *Parser) table(text io.Reader, t table, s scope) error {
 		p.file.line = func() int { return line }
 	}
 	s.depth++
+	var columns []string
 	for p.err == nil {
 		limited.used = 0
 		cells, err := reader.Read()
-		if p.stop(limited.refused); len(cells) > 0 {
+		if p.stop(limited.refused); t.hasHeader && columns == nil {
+			for _, name := range cells[:min(len(cells), maxColumns)] {
+				columns = append(columns, columnName(name))
+			}
+			// A column of lines may hold those of other logs too.
+			s.mixed = s.mixed || !spreadsEvents(columns)
+		} else if len(cells) > 0 {
 			line, _ = reader.FieldPos(0)
 			line += t.skipLines
-			p.row(t.columns, cells, s)
+			p.row(columns, cells, s)
 		}
 		if errors.Is(err, io.EOF) {
 			break
@@ -109,22 +140,28 @@ func (p *Parser) table(text io.Reader, t table, s scope) error {
 
 func (p *Parser) row(columns, cells []string, s scope) {
 	var row builder
-	for i, cell := range cells[:min(len(cells), maxFields)] {
+	// Exports that were joined repeat their header.
+	isHeader := true
+	for i, cell := range cells[:min(len(cells), maxColumns)] {
 		name := "column"
 		if i < len(columns) {
 			name = columns[i]
 		} else if i == 0 && fits([]byte(cell), "dddd-dd-dd") {
 			name = "timestamp"
 		}
-		// Exports that were joined repeat their header.
-		if cell = strings.TrimSpace(cell); len(cell) > len(name)+len(" [Local Time]") || columnName(cell) != name {
+		// Kibana fills the columns of other records with a dash.
+		if cell = strings.TrimSpace(cell); cell != "" && cell != "-" {
+			isHeader = isHeader && columnName(cell) == name
 			row.setText(name, cell)
 		}
 	}
-	if len(row.text) == 0 {
+	if isHeader {
 		return
 	}
-	p.unit(row.object(), s)
+	// Columns with an event's own names could pass for a sound event, whatever a spreadsheet has done to them.
+	if text := row.object(); !p.reshapedEvent(recordOf(text), s) {
+		p.unit(text, s)
+	}
 }
 
 // rowLimit fails once a row is longer than any event.

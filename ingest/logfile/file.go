@@ -1,6 +1,7 @@
 package logfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -24,6 +25,8 @@ type file struct {
 	// line gives the number of the line being read.
 	line   func() int
 	pieces pieces
+	// head is the text's start.
+	head []byte
 	// isLog is set by the first sign that this is an audit log.
 	isLog bool
 	// Lines that belong to no log are rejects in an audit log, and nothing in any other file.
@@ -60,13 +63,13 @@ func (p *Parser) openFile(name string, line func() int) {
 func (p *Parser) closeFile() error {
 	f := p.file
 	if !f.isLog {
-		switch {
-		case f.looksLike != "":
-			return fmt.Errorf("%w: it looks like %s", ErrNotAuditLog, f.looksLike)
-		case f.strayCount+f.unrelated == 0 && f.damage == nil:
+		if f.strayCount+f.unrelated == 0 && f.damage == nil {
 			return errEmpty
 		}
-		return fmt.Errorf("%w: it holds no audit event", ErrNotAuditLog)
+		if kind := cmp.Or(f.looksLike, identify(f.head)); kind != "" {
+			return fmt.Errorf("%w: it looks like %s", ErrNotAuditLog, kind)
+		}
+		return fmt.Errorf("%w: it holds no audit event%s", ErrNotAuditLog, describeFields(f.head))
 	}
 	p.summary.Files++
 	p.summary.Unrelated += f.unrelated

@@ -1,97 +1,87 @@
 package logfile
 
 import (
-	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
-
-	"github.com/kubetoll/kubetoll/internal/model"
 )
 
 // gkeEntry is a Cloud Logging LogEntry, which replaces the event.
 func gkeEntry() shape {
 	return shape{
 		name: "GKE audit log entries", read: readGKE,
-		matches: func(r record) bool { return r.has("protoPayload", "protoPayload.methodName") },
+		matches: func(r record) bool { return gkeColumns(r) != nil },
 	}
 }
 
-func readGKE(p *Parser, entry record, s scope) {
-	nested := recordOf(entry.get("protoPayload"))
-	payload := func(path string) []byte {
-		if nested != nil {
-			return nested.at(path)
-		}
-		return entry.at("protoPayload." + path)
+// gkeColumns returns an entry's fields as Cloud Logging, BigQuery or a table has them, or nil if the record is none.
+func gkeColumns(r record) record {
+	if r.has("protoPayload") {
+		return r
 	}
-	method := string(textOf(payload("methodName")))
-	if service := payload("serviceName"); string(service) != `"k8s.io"` && (service != nil || !strings.HasPrefix(method, "io.k8s.")) {
+	if prefix, ok := r.prefixOf("protoPayload", "protoPayloadAuditLog", "protoPayloadMethodName", "protoPayloadAuditLogMethodName"); ok {
+		return r.within(prefix)
+	}
+	return nil
+}
+
+func readGKE(p *Parser, r record, s scope) {
+	entry := cellReader{row: gkeColumns(r)}
+	payload := cellReader{row: entry.row.under("protoPayload")}
+	if inBigQuery := payload.row.under("auditLog"); len(inBigQuery) > 0 {
+		payload.row = inBigQuery
+	}
+	method := payload.text("methodName")
+	if service := payload.text("serviceName"); service != "k8s.io" && (service != "" || !strings.HasPrefix(method, "io.k8s.")) {
 		p.unrelated("a Google Cloud audit log of another service than k8s.io")
 		return
 	}
-	s.origin = p.origin(gkeClusterOf(entry))
+	s.origin = p.origin(gkeClusterOf(entry.row))
 
-	id, user := entry.at("operation.id"), payload("authenticationInfo.principalEmail")
-	if id == nil {
-		id = entry.get("insertId")
-	}
-	if user == nil {
-		user = payload("authenticationInfo.principalSubject")
-	}
-	first, last := isTrue(entry.at("operation.first")), isTrue(entry.at("operation.last"))
+	first, last := entry.flag("operation.first"), entry.flag("operation.last")
 	stage := "ResponseComplete"
 	if first && !last {
 		stage = "ResponseStarted"
 	}
 	verb := method[strings.LastIndexByte(method, '.')+1:]
-	code, _ := strconv.Atoi(string(unquote(payload("status.code")))) // No code is success.
+	code := httpCode(payload.code("status.code"), verb, first && !last) // No code is success.
+	user := payload.name("authenticationInfo.principalEmail", "authenticationInfo.principalSubject")
 
 	var event builder
-	event.set("auditID", id).setText("stage", stage).setText("verb", verb).
-		set("user", new(builder).set("username", user).object()).
-		set("userAgent", payload("requestMetadata.callerSuppliedUserAgent")).
-		set("responseStatus", new(builder).set("code", strconv.AppendInt(nil, int64(httpCode(code, verb, first && !last)), 10)).object()).
-		setObject("requestObject", payload("request")).setObject("responseObject", payload("response")).
-		setObject("annotations", entry.get("labels"))
-	if impersonated := payload("authenticationInfo.authoritySelector"); len(textOf(impersonated)) > 0 {
-		event.set("impersonatedUser", new(builder).set("username", impersonated).object())
-	}
-	setGKETarget(&event, method, verb, string(textOf(payload("resourceName"))))
+	event.setText("auditID", entry.name("operation.id", "insertId")).setText("stage", stage).setText("verb", verb).
+		set("user", new(builder).setText("username", user).object()).
+		set("impersonatedUser", new(builder).setText("username", payload.name("authenticationInfo.authoritySelector")).objectIfAny()).
+		setText("userAgent", payload.text("requestMetadata.callerSuppliedUserAgent")).
+		set("responseStatus", new(builder).set("code", strconv.AppendInt(nil, int64(code), 10)).object()).
+		setObject("requestObject", payload.row.at("request", "requestJson")).setObject("responseObject", payload.row.at("response", "responseJson")).
+		set("annotations", entry.labels("labels", annotation))
+	setGKETarget(&event, method, verb, payload.text("resourceName"))
 
-	t, err := parseTime(string(textOf(entry.get("timestamp"))))
-	if err != nil {
-		p.reject(event.object(), s, errors.New("the entry's timestamp "+err.Error()))
-		return
+	// An entry as Google wrote it is whole and exact. A table may have lost columns and digits.
+	fromTable := !r.has("protoPayload")
+	if fromTable && user == "" && code != http.StatusUnauthorized {
+		payload.fail("authenticationInfo.principalEmail", errNoUser)
 	}
-	text := event.setText("requestReceivedTimestamp", t.Format("2006-01-02T15:04:05.000000Z07:00")).object()
-	_, counts, err := p.decoder.DecodeFirst(text, p.slot())
-	if err != nil {
-		p.reject(text, s, err)
-		return
+	if fromTable && method != "io.k8s."+verb && payload.text("resourceName") == "" {
+		payload.fail("resourceName", errors.New("is missing"))
 	}
-	if last && !first {
-		// A long request's last entry bears the time of its end, so it must give way to the first.
-		p.slot().Flaws |= model.InferredTime
+	received := entry.time("timestamp")
+	if received.IsZero() {
+		entry.fail("timestamp", errNoTime)
 	}
-	p.accept(counts, &s)
+	// A long request's last entry bears the time of its end, so it must give way to the first.
+	received.coarse = received.coarse && fromTable || last && !first
+	p.converted(event.setText("requestReceivedTimestamp", received.text()), received, cmp.Or(entry.err, payload.err), s)
 }
 
 // gkeClusterOf makes a cluster's path of an entry's resource labels.
 func gkeClusterOf(entry record) []byte {
-	nested := recordOf(entry.at("resource.labels"))
-	label := func(name string) []byte {
-		if nested != nil {
-			return textOf(nested.get(name))
-		}
-		return textOf(entry.at("resource.labels." + name))
-	}
-	return fmt.Appendf(nil, "projects/%s/locations/%s/clusters/%s", label("project_id"), label("location"), label("cluster_name"))
+	labels := cellReader{row: entry.under("resource.labels")}
+	return fmt.Appendf(nil, "projects/%s/locations/%s/clusters/%s", labels.text("projectId"), labels.text("location"), labels.text("clusterName"))
 }
-
-func isTrue(value []byte) bool { return bytes.EqualFold(unquote(value), []byte("true")) }
 
 // setGKETarget reads a resourceName: group/version/[namespaces/ns/]resource[/name[/subresource]].
 func setGKETarget(event *builder, method, verb, resourceName string) {

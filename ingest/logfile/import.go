@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/kubetoll/kubetoll/internal/ground/unpack"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -30,7 +31,7 @@ type ImportOptions struct {
 //
 // A source that is damaged, cannot be read or is no audit log has failed, and the others are still
 // read. One that is empty, or is no audit log but was found in a folder, is only skipped.
-// The error is the sink's or the context's.
+// A sink that is an unpack.Diverter is offered each file in an archive first. The error is the sink's or the context's.
 func Import(ctx context.Context, sources []Source, options ImportOptions) (Summary, error) {
 	group, ctx := errgroup.WithContext(ctx)
 	readers := min(runtime.GOMAXPROCS(0), maxReaders)
@@ -41,6 +42,7 @@ func Import(ctx context.Context, sources []Source, options ImportOptions) (Summa
 		blocks:   make(chan block, 4*readers),
 		spare:    make(chan []byte, 5*readers),
 	}
+	im.divert, _ = options.Sink.(unpack.Diverter)
 	for _, source := range sources {
 		im.sources <- source
 	}
@@ -74,6 +76,7 @@ func Import(ctx context.Context, sources []Source, options ImportOptions) (Summa
 
 type importer struct {
 	progress func(int)
+	divert   unpack.Diverter
 	batches  *batcher
 	sources  chan Source
 	// blocks carries lines from the readers of files to those that have no file left.
@@ -87,7 +90,7 @@ type importer struct {
 // work reads whole sources while there are any, and then helps those who still read one.
 func (im *importer) work(ctx context.Context, shares bool, doneReading func()) error {
 	parser := NewParser()
-	parser.Options.Flush = im.batches.add
+	parser.Options.Flush, parser.divert = im.batches.add, im.divert
 	if shares {
 		parser.share = im.share
 	}

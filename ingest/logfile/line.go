@@ -55,6 +55,9 @@ func (p *Parser) prefixedLine(text []byte, s scope) {
 		return
 	}
 	start := findObject(text)
+	if escaped := bytes.Index(text[:start], []byte(`"{\"`)); escaped >= 0 {
+		start = escaped // As logfmt and Spark's CSV quote it.
+	}
 	prefix := text[:min(start, 256)]
 	if kind := otherLog(prefix); kind != "" {
 		// Clients choose some of what these logs print, so nothing in them is taken for an event.
@@ -65,6 +68,8 @@ func (p *Parser) prefixedLine(text []byte, s scope) {
 		s.mixed = true
 	}
 	if start == len(text) {
+		// A header, or a title, may stand above events that need no columns.
+		s.mixed = s.mixed || !p.file.isLog && p.file.line() <= maxTitleLines && headerLine.Match(prefix)
 		p.stray(s, errStray)
 		return
 	}

@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path"
 
 	"github.com/kubetoll/kubetoll/ingest/audit"
+	"github.com/kubetoll/kubetoll/internal/ground/unpack"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -49,6 +51,8 @@ type Parser struct {
 	origins map[string]*model.Origin
 	// share may take whole lines for another Parser to read.
 	share func(block) bool
+	// divert may take the members of archives that are no logs.
+	divert unpack.Diverter
 
 	run
 }
@@ -64,6 +68,9 @@ type run struct {
 	noted *model.Origin
 	// handled counts events, rejects and passed lines, to tell whether a search found anything.
 	handled int64
+	// archives counts those around the text being read, and diverted their members that went elsewhere.
+	archives, diverted int
+	isWorkbook         bool
 	// err ends the call. Damage does not, and gathers in the summary.
 	err error
 }
@@ -96,19 +103,37 @@ func (p *Parser) start(ctx context.Context, batch *model.Batch) {
 
 func (p *Parser) finish(name string) (Summary, error) {
 	summary, err := p.summary, p.err
+	if unnamed := summary.Rejected - maxRejects; unnamed > 0 {
+		p.batch.Mark(nil)
+		p.batch.Rejects = append(p.batch.Rejects, model.Reject{Place: name, Reason: fmt.Sprintf("%d more events are unreadable, beyond the %d that are named", unnamed, maxRejects)})
+	}
 	switch {
 	case err != nil:
 	case len(summary.Failed) > 0:
 		err = summary.Failed[0]
+	case p.diverted > 0:
+	case summary.Files == 0 && p.isWorkbook:
+		err = Problem{name, fmt.Errorf("%w that can be read: it is a workbook; save its sheet as CSV", ErrNotAuditLog)}
+		summary.Skipped, summary.SkippedCount = nil, 0
 	case summary.Files == 0 && summary.SkippedCount == 1 && summary.Skipped[0].Name == name:
 		err, summary.Skipped, summary.SkippedCount = summary.Skipped[0], nil, 0
 	case summary.Files == 0:
-		err = Problem{name, fmt.Errorf("%w: none of the archive's %d files holds an audit event", ErrNotAuditLog, summary.SkippedCount)}
+		err = Problem{name, fmt.Errorf("%w: none of the archive's %d files holds an audit event%s", ErrNotAuditLog, summary.SkippedCount, firstCause(summary.Skipped))}
 		summary.Skipped, summary.SkippedCount = nil, 0
 	}
 	p.run = run{}
 	p.release()
 	return summary, err
+}
+
+// firstCause says what was wrong with an archive's first file that is not empty.
+func firstCause(skipped []Problem) string {
+	for _, problem := range skipped {
+		if !errors.Is(problem, errEmpty) {
+			return fmt.Sprintf(" (%q is %v)", path.Base(problem.Name), problem.Err)
+		}
+	}
+	return ""
 }
 
 // release drops every reference to the input, and the memory that an unusually large record needed.

@@ -17,6 +17,8 @@ import (
 	"testing"
 	"testing/iotest"
 
+	"golang.org/x/text/encoding/unicode"
+
 	"github.com/kubetoll/kubetoll/ingest/audit"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/recordings"
@@ -198,10 +200,24 @@ func TestOtherFilesAreNoAuditLogs(t *testing.T) {
 		gzipped(plain([]string{klogLine})):    "klog",
 		"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR": "image/png",
 		"\xfd7zXZ\x00\x00":                    "xz",
-		"hello":                               "no audit event",
-		"name,message\nbob,hi\n":              "no audit event",
-		`{"kind":"Pod"}`:                      "no audit event",
-		`{"kind":"PodList","items":[]}`:       "no audit event",
+		utf16d(event(0, 0), unicode.LittleEndian, unicode.IgnoreBOM): "UTF-16 without a byte order mark",
+		utf16d(event(0, 0), unicode.BigEndian, unicode.IgnoreBOM):    "UTF-16 without a byte order mark",
+		"kind: Event\napiVersion: audit.k8s.io/v1\nauditID: a\n":     "audit events in YAML",
+		"---\ninsertId: a\nprotoPayload:\n  methodName: x\n":         "--format=json",
+		"apiVersion: audit.k8s.io/v1\nkind: Policy\n":                "an audit policy",
+		"apiVersion: v1\nitems: []\nkind: List\n":                    "kubectl -o json",
+		"# HELP a b\na 1\n":    "--metrics",
+		`{"resourceSpans":[]}`: "--traces",
+		`{"Records":[{"eventSource":"eks.amazonaws.com","eventName":"ListClusters"}]}`:     "CloudTrail",
+		`{"auditID":"a","requestURI":"/v3/clusters","user":{"name":"u-1"},"method":"GET"}`: "Rancher's own",
+		"@timestamp,user.username,verb\n2026-01-05 10:00:00,ana,get\n":                     "without auditID",
+		`{"who":"ana","did":"login"}`: `starts with "who", "did"`,
+		zipped(zip.Deflate, "[Content_Types].xml", "<Types/>", "xl/workbook.xml", "<workbook/>"): "save its sheet as CSV",
+		tarred("event.yaml", "auditID: a\n"):                                                     "audit events in YAML",
+		"hello":                                                                                  "no audit event",
+		"name,message\nbob,hi\n":                                                                 "no audit event",
+		`{"kind":"Pod"}`:                                                                         "no audit event",
+		`{"kind":"PodList","items":[]}`:                                                          "no audit event",
 		`{"kind":"EventList","apiVersion":"v1","items":[{"kind":"Event","reason":"Pulled"}]}`: "no audit event",
 		`{"protoPayload":{"serviceName":"container.googleapis.com"}}`:                         "another service",
 		tarred("a", "text", "b", klogLine):                                                    "none of the archive's 2 files",

@@ -96,7 +96,23 @@ func TestWrittenTimes(t *testing.T) {
 		"05/01/2026, 10:00:00.123 am":      errAmbiguousDate.Error(),
 		"31.2.2026, 10:00:00":              errNoTime.Error(),
 		"25/01/26 10:00:00":                errNoTime.Error(),
-		"2026-01-05 10:00:00 Europe/Paris": errNoTime.Error(),
+		"2026-01-05 10:00:00 Europe/Paris": errZoneName.Error(),
+		"2026-01-05 10:00:00.123456 UTC":   "2026-01-05T10:00:00.123456Z",
+		"2026-01-05 11:00:00 +0100 CET":    "2026-01-05T10:00:00Z",
+		"2026-01-05 10:00:00+00":           "2026-01-05T10:00:00Z",
+		"Jan 5, 2026 @ 10:00:00.123":       "2026-01-05T10:00:00.123Z",
+		"January 5th 2026, 10:00:00.123":   "2026-01-05T10:00:00.123Z",
+		"Mon, 05 Jan 2026 10:00:00 GMT":    "2026-01-05T10:00:00Z",
+		"05-JAN-2026 10:00":                "2026-01-05T10:00:00Z",
+		"1767607200":                       "2026-01-05T10:00:00Z",
+		"1767607200,5":                     "2026-01-05T10:00:00.5Z",
+		"1,767,607,200,123":                "2026-01-05T10:00:00.123Z",
+		"1.767607200123456E9":              "2026-01-05T10:00:00.123456Z",
+		"1767607200123456000":              "2026-01-05T10:00:00.123456Z",
+		"46027.50000":                      "2026-01-05T12:00:00Z",
+		"46027":                            errRounded.Error(),
+		"1.76761E+12":                      errRounded.Error(),
+		"00:01.1":                          errNoTime.Error(),
 	} {
 		parsed, err := parseTime(text)
 		got := parsed.UTC().Format(time.RFC3339Nano)
@@ -114,7 +130,7 @@ func TestAKSAuditRowsThatCannotBeTrusted(t *testing.T) {
 	for input, want := range map[string]string{
 		header + " [UTC]\n" + row + "05/01/2026 10:00:00":                 "day first or month first",
 		header + " [Local Time]\n" + row + "2026-01-05 10:00:00":          "unknown time zone",
-		header + "\n1,ResponseComplete,get,/healthz,,2026-01-05 10:00:00": "column User",
+		header + "\n1,ResponseComplete,get,/healthz,,2026-01-05 10:00:00": "user.username is missing",
 	} {
 		if batch, _, _ := parse(t, input); len(batch.Rejects) != 1 || !strings.Contains(batch.Rejects[0].Reason, want) || batch.Rejects[0].Place != "log:2" {
 			t.Errorf("the rejects are %v, and should speak of %q", batch.Rejects, want)

@@ -59,18 +59,6 @@ func (r record) get(names ...string) []byte {
 
 func (r record) has(names ...string) bool { return r.get(names...) != nil }
 
-// at returns the value at a dotted path, whether the record nests it or a table has flattened it.
-func (r record) at(path string) []byte {
-	if value := r.get(path); value != nil {
-		return value
-	}
-	first, rest, nested := strings.Cut(path, ".")
-	if !nested {
-		return nil
-	}
-	return recordOf(r.get(first)).at(rest)
-}
-
 // recordOf returns the members of an object, or of one that a string holds. Any other value has none.
 func recordOf(value []byte) record {
 	if value = embedded(value); len(value) == 0 || value[0] != '{' {
@@ -161,6 +149,14 @@ func (b *builder) setObject(key string, value []byte) *builder {
 		return b.set(key, value)
 	}
 	return b
+}
+
+// objectIfAny is object, or nil if that has no member.
+func (b *builder) objectIfAny() []byte {
+	if len(b.text) == 0 {
+		return nil
+	}
+	return b.object()
 }
 
 func (b *builder) object() []byte {

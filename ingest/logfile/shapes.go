@@ -31,7 +31,7 @@ func init() {
 	shapes = []shape{
 		eventList(),
 		gkeEntry(),
-		aksAuditRow(), azureRecord(), logAnalyticsTable(),
+		azureRecord(), logAnalyticsTable(),
 		cloudWatchSubscription(), firehoseDelivery(), base64Record(), cloudWatchEvents(),
 		containerRecord(),
 		otlpLogs(), viaqRecord(), lokiResult(), elasticsearchResult(), shipperRecord(),
@@ -40,7 +40,7 @@ func init() {
 
 // recognise finds a record's shape, or nil, and adds what the record says to the scope.
 func (p *Parser) recognise(fields record, s *scope) *shape {
-	if loggedAt := fields.get("@timestamp", "timestamp", "time", "TimeGenerated", "date", "timeUnixNano", "observedTimeUnixNano", "_time"); loggedAt != nil {
+	if loggedAt := fields.get(wrapperTimeFields...); loggedAt != nil {
 		s.loggedAt = unquote(loggedAt)
 	}
 	for i := range shapes {

@@ -2,10 +2,13 @@ package logfile
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/shopspring/decimal"
 
 	"github.com/kubetoll/kubetoll/internal/model"
 )
@@ -13,20 +16,52 @@ import (
 var (
 	errNoTime        = errors.New("is missing or not a date and time")
 	errAmbiguousDate = errors.New("could be day first or month first; export as JSON, or with ISO 8601 times")
+	errZoneName      = errors.New("names its time zone, which may mean several; export in UTC, or with an offset")
 
-	// writtenTime matches 2026-01-05 10:00:00.123, 1/5/2026, 10:00:00.123 AM and 5.1.2026 10:00:00,123.
-	writtenTime = regexp.MustCompile(`^(\d{1,4})([-/.]) ?(\d{1,2})[-/.] ?(\d{1,4})\.?(?:T|,? +)(\d{1,2})[:.](\d\d)(?:[:.](\d\d)(?:[.,](\d{1,9}))?)?` +
-		`[ \x{a0}\x{202f}]?([AaPp][Mm])? ?(?:Z|UTC|([-+]\d\d):?(\d\d)?)?$`)
+	// writtenTime matches 2026-01-05 10:00:00.123 UTC, 1/5/2026, 10:00:00.123 AM and 5.1.2026 10:00:00,123.
+	writtenTime = regexp.MustCompile(`^(\d{1,4})([-/.]) ?(\d{1,2})[-/.] ?(\d{1,4})\.?(?:T|,? +(?:@ |at )?)(\d{1,2})[:.](\d\d)(?:[:.](\d\d)(?:[.,](\d{1,12}))?)?` +
+		`[ \x{a0}\x{202f}]?([AaPp][Mm])? ?(Z|UTC|GMT)?(?:([-+]\d\d):?(\d\d)?)?( ?[A-Za-z/_]{3,})?$`)
+	// namedMonth matches the start of Nov 3, 2026, November 3rd 2026, 03-Nov-2026 and Tue, 3 Nov 2026.
+	namedMonth = regexp.MustCompile(`^(?:[A-Z][a-z]+day,? |[A-Z][a-z]{2}, )?(?:(\d\d?)[ -]([A-Za-z]{3})[a-z]*\.?|([A-Za-z]{3})[a-z]*\.? (\d\d?)(?:st|nd|rd|th)?),?[ -](\d{4})`)
+
+	wrapperTimeFields = []string{"@timestamp", "timestamp", "time", "TimeGenerated", "date", "timeUnixNano", "observedTimeUnixNano", "_time"}
 )
 
-// parseTime reads a time as tables and wrappers write it. One without a zone is in UTC.
-func parseTime(text string) (time.Time, error) {
-	if t, err := time.Parse(time.RFC3339Nano, text); err == nil {
-		return t, nil
+// stamp is a time as a table or a wrapper wrote it.
+type stamp struct {
+	time.Time
+	// coarse is set if it has fewer digits than an apiserver logs, and zoneless if UTC is assumed.
+	coarse, zoneless bool
+}
+
+func (t stamp) text() string {
+	if t.IsZero() {
+		return ""
 	}
-	m := writtenTime.FindStringSubmatch(text[:min(len(text), 64)])
+	return t.UTC().Format("2006-01-02T15:04:05.000000Z")
+}
+
+func parseTime(text string) (stamp, error) {
+	const microDigits = 6
+	text = text[:min(len(text), 80)]
+	if t, err := time.Parse(time.RFC3339Nano, text); err == nil {
+		_, fraction, _ := strings.Cut(text, ".")
+		return stamp{Time: t, coarse: strings.IndexAny(fraction, "Z+-") < microDigits}, nil
+	}
+	if count, ok := numberOf(text); ok {
+		return countedTime(count)
+	}
+	if m := namedMonth.FindStringSubmatch(text); m != nil {
+		if month, err := time.Parse("Jan", m[2]+m[3]); err == nil {
+			text = fmt.Sprintf("%s-%d-%s%s", m[5], month.Month(), m[1]+m[4], text[len(m[0]):])
+		}
+	}
+	m := writtenTime.FindStringSubmatch(text)
 	if m == nil {
-		return time.Time{}, errNoTime
+		return stamp{}, errNoTime
+	}
+	if m[13] != "" && m[11] == "" {
+		return stamp{}, errZoneName
 	}
 	number := func(digits string) int {
 		n, _ := strconv.Atoi(digits) // An absent part is zero.
@@ -42,7 +77,7 @@ func parseTime(text string) (time.Time, error) {
 			// Browsers that put the day first write "am", or use 24 hours.
 			day, month = month, day
 		default:
-			return time.Time{}, errAmbiguousDate
+			return stamp{}, errAmbiguousDate
 		}
 	}
 	if half != "" {
@@ -50,12 +85,33 @@ func parseTime(text string) (time.Time, error) {
 			hour += 12
 		}
 	}
-	offset := number(m[10])*3600 + number(m[10][:min(len(m[10]), 1)]+m[11])*60
+	offset := number(m[11])*3600 + number(m[11][:min(len(m[11]), 1)]+m[12])*60
 	t := time.Date(year, time.Month(month), day, hour, minute, second, number((m[8] + "000000000")[:9]), time.FixedZone("", offset))
 	if year < 1000 || int(t.Month()) != month || t.Day() != day || t.Minute() != minute || t.Second() != second {
-		return time.Time{}, errNoTime
+		return stamp{}, errNoTime
 	}
-	return t, nil
+	return stamp{t, len(m[8]) < microDigits, m[10]+m[11] == ""}, nil
+}
+
+// countedTime reads a spreadsheet's days, or seconds or their parts since 1970. Only one unit gives a likely year.
+func countedTime(count decimal.Decimal) (stamp, error) {
+	const daysBefore1970 = 25569
+	for _, unit := range [...]decimal.Decimal{decimal.New(1, 6), decimal.New(1, 3), decimal.New(1, 0), decimal.New(1, -3), decimal.NewFromInt(int64(model.Day))} {
+		micros, inDays := count.Mul(unit), unit.IntPart() == int64(model.Day)
+		if inDays {
+			micros = micros.Sub(decimal.NewFromInt(daysBefore1970 * int64(model.Day)))
+		}
+		if micros.LessThan(decimal.NewFromInt(int64(model.EarliestTime))) || !micros.LessThan(decimal.NewFromInt(int64(model.LatestTime))) {
+			continue
+		}
+		// step is what the last digit is worth. 1.79370E+12 could be any time within hours.
+		step := unit.Shift(count.Exponent()).InexactFloat64()
+		if step > float64(model.Minute) {
+			return stamp{}, errRounded
+		}
+		return stamp{model.Micros(micros.Round(0).IntPart()).Time(), step > 1 || inDays, inDays}, nil
+	}
+	return stamp{}, errNoTime
 }
 
 // wrapperTime finds a time in a wrapper's field or a line's prefix, or returns zero.
@@ -68,14 +124,7 @@ func wrapperTime(raw []byte) model.Micros {
 	}
 	for _, candidate := range append(candidates, words...) {
 		if t, err := parseTime(candidate); err == nil {
-			return model.MicrosOf(t)
-		}
-		// Seconds, milliseconds, microseconds or nanoseconds: only one unit gives a likely year.
-		count, _ := strconv.ParseFloat(candidate, 64)
-		for _, micros := range [...]float64{count * 1e6, count * 1e3, count, count / 1e3} {
-			if micros >= float64(model.EarliestTime) && micros < float64(model.LatestTime) {
-				return model.Micros(micros)
-			}
+			return model.MicrosOf(t.Time)
 		}
 	}
 	return 0

@@ -33,14 +33,22 @@ type layer struct {
 	buffered *bufio.Reader
 	gzip     gzip.Reader
 	window   jsonscan.Window
+	head     []byte
 }
 
 // unpack reads a stream that may be compressed, an archive or text, and returns what was wrong with it.
 func (p *Parser) unpack(source io.Reader, name string, depth int) error {
 	return p.unpackInto(source, name, depth, func(text *bufio.Reader, depth int) error {
+		if p.archives > 0 && p.divert != nil && p.divert.Divert(name, text) {
+			p.diverted++
+			return nil
+		}
 		window := p.windowOn(text, depth)
 		defer window.Reset(nil)
 		p.openFile(name, window.Line)
+		head, _ := text.Peek(identifyBytes) // An error comes back after the bytes before it.
+		p.layers[depth].head = append(p.layers[depth].head[:0], head...)
+		p.file.head = p.layers[depth].head
 		readErr := p.text(text, window, scope{layer: depth})
 		p.flushPieces()
 		if problem := p.closeFile(); readErr == nil {
@@ -115,10 +123,12 @@ type archiveReader interface {
 
 func (p *Parser) archive(members archiveReader, name string, depth int) error {
 	// A member may arrive inside another file's record, whose reading goes on afterwards.
-	defer func(outer *file) { p.file = outer }(p.file)
+	defer func(outer *file) { p.file, p.archives = outer, p.archives-1 }(p.file)
+	p.archives++
 	member, content, err := members.next()
 	for err == nil && p.err == nil {
 		inside := name + "!" + strings.ToValidUTF8(member[:min(len(member), 1024)], "?")
+		p.isWorkbook = p.isWorkbook || strings.HasPrefix(member, "xl/") || member == "content.xml"
 		problem := p.unpack(content, inside, depth+1)
 		if problem != nil && !strings.HasSuffix(member, "/") {
 			p.summary.note(inside, problem)
@@ -167,6 +177,9 @@ func refuseBinary(head []byte) error {
 		if hasPrefix(head, magic) {
 			return fmt.Errorf("%w that can be read: it is in the %s format; pipe its text into `kubetoll import -`", ErrNotAuditLog, kind)
 		}
+	}
+	if err := plaintext.Check(head); err != nil {
+		return fmt.Errorf("%w that can be read: %w", ErrNotAuditLog, err)
 	}
 	// A log that was truncated under its writer starts with zeros.
 	head = bytes.TrimLeft(head, "\x00")

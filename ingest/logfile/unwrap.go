@@ -2,9 +2,11 @@ package logfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"slices"
 
+	"github.com/kubetoll/kubetoll/ingest/audit"
 	"github.com/kubetoll/kubetoll/ingest/internal/jsonscan"
 )
 
@@ -61,6 +63,9 @@ func (p *Parser) object(text []byte, s scope) (size int, mixed bool) {
 		size = extent(text)
 	}
 	text = text[:size]
+	if err == nil && !errors.Is(eventErr, audit.ErrTooLarge) && p.reshapedEvent(fields, s) {
+		return size, false
+	}
 	listed := err != nil && slices.ContainsFunc(fields, field.isList)
 	if fields.isEvent() || malformed && !listed && mentionsEvent(text) || err != nil && hasPrefix(text, `{"kind":"Event"`) {
 		p.brokenEvent(text, s, eventErr)
@@ -80,6 +85,27 @@ func (p *Parser) object(text []byte, s scope) (size int, mixed bool) {
 		p.file.damaged(err)
 	}
 	return size, s.mixed
+}
+
+// reshapedEvent reads a record that has an event's fields and does not decode as one, and reports false for any other.
+func (p *Parser) reshapedEvent(fields record, s scope) bool {
+	row := eventColumns(fields)
+	switch {
+	case row == nil:
+		return false
+	case isRancherRecord(row):
+		p.unrelated(rancherLog)
+		return true
+	}
+	// A shipper may keep the line beside its fields, and only that has lost nothing.
+	if line := fields.get("event.original", "@message", "message", "log", "_raw"); hasPrefix(line, `"{`) && bytes.HasSuffix(line, []byte(`}"`)) && mentionsEvent(line) {
+		s.format = cmp.Or(s.format, "JSON records")
+		s.depth++
+		p.payload(line, s)
+	} else {
+		p.readColumns(row, fields, s)
+	}
+	return true
 }
 
 // members searches each field of a record.
@@ -157,14 +183,6 @@ func (p *Parser) lines(text []byte, s scope) {
 	}
 	for line := range bytes.Lines(text) {
 		p.line(bytes.TrimSpace(line), s)
-	}
-}
-
-// converted takes an event that was put together from a provider's own record.
-func (p *Parser) converted(event *builder, s scope) {
-	text := event.object()
-	if _, err := p.event(text, &s); err != nil {
-		p.reject(text, s, err)
 	}
 }
 

@@ -157,6 +157,14 @@ func (p *post) name() string {
 	return "batch from " + p.request.RemoteAddr + " at " + time.Now().UTC().Format("2006-01-02T15:04:05.000Z")
 }
 
+// countUnnamed adds the rejects past those that the parser names one by one.
+func (p *post) countUnnamed(rejects int64) {
+	if rejects > 0 {
+		p.rejects += int(rejects)
+		p.handler.rejected.WithLabelValues(p.cluster).Add(float64(rejects))
+	}
+}
+
 // flush writes a batch to the sink and empties it.
 func (p *post) flush(batch *model.Batch) error {
 	if len(batch.Requests)+len(batch.Rejects) == 0 {

@@ -34,7 +34,8 @@ func (b *bodyReader) parseWith(parser *logfile.Parser, p *post, body io.Reader, 
 	if isFirehose(p.request) {
 		parser.Options.MaxBytes = maxFirehoseBytes
 	}
-	_, err := parser.Parse(p.request.Context(), p.name(), body, batch)
+	summary, err := parser.Parse(p.request.Context(), p.name(), body, batch)
+	p.countUnnamed(summary.Rejected - int64(p.rejects+len(batch.Rejects)))
 	if parser.Options = (logfile.Options{}); release != nil {
 		if grown > collectAfterBytes {
 			runtime.GC() // or the next large event's buffers would come on top of this one's

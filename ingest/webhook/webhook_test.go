@@ -135,6 +135,15 @@ func TestBodies(t *testing.T) {
 	}
 }
 
+func TestRejectsPastThoseThatAreNamedStillCount(t *testing.T) {
+	t.Parallel()
+	sink := new(memorySink)
+	answer := post(newServer(sink), "prod", list(append(slices.Repeat([]string{`{"auditID":"b","stage":7}`}, 10_050), event)...))
+	if last := sink.rejects[len(sink.rejects)-1]; answer.Body.String() != `{"requests":1,"rejected":10050}` || !strings.HasPrefix(last.Reason, "50 more events") {
+		t.Errorf("the answer is %s, and the last reject %v", answer.Body, last)
+	}
+}
+
 func TestAuthorization(t *testing.T) {
 	for header, want := range map[string]int{
 		"bearer prod-token": 200, "Basic " + base64.StdEncoding.EncodeToString([]byte("shipper:prod-token")): 200,

@@ -1,7 +1,10 @@
 package e2e
 
 import (
+	"archive/tar"
+	"errors"
 	"fmt"
+	"io"
 	"strconv"
 	"strings"
 	"testing"
@@ -40,15 +43,36 @@ func TestDumpsGiveTheCensusAStart(t *testing.T) {
 	expect(1, `cut.json" is left out: object 3: the file is cut off`,
 		"import", "--inventory-at", "2026-01-05 10:00", secrets, cli.File("cut.json", dumpOf("v1", "ConfigMap", 8)[:5000]))
 
+	archive := func(name string, members ...string) string {
+		var packed strings.Builder
+		writer := tar.NewWriter(&packed)
+		for i, content := range members {
+			err := writer.WriteHeader(&tar.Header{Name: fmt.Sprint("member-", i), Size: int64(len(content))})
+			if _, writeErr := io.WriteString(writer, content); errors.Join(err, writeErr) != nil {
+				t.Fatal(err, writeErr)
+			}
+		}
+		if err := writer.Close(); err != nil {
+			t.Fatal(err)
+		}
+		return cli.File(name, string(gzipOf([]byte(packed.String()))))
+	}
+	manifest := `{"apiVersion":"v1","kind":"Namespace","metadata":{"name":"never-applied"}}`
+	expect(0, "inventory of 12 objects from 2 dumps, as of 2026-01-05 10:00:00 UTC", "import", "--cluster", "packed",
+		archive("all.tgz", dumpOf("v1", "Pod", 8), loggedEvents("bo", "get", "", 0, 1, 0), manifest, string(gzipOf([]byte(dumpOf("v1", "Service", 4))))))
+	expect(0, "inventory of 8 objects", "import", "--cluster", "packed", "--inventory-at", "2026-01-05", archive("dumps.tgz", dumpOf("v1", "Pod", 8), "notes"))
+	expect(1, "give --inventory-at", "import", "--cluster", "packed", archive("undated.tgz", dumpOf("v1", "Pod", 8)))
+
 	ask := func(query string) string { return strings.TrimSpace(cli.Run("sql", "--format", "tsv", query)) }
 	if bytes, _ := strconv.Atoi(ask("SELECT sum(bytes) FROM current_usage WHERE user = 'ana'")); bytes < 10*40*1800 || bytes > 10*40*2300 {
 		t.Errorf("ten lists of 40 objects of 2 kB have %d bytes", bytes)
 	}
 	for query, want := range map[string]string{
 		`SELECT arraySort(groupArray((namespace, resource, round(byte_hours / 6000))))
-			FROM current_usage WHERE byte_hours > 0 AND namespace = 'web'`: `[["web","secrets",2],["web","things.example.com",10]]`,
-		"SELECT DISTINCT labels['team'] FROM namespace_labels":                        "shop",
-		"SELECT count() FROM object_counts WHERE toString(tuple(*)) LIKE '%hunter2%'": "0",
+			FROM current_usage WHERE byte_hours > 0 AND namespace = 'web' AND cluster = 'default'`: `[["web","secrets",2],["web","things.example.com",10]]`,
+		"SELECT ((1, 'a'), tuple()), map((1, 2), 3), '{\"a\":1}'::JSON AS j, 7 -- the end": `[[1,"a"],[]]	{"(1,2)":3}	{"a":1}	7`,
+		"SELECT DISTINCT labels['team'] FROM namespace_labels":                             "shop",
+		"SELECT count() FROM object_counts WHERE toString(tuple(*)) LIKE '%hunter2%'":      "0",
 	} {
 		if got := ask(query); got != want {
 			t.Errorf("%s gives %q, want %q", query, got, want)

@@ -13,6 +13,7 @@ import (
 	"github.com/shopspring/decimal"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/kubetoll/kubetoll/internal/ground/yamltext"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -68,8 +69,6 @@ func join(parent, key string) string {
 	return parent + "." + key
 }
 
-func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null" }
-
 func resolve(node *yaml.Node) *yaml.Node {
 	if node.Kind == yaml.AliasNode {
 		return node.Alias
@@ -92,11 +91,11 @@ func (d *decoder) decode(node *yaml.Node, target reflect.Value, key string) {
 		d.decode(node, target.Elem(), key)
 	case !isSection && node.Kind != yaml.ScalarNode:
 		d.fail(key, "expected a single value")
-	case !isSection && isNull(node):
+	case !isSection && yamltext.IsNull(node):
 		d.fail(key, "the value is missing: give one, or remove the key")
 	case !isSection:
 		d.failIf(key, setScalar(target, node.Value))
-	case isNull(node):
+	case yamltext.IsNull(node):
 	case kind == reflect.Slice:
 		d.decodeList(node, target, key)
 	case node.Kind != yaml.MappingNode:

@@ -2,20 +2,33 @@
 package plaintext
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
-// Reader gives the UTF-8 of a text that starts with a byte order mark. Anything else passes unchanged.
+// Reader gives the UTF-8 of a text that starts with a byte order mark. Anything else passes unchanged,
+// unless Check refuses it.
 func Reader(source io.Reader) io.Reader {
-	return transform.NewReader(source, unicode.BOMOverride(transform.Nop))
+	buffered := bufio.NewReader(source)
+	if head, _ := buffered.Peek(checkedBytes); Check(head) != nil {
+		return refusal{}
+	}
+	return transform.NewReader(buffered, unicode.BOMOverride(transform.Nop))
 }
+
+const checkedBytes = 7
+
+type refusal struct{}
+
+func (refusal) Read([]byte) (int, error) { return 0, ErrUnmarked }
 
 // ErrUnmarked is for text that Reader cannot decode, since nothing in it states its encoding.
 var ErrUnmarked = errors.New("it has a NUL beside each letter, as UTF-16 without a byte order mark has: save it as UTF-8")
@@ -23,7 +36,7 @@ var ErrUnmarked = errors.New("it has a NUL beside each letter, as UTF-16 without
 // Check returns ErrUnmarked if that is why the start of a file is no text.
 func Check(head []byte) error {
 	for _, start := range [][]byte{head, head[min(1, len(head)):]} {
-		if len(start) >= 6 && start[0] != 0 && start[2] != 0 && start[4] != 0 && start[1]|start[3]|start[5] == 0 {
+		if len(start) >= 6 && min(start[0], start[2], start[4]) != 0 && start[0] < utf8.RuneSelf && start[1]|start[3]|start[5] == 0 {
 			return ErrUnmarked
 		}
 	}
@@ -38,14 +51,13 @@ func ReadFile(path string, maxMiB int) ([]byte, error) {
 	}
 	defer file.Close()
 	text, err := io.ReadAll(io.LimitReader(Reader(file), int64(maxMiB)<<20+1))
-	if err != nil {
+	if errors.Is(err, ErrUnmarked) {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	} else if err != nil {
 		return nil, err
 	}
 	if len(text) > maxMiB<<20 {
 		return nil, fmt.Errorf("%s: the file may hold at most %d MiB", path, maxMiB)
-	}
-	if err := Check(text); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return text, nil
 }

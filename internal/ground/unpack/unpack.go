@@ -28,3 +28,22 @@ func Open(source io.Reader) (io.ReadCloser, error) {
 	}
 	return io.NopCloser(buffered), nil
 }
+
+// IsArchive reports whether a file that starts with head is a tar or a zip, or is packed so that it may be one.
+func IsArchive(head []byte) bool {
+	const tarMagicOffset = 257
+	content, err := Open(bytes.NewReader(head))
+	if err != nil {
+		return false
+	}
+	defer content.Close()
+	start := make([]byte, 2*tarMagicOffset)
+	_, _ = io.ReadFull(content, start) // What is missing stays zero.
+	return bytes.HasPrefix(start, []byte("PK\x03\x04")) || bytes.HasPrefix(start, []byte("BZh")) || bytes.HasPrefix(start[tarMagicOffset:], []byte("ustar"))
+}
+
+// Diverter takes those files in an archive that are of another kind than its reader's.
+type Diverter interface {
+	// Divert may peek at text, and reads it only if it reports true. It is called concurrently.
+	Divert(name string, text *bufio.Reader) (taken bool)
+}

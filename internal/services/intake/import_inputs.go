@@ -7,8 +7,10 @@ import (
 	"io"
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/kubetoll/kubetoll/ingest/logfile"
+	"github.com/kubetoll/kubetoll/internal/ground/unpack"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/services/intake/dumps"
 )
@@ -19,6 +21,14 @@ type Inputs struct {
 	Dumps []DumpSource
 	// pipes were opened to look at their start.
 	pipes []io.Closer
+	// hasArchive is set if a log may hold dumps too.
+	hasArchive bool
+
+	// These gather the dumps, which the readers of logs also find.
+	mutex   sync.Mutex
+	dump    dumps.Dump
+	files   int
+	failure error
 }
 
 // DumpSource is some output of kubectl get.
@@ -58,6 +68,7 @@ func (in *Inputs) addFile(source logfile.Source, named bool) {
 	} else if err == nil {
 		head, _ := io.ReadAll(io.LimitReader(file, dumps.HeadBytes))
 		file.Close()
+		in.hasArchive = in.hasArchive || unpack.IsArchive(head)
 		// A single object in a folder may be a manifest that was never applied.
 		if isDump, isList := dumps.Recognize(head); isDump && (named || isList) {
 			in.Dumps = append(in.Dumps, DumpSource{source.Name, open})
@@ -70,6 +81,7 @@ func (in *Inputs) addFile(source logfile.Source, named bool) {
 func (in *Inputs) addStream(name string, stream io.Reader) {
 	content := bufio.NewReaderSize(stream, dumps.HeadBytes)
 	head, _ := content.Peek(dumps.HeadBytes) // A read error comes back on a later read.
+	in.hasArchive = in.hasArchive || unpack.IsArchive(head)
 	if isDump, _ := dumps.Recognize(head); isDump {
 		in.Dumps = append(in.Dumps, DumpSource{name, func() (io.ReadCloser, error) { return io.NopCloser(content), nil }})
 	} else {
@@ -84,22 +96,53 @@ func (in *Inputs) Close() {
 	}
 }
 
-// ReadDumps counts the objects of the files that it can read, and names each other one. The inventory has no time.
+// MayHoldDumps reports whether an input is a dump, or an archive.
+func (in *Inputs) MayHoldDumps() bool { return len(in.Dumps) > 0 || in.hasArchive }
+
+// HoldsDumps reports whether an input is a dump, or the import of logs has met one in an archive.
+func (in *Inputs) HoldsDumps() bool { return len(in.Dumps)+in.files > 0 || in.failure != nil }
+
+// OnlyDumps reports whether there were dumps, and nothing that was meant as a log.
+func (in *Inputs) OnlyDumps(logs *Imported) bool {
+	return in.HoldsDumps() && logs.Files+logs.FailedCount == 0 && (len(in.Logs) == 0 || in.hasArchive)
+}
+
+// Divert takes the lists of objects that stand in an archive, as addFile does those in a folder.
+func (in *Inputs) Divert(name string, text *bufio.Reader) bool {
+	head, _ := text.Peek(text.Size()) // A read error comes back on a later read.
+	isDump, isList := dumps.Recognize(head)
+	if isDump && isList {
+		in.readDump(name, text)
+	}
+	return isDump && isList
+}
+
+func (in *Inputs) readDump(name string, content io.Reader) {
+	in.mutex.Lock()
+	defer in.mutex.Unlock()
+	if err := in.dump.Read(content); err != nil {
+		in.leaveOut(name, err)
+	} else {
+		in.files++
+	}
+}
+
+func (in *Inputs) leaveOut(name string, cause error) {
+	in.failure = errors.Join(in.failure, fmt.Errorf("the dump %q is left out: %w", name, cause))
+}
+
+// ReadDumps counts the objects of the files that it can read, and names each other one. Those in
+// archives count once the logs are imported. The inventory has no time.
 func (in *Inputs) ReadDumps(progress func(bytes int)) (inventory model.Inventory, files int, failure error) {
-	var dump dumps.Dump
 	for _, source := range in.Dumps {
-		content, err := source.open()
-		if err == nil {
-			err = dump.Read(io.TeeReader(content, progressWriter(progress)))
+		if content, err := source.open(); err != nil {
+			in.leaveOut(source.name, err)
+		} else {
+			in.readDump(source.name, io.TeeReader(content, progressWriter(progress)))
 			content.Close()
 		}
-		if err != nil {
-			failure = errors.Join(failure, fmt.Errorf("the dump %q is left out: %w", source.name, err))
-		} else {
-			files++
-		}
 	}
-	return dump.Inventory(), files, failure
+	return in.dump.Inventory(), in.files, in.failure
 }
 
 type progressWriter func(bytes int)

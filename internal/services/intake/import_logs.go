@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/kubetoll/kubetoll/ingest/logfile"
+	"github.com/kubetoll/kubetoll/internal/ground/unpack"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -26,15 +27,21 @@ type Imported struct {
 // Reports include them once usage has been settled.
 // progress, if not nil, is told of each number of bytes read, concurrently.
 func (w *Writer) ImportLogs(ctx context.Context, cluster string, sources []logfile.Source, progress func(bytes int)) (Imported, error) {
+	return w.ImportInputs(ctx, cluster, &Inputs{Logs: sources}, progress)
+}
+
+// ImportInputs is ImportLogs for in's logs. The dumps that stand in their archives are added to in.
+func (w *Writer) ImportInputs(ctx context.Context, cluster string, in *Inputs, progress func(bytes int)) (Imported, error) {
 	router := w.Router(Route{Only: cluster})
-	sink, discarded := rejectNoter{Sink: router}, w.Discarded()
-	summary, err := logfile.Import(ctx, sources, logfile.ImportOptions{Sink: &sink, Progress: progress})
+	sink, discarded := rejectNoter{Sink: router, Diverter: in}, w.Discarded()
+	summary, err := logfile.Import(ctx, in.Logs, logfile.ImportOptions{Sink: &sink, Progress: progress})
 	return Imported{Summary: summary, FirstRejects: sink.first, Discarded: w.Discarded() - discarded, Clusters: router.Tallies()}, err
 }
 
 // rejectNoter keeps the first rejects that pass through it.
 type rejectNoter struct {
 	model.Sink
+	unpack.Diverter
 	mutex sync.Mutex
 	first []model.Reject
 }
