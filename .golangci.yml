@@ -120,6 +120,18 @@ linters:
             - github.com/kubetoll/kubetoll/store
             - github.com/kubetoll/kubetoll/internal/rules/
             - github.com/kubetoll/kubetoll/internal/services/report
+        notify:
+          list-mode: lax
+          files: ["**/internal/services/notify/**", "!$test"]
+          deny: [{pkg: github.com/kubetoll/kubetoll, desc: "notify stands on report and diagnose"}]
+          allow:
+            - github.com/kubetoll/kubetoll/internal/model
+            - github.com/kubetoll/kubetoll/internal/ground/
+            - github.com/kubetoll/kubetoll/store
+            - github.com/kubetoll/kubetoll/internal/rules/
+            - github.com/kubetoll/kubetoll/internal/services/report
+            - github.com/kubetoll/kubetoll/internal/services/diagnose
+            - github.com/kubetoll/kubetoll/internal/services/notify/
         doctor:
           list-mode: lax
           files: ["**/internal/services/doctor/*.go", "!$test"]

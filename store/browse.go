@@ -58,9 +58,14 @@ func (s *Store) findEnd(ctx context.Context, cluster string, period model.Interv
 // requestRows is the request_rows view, or for a cluster without weak copies its first half. Planning the
 // other half takes longer than reading an hour.
 func (s *Store) requestRows(ctx context.Context, cluster string) (string, error) {
+	return s.requestRowsWhere(ctx, "cluster = "+stringLiteral(cluster))
+}
+
+// requestRowsWhere is requestRows for the hours of `changes` that meet a condition.
+func (s *Store) requestRowsWhere(ctx context.Context, hours string) (string, error) {
 	var kinds uint64
-	if err := s.conn.QueryRow(ctx, "SELECT groupBitOr(kinds) FROM changes WHERE grain = 'hour' AND cluster = ?", cluster).Scan(&kinds); err != nil {
-		return "", fmt.Errorf("read the changes of %s: %w", cluster, err)
+	if err := s.conn.QueryRow(ctx, "SELECT groupBitOr(kinds) FROM changes WHERE grain = 'hour' AND "+hours).Scan(&kinds); err != nil {
+		return "", fmt.Errorf("look for weak copies: %w", err)
 	}
 	if model.FactKinds(kinds).Has(model.WeakFacts) {
 		return "request_rows", nil

@@ -40,7 +40,7 @@ func (s *Store) dataTables(ctx context.Context) ([]model.Chunk, error) {
 		return nil, err
 	}
 	// These describe this installation, or are rebuilt from the others.
-	leftOut := []string{"ingest_progress", "refused_posts", "arrivals", "workers", "source_statuses", "source_leases", "unfinished_restores", "priced_months", "usage_rollups", "rollup_days"}
+	leftOut := []string{"ingest_progress", "refused_posts", "arrivals", "workers", "notifier_claims", "source_statuses", "source_leases", "unfinished_restores", "priced_months", "usage_rollups", "rollup_days"}
 	var names []string
 	for _, migration := range migrations {
 		for _, statement := range migration.Statements {

@@ -22,28 +22,9 @@ const answeredCalls = `SELECT user, received, duration, code, namespace, name, s
 
 // HeaviestCallers returns the users whose requests in the interval used most CPU, heaviest first.
 func (s *Store) HeaviestCallers(ctx context.Context, cluster string, interval model.Interval, limit int) ([]model.CallerLoad, error) {
-	quarters := model.Interval{From: interval.From.Floor(model.Quarter), To: (interval.To + model.Quarter - 1).Floor(model.Quarter)}
-	logged, err := s.RequestExtent(ctx, cluster, quarters)
-	if err != nil {
-		return nil, err
-	}
-	within := max(0, min(interval.To, logged.To)-max(interval.From, logged.From))
-	arguments := struct {
-		AnsweredCalls, Cluster, Unlogged string
-		Quarters                         model.Interval
-		PartOfTime                       float64
-		Limit                            int
-	}{answeredCalls, cluster, model.Unlogged, quarters, float64(within) / float64(max(logged.To-logged.From, 1)), limit}
-
-	var next model.CallerLoad
-	callers := []model.CallerLoad{}
-	into := []any{&next.User, &next.Requests, &next.Writes, &next.BusySeconds, &next.Percent, &next.CPUSeconds, &next.CPUPercent, &next.Heaviest}
-	err = s.eachTemplateRow(ctx, into, func() error { callers = append(callers, next); return nil },
-		"heaviest_callers", arguments, cluster, int64(interval.From), int64(interval.To))
-	if err != nil {
-		return nil, fmt.Errorf("find the heaviest callers: %w", err)
-	}
-	return callers, nil
+	loads, err := s.Fleet().CallLoads(ctx, []string{cluster}, interval, max(interval.To-interval.From, 1))
+	callers := model.CallerLoads(loads, func(load *model.CallLoad) string { return load.Sample.Caller.User })
+	return callers[:min(len(callers), limit)], err
 }
 
 // HeldByHour counts the requests that a cluster's usage accounts for, in each UTC hour that has any.

@@ -83,12 +83,18 @@ func (s *Store) Scrapes(ctx context.Context, cluster string, interval model.Inte
 // Vitals returns the interval's scrapes of every component by time, with their readings and histograms.
 // Before wholeFrom they are thinned to each process's first scrape and its last in each step.
 func (s *Store) Vitals(ctx context.Context, cluster string, interval model.Interval, step, wholeFrom model.Micros) ([]model.Scrape, error) {
+	query := vitalsQuery()
+	query.thin(interval, step, wholeFrom)
+	return s.readScrapes(ctx, query, cluster, interval)
+}
+
+func vitalsQuery() scrapeQuery {
 	var (
 		histograms    string
 		signals, keys []string
 		readings      []float64
 	)
-	query := scrapeQuery{
+	return scrapeQuery{
 		columns: "histograms, signals, keys, readings", into: []any{&histograms, &signals, &keys, &readings}, condition: "true",
 		unpack: func(scrape *model.Scrape, _ uint8) (err error) {
 			if len(signals) != len(readings) || len(keys) != len(readings) {
@@ -102,8 +108,6 @@ func (s *Store) Vitals(ctx context.Context, cluster string, interval model.Inter
 			return err
 		},
 	}
-	query.thin(interval, step, wholeFrom)
-	return s.readScrapes(ctx, query, cluster, interval)
 }
 
 // PeakObjects returns the highest count of each resource that the interval's apiserver scrapes show.
@@ -147,23 +151,29 @@ func (q *scrapeQuery) thin(interval model.Interval, step, wholeFrom model.Micros
 }
 
 func (s *Store) readScrapes(ctx context.Context, query scrapeQuery, cluster string, interval model.Interval) ([]model.Scrape, error) {
+	byCluster, err := s.scrapesByCluster(ctx, query, cluster, interval)
+	return byCluster[cluster], err
+}
+
+// scrapesByCluster reads one cluster's scrapes, or all clusters'.
+func (s *Store) scrapesByCluster(ctx context.Context, query scrapeQuery, cluster string, interval model.Interval) (map[string][]model.Scrape, error) {
 	var (
-		component, instance, version string
-		at, processStart             int64
-		replicas                     uint16
-		format                       uint8
-		scrapes                      []model.Scrape
+		owner, component, instance, version string
+		at, processStart                    int64
+		replicas                            uint16
+		format                              uint8
+		scrapes                             = map[string][]model.Scrape{}
 	)
-	into := append([]any{new(string), &component, &instance, &at, &processStart, &replicas, &version, &format}, query.into...)
+	into := append([]any{&owner, &component, &instance, &at, &processStart, &replicas, &version, &format}, query.into...)
 	err := s.eachClusterRow(ctx, cluster, into, func() error {
 		if format < 1 || format > scrapeFormat {
 			return fmt.Errorf("a scrape is stored in format %d, which this release cannot read", format)
 		}
-		scrapes = append(scrapes, model.Scrape{
+		scrapes[owner] = append(scrapes[owner], model.Scrape{
 			Component: model.Component(component), Instance: instance, At: model.Micros(at),
 			ProcessStart: model.Micros(processStart), Replicas: int(replicas), Version: version,
 		})
-		return query.unpack(&scrapes[len(scrapes)-1], format)
+		return query.unpack(&scrapes[owner][len(scrapes[owner])-1], format)
 	}, "SELECT cluster, component, instance, at, process_start, replicas, version, format, "+query.columns+
 		" FROM scrapes FINAL WHERE "+ofCluster+" AND at >= ? AND at < ? AND "+query.condition+
 		" ORDER BY cluster, at, component, instance, process_start",
@@ -171,7 +181,10 @@ func (s *Store) readScrapes(ctx context.Context, query scrapeQuery, cluster stri
 	if err != nil {
 		return nil, fmt.Errorf("read scrapes: %w", err)
 	}
-	return settleInstances(scrapes), nil
+	for owner, own := range scrapes {
+		scrapes[owner] = settleInstances(own)
+	}
+	return scrapes, nil
 }
 
 // ScrapedSpan returns the time from the interval's first scrape to just after its last, or zero. An

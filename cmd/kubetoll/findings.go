@@ -22,8 +22,22 @@ costs are shares of it.
   kubetoll findings --team checkout --kind hot-get,list-polling
   kubetoll findings --format flowcontrol --user system:serviceaccount:web:poller | kubectl apply -f -`,
 	}
+	command.AddCommand(newFindingHistoryCommand(a))
 	question := &ask.Findings{}
 	return withQuestion(a, command, question, func(found *model.Findings, format string) error {
 		return a.out.Findings(found, format, question.Top)
+	})
+}
+
+func newFindingHistoryCommand(a *app) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "history",
+		Short: "Show when each finding was first and last seen, and what fixing it saved",
+		Long: `List the findings that serve and work have recorded: the open ones, the muted ones with
+their reasons, and those that a day of requests has since been without.`,
+		Example: "  kubetoll findings history --team checkout --from -90d",
+	}
+	return withQuestion(a, command, &ask.FindingHistory{}, func(history *model.FindingHistory, format string) error {
+		return a.out.FindingHistory(history, format)
 	})
 }

@@ -57,6 +57,7 @@ func (d *daemonFlags) addWorker(flags *pflag.FlagSet) {
 	flags.BoolVar(&w.Recompute, "recompute", true, "keep usage up to date; the processes that do divide the clusters between them")
 	flags.DurationVar(&w.ScrapeInterval, "scrape-interval", 15*time.Second, "how often to scrape the configured clusters; 0 reads nothing from them")
 	flags.BoolVar(&w.MonthEnd, "month-end", true, "close, export and seal months as the finance section says; with many workers, one needs to")
+	flags.BoolVar(&w.Notify, "notify", true, "record findings and send notifications; the processes that do leave it to one of them")
 	addConsoleFlags(flags, &w.Console, "")
 }
 
@@ -119,7 +120,7 @@ func (d *daemonFlags) completeWorker(a *app) error {
 	case w.ScrapeInterval != 0 && (w.ScrapeInterval < 100*time.Millisecond || w.ScrapeInterval > time.Minute):
 		return model.Mistakef("--scrape-interval must lie between 100ms and 1m, or be 0")
 	}
-	w.Embedded = a.clickhouse == ""
+	w.Embedded, w.Getenv = a.clickhouse == "", a.getenv
 	w.WithServices = func(ctx context.Context, use func(*services.Set) error) error {
 		return a.withServices(ctx, openMode{saveConfig: true, supervise: true}, use)
 	}

@@ -55,9 +55,9 @@ A flag can also be set in the environment: --data is KUBETOLL_DATA.`,
 	root.AddCommand(
 		newWebhookConfigCommand(a), newServeCommand(a), newReceiveCommand(a), newWorkCommand(a), newImportCommand(a),
 		newDemoCommand(a), newReportCommand(a), newExplainCommand(a), newSQLCommand(a),
-		newFindingsCommand(a), newHealthCommand(a), newSizeCommand(a), newConsoleCommand(a),
+		newTopCommand(a), newBudgetsCommand(a), newFindingsCommand(a), newHealthCommand(a), newSizeCommand(a), newConsoleCommand(a),
 		newCloseCommand(a), newStatementsCommand(a), newAdjustCommand(a), newExportCommand(a),
-		newDoctorCommand(a), newConfigCommand(a), newTokenCommand(a), newRejectsCommand(a), newRecomputeCommand(a), newGateCommand(a),
+		newNotifyCommand(a), newDoctorCommand(a), newConfigCommand(a), newTokenCommand(a), newRejectsCommand(a), newRecomputeCommand(a), newGateCommand(a),
 		newBackupCommand(a), newRestoreCommand(a), newEngineCommand(a), newProbeCommand(a), newVersionCommand(a),
 	)
 	return root

@@ -117,6 +117,8 @@ func addRequests(t *totals, s *sample) {
 	binding := cell.Group == "" && (cell.Resource == "pods" && cell.Subresource == "binding" || cell.Resource == "bindings")
 	t.addIf(true, model.APIRequests, s)
 	t.addIf(len(code) > 0 && code[0] == '5', model.APIFailures, s)
+	// An eviction's 429 is a disruption budget's.
+	t.addIf(string(code) == "429" && cell.Subresource != "eviction", model.APIThrottled, s)
 	t.addIf(binding && string(code) == "201", model.PodBindings, s)
 }
 

@@ -25,6 +25,9 @@ func (w *worker) roles() []stage {
 	if w.Worker.MonthEnd {
 		roles = append(roles, w.keepBooks)
 	}
+	if w.Worker.Notify {
+		roles = append(roles, w.notify)
+	}
 	if w.console != nil {
 		roles = append(roles, func(ctx context.Context) error { return w.console.Serve(ctx, w.services, w.tokens) })
 	}
@@ -71,5 +74,22 @@ func (w *worker) keepBooks(ctx context.Context) error {
 		return err
 	}
 	w.services.Finance.KeepBooks(ctx, func(months int) { overdue.Set(float64(months)) })
+	return nil
+}
+
+func (w *worker) notify(ctx context.Context) error {
+	posts := prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "kubetoll_notifications_total", Help: "Posts to the targets of notify, by result.",
+	}, []string{"protocol", "result"})
+	if err := w.status.Metrics.Register(posts); err != nil {
+		return err
+	}
+	w.services.Notify.Run(ctx, w.Worker.Getenv, func(protocol model.Protocol, err error) {
+		result := "ok"
+		if err != nil {
+			result = "failed"
+		}
+		posts.WithLabelValues(string(protocol), result).Inc()
+	})
 	return nil
 }

@@ -39,7 +39,9 @@ type WorkerOptions struct {
 	// Cluster is whose events another program writes to the topic, if one does.
 	Cluster string
 
-	Recompute, MonthEnd bool
+	Recompute, MonthEnd, Notify bool
+	// Getenv reads the variables that the configuration names.
+	Getenv func(string) string
 	// ScrapeInterval of zero reads nothing from the clusters.
 	ScrapeInterval time.Duration
 	Console        ConsoleOptions

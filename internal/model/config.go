@@ -29,6 +29,9 @@ type Config struct {
 	Finance      Finance         `json:"finance,omitzero"`
 	Health       HealthSettings  `json:"health,omitzero"`
 	Gate         GateSettings    `json:"gate,omitzero"`
+	Findings     FindingSettings `json:"findings,omitzero"`
+	Notify       []Target        `json:"notify,omitempty"`
+	Alerts       AlertSettings   `json:"alerts,omitzero"`
 	Shared       []string        `json:"shared,omitempty"`
 	Proxies      []string        `json:"proxies,omitempty"`
 	Callers      []CallerName    `json:"callers,omitempty"`
@@ -90,6 +93,8 @@ func (r *OwnerRule) Personal() bool { return r.User != "" || r.Group != "" }
 type Team struct {
 	CostCenter string `json:"cost_center,omitempty"`
 	Account    string `json:"account,omitempty"`
+	// Budget is for a month, over all clusters.
+	Budget *decimal.Decimal `json:"budget,omitempty"`
 }
 
 // PlatformPolicy says who carries the cost of the (platform) bucket. Empty means KeepPlatform.

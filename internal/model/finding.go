@@ -59,12 +59,18 @@ type Finding struct {
 	Share, SavingShare float64
 	// Priced is false if the cluster has neither a bill nor rates.
 	Priced bool
+	// FirstSeen and LastSeen are the times of its first and last requests that are known.
+	FirstSeen, LastSeen Micros
+	// Muted is the reason for which the configuration accepts it, if it does.
+	Muted string
 }
 
 // Findings answers a FindingsQuery.
 type Findings struct {
 	// Rows are sorted by cost, then by share, highest first.
 	Rows []Finding
+	// Muted are left out of Rows.
+	Muted []Finding
 	// Currency is the one that all rows share, or else the configured one.
 	Currency Currency
 	// Windows says what was looked at. It is empty if there were no requests.
@@ -75,14 +81,23 @@ type Findings struct {
 
 // Keep returns a copy with the findings of some kinds, or of all for none, whose team, namespace and user pass a filter.
 func (found Findings) Keep(kinds []FindingKind, filter Filter) Findings {
-	_, byTeam := filter[DimTeam]
-	found.Rows = slices.DeleteFunc(slices.Clone(found.Rows), func(f Finding) bool {
-		caller := filter.Keeps(DimUser, f.User) || slices.ContainsFunc([]string{f.Impersonated, f.LoggedUser, f.LoggedImpersonated}, func(name string) bool {
-			return name != "" && filter.Keeps(DimUser, name)
-		})
-		caller = caller && filter.Keeps(DimCaller, f.Caller)
-		payer := !byTeam || slices.ContainsFunc(f.Teams, func(team string) bool { return filter.Keeps(DimTeam, team) })
-		return !caller || !payer || !filter.Keeps(DimNamespace, f.Namespace) || len(kinds) > 0 && !slices.Contains(kinds, f.Kind)
-	})
+	dropped := func(f Finding) bool { return !f.Passes(filter) || len(kinds) > 0 && !slices.Contains(kinds, f.Kind) }
+	found.Rows, found.Muted = slices.DeleteFunc(slices.Clone(found.Rows), dropped), slices.DeleteFunc(slices.Clone(found.Muted), dropped)
 	return found
+}
+
+// Passes reports whether a filter keeps the finding's team, namespace and user.
+func (f *Finding) Passes(filter Filter) bool {
+	user := filter.Keeps(DimUser, f.User) || slices.ContainsFunc(f.names(), func(name string) bool { return filter.Keeps(DimUser, name) })
+	return user && filter.Keeps(DimCaller, f.Caller) && filter.KeepsATeam(f.Teams) && filter.Keeps(DimNamespace, f.Namespace)
+}
+
+func (f *Finding) names() []string {
+	return slices.DeleteFunc([]string{f.User, f.Impersonated, f.LoggedUser, f.LoggedImpersonated}, func(name string) bool { return name == "" })
+}
+
+// KeepsATeam reports whether the filter names no team, or one of these.
+func (f Filter) KeepsATeam(teams []string) bool {
+	_, byTeam := f[DimTeam]
+	return !byTeam || slices.ContainsFunc(teams, func(team string) bool { return f.Keeps(DimTeam, team) })
 }

@@ -69,6 +69,8 @@ type StoredStatement interface{ Open() (Statement, error) }
 
 // Fleet is a store's queries about many clusters at once, whose number does not grow with the clusters.
 type Fleet interface {
+	Watching
+
 	// Sharing returns a context under which equal reads and ledger inserts about single clusters become one, if they are made at the same time.
 	Sharing(ctx context.Context) context.Context
 	// Histories lists the given clusters, or all, by name. It leaves out those without facts.

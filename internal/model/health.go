@@ -15,6 +15,7 @@ const (
 	EtcdDatabaseSize     ObjectiveID = "etcd_database_bytes"
 	APIServerP99         ObjectiveID = "apiserver_p99_seconds"
 	APIServerErrors      ObjectiveID = "apiserver_error_percent"
+	APIServerThrottled   ObjectiveID = "apiserver_throttled_percent"
 	APIServerRate        ObjectiveID = "apiserver_requests_per_second"
 	SchedulerP99         ObjectiveID = "scheduler_p99_seconds"
 	SchedulerPending     ObjectiveID = "scheduler_pending_pods"
@@ -41,6 +42,7 @@ func defaultObjectives() []Objective {
 		{EtcdDatabaseSize, Etcd, "database size", Measure{8e9, InBytes}, false},
 		{APIServerP99, APIServer, "request p99", Measure{1, InSeconds}, false},
 		{APIServerErrors, APIServer, "5xx responses", Measure{0.1, InPercent}, false},
+		{APIServerThrottled, APIServer, "429 responses", Measure{1, InPercent}, false},
 		{APIServerRate, APIServer, "requests", Measure{5000, InPerSecond}, true},
 		{SchedulerP99, Scheduler, "scheduling p99", Measure{5, InSeconds}, false},
 		{SchedulerPending, Scheduler, "pending pods", Measure{100, InCount}, false},
@@ -123,13 +125,34 @@ type Breach struct {
 	WorstAt time.Time `json:"worst_at"`
 	// Callers loaded the apiserver most during the breach, heaviest first.
 	Callers []CallerLoad `json:"callers"`
+	// If requests were throttled meanwhile, Causes are those who brought that about, and Victims the others who were
+	// refused most. With no single caller to blame, there are no causes.
+	Causes  []CallerLoad `json:"causes,omitempty"`
+	Victims []CallerLoad `json:"victims,omitempty"`
 }
 
-// CallerLoad is what one user asked of the apiserver. Connections are left out, and watches count only as CPU.
+// FleetHealth is each cluster's state at its last scrape of a period, the worst first.
+type FleetHealth struct {
+	Rows []ClusterHealth `json:"rows"`
+}
+
+// ClusterHealth is the head of a cluster's Health.
+type ClusterHealth struct {
+	Cluster string    `json:"cluster"`
+	At      time.Time `json:"at,omitzero"`
+	Score   *float64  `json:"score"`
+	// Stale is set if the scrapes stopped well before the period's end, or before now.
+	Stale    bool              `json:"stale"`
+	Breached []ObjectiveResult `json:"breached"`
+}
+
+// CallerLoad is what one caller asked of the apiserver. A watch or a connection counts as a request when it opens.
 type CallerLoad struct {
 	User     string `json:"user"`
 	Requests uint64 `json:"requests"`
 	Writes   uint64 `json:"writes"`
+	// Throttled counts the requests that were refused with 429.
+	Throttled uint64 `json:"throttled"`
 	// BusySeconds sums the time that the apiserver took to answer, and Percent is its part of all callers' time.
 	BusySeconds float64 `json:"busy_seconds"`
 	Percent     float64 `json:"percent"`

@@ -12,6 +12,7 @@ const (
 
 	APIRequests   Signal = "api_requests"
 	APIFailures   Signal = "api_failures"
+	APIThrottled  Signal = "api_throttled"
 	PodBindings   Signal = "pod_bindings"
 	StorageWrites Signal = "storage_writes"
 	// AuditEvents counts stages, and AuditedRequests the requests that the audit policy selected.

@@ -13,6 +13,7 @@ import (
 	"github.com/kubetoll/kubetoll/internal/services/diagnose"
 	"github.com/kubetoll/kubetoll/internal/services/finance"
 	"github.com/kubetoll/kubetoll/internal/services/intake"
+	"github.com/kubetoll/kubetoll/internal/services/notify"
 	"github.com/kubetoll/kubetoll/internal/services/report"
 	"github.com/kubetoll/kubetoll/internal/services/usage"
 	"github.com/kubetoll/kubetoll/store"
@@ -40,6 +41,7 @@ type Set struct {
 	Reports  *report.Service
 	Finance  *finance.Service
 	Diagnose *diagnose.Service
+	Notify   *notify.Service
 	Backups  *backup.Service
 }
 
@@ -62,6 +64,7 @@ func New(ctx context.Context, s *store.Store, options Options) (*Set, error) {
 	set.Reports = report.New(s, inForce.Get, set.Usage.StaleHours, now, log)
 	set.Finance = finance.New(s, inForce.Get, set.Usage, set.Reports, set.Queues.Undrained, now, log, options.Closing)
 	set.Diagnose = diagnose.New(s, inForce.Get, set.Reports, set.Usage.StaleHours, now, log)
+	set.Notify = notify.New(s, inForce.Get, set.Reports, set.Diagnose, set.Finance.Chargeback, now, log)
 	set.Backups = backup.New(s, inForce, set.Usage, now)
 	return set, nil
 }

@@ -22,9 +22,10 @@ const (
 type lifetime struct{ fresh, usable time.Duration }
 
 var (
-	briefly   = lifetime{fresh: 10 * time.Second, usable: 10 * time.Second}
-	forAWhile = lifetime{fresh: 15 * time.Second, usable: 2 * time.Minute}
-	forLong   = lifetime{fresh: time.Minute, usable: 15 * time.Minute}
+	momentarily = lifetime{fresh: 2 * time.Second, usable: 2 * time.Second}
+	briefly     = lifetime{fresh: 10 * time.Second, usable: 10 * time.Second}
+	forAWhile   = lifetime{fresh: 15 * time.Second, usable: 2 * time.Minute}
+	forLong     = lifetime{fresh: time.Minute, usable: 15 * time.Minute}
 )
 
 // cache shares the source's answers between viewers. Its key is the whole query, which includes any team filter.

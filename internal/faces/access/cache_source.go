@@ -19,8 +19,11 @@ func Shared(s Source) Source {
 			return s.Size(ctx, cluster, period, plan)
 		})
 	}
+	front.Top, front.Budgets = remember(c, momentarily, s.Top), remember(c, briefly, s.Budgets)
+	front.FindingHistory = remember(c, briefly, s.FindingHistory)
 	if s.Clusters != nil {
 		front.Clusters = new(*s.Clusters)
+		front.Clusters.FleetHealth = remember(c, forAWhile, s.Clusters.FleetHealth)
 		front.Clusters.Health, front.Clusters.Coverage = rememberPairs(c, forAWhile, s.Clusters.Health), rememberPairs(c, briefly, s.Clusters.Coverage)
 		front.Clusters.Status = remember(c, briefly, s.Clusters.Status)
 	}

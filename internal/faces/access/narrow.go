@@ -21,7 +21,7 @@ func (v Viewer) Narrow(whole Source) Source {
 	return Source{
 		// The names of clusters, months and days are no team's.
 		Holdings: whole.Holdings, ChooseCluster: whole.ChooseCluster, UsageDays: whole.UsageDays,
-		Usage:  t.usage,
+		Usage: t.usage, Top: t.top, Budgets: t.budgets, FindingHistory: t.findingHistory,
 		Report: t.report, Explain: t.explain, Requests: t.requests, Findings: t.findings, Size: t.size, Chargeback: t.chargeback,
 	}
 }
@@ -85,8 +85,10 @@ func (t teamSource) findings(ctx context.Context, query model.FindingsQuery) (fo
 		found, err = t.whole.Findings(ctx, query)
 	}
 	found = found.Keep(nil, own)
-	for i := range found.Rows {
-		found.Rows[i].Teams = slices.DeleteFunc(slices.Clone(found.Rows[i].Teams), func(team string) bool { return !t.owns(team) })
+	for _, rows := range [][]model.Finding{found.Rows, found.Muted} {
+		for i := range rows {
+			rows[i].Teams = t.ownOf(rows[i].Teams)
+		}
 	}
 	return found, err
 }

@@ -20,6 +20,10 @@ type Source struct {
 	Chargeback func(ctx context.Context, month model.Month, cluster string) (model.Chargeback, error)
 	UsageDays  func(ctx context.Context, cluster string, period model.Interval) ([]model.UsageVersion, error)
 	Usage      func(ctx context.Context, query report.UsageQuery) (model.HourlyUsage, error)
+
+	Top            func(ctx context.Context, query model.TopQuery) (model.Top, error)
+	Budgets        func(ctx context.Context, query model.BudgetQuery) (model.Budgets, error)
+	FindingHistory func(ctx context.Context, query model.HistoryQuery) (model.FindingHistory, error)
 	// ChooseCluster checks a name, or picks the only cluster for none.
 	ChooseCluster func(ctx context.Context, name string) (string, error)
 	// Clusters is nil in a team's Source.
@@ -29,6 +33,7 @@ type Source struct {
 // Clusters are the answers about whole clusters, which name any caller.
 type Clusters struct {
 	Health       func(ctx context.Context, cluster string, period model.Interval) (model.Health, error)
+	FleetHealth  func(ctx context.Context, period model.Interval) (model.FleetHealth, error)
 	Statements   func(ctx context.Context, cluster string) ([]model.ListedStatement, error)
 	Adjustments  func(ctx context.Context, cluster string) ([]model.BookedAdjustment, error)
 	Arrivals     func(ctx context.Context, expected []string) (diagnose.Arrivals, error)
@@ -46,9 +51,10 @@ func Everything(s *services.Set) Source {
 		Holdings: s.Reports.Holdings, Report: s.Reports.Answer, Explain: s.Reports.Explain, Requests: s.Reports.Requests,
 		Findings: s.Diagnose.Findings, Size: s.Diagnose.Size, Chargeback: s.Finance.Chargeback, ChooseCluster: s.Diagnose.ChooseCluster,
 		UsageDays: s.Reports.UsageDays, Usage: s.Reports.HourlyUsage,
+		Top: s.Diagnose.Top, Budgets: s.Notify.Budgets, FindingHistory: s.Diagnose.FindingHistory,
 		Clusters: &Clusters{
-			Adjustments: s.Finance.Adjustments,
-			Health:      s.Diagnose.Health, Statements: s.Finance.ListStatements, Status: s.Diagnose.ClusterStatus, Coverage: s.Reports.Coverage,
+			FleetHealth: s.Diagnose.FleetHealth, Adjustments: s.Finance.Adjustments,
+			Health: s.Diagnose.Health, Statements: s.Finance.ListStatements, Status: s.Diagnose.ClusterStatus, Coverage: s.Reports.Coverage,
 			Arrivals: s.Diagnose.Arrivals, Queues: s.Queues.InUse, Sources: s.Queues.Sources, Rejects: s.Store.Rejects, RejectCounts: s.Store.RejectCounts,
 		},
 	}

@@ -53,7 +53,13 @@ func (s *site) samples() map[string][]sample {
 		"usage":       {{"date=" + string(s.today), ownPart}},
 		"metrics":     {{"", ownPart}},
 		"clusters":    {{"", common}},
-		"me":          {{"", common}},
+
+		"health/fleet":     {{"", refused}},
+		"findings/history": {{"", ownPart}},
+		"top":              {{"by=requests", ownPart}},
+		"budgets":          {{"", ownPart}, {closed, ownPart}},
+
+		"me": {{"", common}},
 	}
 }
 

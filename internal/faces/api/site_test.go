@@ -56,10 +56,12 @@ func newSite(t *testing.T) *site {
 	w := script.NewWorkload(1, 10*model.Minute)
 	w.Every(2*model.Second, script.Request(script.AccountOf("store", "till"), "list", "pods", "store/"))
 	w.Every(2*model.Second, script.Request(script.AccountOf("lair", "spy"), "list", "widgets", "lair/"))
+	// The rival leads top.
+	w.At(9*model.Minute, script.Request(script.AccountOf("lair", "spy"), "list", "widgets", "lair/"))
 	s.Config.Set(&model.Config{
 		Clusters: map[string]model.Cluster{"prod": {Bill: model.Bill{PerMonth: new(decimal.RequireFromString(wholeBill))}}},
 		Owners:   model.Owners{Rules: []model.OwnerRule{{Namespace: "store", Team: "shop"}, {Namespace: "lair", Team: "rival"}}},
-		Teams:    map[string]model.Team{"shop": {CostCenter: "cc-retail"}, "rival": {CostCenter: "cc-covert"}},
+		Teams:    map[string]model.Team{"shop": {CostCenter: "cc-retail", Budget: new(decimal.NewFromInt(400))}, "rival": {CostCenter: "cc-covert", Budget: new(decimal.NewFromInt(5))}},
 	})
 	s.Write(w.Requests)
 	s.Settle()
@@ -72,6 +74,8 @@ func newSite(t *testing.T) *site {
 	}
 	s.Write(w.Requests)
 	s.Settle()
+	_, err = s.Diagnose.ReviewFindings(t.Context(), "prod", s.Clock)
+	s.Must(err)
 	s.handler = s.replica(0)
 	return s
 }

@@ -53,3 +53,30 @@ func (q *Findings) Answer(ctx context.Context, source access.Source, config *mod
 func (q *Findings) Formats() []Format[model.Findings] {
 	return []Format[model.Findings]{asJSON(view.FindingsJSON), {"flowcontrol", YAMLType, view.FlowControl}}
 }
+
+// FindingHistory asks for the findings on record.
+type FindingHistory struct {
+	period  query.Period
+	cluster string
+	filter  func() model.Filter
+}
+
+func (q *FindingHistory) Declare(f *Flags) {
+	f.Period(&q.period, "all time")
+	f.Cluster(&q.cluster)
+	q.filter = f.Filter(model.DimTeam, model.DimNamespace, model.DimUser)
+}
+
+func (q *FindingHistory) Check() error { return q.period.Check() }
+
+func (q *FindingHistory) Answer(ctx context.Context, source access.Source, config *model.Config) (model.FindingHistory, error) {
+	period, err := q.period.Interval(config)
+	if err != nil {
+		return model.FindingHistory{}, err
+	}
+	return source.FindingHistory(ctx, model.HistoryQuery{Cluster: q.cluster, Period: period, Filter: q.filter()})
+}
+
+func (q *FindingHistory) Formats() []Format[model.FindingHistory] {
+	return []Format[model.FindingHistory]{asJSON(view.FindingHistoryJSON)}
+}

@@ -37,7 +37,7 @@ func (f *Flags) Words(words *[]string, name, usage string, choices []string) {
 // Period declares month, from and to. usual names the period that applies without them.
 func (f *Flags) Period(period *query.Period, usual string) {
 	f.StringVar(&period.Month, "month", "", "the `month`, as YYYY-MM (default: "+usual+")")
-	f.StringVar(&period.From, "from", "", "the first `time` included, such as 2026-11-01 or 2026-11-01T14:00")
+	f.StringVar(&period.From, "from", "", "the first `time` included, such as 2026-11-01, 2026-11-01T14:00 or -2h")
 	f.StringVar(&period.To, "to", "", "the first `time` left out")
 }
 

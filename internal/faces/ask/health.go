@@ -1,6 +1,7 @@
 package ask
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/kubetoll/kubetoll/internal/faces/access"
@@ -52,4 +53,24 @@ func (q *Health) Answer(ctx context.Context, source access.Source, config *model
 
 func (q *Health) Formats() []Format[model.Health] {
 	return []Format[model.Health]{asJSON(view.HealthJSON)}
+}
+
+// FleetHealth asks for every cluster's score.
+type FleetHealth struct{ period query.Period }
+
+func (q *FleetHealth) Declare(f *Flags) { f.Period(&q.period, "each cluster's last scrape") }
+
+func (q *FleetHealth) Check() error { return q.period.Check() }
+
+func (q *FleetHealth) Answer(ctx context.Context, source access.Source, config *model.Config) (model.FleetHealth, error) {
+	clusters, err := source.WholeClusters()
+	period, periodErr := q.period.Interval(config)
+	if err := cmp.Or(err, periodErr); err != nil {
+		return model.FleetHealth{}, err
+	}
+	return clusters.FleetHealth(ctx, period)
+}
+
+func (q *FleetHealth) Formats() []Format[model.FleetHealth] {
+	return []Format[model.FleetHealth]{asJSON(view.FleetHealthJSON)}
 }

@@ -50,7 +50,7 @@ func (c *console) findings(v *visit) (answer, error) {
 		counts[f.Kind]++
 	}
 	view.Kinds = []kindTab{{tab{"all", v.Here("kind", ""), kind == ""}, len(rows)}}
-	for _, k := range advise.FindingKinds() {
+	for _, k := range model.FindingKinds() {
 		if counts[k] > 0 {
 			view.Kinds = append(view.Kinds, kindTab{tab{string(k), v.Here("kind", string(k)), k == kind}, counts[k]})
 		}

@@ -12,7 +12,6 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/kubetoll/kubetoll/internal/model"
-	"github.com/kubetoll/kubetoll/internal/rules/advise"
 	"github.com/kubetoll/kubetoll/internal/rules/export"
 )
 
@@ -81,6 +80,9 @@ func Bound(flag, text string, zone *time.Location) (model.Micros, error) {
 	}
 	// A time beyond those that facts may carry selects the same as the limit does.
 	clamp := func(t model.Micros) model.Micros { return min(max(t, model.EarliestTime), model.LatestTime) }
+	if t, isRelative := relative(text, time.Now()); isRelative {
+		return clamp(t), nil
+	}
 	if date, err := model.ParseDate(text); err == nil {
 		return clamp(date.Start(zone)), nil
 	}
@@ -91,7 +93,7 @@ func Bound(flag, text string, zone *time.Location) (model.Micros, error) {
 			}
 		}
 	}
-	return 0, model.Mistakef("%s: %.70q is not a time: write 2026-11-01, 2026-11-01T14:00 or 2026-11-01T14:00:00Z", flag, text)
+	return 0, model.Mistakef("%s: %.70q is not a time: write 2026-11-01, 2026-11-01T14:00, 2026-11-01T14:00:00Z, or -5m for five minutes ago", flag, text)
 }
 
 // Interval reads only the time. A bound that is zero is open.
@@ -154,7 +156,7 @@ func Kinds(names []string) (kinds []model.FindingKind, err error) {
 
 // KindNames lists what Kinds accepts.
 func KindNames() (names []string) {
-	for _, kind := range advise.FindingKinds() {
+	for _, kind := range model.FindingKinds() {
 		names = append(names, string(kind))
 	}
 	return names

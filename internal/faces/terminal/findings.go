@@ -21,6 +21,9 @@ func (p Printer) Findings(found *model.Findings, format string, top int) error {
 	if found.Shortened {
 		defer p.Notes("To be quick, this judged most callers of a busy cluster by their newest requests, and those that were busier earlier by the whole day. --window 24h reads every request.")
 	}
+	if muted := len(found.Muted); muted > 0 && format != "json" {
+		defer p.Notes(counted(int64(muted), "finding is", "findings are") + " muted by the configuration: see --format json, or `kubetoll findings history`.")
+	}
 	switch format {
 	case "json":
 		return view.FindingsJSON(p.Out, found)
@@ -52,9 +55,10 @@ func (p Printer) printFindingsText(found *model.Findings, top int) error {
 	}
 	shown, width := found.Rows[:min(cmp.Or(top, len(found.Rows)), len(found.Rows))], terminalWidth(p.Out)
 	for i, f := range shown {
-		fmt.Fprintf(&out, "\n%2d. %s (%s)\n", i+1, f.Title, f.Kind)
+		fmt.Fprintf(&out, "\n%2d. %s (%s, id %s)\n", i+1, f.Title, f.Kind, f.ID())
 		for _, line := range [][2]string{
-			{"caller", describeCaller(f, len(found.Windows) > 1)}, {"cost", describeCost(f, f.Currency)}, {"evidence", f.Evidence}, {"fix", f.Fix},
+			{"caller", describeCaller(f, len(found.Windows) > 1)}, {"cost", describeCost(f, f.Currency)},
+			{"seen", describePeriod(model.Interval{From: f.FirstSeen, To: f.LastSeen}, p.Zone)}, {"evidence", f.Evidence}, {"fix", f.Fix},
 		} {
 			fmt.Fprintln(&out, wrapText(fmt.Sprintf("    %-9s ", line[0]), Printable(line[1]), width))
 		}
@@ -98,4 +102,32 @@ func describeCost(f model.Finding, currency model.Currency) string {
 		return cost + "; the fix lowers risk, not cost"
 	}
 	return cost + "; the fix saves about " + saving
+}
+
+// FindingHistory lists the findings on record.
+func (p Printer) FindingHistory(history *model.FindingHistory, format string) error {
+	if len(history.Rows) == 0 {
+		defer p.Notes("No finding is on record. `kubetoll serve` and `kubetoll work` record them, each hour.")
+	}
+	if format == "json" {
+		return view.FindingHistoryJSON(p.Out, history)
+	}
+	table := grid{columns: []gridColumn{
+		{title: "id", whole: true}, {title: "cluster"}, {title: "caller"}, {title: "kind", whole: true}, {title: "a month", figure: true},
+		{title: "first seen", whole: true}, {title: "last seen", whole: true}, {title: "state"},
+	}}
+	day := func(t model.Micros) string { return string(model.DateOf(t, p.Zone)) }
+	for _, r := range history.Rows {
+		cost, saving, state := model.ShareText(r.Share), model.ShareText(r.SavingShare), "open"
+		if r.Priced {
+			cost, saving = r.Currency.Grouped(r.Cost)+" "+r.Currency.Code(), r.Currency.Grouped(r.Saving)
+		}
+		if r.Fixed {
+			state = "fixed, saves " + saving
+		} else if r.Muted != "" {
+			state = "muted: " + r.Muted
+		}
+		table.add(r.ID(), r.Cluster, cmp.Or(r.Caller, model.Anonymous), string(r.Kind), cost, day(r.FirstSeen), day(r.LastSeen), state)
+	}
+	return table.writeAny(p.Out)
 }

@@ -16,6 +16,7 @@ import (
 const (
 	breachesShown = 10
 	historyWidth  = 48
+	barLevels     = "▁▂▃▄▅▆▇█"
 )
 
 // Health prints a control plane's state over the period that was asked for.
@@ -106,7 +107,7 @@ func objectiveCells(result model.ObjectiveResult) []string {
 
 // sparkline draws the lowest score of each equal stretch of time, and a gap where there is none.
 func sparkline(history []model.HealthPoint) string {
-	levels := []rune("▁▂▃▄▅▆▇█")
+	levels := []rune(barLevels)
 	width := min(historyWidth, len(history))
 	first, length := history[0].At, history[len(history)-1].At.Sub(history[0].At)
 	line := slices.Repeat([]rune{' '}, width)
@@ -138,7 +139,7 @@ func (p Printer) printBreaches(breaches []model.Breach) error {
 			table.add(cmp.Or(caller.User, model.Anonymous), cpuText(int64(caller.CPUSeconds*1e6)), caller.ShareText(),
 				humanize.Comma(int64(caller.Requests)), humanize.Comma(int64(caller.Writes)), caller.Heaviest)
 		}
-		if err := table.write(p.Out); err != nil {
+		if err := cmp.Or(table.write(p.Out), p.printThrottled(&breach)); err != nil {
 			return err
 		}
 	}
@@ -146,4 +147,44 @@ func (p Printer) printBreaches(breaches []model.Breach) error {
 		fmt.Fprintf(p.Out, "\n%s not shown: narrow the period, or use --format json.\n", counted(int64(more), "earlier breach is", "earlier breaches are"))
 	}
 	return nil
+}
+
+func (p Printer) printThrottled(breach *model.Breach) error {
+	table := grid{columns: []gridColumn{
+		{title: "throttling", whole: true}, {title: "caller"}, {title: "requests", figure: true}, {title: "429s", figure: true}, {title: "mostly"},
+	}}
+	if len(breach.Causes) == 0 && len(breach.Victims) > 0 {
+		table.add(string(model.ThrottleCause), "no single caller", "", "", "")
+	}
+	for i, caller := range slices.Concat(breach.Causes, breach.Victims) {
+		role := model.ThrottleVictim
+		if i < len(breach.Causes) {
+			role = model.ThrottleCause
+		}
+		table.add(string(role), caller.User, humanize.Comma(int64(caller.Requests)), humanize.Comma(int64(caller.Throttled)), caller.Heaviest)
+	}
+	return table.writeAny(p.Out)
+}
+
+// FleetHealth prints a line for each cluster.
+func (p Printer) FleetHealth(fleet *model.FleetHealth, format string) error {
+	if format == "json" {
+		return view.FleetHealthJSON(p.Out, fleet)
+	}
+	defer p.Notes("`kubetoll health --cluster NAME` shows a cluster's history and breaches.")
+	table := grid{columns: []gridColumn{{title: "cluster"}, {title: "score", figure: true}, {title: "last scrape", whole: true}, {title: "breached"}}}
+	for _, cluster := range fleet.Rows {
+		at := cluster.At.In(p.Zone).Format("2006-01-02 15:04")
+		if cluster.At.IsZero() {
+			at = "none"
+		} else if cluster.Stale {
+			at += " (stale)"
+		}
+		var breached []string
+		for _, result := range cluster.Breached {
+			breached = append(breached, fmt.Sprintf("%s %s at %s", result.Component, result.Title, result.ObservedText()))
+		}
+		table.add(cluster.Cluster, scoreText(cluster.Score), at, strings.Join(breached, ", "))
+	}
+	return table.writeAny(p.Out)
 }

@@ -34,6 +34,14 @@ type grid struct {
 
 func (g *grid) add(cells ...string) { g.rows = append(g.rows, cells) }
 
+// writeAny writes nothing for a grid without rows.
+func (g *grid) writeAny(w io.Writer) error {
+	if len(g.rows) == 0 {
+		return nil
+	}
+	return g.write(w)
+}
+
 func (g *grid) write(w io.Writer) error {
 	writer := table.NewWriter()
 	writer.SetStyle(table.Style{

@@ -11,6 +11,9 @@ import (
 // HealthJSON writes a control plane's score, objectives and breaches.
 func HealthJSON(w io.Writer, health *model.Health) error { return writeJSON(w, health) }
 
+// FleetHealthJSON writes each cluster's score.
+func FleetHealthJSON(w io.Writer, fleet *model.FleetHealth) error { return writeJSON(w, fleet) }
+
 // SizeJSON writes the recommended resources, and each team's part.
 func SizeJSON(w io.Writer, size *model.Size) error { return writeJSON(w, size) }
 

@@ -24,6 +24,12 @@ func (d *decoder) checkConfig(config *model.Config) {
 	}
 	d.checkWeights(config)
 	d.checkSources(config)
+	for _, name := range slices.Sorted(maps.Keys(config.Teams)) {
+		if budget := config.Teams[name].Budget; budget != nil {
+			_, err := config.Currency.Money(*budget)
+			d.failIf(join("teams", name)+".budget", err)
+		}
+	}
 	for _, driver := range model.Drivers() {
 		if limit, set := config.MaxUnitPrice[driver]; set && limit.IsZero() {
 			d.fail(join("max_unit_price", string(driver)), "must be above 0: to charge nothing for a driver, set its weight to 0")

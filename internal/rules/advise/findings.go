@@ -10,7 +10,7 @@ import (
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
-// findingRule is one kind of finding. To add a kind, write its file and list it in findingRules.
+// findingRule is one kind of finding. To add a kind, write its file and list it in findingRules and model.FindingKinds.
 type findingRule struct {
 	kind  model.FindingKind
 	title string
@@ -32,17 +32,8 @@ func findingRules() []findingRule {
 		{"deprecated-api", "Uses a deprecated API", false, detectDeprecatedAPIs},
 		{"forged-user-agent", "Claims to be the control plane", false, detectForgedAgents},
 		{"thundering-herd", "Lists at the same moment as many others", true, detectHerds},
-		{"load-jump", "Load jumped against its own history", true, detectLoadJumps},
+		{model.LoadJumpFinding, "Load jumped against its own history", true, detectLoadJumps},
 	}
-}
-
-// FindingKinds lists every kind of finding.
-func FindingKinds() []model.FindingKind {
-	var kinds []model.FindingKind
-	for _, rule := range findingRules() {
-		kinds = append(kinds, rule.kind)
-	}
-	return kinds
 }
 
 // verdict is what a rule holds against one habit.
@@ -79,14 +70,11 @@ func Detect(o *Observation) []model.Finding {
 
 // AddEarlier adds to the findings of a window's newest part those of the whole window that they lack.
 func AddEarlier(newest, whole []model.Finding) []model.Finding {
-	keyOf := func(f *model.Finding) [6]string {
-		return [...]string{string(f.Kind), f.User, f.Impersonated, f.Namespace, f.Verb, f.Resource}
-	}
-	known := map[[6]string]bool{}
+	known := map[string]bool{}
 	for i := range newest {
-		known[keyOf(&newest[i])] = true
+		known[newest[i].ID()] = true
 	}
-	return append(newest, slices.DeleteFunc(whole, func(f model.Finding) bool { return known[keyOf(&f)] })...)
+	return append(newest, slices.DeleteFunc(whole, func(f model.Finding) bool { return known[f.ID()] })...)
 }
 
 // RankFindings puts the dearest first.
@@ -134,6 +122,7 @@ func (o *Observation) finding(rule findingRule, group []verdict) model.Finding {
 	var used driverUse
 	for _, v := range group {
 		f.Requests, f.Lists = f.Requests+v.requests, f.Lists+v.lists
+		f.FirstSeen, f.LastSeen = min(cmp.Or(f.FirstSeen, v.First), v.First), max(f.LastSeen, v.Last)
 		avoidable += float64(v.requests) * v.avoidable
 		used.add(o.meanUse(v), v.requests)
 	}

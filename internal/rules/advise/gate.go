@@ -2,6 +2,8 @@ package advise
 
 import (
 	"fmt"
+	"maps"
+	"math"
 	"slices"
 
 	"github.com/kubetoll/kubetoll/internal/model"
@@ -48,7 +50,12 @@ func (g *Gate) Observe(v *Vitals, config *model.Config, now model.Micros) model.
 
 func (v *Vitals) reasonsToHold(health *model.HealthSettings, gate model.GateSettings, now model.Micros, fresh []model.Component) []string {
 	var reasons []string
-	components, score := v.assess(health, now, fresh)
+	// The gate denies with 429, which must not keep it closed.
+	lenient := *health
+	lenient.Thresholds = map[model.ObjectiveID]float64{}
+	maps.Copy(lenient.Thresholds, health.Thresholds)
+	lenient.Thresholds[model.APIServerThrottled] = math.Inf(1)
+	components, score := v.assess(&lenient, now, fresh)
 	for _, component := range components {
 		for _, result := range component.Objectives {
 			limit, watched := map[model.ObjectiveID]float64{

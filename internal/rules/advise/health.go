@@ -26,42 +26,74 @@ func HealthStep(settings *model.HealthSettings, period model.Interval) model.Mic
 // Health evaluates the objectives throughout a period that ends just after a scrape. The breaches
 // come without callers. A zero period gives an unknown state.
 func (v *Vitals) Health(settings *model.HealthSettings, period model.Interval) model.Health {
-	health := model.Health{
-		WindowSeconds: float64(settings.WindowLength()) / float64(model.Second),
-		Breaches:      []model.Breach{}, History: []model.HealthPoint{},
-	}
-	end, step := period.To-1, HealthStep(settings, period)
-	health.Components, health.Score = v.assess(settings, end, model.Components())
-	if period.To == 0 {
-		return health
-	}
-	health.At = end.Time()
-	log := breachLog{open: map[model.ObjectiveID]int{}, wasMet: map[model.ObjectiveID]bool{}}
-	for previous := period.From; previous < end; {
-		at := min(previous.Floor(step)+step, end)
-		components, score := v.assess(settings, at, model.Components())
+	course := NewCourse(settings, period)
+	course.Follow(v, period.To)
+	return course.Health(v)
+}
+
+// Course is a period's health, evaluated a stretch at a time, so that a long one need not hold all its scrapes.
+type Course struct {
+	settings *model.HealthSettings
+	period   model.Interval
+	// reached is the time last evaluated.
+	reached model.Micros
+	log     breachLog
+	history []model.HealthPoint
+}
+
+// NewCourse begins a period that ends just after a scrape.
+func NewCourse(settings *model.HealthSettings, period model.Interval) *Course {
+	return &Course{settings: settings, period: period, reached: period.From, log: breachLog{open: map[model.ObjectiveID]int{}, wasMet: map[model.ObjectiveID]bool{}}}
+}
+
+// Follow evaluates each step that ends before a time. The vitals must hold those steps' windows.
+func (c *Course) Follow(v *Vitals, before model.Micros) {
+	end, step := c.period.To-1, HealthStep(c.settings, c.period)
+	for c.reached < end {
+		at := min(c.reached.Floor(step)+step, end)
+		if at >= before {
+			return
+		}
+		components, score := v.assess(c.settings, at, model.Components())
 		if score != nil {
-			health.History = append(health.History, model.HealthPoint{At: at.Time(), Score: *score})
+			c.history = append(c.history, model.HealthPoint{At: at.Time(), Score: *score})
 		}
 		for _, component := range components {
 			for _, result := range component.Objectives {
 				// Trouble began after the objective was last met. If that is not known, it lies somewhere in the window.
-				began := previous
-				if !log.wasMet[result.ID] {
-					began = max(period.From, at-settings.WindowLength())
+				began := c.reached
+				if !c.log.wasMet[result.ID] {
+					began = max(c.period.From, at-c.settings.WindowLength())
 				}
-				log.add(result, model.Interval{From: began, To: at})
+				c.log.add(result, model.Interval{From: began, To: at})
 			}
 		}
-		previous = at
+		c.reached = at
 	}
-	for _, i := range log.open {
-		log.breaches[i].Ongoing = true
+}
+
+// Health ends the course, given the vitals of its last stretch. A breach that lasts to the end is ongoing.
+func (c *Course) Health(last *Vitals) model.Health {
+	health := model.Health{WindowSeconds: float64(c.settings.WindowLength()) / float64(model.Second), History: lowestPoints(c.history)}
+	if health.Components, health.Score = last.assess(c.settings, c.period.To-1, model.Components()); c.period.To != 0 {
+		health.At = (c.period.To - 1).Time()
 	}
-	health.Breaches = append(health.Breaches, log.breaches...)
+	for _, i := range c.log.open {
+		c.log.breaches[i].Ongoing = true
+	}
+	health.Breaches = append([]model.Breach{}, c.log.breaches...)
 	slices.SortStableFunc(health.Breaches, func(a, b model.Breach) int { return cmp.Or(b.To.Compare(a.To), b.From.Compare(a.From)) })
-	health.History = lowestPoints(health.History)
 	return health
+}
+
+// State is the head of Health at an instant, which needs only the scrapes that begin and end its windows.
+func (v *Vitals) State(settings *model.HealthSettings, at model.Micros) model.ClusterHealth {
+	components, score := v.assess(settings, at, model.Components())
+	state := model.ClusterHealth{At: at.Time(), Score: score, Breached: []model.ObjectiveResult{}}
+	for _, component := range components {
+		state.Breached = append(state.Breached, slices.DeleteFunc(component.Objectives, func(r model.ObjectiveResult) bool { return r.Status != model.StatusBreached })...)
+	}
+	return state
 }
 
 // breachLog turns a run of results into breaches.
@@ -101,6 +133,7 @@ func lowestPoints(history []model.HealthPoint) []model.HealthPoint {
 func (v *Vitals) assess(settings *model.HealthSettings, at model.Micros, counted []model.Component) ([]model.ComponentHealth, *float64) {
 	var components []model.ComponentHealth
 	var weights, weighted float64
+	served := 100.0
 	for _, name := range model.Components() {
 		source := v
 		if !slices.Contains(counted, name) {
@@ -111,7 +144,7 @@ func (v *Vitals) assess(settings *model.HealthSettings, at model.Micros, counted
 			component.Weight = settings.Weight(name)
 			weights, weighted = weights+component.Weight, weighted+component.Weight**component.Score
 		}
-		components = append(components, component)
+		components, served = append(components, component), min(served, servedPercent(component.Objectives))
 	}
 	if weights == 0 {
 		return components, nil
@@ -119,7 +152,17 @@ func (v *Vitals) assess(settings *model.HealthSettings, at model.Micros, counted
 	for i := range components {
 		components[i].Weight = tenths(100 * components[i].Weight / weights)
 	}
-	return components, new(tenths(weighted / weights))
+	return components, new(tenths(min(weighted/weights, served)))
+}
+
+// servedPercent caps a score while throttling is in breach. The other objectives improve as requests are refused.
+func servedPercent(results []model.ObjectiveResult) float64 {
+	for _, result := range results {
+		if result.ID == model.APIServerThrottled && result.Status == model.StatusBreached {
+			return 100 - result.Observed.Value
+		}
+	}
+	return 100
 }
 
 func (v *Vitals) assessComponent(settings *model.HealthSettings, name model.Component, at model.Micros) model.ComponentHealth {
@@ -132,7 +175,8 @@ func (v *Vitals) assessComponent(settings *model.HealthSettings, name model.Comp
 		}
 		result := judgeObjective(objective, v.valueOf(objective, at, length))
 		component.Objectives = append(component.Objectives, result)
-		if objective.Capacity || result.Status == model.StatusUnknown {
+		// To refuse nothing earns no points that would make up for other trouble.
+		if objective.Capacity || result.Status == model.StatusUnknown || objective.ID == model.APIServerThrottled && result.Status == model.StatusOK {
 			continue
 		}
 		points, scored = points+pointsFor(result), scored+1
@@ -141,7 +185,7 @@ func (v *Vitals) assessComponent(settings *model.HealthSettings, name model.Comp
 		}
 	}
 	if scored > 0 {
-		component.Score = new(tenths(points / scored))
+		component.Score = new(tenths(min(points/scored, servedPercent(component.Objectives))))
 	}
 	return component
 }

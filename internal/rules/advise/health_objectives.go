@@ -39,6 +39,9 @@ func (v *Vitals) valueOf(objective model.Objective, at, length model.Micros) obj
 	case model.APIServerErrors:
 		requests := w.rise(model.APIRequests)
 		return objectiveValue{known: requests.known, value: 100 * w.rise(model.APIFailures).total / requests.total}
+	case model.APIServerThrottled:
+		throttled := w.rise(model.APIThrottled)
+		return objectiveValue{known: throttled.known, value: min(100, 100*throttled.total/w.rise(model.APIRequests).total)}
 	case model.APIServerRate:
 		requests := w.rise(model.APIRequests)
 		return objectiveValue{known: requests.known, value: requests.perSecond()}

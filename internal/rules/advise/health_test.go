@@ -73,6 +73,7 @@ func (s *simulated) calm() {
 		s.observe(model.APILatency, 0.05, 1500)
 		*s.reading(model.APIRequests, "") += 1500
 		s.reading(model.APIFailures, "")
+		s.reading(model.APIThrottled, "")
 	case model.Scheduler:
 		*s.reading(model.PendingPods, "gated") = 500
 	case model.ControllerManager:
@@ -119,6 +120,7 @@ func TestEachObjectiveIsBreachedByItsOwnTroubleAlone(t *testing.T) {
 		model.EtcdDatabaseSize:     func(s *simulated) { *s.reading(model.DatabaseBytes, "") = 8e9 },
 		model.APIServerP99:         func(s *simulated) { s.observe(model.APILatency, 5, 50) },
 		model.APIServerErrors:      func(s *simulated) { *s.reading(model.APIFailures, "") += 2 },
+		model.APIServerThrottled:   func(s *simulated) { *s.reading(model.APIThrottled, "") += 20 },
 		model.SchedulerP99:         func(s *simulated) { s.observe(model.SchedulingLatency, 8, 1) },
 		model.SchedulerPending:     func(s *simulated) { *s.reading(model.PendingPods, "unschedulable") = 100 },
 		model.SchedulerFailures:    func(s *simulated) { *s.reading(model.ScheduleAttempts, "error")++ },
@@ -289,5 +291,19 @@ func TestEachKindOfTroubleClosesTheGate(t *testing.T) {
 		if trace, reasons := gateTrace(vitals, config, 5*model.Minute); !strings.HasPrefix(trace, ".....X") || !strings.Contains(fmt.Sprint(reasons), reason) {
 			t.Errorf("%s: got %s with %q", reason, trace, reasons)
 		}
+	}
+}
+
+func TestThrottlingCapsTheScoreAndLeavesTheGateOpen(t *testing.T) {
+	vitals, period := simulate(10*model.Minute, model.Components(), func(_ model.Micros, s *simulated) {
+		if s.Component == model.APIServer {
+			*s.reading(model.APIThrottled, "") += 0.71 * 1500
+		}
+	})
+	if score := *vitals.Health(&model.HealthSettings{}, period).Score; score != 29 {
+		t.Errorf("with 71%% of requests refused, the score is %g", score)
+	}
+	if reasons := vitals.reasonsToHold(&model.HealthSettings{}, model.GateSettings{}.WithDefaults(), period.To, model.Components()); len(reasons) > 0 {
+		t.Errorf("the gate's own denials would keep it closed: %v", reasons)
 	}
 }

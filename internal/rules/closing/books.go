@@ -65,6 +65,7 @@ func (b *Books) Period(month model.Month, zone *time.Location) model.Interval {
 func (b *Books) Freeze(config *model.Config) model.Config {
 	frozen, own := *config, config.Clusters[b.Cluster]
 	frozen.Clusters = map[string]model.Cluster{b.Cluster: {Bill: own.Bill, Rates: own.Rates, Weights: own.Weights}}
+	frozen.Notify, frozen.Alerts, frozen.Findings = nil, model.AlertSettings{}, model.FindingSettings{}
 	frozen.Method = config.MethodFor(b.Cluster, slices.Concat(b.Precedents, b.Statements))
 	return frozen
 }

@@ -31,11 +31,11 @@ func (s *Service) Findings(ctx context.Context, query model.FindingsQuery) (mode
 		clusters = slices.DeleteFunc(clusters, func(cluster string) bool { return cluster != query.Cluster })
 	}
 	parts := make([]model.Findings, len(clusters))
-	group, ctx := errgroup.WithContext(ctx)
+	group, judging := errgroup.WithContext(ctx)
 	group.SetLimit(clustersJudgedAtOnce)
 	for i, cluster := range clusters {
 		group.Go(func() (err error) {
-			parts[i], err = s.findingsOf(ctx, cluster, query)
+			parts[i], err = s.findingsOf(judging, cluster, query)
 			return err
 		})
 	}
@@ -50,7 +50,8 @@ func (s *Service) Findings(ctx context.Context, query model.FindingsQuery) (mode
 	if rows := findings.Rows; len(rows) > 0 && !slices.ContainsFunc(rows, func(f model.Finding) bool { return f.Currency.Code() != rows[0].Currency.Code() }) {
 		findings.Currency = rows[0].Currency
 	}
-	return findings, nil
+	err = s.recall(ctx, query.Cluster, &findings)
+	return findings, err
 }
 
 func (s *Service) findingsOf(ctx context.Context, cluster string, query model.FindingsQuery) (found model.Findings, err error) {

@@ -17,7 +17,6 @@ import (
 	"github.com/kubetoll/kubetoll/ingest/metrics"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/recordings"
-	"github.com/kubetoll/kubetoll/internal/rules/advise"
 	"github.com/kubetoll/kubetoll/internal/services/servicetest"
 	"github.com/kubetoll/kubetoll/internal/testbed/script"
 )
@@ -100,7 +99,7 @@ func TestEachKindOfFindingIsFoundAmongWellBehavedCallers(t *testing.T) {
 	if diff := cmp.Diff(want, verdicts(found)); diff != "" {
 		t.Errorf("findings (-want +got):\n%s", diff)
 	}
-	for _, kind := range advise.FindingKinds() {
+	for _, kind := range model.FindingKinds() {
 		if !slices.ContainsFunc(found, func(f model.Finding) bool { return f.Kind == kind }) {
 			t.Errorf("this test has no caller for %s", kind)
 		}

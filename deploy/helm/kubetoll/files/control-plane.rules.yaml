@@ -34,6 +34,13 @@ groups:
         for: 5m
         labels: {severity: critical, objective: apiserver_error_percent}
         annotations: {summary: "{{ $value | printf \"%.2f\" }}% of the apiserver's answers are 5xx."}
+      - alert: APIServerThrottling
+        expr: |
+          100 * sum by (cluster) (rate(apiserver_request_total{job="apiserver", code="429", subresource!="eviction"}[5m]))
+            / sum by (cluster) (rate(apiserver_request_total{job="apiserver"}[5m])) >= 1
+        for: 5m
+        labels: {severity: warning, objective: apiserver_throttled_percent}
+        annotations: {summary: "{{ $value | printf \"%.1f\" }}% of the apiserver's answers are 429. `kubetoll top` shows the cause."}
       - alert: APIServerAtCapacity
         expr: sum by (cluster) (rate(apiserver_request_total{job="apiserver"}[5m])) >= 5000
         for: 5m
