@@ -30,3 +30,17 @@ func (s *Store) Status(ctx context.Context) (status model.StoreStatus, err error
 	}
 	return status, nil
 }
+
+// CheckRoom is Ping for a writer. It also fails if no disk has the room that ClickHouse reserves for an insert.
+func (s *Store) CheckRoom(ctx context.Context) error {
+	const leastBytes = 2 << 20
+	var free uint64
+	switch err := s.conn.QueryRow(ctx, "SELECT max(unreserved_space) FROM system.disks").Scan(&free); {
+	case hasErrorCode(err, accessDeniedCode):
+		return nil
+	case err == nil && free < leastBytes:
+		return fmt.Errorf("ClickHouse's disk is full: %d bytes are free", free)
+	default:
+		return err
+	}
+}

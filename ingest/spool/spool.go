@@ -21,8 +21,10 @@ import (
 const (
 	// A segment is drained in one write. This is about 100,000 requests.
 	segmentBytes = 4 << 20
-	// A failed write makes the spool unready for this long, since only a write can tell that it works again.
-	failureMemory = 5 * time.Second
+	// A write's result stands for so long. After that only another can tell, and an unready receiver is sent none.
+	successMemory, failureMemory = time.Second, 5 * time.Second
+	// probeBytes is about what a large post takes.
+	probeBytes = 64 << 10
 )
 
 // ErrFull means that a write would take the spool past its limit.
@@ -51,8 +53,9 @@ type Spool struct {
 	activeBytes int64
 	usedBytes   int64
 	frames      []byte
-	failure     error
-	failedAt    time.Time
+	// failure is the result of the last write, at triedAt.
+	failure error
+	triedAt time.Time
 }
 
 // Open makes the folder if it is missing. What earlier processes left in it is drained with the rest.
@@ -78,17 +81,29 @@ func (s *Spool) WriteRecords(ctx context.Context, records []record.Record) error
 	return s.writer.WriteRecords(ctx, records)
 }
 
-// Ready returns an error if a write has just failed, or the next would for lack of room.
+// Ready returns an error if a write has just failed, or the next would.
 func (s *Spool) Ready() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.usedBytes >= s.options.MaxBytes-min(record.MaxBytes, s.options.MaxBytes/10) {
 		return ErrFull
 	}
-	if time.Since(s.failedAt) < failureMemory {
-		return s.failure
+	if age := time.Since(s.triedAt); age > failureMemory || age > successMemory && s.failure == nil {
+		s.failure, s.triedAt = probe(s.options.Dir), time.Now()
 	}
-	return nil
+	return s.failure
+}
+
+// probe tries a write that leaves nothing behind.
+func probe(dir string) error {
+	file, err := os.CreateTemp(dir, "probe")
+	if err != nil {
+		return err
+	}
+	if err = os.Remove(file.Name()); err == nil {
+		_, err = file.Write(make([]byte, probeBytes))
+	}
+	return errors.Join(err, file.Sync(), file.Close())
 }
 
 // Close releases the segment that is being written.
@@ -108,11 +123,9 @@ func (s *Spool) commit(_ context.Context, records []record.Record) error {
 	for _, r := range records {
 		s.frames = appendFrame(s.frames, r)
 	}
-	err := s.appendSynced(s.frames)
-	if err != nil {
-		s.failure, s.failedAt = err, time.Now()
-	}
-	return err
+	s.failure = s.appendSynced(s.frames)
+	s.triedAt = time.Now()
+	return s.failure
 }
 
 func (s *Spool) appendSynced(frames []byte) (err error) {

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -14,6 +15,7 @@ import (
 	"github.com/kubetoll/kubetoll/ingest/record"
 	"github.com/kubetoll/kubetoll/ingest/spool"
 	"github.com/kubetoll/kubetoll/ingest/webhook"
+	"github.com/kubetoll/kubetoll/internal/faces/status"
 	"github.com/kubetoll/kubetoll/internal/ground/credentials"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/services/intake"
@@ -51,7 +53,7 @@ type receiver struct {
 	// spool is nil if it is switched off.
 	spool *spool.Spool
 	// next is Kafka, or else the store.
-	next     record.Writer
+	next     *status.Watched
 	pingNext func(context.Context) error
 }
 
@@ -123,7 +125,7 @@ func (r *receiver) ready(ctx context.Context) error {
 			return nil
 		}
 	}
-	if err := r.pingNext(ctx); err != nil {
+	if err := cmp.Or(r.pingNext(ctx), r.next.Failure()); err != nil {
 		return errors.Join(spoolErr, err)
 	}
 	return nil

@@ -13,6 +13,7 @@ import (
 	"github.com/kubetoll/kubetoll/ingest/kafka"
 	"github.com/kubetoll/kubetoll/ingest/record"
 	records "github.com/kubetoll/kubetoll/ingest/worker"
+	"github.com/kubetoll/kubetoll/internal/faces/status"
 	"github.com/kubetoll/kubetoll/internal/ground/pause"
 	"github.com/kubetoll/kubetoll/internal/services"
 	"github.com/kubetoll/kubetoll/internal/services/intake"
@@ -52,7 +53,7 @@ type worker struct {
 	// consumer is nil without Kafka, and console without an address.
 	consumer *kafka.Consumer
 	console  *Console
-	writer   record.Writer
+	writer   *status.Watched
 	// opened is closed once services and records are set.
 	opened   chan struct{}
 	services *services.Set
@@ -91,9 +92,9 @@ func (w *worker) ready(ctx context.Context) error {
 		return errStoreNotOpen
 	}
 	if w.consumer != nil {
-		return errors.Join(w.services.Store.Ping(ctx), w.consumer.Ready())
+		return errors.Join(w.services.Store.CheckRoom(ctx), w.consumer.Ready())
 	}
-	return w.services.Store.Ping(ctx)
+	return w.services.Store.CheckRoom(ctx)
 }
 
 // run waits for a server that cannot be reached, since the webhook can go on without it meanwhile.

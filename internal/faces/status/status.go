@@ -14,8 +14,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
-
-	"github.com/kubetoll/kubetoll/ingest/record"
 )
 
 const (
@@ -84,35 +82,4 @@ func (s *Status) check(ctx context.Context) error {
 		s.unready, s.checkedAt = err, time.Now()
 	}
 	return s.unready
-}
-
-// Watch counts the failures of writes to next, logs them now and then, and logs when they end.
-func (s *Status) Watch(name string, next record.Writer) record.Writer {
-	const quiet = 30 * time.Second
-	var (
-		failures = s.failures.WithLabelValues(name)
-		mu       sync.Mutex
-		loggedAt time.Time
-		failing  bool
-	)
-	return record.WriterFunc(func(ctx context.Context, records []record.Record) error {
-		err := next.WriteRecords(ctx, records)
-		if errors.Is(ctx.Err(), context.Canceled) {
-			return err
-		}
-		mu.Lock()
-		defer mu.Unlock()
-		switch {
-		case err != nil && time.Since(loggedAt) > quiet:
-			s.log.Error("cannot write", "to", name, "error", err)
-			loggedAt, failing = time.Now(), true
-		case err == nil && failing:
-			s.log.Info("writing again", "to", name)
-			failing = false
-		}
-		if err != nil {
-			failures.Inc()
-		}
-		return err
-	})
 }

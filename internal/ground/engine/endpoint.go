@@ -48,17 +48,13 @@ func (f folder) readEndpoint() (endpoint, error) {
 	return saved, nil
 }
 
-// writeEndpoint needs no fsync: a file that a power cut damaged is made anew.
+// writeEndpoint needs no fsync and no rename: a reader tries again, and a damaged file is made anew.
 func (f folder) writeEndpoint(p endpoint) error {
 	text, err := json.Marshal(p)
 	if err != nil {
 		return err
 	}
-	draft := f.endpointFile() + ".new"
-	if err := os.WriteFile(draft, text, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(draft, f.endpointFile())
+	return overwrite(f.endpointFile(), text)
 }
 
 // nextEndpoint chooses where the next launch listens.

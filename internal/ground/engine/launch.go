@@ -96,6 +96,7 @@ func (e *Engine) launch(ctx context.Context, library string, running *filelock.L
 }
 
 func (e *Engine) spawn(library string, running *filelock.Lock) (endpoint, *exec.Cmd, error) {
+	e.folder.tendReserve()
 	next, err := e.nextEndpoint()
 	if err != nil {
 		return endpoint{}, nil, err
@@ -139,5 +140,5 @@ func (e *Engine) writeConfig(p endpoint) error {
 	if err := template.Must(template.New("config").Parse(configTemplate)).Execute(&text, values); err != nil {
 		return err
 	}
-	return os.WriteFile(e.folder.config(), []byte(text.String()), 0o600)
+	return overwrite(e.folder.config(), []byte(text.String()))
 }
