@@ -101,6 +101,15 @@ func TestPatternsMatchEachOfACallersNames(t *testing.T) {
 	}
 }
 
+func TestTheFirstReleasesUsageKeepsItsOwners(t *testing.T) {
+	for _, rule := range []model.OwnerRule{{User: "dana@example.com"}, {Group: "sre@example.com"}} {
+		var w world
+		w.call(0, "", "get", "pods web/a").Caller = &model.Caller{User: "Dana@Example.com", Groups: []string{"SRE@example.com"}}
+		stored := model.Payer{Namespace: "web", Subject: "Dana@Example.com", Groups: "SRE@example.com"}
+		equal(t, fmt.Sprint(rule, " on new and on old usage"), []bool{rule.Matches(w.usage()[0].Payer), rule.Matches(stored)}, []bool{true, false})
+	}
+}
+
 // sessionForms make a caller from who it is, in two parts, and from a number that changes with each session.
 func sessionForms() map[string]func(place, who string, session uint64) model.Caller {
 	role := func(place, who string, session uint64) string {

@@ -123,7 +123,7 @@ func TestARefusedRequestBelongsToItsCaller(t *testing.T) {
 		row := rows[len(rows)-1]
 		equal(t, name, []string{row.Namespace, attribute.ChargedNamespace(rules, request), row.TargetNamespace}, []string{c.want, c.want, "web"})
 		if c.user == "mallory" {
-			equal(t, name+": the subject, by which an owner rule finds the team", row.Subject, c.user)
+			equal(t, name+": the subject, by which an owner rule finds the team", row.Subject, c.user+"\n")
 		}
 	}
 }
@@ -133,7 +133,7 @@ func TestAPersonBehindAProxyKeepsTheirGroups(t *testing.T) {
 	w.call(0, "", "get", "pods web/a").Caller = &model.Caller{
 		User: "rancher", Groups: []string{"proxies"}, Impersonated: "bob", ImpersonatedGroups: []string{"sre", "dev"},
 	}
-	equal(t, "payer", w.usage()[0].Payer, model.Payer{Namespace: "web", Subject: "bob", Groups: "dev\nsre"})
+	equal(t, "payer", w.usage()[0].Payer, model.Payer{Namespace: "web", Subject: "bob\n", Groups: "dev\nsre"})
 }
 
 func TestDrivers(t *testing.T) {

@@ -78,8 +78,8 @@ func TestClosedMonthsFollowAmendmentsAndSeals(t *testing.T) {
 	}
 	_, err := s.PutForward(ctx, &statement)
 	expect(err)
-	want.Rules, want.AmendedAt = model.Rules{Shared: []string{}, Proxies: []string{"rancher"}}, 40
-	expect(s.SaveAmendment(ctx, "prod", model.Amendment{Month: "2025-03", Recorded: 40, Config: model.Config{Proxies: []string{"rancher"}}}))
+	want.Rules, want.AmendedAt = model.Rules{Shared: []string{}, Proxies: []string{"rancher"}, Callers: []model.CallerName{{Match: "ci-*", Name: "ci"}}}, 40
+	expect(s.SaveAmendment(ctx, "prod", model.Amendment{Month: "2025-03", Recorded: 40, Config: model.Config{Proxies: []string{"rancher"}, Callers: want.Rules.Callers}}))
 	want.Seal = model.Sealed
 	expect(s.Seal(ctx, want, model.Sealed))
 	expect(s.Seal(ctx, want, model.Barred))

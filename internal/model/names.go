@@ -1,6 +1,7 @@
 package model
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -116,12 +117,18 @@ func MatchCaller(pattern, names string, groups []string) bool {
 
 // Matches reports whether a payer meets the rule's conditions on user, group and namespace.
 func (r *OwnerRule) Matches(payer Payer) bool {
+	matchUser, matchGroup := MatchUser, MatchName
+	// The first release's usage is matched as it was, so that an upgrade corrects no closed month.
+	if !strings.HasSuffix(payer.Subject, "\n") {
+		matchUser, matchGroup = MatchGlob, MatchGlob
+	}
+	inGroup := func(group string) bool { return group != "" && matchGroup(r.Group, group) }
 	switch {
 	case r.Personal() && payer.Subject == "":
 		return false
-	case r.User != "" && !MatchUser(r.User, payer.Subject):
+	case r.User != "" && !matchUser(r.User, payer.Subject):
 		return false
-	case r.Group != "" && (payer.Groups == "" || !MatchCaller("group:"+r.Group, "", strings.Split(payer.Groups, "\n"))):
+	case r.Group != "" && !slices.ContainsFunc(strings.Split(payer.Groups, "\n"), inGroup):
 		return false
 	case r.Personal() && r.Namespace == "":
 		return true

@@ -30,7 +30,7 @@ type Payer struct {
 	// Namespace is the namespace charged, or a bucket.
 	Namespace string
 	// Subject is set for a person or other external identity, whose own rules come before the namespace's.
-	// It holds the logged name and then, each after a line feed, any others: the stable one, and the cloud's.
+	// It holds the logged name, the stable one and the cloud's, each ended by a line feed. The first release stored the bare logged name.
 	Subject string
 	// Groups are the subject's, sorted and joined by line feeds.
 	Groups string

@@ -83,6 +83,9 @@ func OfUser(rules model.Rules, user string, groups []string, principal string) I
 			break
 		}
 	}
+	if id.Kind == model.PersonCaller {
+		id.Names += "\n"
+	}
 	return id
 }
 

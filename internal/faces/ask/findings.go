@@ -29,7 +29,7 @@ func (q *Findings) Declare(f *Flags) {
 	f.DurationVar(&q.window, "window", 0, "look only at this much of the newest data (default: 24h, or all of a period)")
 	f.Words(&q.kinds, "kind", "keep only these `kinds` of finding", query.KindNames())
 	f.IntVar(&q.Top, "top", 20, "`findings` to print as text, or 0 for all; the other formats have all")
-	q.filter = f.Filter(model.DimTeam, model.DimNamespace, model.DimUser)
+	q.filter = f.Filter(model.DimTeam, model.DimNamespace, model.DimUser, model.DimCaller)
 }
 
 func (q *Findings) Check() error {

@@ -93,8 +93,8 @@ var (
 
 const (
 	noRegexps = "patterns are no regular expressions, and know only * for any text and ? for one character"
-	noLists   = "it is read as one name: write one entry for each"
-	noNot     = "patterns have no negation: put a rule for the exception before a wider one"
+	noLists   = "it is read as one name, so write one entry for each"
+	noNot     = "patterns have no negation, so put a rule for the exception before a wider one"
 )
 
 func whyNoNamespace(pattern string) string {

@@ -126,7 +126,7 @@ func hintFor(pattern string, users []seenUser) string {
 		}
 		for _, name := range names {
 			for _, prefix := range []string{"", "*:", "*#", "*/"} {
-				if model.MatchGlob(prefix+glob, strings.ToLower(name)) {
+				if name != "" && model.MatchGlob(prefix+glob, strings.ToLower(name)) {
 					return fmt.Sprintf("the log has %q", name)
 				}
 			}

@@ -65,7 +65,7 @@ func TestAHabitOutlastsItsSessions(t *testing.T) {
 			t.Errorf("the FlowSchema lacks the newest session:\n%s", manifest)
 		}
 	}
-	explained, err := r.Reports.Explain(t.Context(), report.ExplainQuery{Name: role + "poller"})
+	explained, err := r.Reports.Explain(t.Context(), report.ExplainQuery{ReportQuery: model.ReportQuery{Filter: model.Filter{model.DimUser: {"arn:aws:iam::111122223333:role/poller"}}}})
 	if r.Must(err); len(explained.Rows) != 1 || explained.Rows[0].Requests != 540*model.OneRequest {
 		t.Errorf("the poller is explained as %+v", explained.Rows)
 	}

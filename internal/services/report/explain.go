@@ -2,7 +2,10 @@ package report
 
 import (
 	"context"
+	"maps"
+	"slices"
 
+	"github.com/kubetoll/kubetoll/attribute"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/rules/billing"
 )
@@ -28,7 +31,7 @@ func (s *Service) Explain(ctx context.Context, query ExplainQuery) (model.Explan
 			return e, err
 		}
 	}
-	const hint = "`kubetoll report --by team,namespace,user` lists the names"
+	const hint = "`kubetoll report --by team,namespace,caller` lists the names"
 	if query.Name == "" {
 		return model.Explanation{}, model.Absentf("%s has no usage in the period: %s", query.Filter.Subject(), hint)
 	}
@@ -37,12 +40,27 @@ func (s *Service) Explain(ctx context.Context, query ExplainQuery) (model.Explan
 
 // readings lists the filters that a query may mean. None keeps more than the query's own.
 func readings(query ExplainQuery) (subjects []model.Filter) {
-	if query.Name == "" {
+	if users := query.Filter[model.DimUser]; query.Name == "" && len(users) == 1 {
+		// A role or a job's project is never logged as a user.
+		others := maps.Clone(query.Filter)
+		delete(others, model.DimUser)
+		return append([]model.Filter{query.Filter}, asCaller(others, users[0])...)
+	} else if query.Name == "" {
 		return []model.Filter{query.Filter}
 	}
 	for _, dimension := range model.SubjectDimensions() {
-		if query.Filter.Keeps(dimension, query.Name) {
+		if dimension != model.DimCaller && query.Filter.Keeps(dimension, query.Name) {
 			subjects = append(subjects, query.Filter.With(dimension, query.Name))
+		}
+	}
+	return append(subjects, asCaller(query.Filter, query.Name)...)
+}
+
+// asCaller reads a name as it is, and as the stable name that it would get, such as that of an IAM role in either spelling.
+func asCaller(filter model.Filter, name string) (subjects []model.Filter) {
+	for _, caller := range slices.Compact([]string{name, attribute.Classify(model.Rules{}, &model.Caller{User: name}).Name}) {
+		if filter.Keeps(model.DimCaller, caller) {
+			subjects = append(subjects, filter.With(model.DimCaller, caller))
 		}
 	}
 	return subjects
