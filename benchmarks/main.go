@@ -23,7 +23,7 @@ func suites() []suite {
 		{"decode", decodeSuite}, {"webhook", webhookSuite}, {"import", importSuite},
 		{"live", liveSuite}, {"scale", scaleSuite}, {"month", monthSuite},
 		{"fleet", fleetSuite}, {"fleet-idle", fleetIdleSuite}, {"fleet-live", fleetLiveSuite},
-		{"cpu", cpuSuite}, {"components", componentsSuite},
+		{"api", apiSuite}, {"cpu", cpuSuite}, {"components", componentsSuite},
 	}
 }
 

@@ -11,8 +11,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/golang-jwt/jwt/v5"
 	"github.com/google/go-cmp/cmp"
+	"github.com/oauth2-proxy/mockoidc"
 
 	"github.com/kubetoll/kubetoll/internal/testbed"
 )
@@ -41,7 +44,9 @@ func TestTheChartRefusesValuesThatCannotWork(t *testing.T) {
 		"cluster: a/b":          "cluster",
 		"worker: {replicas: 0}": "replicas",
 		"kafka: {brokers: [k]}": "brokers",
-		"mode: distributed":     "needs kafka.brokers",
+		"console: {url: 'https://a', signOn: {settings: {issuer: b}}}":  "needs console.signOn.existingSecret",
+		"console: {signOn: {settings: {issuer: b}, existingSecret: s}}": "needs console.url",
+		"mode: distributed": "needs kafka.brokers",
 		"{mode: distributed, kafka: {brokers: ['k:1']}}":                                  "needs clickhouse.existingSecret",
 		"{mode: distributed, kafka: {brokers: ['k:1']}, clickhouse: {existingSecret: s}}": "needs credentials.existingSecret",
 		"kafka: {brokers: ['k:1'], sasl: {mechanism: plain}}":                             "needs kafka.sasl.existingSecret",
@@ -103,6 +108,10 @@ func testDistributed(t *testing.T, n namespace) {
 	}
 	client := kafka.CA.Issue(t, "kubetoll")
 	n.createSecret(t, "credentials", files)
+	provider, err := mockoidc.Run()
+	must(t, err)
+	defer provider.Server.Close()
+	n.createSecret(t, "sign-on", map[string]string{"client-secret": provider.ClientSecret, "session-key": strings.Repeat("k", 64)})
 	n.createSecret(t, "clickhouse", map[string]string{"dsn": testbed.ClickHouse(t)})
 	n.createSecret(t, "kafka", map[string]string{
 		"ca.crt": kafka.CA.CertPEM, "tls.crt": client.CertPEM, "tls.key": client.KeyPEM, "username": kafka.User, "password": kafka.Password,
@@ -117,6 +126,9 @@ kafka:
   partitions: 2
   tls: {enabled: true, caSecret: kafka, clientSecret: kafka}
   sasl: {mechanism: scram-sha-512, existingSecret: kafka}
+console:
+  url: https://portal.example.com/costs
+  signOn: {existingSecret: sign-on, settings: {issuer: %q, client_id: kubetoll, viewers: [finops]}}
 otlp: {enabled: true}
 gate: {enabled: true}
 service: {type: NodePort, nodePort: 30443}
@@ -124,7 +136,7 @@ networkPolicy:
   apiserversFrom: [{ipBlock: {cidr: 192.0.2.0/24}}]
   egress: [{ports: [{port: 9093}]}]
 pod: {tolerations: [{operator: Exists}], extraEnv: [{name: KUBETOLL_LOG_LEVEL, value: debug}]}
-`, kafka.SASLAddr))
+`, kafka.SASLAddr, provider.Issuer()))
 
 	receiver, worker := n.startPod(t, "statefulsets/kubetoll-receiver"), n.startPod(t, "deployments/kubetoll-worker")
 	sent := postRecording(t, strings.Replace(kubeconfig, "127.0.0.1:8443", n.behind(t, "kubetoll", "webhook", receiver), 1))
@@ -133,6 +145,11 @@ pod: {tolerations: [{operator: Exists}], extraEnv: [{name: KUBETOLL_LOG_LEVEL, v
 	n.expectScraping(t, worker)
 	console := n.startPod(t, "deployments/kubetoll-console")
 	console.awaitPage(t, "http://"+n.behind(t, "kubetoll-console", "console", console)+"/", admin)
+	bearer, err := provider.Keypair.SignJWT(jwt.MapClaims{
+		"iss": provider.Issuer(), "aud": "kubetoll", "sub": "7", "exp": time.Now().Add(time.Hour).Unix(), "groups": []string{"finops"},
+	})
+	must(t, err)
+	console.awaitPage(t, "http://"+n.behind(t, "kubetoll-console", "console", console)+"/costs/api/v1/metrics", bearer)
 	gate := n.startPod(t, "deployments/kubetoll-gate")
 	n.expectGate(t, gate)
 	for _, component := range []string{"receiver", "worker", "gate"} {
@@ -185,13 +202,13 @@ func (n namespace) expectGate(t *testing.T, p runningPod) {
 }
 
 func TestTheAlertRulesAreValidAndNameRealMetrics(t *testing.T) {
-	rendered := strings.Split(testbed.Output(t, helm(t, "{serviceMonitor: {enabled: true}, prometheusRule: {enabled: true}}",
+	rendered := strings.Split(testbed.Output(t, helm(t, "{serviceMonitor: {enabled: true, costsTokenSecret: s}, prometheusRule: {enabled: true}}",
 		"template", chart, "--show-only=templates/monitoring.yaml")), "\n---\n")
 	rules := decode[struct{ Spec any }](t, rendered[slices.IndexFunc(rendered, func(s string) bool { return strings.Contains(s, "kind: PrometheusRule") })])
 	promtool := testbed.Tool(t, "promtool")
 	testbed.Output(t, exec.Command(promtool, "check", "rules", testbed.WriteFile(t, filepath.Join(t.TempDir(), "rules.json"), encode(t, rules.Spec))))
-	if !strings.Contains(encode(t, rules), "etcd_") {
-		t.Error("the control plane's rules are missing")
+	if !strings.Contains(encode(t, rules), "etcd_") || !strings.Contains(encode(t, rules), "kubetoll_budget") {
+		t.Error("the control plane's or the costs' rules are missing")
 	}
 	testbed.Output(t, exec.Command(promtool, "test", "rules", "testdata/alerts.yaml"))
 

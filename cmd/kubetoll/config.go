@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubetoll/kubetoll/internal/faces/ask"
 	"github.com/kubetoll/kubetoll/internal/ground/config"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/services"
@@ -79,10 +80,11 @@ func newConfigShowCommand(a *app) *cobra.Command {
 		Example: "  kubetoll config show\n  kubetoll config show --version 3 > kubetoll.yaml",
 		Args:    cobra.NoArgs,
 	}
-	number := command.Flags().Int("version", 0, "the stored one of this `number` (default: the newest)")
-	format := addChoice(command, "format", "how to print", "yaml", "json")
+	question := &ask.Config{}
+	addQuestion(command, question)
+	format := addChoice(command, "format", "how to print", ask.FormatNames(question)...)
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		if *number != 0 {
+		if question.Version != 0 {
 			// The file may be the very one that the output is to replace.
 			a.configFile = ""
 		}
@@ -91,13 +93,7 @@ func newConfigShowCommand(a *app) *cobra.Command {
 		} else if file != nil {
 			return config.Write(a.stdout, &file.Config, format.value)
 		}
-		return a.withServices(command.Context(), openMode{}, func(svc *services.Set) error {
-			version, err := svc.Config.Version(command.Context(), *number)
-			if err != nil {
-				return err
-			}
-			return config.Write(a.stdout, &version.Config, format.value)
-		})
+		return answer(command.Context(), a, question, func(stored *model.Config) error { return config.Write(a.stdout, stored, format.value) })
 	}
 	return command
 }
@@ -107,20 +103,11 @@ func newConfigHistoryCommand(a *app) *cobra.Command {
 		Use:     "history",
 		Short:   "List the stored configurations, and the keys that each changed",
 		Example: "  kubetoll config history",
-		Args:    cobra.NoArgs,
+		PreRun:  func(*cobra.Command, []string) { a.configFile = "" },
 	}
-	format := addChoice(command, "format", "how to print", "table", "json")
-	command.RunE = func(command *cobra.Command, _ []string) error {
-		a.configFile = ""
-		return a.withServices(command.Context(), openMode{}, func(svc *services.Set) error {
-			versions, err := svc.Config.History(command.Context())
-			if err != nil {
-				return err
-			}
-			return a.out.ConfigHistory(versions, format.value)
-		})
-	}
-	return command
+	return withQuestion(a, command, &ask.ConfigHistory{}, func(versions *[]model.ConfigVersion, format string) error {
+		return a.out.ConfigHistory(*versions, format)
+	})
 }
 
 // storeConfig stores a file, and warns of its settings. New ones are also compared with the data: after use, which may bring

@@ -76,8 +76,19 @@ service:
 otlp:
   enabled: false
 
+# The console and the API.
 console:
   enabled: true
+  # Where your ingress serves it, such as https://portal.example.com/kubetoll, or only the path of that.
+  url: ""
+  # Requests a second for each token or person, on each replica. 0 is no limit.
+  apiRate: 50
+  signOn:
+    # The file of --sign-on, without its two secret files; see docs/security.md. It needs url.
+    settings: {}
+    # A Secret with session-key, and with client-secret unless publicClient is set.
+    existingSecret: ""
+    publicClient: false
   # These apply in distributed mode. The single pod serves the console itself.
   replicas: 1
   resources:
@@ -135,6 +146,9 @@ serviceMonitor:
   enabled: false
   interval: 30s
   labels: {}
+  # A Secret with a viewer's token under `token`. It adds a scrape of the costs, and their alert rules.
+  # If networkPolicy.consoleFrom is set, it must admit Prometheus.
+  costsTokenSecret: ""
 prometheusRule:
   enabled: false
   # Also alert on the control plane's objectives, from the metrics that your Prometheus has of it.

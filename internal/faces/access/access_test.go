@@ -42,7 +42,7 @@ func TestEveryAnswerIsNarrowedOrKeptFromTeams(t *testing.T) {
 	t.Parallel()
 	narrowed := reflect.ValueOf(Team("shop").Narrow(Source{Clusters: &Clusters{}}))
 	for field, value := range narrowed.Fields() {
-		if withheld := slices.Contains([]string{"Clusters", "Holdings", "ChooseCluster", "UsageDays"}, field.Name); value.IsNil() != withheld {
+		if withheld := slices.Contains([]string{"Setup", "Clusters", "Holdings", "ChooseCluster", "UsageDays"}, field.Name); value.IsNil() != withheld {
 			t.Errorf("Narrow does not decide what a team sees of %s", field.Name)
 		}
 	}

@@ -14,6 +14,9 @@ import (
 // Narrow returns what the viewer may see of a source. It changes none of the source's answers, which may be shared.
 // A team's Source is built from nothing, so an answer that is added to Source reaches no team until it is narrowed here.
 func (v Viewer) Narrow(whole Source) Source {
+	if !v.IsAdmin() {
+		whole.Setup = nil
+	}
 	if v.SeesAll() {
 		return whole
 	}

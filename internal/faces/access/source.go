@@ -28,6 +28,14 @@ type Source struct {
 	ChooseCluster func(ctx context.Context, name string) (string, error)
 	// Clusters is nil in a team's Source.
 	Clusters *Clusters
+	// Setup is nil in all but an admin's.
+	Setup *Setup
+}
+
+// Setup are the answers about kubetoll's own settings.
+type Setup struct {
+	Config        func(ctx context.Context, version int) (model.ConfigVersion, error)
+	ConfigHistory func(ctx context.Context) ([]model.ConfigVersion, error)
 }
 
 // Clusters are the answers about whole clusters, which name any caller.
@@ -52,6 +60,7 @@ func Everything(s *services.Set) Source {
 		Findings: s.Diagnose.Findings, Size: s.Diagnose.Size, Chargeback: s.Finance.Chargeback, ChooseCluster: s.Diagnose.ChooseCluster,
 		UsageDays: s.Reports.UsageDays, Usage: s.Reports.HourlyUsage,
 		Top: s.Diagnose.Top, Budgets: s.Notify.Budgets, FindingHistory: s.Diagnose.FindingHistory,
+		Setup: &Setup{Config: s.Config.Version, ConfigHistory: s.Config.History},
 		Clusters: &Clusters{
 			FleetHealth: s.Diagnose.FleetHealth, Adjustments: s.Finance.Adjustments,
 			Health: s.Diagnose.Health, Statements: s.Finance.ListStatements, Status: s.Diagnose.ClusterStatus, Coverage: s.Reports.Coverage,

@@ -136,7 +136,7 @@ func (r route) describe(schemas map[string]*jsonschema.Schema) (operation, error
 func (p *parameters) describe() (all []parameter) {
 	p.VisitAll(func(flag *pflag.Flag) {
 		_, usage := pflag.UnquoteUsage(flag)
-		value := &jsonschema.Schema{Type: cmp.Or(map[string]string{"int": "integer", "float64": "number", "bool": "boolean"}[flag.Value.Type()], "string")}
+		value := &jsonschema.Schema{Type: cmp.Or(map[string]string{"int": "integer", "int64": "integer", "float64": "number", "bool": "boolean"}[flag.Value.Type()], "string")}
 		for _, choice := range p.Choices[flag.Name] {
 			value.Enum = append(value.Enum, choice)
 		}

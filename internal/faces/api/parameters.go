@@ -88,7 +88,7 @@ func setFlag(flag *pflag.Flag, value string) error {
 	if err == nil {
 		return nil
 	}
-	wanted := map[string]string{"int": "a whole number", "float64": "a number", "bool": "true or false", "duration": "a length of time, such as 90m"}
+	wanted := map[string]string{"int": "a whole number", "int64": "a whole number", "float64": "a number", "bool": "true or false", "duration": "a length of time, such as 90m"}
 	if kind, known := wanted[flag.Value.Type()]; known {
 		err = errors.New("give " + kind)
 	}

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"reflect"
 	"slices"
+	"strconv"
 
 	"github.com/kubetoll/kubetoll/internal/faces/access"
 	"github.com/kubetoll/kubetoll/internal/faces/ask"
@@ -54,13 +55,13 @@ func asking[Answer any](kind ask.Question[Answer], name, summary string, traits 
 	for _, trait := range traits {
 		trait(&with)
 	}
-	r := route{name: name, summary: summary, kept: with.kept, paged: with.cut != nil}
+	r := route{name: name, summary: summary, kept: with.kept, paged: with.cut != nil || with.place != nil}
 	for _, f := range kind.Formats() {
 		r.formats = append(r.formats, format{f.Name, f.ContentType})
 	}
 	declare := func() (ask.Question[Answer], *parameters) {
 		question := reflect.New(reflect.TypeOf(kind).Elem()).Interface().(ask.Question[Answer])
-		return question, newParameters(question.Declare, ask.FormatNames(question), r.paged)
+		return question, newParameters(question.Declare, ask.FormatNames(question), with.cut != nil)
 	}
 	r.parameters = func() *parameters {
 		_, declared := declare()
@@ -85,6 +86,8 @@ type typed[Answer any] struct {
 	kept bool
 	// cut keeps some of an answer's rows, and says how many there were. It is nil for an answer that is no list.
 	cut func(answer *Answer, from, count int) (total int)
+	// place is set in its stead if the question has a limit and a cursor of its own.
+	place func(*Answer) (total, next int64)
 	// variants are answers whose JSON has another shape than the zero one's.
 	variants []Answer
 }
@@ -107,6 +110,11 @@ func pagedBy[Answer, Row any](rowsOf func(*Answer) *[]Row) trait[Answer] {
 			return total
 		}
 	}
+}
+
+// pagedByItself takes a function whose next is zero on the last page.
+func pagedByItself[Answer any](place func(*Answer) (total, next int64)) trait[Answer] {
+	return func(t *typed[Answer]) { t.place = place }
 }
 
 // pagedList suits an answer that is only rows.
@@ -140,6 +148,12 @@ func (t *typed[Answer]) answer(ctx context.Context, c *call, question ask.Questi
 	}
 	if err != nil {
 		return reply{}, err
+	}
+	if t.place != nil {
+		total, next := t.place(&answer)
+		if out.page = (&page{total: int(total)}); next != 0 {
+			out.page.next = strconv.FormatInt(next, 10)
+		}
 	}
 	var body bytes.Buffer
 	chosen := question.Formats()[slices.Index(ask.FormatNames(question), declared.format)]

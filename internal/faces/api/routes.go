@@ -4,6 +4,7 @@ import (
 	"github.com/kubetoll/kubetoll/internal/faces/ask"
 	"github.com/kubetoll/kubetoll/internal/faces/view"
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/services/report"
 )
 
 // routes is the whole API. A route that is named like a command asks that command's question.
@@ -24,6 +25,13 @@ func routes() []route {
 			alsoLike(ask.Posted{Chargeback: &model.Chargeback{}}), pagedBy(func(p *ask.Posted) *[]model.ListedStatement { return &p.Listed })),
 		asking(&ask.Export{}, "export", "A month as a file for finance"),
 		asking(&ask.Adjustments{}, "adjustments", "Transfers between teams", pagedList[model.BookedAdjustment]()),
+		asking(&ask.Requests{}, "requests", "The requests behind a row of a report, newest first", pagedByItself(func(p *report.RequestPage) (int64, int64) {
+			return p.Count, int64(p.Older)
+		})),
+		asking(&ask.Pipeline{}, "pipeline", "How each cluster's requests are arriving", pagedBy(func(p *view.Pipeline) *[]model.Receipts { return &p.Clusters })),
+		asking(&ask.Coverage{}, "coverage", "How many of a cluster's audited requests are held"),
+		asking(&ask.Config{}, "config/show", "A stored configuration"),
+		asking(&ask.ConfigHistory{}, "config/history", "The stored configurations, and the keys that each changed", pagedList[model.ConfigVersion]()),
 		asking(&ask.Rejects{}, "rejects", "Input that could not be read"),
 		asking(&ask.UsageDays{}, "usage/days", "The days that have usage, each with a version that changes when its usage may have", pagedList[model.UsageVersion]()),
 		asking(&ask.Usage{}, "usage", "One cluster's hourly usage of one day, as Parquet"),

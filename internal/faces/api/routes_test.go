@@ -23,10 +23,16 @@ type sight int
 const (
 	// ownPart is an answer that names teams, cut down to one.
 	ownPart sight = iota
-	// common is an answer that is about no team.
+	// common is an answer that is about no other team.
 	common
+	// nothing is left of an answer that is all another's.
+	nothing
 	refused
+	// adminOnly is refused to a viewer of all teams too.
+	adminOnly
 )
+
+const rivalsCalls = "namespace=lair&component=spy&verb=list&resource=widgets"
 
 type sample struct {
 	query string
@@ -59,7 +65,12 @@ func (s *site) samples() map[string][]sample {
 		"top":              {{"by=requests", ownPart}},
 		"budgets":          {{"", ownPart}, {closed, ownPart}},
 
-		"me": {{"", common}},
+		"requests":       {{closed + "&namespace=store&component=till&verb=list&resource=pods", common}, {closed + "&" + rivalsCalls, nothing}},
+		"pipeline":       {{"", refused}},
+		"coverage":       {{"", refused}},
+		"config/show":    {{"", adminOnly}},
+		"config/history": {{"", adminOnly}},
+		"me":             {{"", common}},
 	}
 }
 
@@ -73,6 +84,25 @@ func TestEveryRoute(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	document := readDocument(t, s.handler)
+	t.Run("the pages of requests hold each once", func(t *testing.T) {
+		ids, total := map[string]int{}, ""
+		for link := "requests?limit=120&month=" + string(s.closed) + "&" + rivalsCalls; link != ""; {
+			answer := get(s.handler, "rival", link)
+			page := decoded[struct {
+				Rows []struct {
+					ID string `json:"audit_id"`
+				}
+				Next string
+			}](t, answer.Body.Bytes())
+			for _, row := range page.Rows {
+				ids[row.ID]++
+			}
+			link, total = page.Next, answer.Header().Get("X-Total-Count")
+		}
+		if len(ids) != 301 || total != "301" || slices.Max(slices.Collect(maps.Values(ids))) != 1 {
+			t.Errorf("the pages hold %d requests of %s", len(ids), total)
+		}
+	})
 	for _, r := range routes() {
 		if len(s.samples()[r.name]) == 0 {
 			t.Errorf("%s has no sample, so nothing shows what a team sees of it", r.name)
@@ -93,15 +123,16 @@ func TestEveryRoute(t *testing.T) {
 					// Those who see more go first, so that their answers wait in every cache.
 					for _, token := range []string{"admin", "viewer", "shop+rival"} {
 						status, text := call(t, token, query)
-						if sample.sight == refused && (token == "shop+rival" || token == "viewer" && status == http.StatusForbidden) {
-							continue
+						want := http.StatusOK
+						if sample.sight == refused && token == "shop+rival" || sample.sight == adminOnly && token != "admin" {
+							want = http.StatusForbidden
 						}
-						if status != http.StatusOK || sample.sight == ownPart && format.name != "helm" && !ofRival.MatchString(text) {
+						if telling := sample.sight == nothing || sample.sight == ownPart && format.name != "helm"; status != want || telling && !ofRival.MatchString(text) {
 							t.Errorf("%s gets %d for %s, and nothing that could leak: %.500s", token, status, query, text)
 						}
 					}
 					status, text := call(t, "shop", query)
-					if (status == http.StatusForbidden) != (sample.sight == refused) || sample.sight == ownPart && format.name != "helm" && !ofShop.MatchString(text) {
+					if (status == http.StatusForbidden) != (sample.sight >= refused) || sample.sight == ownPart && format.name != "helm" && !ofShop.MatchString(text) {
 						t.Errorf("the team gets %d for %s: %.500s", status, query, text)
 					}
 					if leak := ofRival.FindString(echo.ReplaceAllString(text, "")); leak != "" || strings.Contains(text, wholeBill) {

@@ -40,6 +40,12 @@ func (q *Metrics) Answer(ctx context.Context, source access.Source, config *mode
 	if m.Report, err = source.Report(ctx, asked); err != nil {
 		return m, err
 	}
+	if m.Budgets, err = source.Budgets(ctx, model.BudgetQuery{Filter: ofTeams(asked.Filter)}); err != nil {
+		return m, err
+	}
+	if m.Findings, err = openFindings(ctx, source, asked.Filter, now); err != nil {
+		return m, err
+	}
 	// A monthly bill holds the hours to come as unmetered ones, and those are no cost so far.
 	if slices.ContainsFunc(m.Report.Rows, func(row model.ReportRow) bool { return row.Unmetered() }) {
 		asked.Month, asked.Period, asked.Outlook = "", model.Interval{From: m.Month.From, To: now.Floor(model.Hour) + model.Hour}, false
@@ -51,6 +57,26 @@ func (q *Metrics) Answer(ctx context.Context, source access.Source, config *mode
 		m.Report.Rows = withUnmeteredOf(m.Report.Rows, past.Rows)
 	}
 	return m, nil
+}
+
+// ofTeams keeps only the teams of a filter.
+func ofTeams(filter model.Filter) model.Filter {
+	if teams, filtered := filter[model.DimTeam]; filtered {
+		return model.Filter{model.DimTeam: teams}
+	}
+	return nil
+}
+
+// openFindings reads those on record, since to look for them anew takes long. Each names only the teams that the filter keeps.
+func openFindings(ctx context.Context, source access.Source, filter model.Filter, now model.Micros) (open []model.Finding, err error) {
+	history, err := source.FindingHistory(ctx, model.HistoryQuery{Period: model.Interval{From: now.Floor(model.Hour)}, Filter: ofTeams(filter)})
+	for _, record := range history.Rows {
+		if !record.Fixed && record.Muted == "" && filter.Keeps(model.DimCluster, record.Cluster) {
+			record.Teams = slices.DeleteFunc(slices.Clone(record.Teams), func(team string) bool { return !filter.Keeps(model.DimTeam, team) })
+			open = append(open, record.Finding)
+		}
+	}
+	return open, err
 }
 
 func withUnmeteredOf(rows, past []model.ReportRow) []model.ReportRow {

@@ -77,14 +77,13 @@ func (q *Rejects) Answer(ctx context.Context, source access.Source, _ *model.Con
 func (q *Rejects) Formats() []Format[[]model.StoredReject] { return onlyJSON(view.RejectsJSON) }
 
 // Me asks who is asking.
-type Me struct{ viewer access.Viewer }
+type Me struct {
+	flagless
+	viewer access.Viewer
+}
 
 // AskedBy comes before Answer.
 func (q *Me) AskedBy(viewer access.Viewer) { q.viewer = viewer }
-
-func (q *Me) Declare(*Flags) {}
-
-func (q *Me) Check() error { return nil }
 
 func (q *Me) Answer(context.Context, access.Source, *model.Config) (view.Me, error) {
 	return view.Me{Role: q.viewer.Role(), Teams: q.viewer.Teams(), Person: q.viewer.Person()}, nil

@@ -28,6 +28,9 @@ type Metrics struct {
 	Report model.Report
 	// Namespaces is how many of its rows keep their namespace.
 	Namespaces int
+	Budgets    model.Budgets
+	// Findings are the open ones.
+	Findings []model.Finding
 }
 
 // place is a cluster, a team and a namespace.
@@ -37,6 +40,8 @@ type place [3]string
 type series struct {
 	place
 	model.ReportRow
+	findings int
+	saving   model.Money
 }
 
 // MetricsText writes Prometheus's text format. Each series is a gauge, since costs are divided anew as a month goes on.
@@ -65,6 +70,21 @@ func MetricsText(w io.Writer, m *Metrics) error {
 	byPlace("month_requests", "API requests in the running month.", units(model.RequestsDriver))
 	byPlace("month_response_bytes", "Response bytes in the running month.", units(model.BytesDriver))
 
+	all = slices.DeleteFunc(all, func(s *series) bool { return s.findings == 0 })
+	byPlace("open_findings", "Findings that are neither fixed nor muted.", func(s *series) float64 { return float64(s.findings) })
+	if m.Report.Priced {
+		byPlace("open_findings_saving", "What fixing them would save in a month.", func(s *series) float64 { return money(s.saving) }, "currency", currency.Code())
+	}
+	byBudget := func(name, help string, value func(model.Budget) model.Money) {
+		out.begin(name, help)
+		for _, b := range m.Budgets.Rows {
+			out.add(m.Budgets.Currency.Decimal(value(b)).InexactFloat64(), "team", b.Team, "currency", m.Budgets.Currency.Code())
+		}
+	}
+	byBudget("budget", "A team's monthly budget, over all clusters.", func(b model.Budget) model.Money { return b.Budget })
+	byBudget("budget_cost", "The running month's cost that counts against the budget.", func(b model.Budget) model.Money { return b.Cost })
+	byBudget("budget_forecast", "That cost at the month's end.", func(b model.Budget) model.Money { return b.Forecast })
+
 	out.single("month_start_timestamp_seconds", "When the running month began.", float64(m.Month.From/model.Second))
 	out.single("month_end_timestamp_seconds", "When the running month ends.", float64(m.Month.To/model.Second))
 	out.single("costs_computed_timestamp_seconds", "When these figures were worked out.", float64(m.At/model.Second))
@@ -79,6 +99,18 @@ func (m *Metrics) bounded() (kept []*series, summed int) {
 		// A row may be there only for last month's cost.
 		if row.Cost != 0 || row.Forecast != 0 || row.Quantities != (model.Quantities{}) {
 			rest = append(rest, &series{place: place(row.Values), ReportRow: row})
+		}
+	}
+	for _, f := range m.Findings {
+		if f.Currency.Code() != m.Report.Currency.Code() {
+			f.Saving = 0
+		}
+		teams := f.Teams
+		if len(teams) == 0 {
+			teams = []string{model.Unassigned}
+		}
+		for _, team := range teams {
+			rest = append(rest, &series{place: place{f.Cluster, team, f.Namespace}, findings: 1, saving: f.Saving})
 		}
 	}
 	for level, step := range []struct {
@@ -112,7 +144,9 @@ func sumBy(all []*series, coarse func(place) place) (sums []*series) {
 			byPlace[at] = &series{place: at}
 			sums = append(sums, byPlace[at])
 		}
-		byPlace[at].Merge(&s.ReportRow)
+		sum := byPlace[at]
+		sum.Merge(&s.ReportRow)
+		sum.findings, sum.saving = sum.findings+s.findings, sum.saving+s.saving
 	}
 	slices.SortStableFunc(sums, func(a, b *series) int {
 		return cmp.Or(cmp.Compare(b.Cost, a.Cost), cmp.Compare(b.Requests, a.Requests))

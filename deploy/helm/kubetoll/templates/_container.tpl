@@ -64,6 +64,9 @@ gate: 8444
 {{- else if ne .component "console" }}
 {{- $secrets = merge $secrets (dict "kafka-ca" $values.kafka.tls.caSecret "kafka-client" $values.kafka.tls.clientSecret) }}
 {{- end }}
+{{- if and $values.console.enabled $values.console.signOn.settings (has .component (list "server" "console")) }}
+{{- $_ := set $secrets "sign-on" (required "console.signOn.settings needs console.signOn.existingSecret" $values.console.signOn.existingSecret) }}
+{{- end }}
 {{- range $folder, $secret := $secrets }}
 {{- if $secret }}
 {{ $folder }}: {{ quote $secret }}

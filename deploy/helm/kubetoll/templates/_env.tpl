@@ -17,6 +17,16 @@
 - {name: KUBETOLL_CREDENTIALS, value: /etc/kubetoll/credentials}
 {{- end }}
 
+{{- if and $values.console.enabled (has .component (list "server" "console")) }}
+- {name: KUBETOLL_API_RATE, value: {{ quote $values.console.apiRate }}}
+{{- with $values.console.url }}
+- {name: KUBETOLL_CONSOLE_URL, value: {{ quote . }}}
+{{- end }}
+{{- if $values.console.signOn.settings }}
+- {name: KUBETOLL_SIGN_ON, value: /etc/kubetoll/config/sign-on.yaml}
+{{- end }}
+{{- end }}
+
 {{- with get (dict "server" $values.single "receiver" $values.receiver) .component }}
 - {name: KUBETOLL_SPOOL_SIZE, value: {{ quote .spoolSize }}}
 {{- end }}

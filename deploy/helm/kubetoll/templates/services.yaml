@@ -47,7 +47,9 @@ kind: Service
 metadata:
   name: {{ $name }}-console
   namespace: {{ quote .Release.Namespace }}
-  labels: {{- include "kubetoll.labels" . | nindent 4 }}
+  labels:
+    {{- include "kubetoll.labels" . | nindent 4 }}
+    app.kubernetes.io/component: console
 spec:
   selector:
     {{- include "kubetoll.selector" . | nindent 4 }}

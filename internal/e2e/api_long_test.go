@@ -1,0 +1,34 @@
+//go:build long
+
+package e2e
+
+import (
+	"os/exec"
+	"testing"
+
+	"github.com/kubetoll/kubetoll/internal/testbed"
+)
+
+// Made-up names and months seldom find data, so the team's run fixes those that lead to it.
+const withData = `
+[parameters]
+month = "2025-03"
+date = "2025-03-04"
+cluster = "default"
+from = ""
+to = ""
+`
+
+func TestSchemathesisFindsNoFailureAndNoAnswerThatBreaksTheDocument(t *testing.T) {
+	site := startAPI(t, threeTeams)
+	for token, settings := range map[string]string{site.admin: "", site.team: withData} {
+		run := exec.Command(testbed.Schemathesis(t), "--no-color", "--config-file", site.cli.File("schemathesis.toml", settings),
+			"run", site.url+"openapi.json", "--url", site.url, "--header", "Authorization: Bearer "+token, "--seed", "1", "--max-examples", "40",
+			"--checks", "not_a_server_error,status_code_conformance,content_type_conformance,response_headers_conformance,response_schema_conformance")
+		run.Dir = t.TempDir()
+		result := testbed.Attempt(t, run)
+		if t.Log(result.Stdout, result.Stderr); result.ExitCode != 0 {
+			t.Fail()
+		}
+	}
+}
