@@ -29,15 +29,16 @@ func threeTeamsLog(start time.Time, serial int) string {
 	return log.String()
 }
 
-// startAPI serves three teams' requests of March 2025 and of the running month, under the path /costs.
+// startAPI serves three teams' requests of March 2025 and of the running month, under the path /costs. Half of the running month has no owner.
 func startAPI(t *testing.T, config string) *consoleSite {
 	t.Helper()
 	cli, address, now := testbed.Kubetoll(t), testbed.FreeAddr(t), time.Now().UTC()
 	site := &consoleSite{cli: cli, url: "http://" + address + "/costs/api/v1/"}
 	cli.Env = append(cli.Env, "KUBETOLL_CONFIG="+cli.File("config.yaml", config))
 	site.admin, site.team = strings.TrimSpace(cli.Run("token", "create", "--admin")), strings.TrimSpace(cli.Run("token", "create", "--team", "checkout"))
-	cli.Run("import", cli.File("audit.log",
-		threeTeamsLog(time.Date(2025, 3, 4, 23, 59, 0, 0, time.UTC), 0)+threeTeamsLog(time.Date(now.Year(), now.Month(), 1, 0, 0, 0, 0, time.UTC), 1)))
+	running := time.Date(now.Year(), now.Month(), 1, 0, 0, 0, 0, time.UTC)
+	unowned := strings.NewReplacer("shop", "stray", "find", "stray", "ml", "stray").Replace(threeTeamsLog(running, 3))
+	cli.Run("import", cli.File("audit.log", threeTeamsLog(time.Date(2025, 3, 4, 23, 59, 0, 0, time.UTC), 0)+threeTeamsLog(running, 1)+unowned))
 	cli.Start("serve", "--listen", testbed.FreeAddr(t), "--console", address, "--console-url", "/costs", "--api-rate", "0").WaitForOutput(t, "serving the console")
 	return site
 }
@@ -51,7 +52,7 @@ for file in sorted(glob.glob("usage/*/*")):
 
 func TestTheAPIAndTheOutlets(t *testing.T) {
 	t.Parallel()
-	site := startAPI(t, threeTeams+"teams: {checkout: {budget: \"0.10\"}, search: {budget: \"0.40\"}, research: {budget: \"5000\"}}\n")
+	site := startAPI(t, threeTeams+"teams: {checkout: {budget: \"0.05\"}, search: {budget: \"0.22\"}, research: {budget: \"5000\"}}\n")
 	t.Run("a route gives its command's bytes", func(t *testing.T) {
 		for path, command := range map[string]string{
 			"report?month=2025-03&by=team,hour&namespace=shop&namespace=ml": "report --month 2025-03 --by team,hour --namespace shop --namespace ml --format json",

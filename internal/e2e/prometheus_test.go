@@ -60,8 +60,11 @@ func expectPrometheus(t *testing.T, site *consoleSite) {
 		"--config.file="+testbed.WriteFile(t, filepath.Join(dir, "prometheus.yaml"), config))).WaitForOutput(t, "Server is ready")
 	p := &livePrometheus{"http://" + addr}
 	value := func(query string) float64 { return p.value(t, query, time.Now()) }
+	// In a month's last hour, the forecast is the cost.
+	_, budgets := site.get(t, site.admin, "budgets")
+	atRisk := float64(strings.Count(budgets, `"at_risk"`))
 	testbed.Eventually(t, "all targets are scraped, and the rules have seen them", func() error {
-		if up, alerts := value("sum(up)"), value(`count(ALERTS{alertname!="KubetollCostsMissing"})`); up != 3 || alerts != 3 {
+		if up, alerts := value("sum(up)"), value(`count(ALERTS{alertname!="KubetollCostsMissing"})`); up != 3 || alerts != 2+atRisk {
 			return fmt.Errorf("%g targets are up, and %g alerts raised", up, alerts)
 		}
 		return nil
@@ -87,7 +90,7 @@ func expectPrometheus(t *testing.T, site *consoleSite) {
 		`sum(kubetoll_month_forecast{job="a"})`:                                                          720,
 		`max(kubetoll_open_findings{team="research"}) > bool 0`:                                          1,
 		`ALERTS{alertname="KubetollOverBudget", team="checkout", alertstate="firing"}`:                   1,
-		`ALERTS{alertname="KubetollBudgetAtRisk", team="search"}`:                                        1,
+		`ALERTS{alertname="KubetollBudgetAtRisk", team="search"} or on () vector(0)`:                     atRisk,
 		`ALERTS{alertname="KubetollCostWithoutOwner", cluster="default"}`:                                1,
 		"sum((" + documented + `) and on (namespace) kubetoll_month_cost{namespace="shop"})`:             730*(2*0.05+4*0.01) + report.Total.Forecast,
 	} {

@@ -20,7 +20,7 @@ groups:
       - alert: KubetollCostWithoutOwner
         expr: >-
           sum by (cluster) (max by (cluster, namespace) (kubetoll_month_cost{team="(unassigned)"}))
-          / sum by (cluster) (max by (cluster, team, namespace) (kubetoll_month_cost)) > 0.2
+          / sum by (cluster) (max by (cluster, team, namespace) (kubetoll_month_cost{team!="(unmetered)"})) > 0.2
           and on (cluster) kubetoll_month_cost{team!~"\\(.*"}
         for: 6h
         labels: {severity: info}
