@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -158,7 +159,8 @@ func (n namespace) environment(t *testing.T, spec podContainer) map[string]strin
 
 func (n namespace) fillVolumes(t *testing.T, p pod) map[string]string {
 	t.Helper()
-	dirs := map[string]string{}
+	// They stand side by side, as under /etc/kubetoll, where one names files in another.
+	root, dirs := t.TempDir(), map[string]string{}
 	for _, volume := range p.Spec.Volumes {
 		var files map[string]string
 		if name := volume.Secret.SecretName; name != "" {
@@ -169,7 +171,8 @@ func (n namespace) fillVolumes(t *testing.T, p pod) map[string]string {
 		if config, mounted := files["kubetoll.yaml"]; mounted && p.Spec.AutomountServiceAccountToken {
 			files["kubetoll.yaml"] = withKubeconfig(t, config, n.cluster.Kubeconfig(t, n.cluster.ServiceAccount(t, n.name, p.Spec.ServiceAccountName)))
 		}
-		dirs[volume.Name] = t.TempDir()
+		dirs[volume.Name] = filepath.Join(root, volume.Name)
+		must(t, os.Mkdir(dirs[volume.Name], 0o700))
 		for name, content := range files {
 			testbed.WriteFile(t, filepath.Join(dirs[volume.Name], name), content)
 		}
