@@ -12,8 +12,8 @@ const maxUnnamedPods = 500
 
 // unnamedPod is a create that was counted under a provisional cause.
 type unnamedPod struct {
-	group    groupID
-	measured int64
+	group            groupID
+	measured, logged int64
 }
 
 // follow notes the changes that start cascades, and finds the cause of the requests that continue them.
@@ -52,7 +52,7 @@ func (r *Run) awaitName(e *entry, g groupID) {
 		return
 	}
 	waiting := r.unnamed[e.stock]
-	r.unnamed[e.stock] = append(waiting[max(0, len(waiting)+1-maxUnnamedPods):], unnamedPod{g, e.measured})
+	r.unnamed[e.stock] = append(waiting[max(0, len(waiting)+1-maxUnnamedPods):], unnamedPod{g, e.measured, e.logged()})
 }
 
 // reveal gives one waiting create the cause of a pod that has just been named.
@@ -68,5 +68,5 @@ func (r *Run) reveal(stock *census.Stock, found cause.User) {
 		}
 	}
 	r.unnamed[stock] = waiting[1:]
-	r.groups.move(waiting[0].group, waiting[0].measured, found)
+	r.groups.move(waiting[0].group, waiting[0].measured, waiting[0].logged, found)
 }

@@ -71,4 +71,16 @@ func (r *Run) begin(e *entry, request *model.Request, at model.Micros) {
 	}
 }
 
+// logged is the audit log that the entry stands for. A watch's last event counts when it ends.
+func (e *entry) logged() int64 {
+	own, earlier := int64(e.request.LoggedBytes), int64(e.request.EarlierBytes)
+	switch {
+	case e.phase == ending:
+		return own
+	case e.phase == opening && e.request.Stage != model.ResponseStarted:
+		return earlier
+	}
+	return own + earlier
+}
+
 func (e *entry) writes() bool { return e.outcome == kube.Succeeded && e.op.Effect != kube.None }

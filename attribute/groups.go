@@ -58,6 +58,7 @@ type group struct {
 	cause                     cause.User
 	quarter, measured         uint32
 	unmeasured, measuredBytes int64
+	loggedBytes               int64
 }
 
 type (
@@ -175,13 +176,14 @@ func (gs *groups) count(e *entry) (*series, groupID) {
 	}
 	series := gs.seriesOf(e)
 	id := gs.groupOf(series, e.cause, e.quarter)
-	gs.all.At(id).add(e.measured, 1)
+	gs.all.At(id).add(e.measured, e.logged(), 1)
 	s := gs.series.At(series)
 	gs.cpu.Count(s.habit, e.answered(), e.phase == opening)
 	return s, id
 }
 
-func (g *group) add(measured, requests int64) {
+func (g *group) add(measured, logged, requests int64) {
+	g.loggedBytes += requests * logged
 	if measured < 0 {
 		g.unmeasured += requests
 	} else {
@@ -288,13 +290,13 @@ func (gs *groups) groupOf(series seriesID, by cause.User, quarter int) groupID {
 }
 
 // move gives one of a group's requests another cause.
-func (gs *groups) move(id groupID, measured int64, to cause.User) {
+func (gs *groups) move(id groupID, measured, logged int64, to cause.User) {
 	from := gs.all.At(id)
 	if to == gs.series.At(from.series).actor.paying {
 		to = 0
 	}
 	if gs.all.Len() < maxGroups || gs.index.Find(groupKey(from.series, to, int(from.quarter))) != nil {
-		from.add(measured, -1)
-		gs.all.At(gs.groupOf(from.series, to, int(from.quarter))).add(measured, 1)
+		from.add(measured, logged, -1)
+		gs.all.At(gs.groupOf(from.series, to, int(from.quarter))).add(measured, logged, 1)
 	}
 }

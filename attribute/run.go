@@ -232,7 +232,7 @@ func (r *Run) addUnlogged() {
 		series := r.groups.seriesOf(&e)
 		r.responses.Fill(gap, r.groups.series.At(series).shape, func(quarter, window int, requests int64) {
 			r.groups.cpu.CountIn(r.groups.series.At(series).habit, window, requests)
-			r.groups.all.At(r.groups.groupOf(series, 0, quarter)).add(-1, requests)
+			r.groups.all.At(r.groups.groupOf(series, 0, quarter)).add(-1, 0, requests)
 		})
 	}
 }

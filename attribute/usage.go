@@ -124,9 +124,11 @@ func (c *cutter) pieces(id groupID) (pieces [evidenceKinds]piece) {
 		fitted := apportion.Share(g.unmeasured, left.Calibrated.Requests, left.Calibrated.Requests+left.Modelled.Requests)
 		amounts[calibrated], amounts[modelled] = take(&left.Calibrated, fitted), take(&left.Modelled, g.unmeasured-fitted)
 	}
+	logged := sizes.Amount{Requests: int64(g.measured) + g.unmeasured, Bytes: g.loggedBytes}
 	for known, amount := range amounts {
 		if amount.Requests != 0 {
 			pieces[known] = piece{series: s, group: id, cause: g.cause, evidence: evidence(known), count: amount.Requests, Quantities: s.quantities(amount)}
+			pieces[known].AuditBytes = take(&logged, amount.Requests).Bytes
 			c.cpu.charge(&pieces[known], g)
 		}
 	}

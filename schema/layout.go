@@ -17,7 +17,7 @@ type Layout struct {
 
 // isSharded reports whether a table is split over the shards. The others are small, and stay whole.
 func (l Layout) isSharded(table string) bool {
-	return l.Cluster != "" && slices.Contains([]string{"request_facts", "span_facts"}, table)
+	return l.Cluster != "" && slices.Contains([]string{"request_facts", "stage_facts", "span_facts"}, table)
 }
 
 // LocalTable names the table that holds each server's own rows of a table.

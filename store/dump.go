@@ -134,7 +134,7 @@ func (s *Store) sealProgress(ctx context.Context) (steps uint64, err error) {
 func (s *Store) dumpTable(ctx context.Context, chunk model.Chunk, source, key string, keep func(uint64) bool, visit func(model.Chunk) error) error {
 	// A scrape, a summary or a statement is a thousand times the size of a request.
 	blockRows := 64
-	if slices.Contains([]string{"request_facts", "span_facts", "usage", "payer_usage"}, chunk.Table) {
+	if slices.Contains([]string{"request_facts", "stage_facts", "span_facts", "usage", "payer_usage"}, chunk.Table) {
 		blockRows = 8192
 	}
 	ctx = withSettings(ctx, clickhouse.Settings{"max_block_size": blockRows, "max_threads": 1, "select_sequential_consistency": 1})

@@ -56,7 +56,8 @@ type requestBlock struct {
 	user, caller, call, namespace dictionaryColumn
 	cluster                       dictionaryColumn
 	requestBytes, responseBytes   proto.ColUInt32
-	waited                        proto.ColUInt32
+	waited, firstStage            proto.ColUInt32
+	logged                        proto.ColInt32
 	code                          proto.ColUInt16
 	stage, flaws                  proto.ColUInt8
 
@@ -74,6 +75,7 @@ func (b *requestBlock) results(source *bufio.Reader, withCluster bool) proto.Res
 	for _, data := range []proto.ColResult{
 		&b.received, &b.id, &b.idText, b.user.result(), b.caller.result(), b.call.result(), b.namespace.result(),
 		&b.name, &b.details, &b.duration, &b.requestBytes, &b.responseBytes, &b.code, &b.stage, &b.flaws, &b.waited,
+		&b.logged, &b.firstStage,
 	} {
 		results = append(results, proto.ResultColumn{Data: data})
 	}
@@ -114,6 +116,8 @@ func (b *requestBlock) visit(cluster *string, visit func(*model.Request)) {
 		r.Caller, r.Call, r.Namespace, r.Name = b.callers[i], b.calls[b.call.key(i)], namespaces.row(b.namespace.key(i)), names.row(i)
 		r.RequestBytes, r.ResponseBytes, r.Code = b.requestBytes[i], b.responseBytes[i], b.code[i]
 		r.Stage, r.Flaws, r.WaitedMicros = model.Stage(b.stage[i]), model.Flaws(b.flaws[i]), b.waited[i]
+		r.EarlierBytes = b.firstStage[i]
+		unpackLogged(b.logged[i], &r)
 		unpackDetails(details.row(i), &r)
 		if cluster != nil && (i == 0 || b.cluster.key(i) != b.cluster.key(i-1)) {
 			*cluster = string(b.cluster.texts.RowBytes(b.cluster.key(i)))

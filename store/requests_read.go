@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,7 +15,7 @@ import (
 
 const (
 	requestColumns = `received, id, id_text, user, caller, call, namespace, name, details,
-		duration, request_bytes, response_bytes, code, stage, flaws, waited`
+		duration, request_bytes, response_bytes, code, stage, flaws, waited, logged, first_stage_bytes`
 	// The table's own order, which needs no sort and makes every reading the same.
 	requestOrder = " ORDER BY cluster, lane, received, id, id_text, user"
 	receivedIn   = "received >= @from AND received < @to"
@@ -42,12 +43,16 @@ func (s *Store) Requests(cluster string) *RequestReader {
 
 // Calls visits the requests received in the interval that are neither watches nor weak.
 func (r *RequestReader) Calls(ctx context.Context, interval model.Interval, visit func(*model.Request)) error {
+	visit, err := r.withStages(ctx, interval, visit)
+	if err != nil {
+		return err
+	}
 	// Copies arrive side by side, and choosing among them here costs a third of what FINAL does.
 	var best model.Request
-	err := r.read(ctx, "request_facts WHERE cluster = @cluster AND lane = 0 AND "+receivedIn, interval, func(next *model.Request) {
+	err = r.read(ctx, "request_facts WHERE cluster = @cluster AND lane = 0 AND "+receivedIn, interval, func(next *model.Request) {
 		if best.Caller != nil && (best.Received != next.Received || best.ID != next.ID || best.Caller.User != next.Caller.User) {
 			visit(&best)
-		} else if best.Caller != nil && best.Rank() >= next.Rank() {
+		} else if best.Caller != nil && !outranks(next, &best) {
 			return
 		}
 		best = *next
@@ -58,14 +63,31 @@ func (r *RequestReader) Calls(ctx context.Context, interval model.Interval, visi
 	return err
 }
 
+// outranks prefers, of equal copies, the one that knows more of the request's length.
+func outranks(a, b *model.Request) bool {
+	return cmp.Or(cmp.Compare(a.Rank(), b.Rank()), cmp.Compare(a.LoggedBytes+a.EarlierBytes, b.LoggedBytes+b.EarlierBytes)) > 0
+}
+
+func (r *RequestReader) withStages(ctx context.Context, interval model.Interval, visit func(*model.Request)) (func(*model.Request), error) {
+	return r.store.withStages(ctx, []model.Stretch{{Cluster: r.cluster, Interval: interval}}, &r.cluster, visit)
+}
+
 // Watches visits the watches that were received or completed in the interval and are not weak.
 func (r *RequestReader) Watches(ctx context.Context, interval model.Interval, visit func(*model.Request)) error {
+	visit, err := r.withStages(ctx, interval, visit)
+	if err != nil {
+		return err
+	}
 	return r.read(ctx, "request_facts FINAL WHERE cluster = @cluster AND lane = 1 AND ("+receivedIn+" OR "+endedIn+")", interval, visit)
 }
 
 // Weak visits the weak copies that were received or completed in the interval and that nothing
 // hides. It applies the rule of the request_rows view to the hours around them alone.
 func (r *RequestReader) Weak(ctx context.Context, interval model.Interval, visit func(*model.Request)) error {
+	visit, err := r.withStages(ctx, interval, visit)
+	if err != nil {
+		return err
+	}
 	const wanted = "cluster = @cluster AND lane = 2 AND (" + receivedIn + " OR " + endedIn + ")"
 	return r.read(ctx, `(
 		SELECT *, max((lane < 2, rank, -received)) OVER (
@@ -86,7 +108,11 @@ func (f fleet) Requests(ctx context.Context, stretches []model.Stretch, visit fu
 		bounds := strings.NewReplacer("@from", fmt.Sprint(int64(interval.From)), "@to", fmt.Sprint(int64(interval.To)))
 		return bounds.Replace("lane = 0 AND " + receivedIn + " OR lane = 1 AND (" + receivedIn + " OR " + endedIn + ")")
 	})
-	return reader.read(ctx, "request_facts FINAL WHERE "+inside, model.Interval{}, func(request *model.Request) { visit(cluster, request) })
+	each, err := f.store.withStages(ctx, stretches, &cluster, func(request *model.Request) { visit(cluster, request) })
+	if err != nil {
+		return err
+	}
+	return reader.read(ctx, "request_facts FINAL WHERE "+inside, model.Interval{}, each)
 }
 
 func (r *RequestReader) read(ctx context.Context, source string, interval model.Interval, visit func(*model.Request)) error {
@@ -120,10 +146,12 @@ func (r *RequestReader) scan(ctx context.Context, visit func(*model.Request), qu
 		user, caller, call []byte
 		details            string
 		stage, flaws       uint8
+		logged             int32
 	)
 	into := []any{
 		&received, &id, &request.ID.Text, &user, &caller, &call, &request.Namespace, &request.Name, &details,
 		&duration, &request.RequestBytes, &request.ResponseBytes, &request.Code, &stage, &flaws, &request.WaitedMicros,
+		&logged, &request.EarlierBytes,
 	}
 	if r.shared.cluster != nil {
 		into = append(into, r.shared.cluster)
@@ -133,6 +161,7 @@ func (r *RequestReader) scan(ctx context.Context, visit func(*model.Request), qu
 		request.Received, request.Ended = model.Micros(received), model.Micros(received+duration)
 		request.Caller, request.Call = r.shared.caller(user, caller), r.shared.call(call)
 		request.Stage, request.Flaws = model.Stage(stage), model.Flaws(flaws)
+		unpackLogged(logged, &request)
 		unpackDetails(details, &request)
 		visit(&request)
 		return nil

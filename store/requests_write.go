@@ -47,6 +47,8 @@ type factWriter struct {
 	id                                     proto.ColUUID
 	idText, name, details                  texts
 	requestBytes, responseBytes, waited    proto.ColUInt32
+	logged                                 proto.ColInt32
+	firstStage                             proto.ColUInt32
 	code                                   proto.ColUInt16
 
 	// The namespaces have texts of their own, which are few enough to look up for each request.
@@ -72,6 +74,7 @@ func (w *factWriter) columns() []column {
 		{"namespace", &w.namespace}, {"name", &w.name}, {"details", &w.details},
 		{"duration", &w.duration}, {"request_bytes", &w.requestBytes}, {"response_bytes", &w.responseBytes},
 		{"code", &w.code}, {"stage", &w.stage}, {"flaws", &w.flaws}, {"rank", &w.rank}, {"waited", &w.waited},
+		{"logged", &w.logged}, {"first_stage_bytes", &w.firstStage},
 	}
 }
 
@@ -84,7 +87,9 @@ func (w *factWriter) addBatch(batch *model.Batch) {
 			lookup.PrefetchText(next.Name)
 			lookup.PrefetchText(next.Namespace)
 		}
-		w.add(cluster, &batch.Requests[i])
+		if r := &batch.Requests[i]; r.Stage != model.RequestReceived {
+			w.add(cluster, r)
+		}
 	}
 }
 
@@ -103,6 +108,7 @@ func (w *factWriter) add(cluster model.Text, r *model.Request) {
 	w.received, w.duration = append(w.received, int64(r.Received)), append(w.duration, int64(max(r.Ended-r.Received, 0)))
 	w.requestBytes, w.responseBytes = append(w.requestBytes, r.RequestBytes), append(w.responseBytes, r.ResponseBytes)
 	w.id, w.code, w.waited = append(w.id, r.ID.UUID), append(w.code, r.Code), append(w.waited, r.WaitedMicros)
+	w.logged, w.firstStage = append(w.logged, packLogged(r)), append(w.firstStage, r.EarlierBytes)
 }
 
 func (w *factWriter) packCaller(c *model.Caller) packedCaller {
@@ -126,7 +132,7 @@ func (w *factWriter) packCall(c *model.Call) model.Text {
 }
 
 func (s *Store) writeRequests(ctx context.Context, batches []model.Batch) error {
-	if !slices.ContainsFunc(batches, func(batch model.Batch) bool { return len(batch.Requests) > 0 }) {
+	if !slices.ContainsFunc(batches, func(batch model.Batch) bool { return batch.Answered() > 0 }) {
 		return nil
 	}
 	w := s.idleWriter.take()

@@ -74,6 +74,7 @@ func (f fleet) DropFacts(ctx context.Context, stretches []model.Stretch) error {
 		lookBack, lookOn model.Micros
 	}{
 		{"request_facts", "received", "received + least(duration, 86400000000)", 0, 0},
+		{"stage_facts", "received", "received", 0, 0},
 		{"span_facts", "start", "start + duration", model.SpanSkew, model.SpanSkew},
 		{"scrapes", "at", "at", model.ScrapeMargin, model.ScrapeMargin},
 		{"object_counts", "at", "at", model.Day, 0},

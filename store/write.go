@@ -10,7 +10,7 @@ import (
 // Write stores facts, then notes which slots they change. Writing a fact again is harmless.
 func (s *Store) Write(ctx context.Context, batches ...model.Batch) error {
 	for _, write := range []func(context.Context, []model.Batch) error{
-		s.writeRequests, s.writeSpans, s.writeScrapes, s.writeInventories, s.writeRejects, s.writeRefused,
+		s.writeStages, s.writeRequests, s.writeSpans, s.writeScrapes, s.writeInventories, s.writeRejects, s.writeRefused,
 	} {
 		if err := write(ctx, batches); err != nil {
 			return err

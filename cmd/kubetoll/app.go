@@ -140,10 +140,12 @@ func (a *app) withServices(ctx context.Context, mode openMode, use func(*service
 		if err != nil {
 			return err
 		}
+		following, stop := context.WithCancel(ctx)
+		defer stop()
 		if mode.followConfig && options.Config == nil {
-			following, stop := context.WithCancel(ctx)
-			defer stop()
 			go svc.Config.Follow(following, a.log)
+		} else if mode.followConfig {
+			go svc.Config.FollowBills(following, a.log)
 		}
 		if mode.saveConfig && options.Config != nil {
 			return a.storeConfig(ctx, svc, a.given, mode.supervise, func() error { return use(svc) })

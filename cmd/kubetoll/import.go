@@ -142,7 +142,7 @@ func (c *importCommand) chooseOneOf(svc *services.Set, logged []string) (err err
 
 func (a *app) warnOfUnconfigured(svc *services.Set, clusters ...string) {
 	for _, cluster := range clusters {
-		if _, configured := svc.Config.Get().Clusters[cluster]; !configured && len(svc.Config.Get().Clusters) > 0 {
+		if config := svc.Config.Get(); !config.Knows(cluster) && len(config.Clusters) > 0 {
 			a.out.Warnf("the cluster %s is not in the configuration, so it has no bill", cluster)
 		}
 	}

@@ -48,7 +48,7 @@ func NewDecoder() *Decoder {
 }
 
 // Decode reads one event into request, which keeps no part of text. It reports false for an event
-// at the stage RequestReceived, which does not count.
+// at the stage RequestReceived, which does not count. Of that it reads only the ID, the time and the length, or else nothing.
 func (d *Decoder) Decode(text []byte, request *model.Request) (counts bool, err error) {
 	if len(text) > MaxEventBytes {
 		return false, ErrTooLarge
@@ -85,7 +85,8 @@ func (d *Decoder) Recover(text []byte, loggedAt model.Micros, request *model.Req
 	e := &d.event
 	e.scan(&cursor)
 	switch {
-	case e.dropped():
+	case e.unanswered():
+		*request = model.Request{}
 		return false, nil
 	case len(e.id) == 0:
 		return false, ErrNotEvent
@@ -101,7 +102,11 @@ func (d *Decoder) Recover(text []byte, loggedAt model.Micros, request *model.Req
 // convert makes a request of the event just scanned.
 func (d *Decoder) convert(request *model.Request, loggedAt model.Micros) (counts bool, err error) {
 	e := &d.event
-	if e.dropped() {
+	if e.unanswered() {
+		*request = model.Request{ID: model.ParseAuditID(jsonscan.Unescape(&d.unescaped, e.id))}
+		if d.setTimes(request, 0) == nil && len(e.id) > 0 {
+			request.LoggedBytes = e.size
+		}
 		return false, nil
 	}
 	if len(e.id) == 0 {
@@ -120,6 +125,7 @@ func (d *Decoder) convert(request *model.Request, loggedAt model.Micros) (counts
 		ID:            model.ParseAuditID(jsonscan.Unescape(&d.unescaped, e.id)),
 		RequestBytes:  e.request.size,
 		ResponseBytes: e.response.size,
+		LoggedBytes:   e.size,
 		Code:          e.code,
 	}
 	if e.truncated {

@@ -75,7 +75,13 @@ func TestRewrittenEventsDecodeTheSame(t *testing.T) {
 		"old group":        edited(`"apiGroup":"apps","apiVersion":"v1"`, `"apiVersion":"apps/v1"`),
 		"no objectRef":     edited("objectRef", "other"),
 	} {
-		t.Run(name, func(t *testing.T) { mustEqual(t, mustDecode(t, sample), mustDecode(t, text), nil) })
+		t.Run(name, func(t *testing.T) {
+			want, got := mustDecode(t, sample), mustDecode(t, text)
+			if name != "indented" && name != "sorted" { // The others have another length.
+				got.LoggedBytes = want.LoggedBytes
+			}
+			mustEqual(t, want, got, nil)
+		})
 	}
 }
 

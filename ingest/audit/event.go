@@ -16,9 +16,14 @@ type event struct {
 	target                          target
 	request, response               body
 	// timestamp is the only time of events from before Kubernetes 1.9.
-	received, staged, timestamp    []byte
-	removedIn                      []byte
-	waited                         time.Duration
+	received, staged, timestamp []byte
+	removedIn                   []byte
+	waited                      time.Duration
+	// size is the event's length as the apiserver's log file has it.
+	size uint32
+	// headed is set if it starts as it does there, and packed if it has no spaces. foreign counts what a shipper added.
+	headed, packed                 bool
+	foreign                        int
 	code                           uint16
 	hasUser, deprecated, truncated bool
 	// mayBeFlattened is set by a field such as user.username.
@@ -32,20 +37,31 @@ type identity struct {
 
 type target struct{ group, version, resource, subresource, namespace, name []byte }
 
-func (e *event) dropped() bool { return string(e.stage) == "RequestReceived" }
+func (e *event) unanswered() bool { return string(e.stage) == "RequestReceived" }
 
 // scan reads one event. After an error it keeps what came before.
 func (e *event) scan(c *jsonscan.Cursor) {
 	*e = event{}
+	c.Peek()
+	start := c.At
+	e.scanMembers(c)
+	size := c.At - start
+	if !e.packed {
+		size = jsonscan.CompactLen(c.Data[start:c.At])
+	}
+	if !e.headed {
+		size += len(eventHead)
+	}
+	e.size = uint32(max(size-e.foreign, 1))
+}
+
+func (e *event) scanMembers(c *jsonscan.Cursor) {
 	for more := e.scanUsual(c); more; more = c.NextMember() {
 		switch key := c.Key(); string(key) {
 		case "auditID":
 			e.id = c.Text()
 		case "stage":
-			if e.stage = c.Text(); e.dropped() {
-				c.Leave()
-				return
-			}
+			e.stage = c.Text()
 		case "requestURI":
 			e.uri = c.Text()
 		case "verb":
@@ -70,14 +86,23 @@ func (e *event) scan(c *jsonscan.Cursor) {
 			e.staged = c.Text()
 		case "timestamp":
 			// Log shippers add a field of this name, of any type.
+			start := c.At
 			e.timestamp = c.TextOrSkip()
+			e.passOver(key, c.Data[start:c.At])
 		case "annotations":
 			e.scanAnnotations(c)
+		case "level", "sourceIPs":
+			c.Skip()
 		default:
 			e.mayBeFlattened = e.mayBeFlattened || bytes.HasPrefix(key, []byte("user")) || bytes.HasPrefix(key, []byte("responseStatus"))
-			c.Skip()
+			e.passOver(key, c.Skip())
 		}
 	}
+}
+
+// passOver leaves a member out of the event's size. Those of eventHead are among them, since the webhook omits these.
+func (e *event) passOver(key, value []byte) {
+	e.foreign += len(key) + len(`"":,`) + jsonscan.CompactLen(value)
 }
 
 func (e *event) scanUser(c *jsonscan.Cursor) {

@@ -156,8 +156,11 @@ func compareWithUpstream(t *testing.T, decoder *Decoder, line []byte) {
 	if err != nil || counts != (event.Stage != auditv1.StageRequestReceived) {
 		t.Fatalf("counts is %v, with the error %v, for %s", counts, err, line)
 	}
-	if counts {
-		mustEqual(t, expected(t, &event), got, line)
+	want := expected(t, &event)
+	if want.LoggedBytes = uint32(len(bytes.TrimSpace(line))); counts {
+		mustEqual(t, want, got, line)
+	} else if got.ID != want.ID || got.Received != want.Received || got.LoggedBytes != want.LoggedBytes {
+		t.Fatalf("got %+v of %s", got, line)
 	}
 }
 

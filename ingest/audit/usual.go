@@ -6,17 +6,18 @@ import "github.com/kubetoll/kubetoll/ingest/internal/jsonscan"
 // faster than reading each name. Each function here enters an object, reads as far as the layout
 // holds, and reports whether a member is left for the general loop, as Cursor.Object does.
 
+const eventHead = `"kind":"Event","apiVersion":"audit.k8s.io/v1",`
+
 func (e *event) scanUsual(c *jsonscan.Cursor) (more bool) {
-	if !c.Expect(`{"kind":"Event","apiVersion":"audit.k8s.io/v1","level":`) && !c.Expect(`{"level":`) {
+	if e.headed = c.Expect(`{` + eventHead + `"level":`); !e.headed && !c.Expect(`{"level":`) {
 		return c.Object()
 	}
 	c.TextOrSkip()
-	if c.Expect(`,"auditID":`) {
+	if e.packed = c.Expect(`,"auditID":`); e.packed {
 		e.id = c.Text()
 	}
 	if c.Expect(`,"stage":`) {
-		if e.stage = c.Text(); e.dropped() {
-			c.Leave()
+		if e.stage = c.Text(); e.unanswered() && e.packed && e.skipToTime(c) {
 			return false
 		}
 	}
@@ -51,6 +52,19 @@ func (e *event) scanUsual(c *jsonscan.Cursor) (more bool) {
 		e.scanAnnotations(c)
 	}
 	return c.NextMember()
+}
+
+// skipToTime leaves an event of which only the time is still wanted, if it ends with its two times.
+func (e *event) skipToTime(c *jsonscan.Cursor) bool {
+	const key, timeBytes = `"requestReceivedTimestamp":"`, len("2006-01-02T15:04:05.000000Z")
+	rest := *c
+	rest.Leave()
+	at := rest.At - len(`","stageTimestamp":""}`) - 2*timeBytes
+	if rest.Err != nil || at-len(key) < c.At || string(c.Data[at-len(key):at]) != key {
+		return false
+	}
+	e.received, *c = c.Data[at:at+timeBytes], rest
+	return true
 }
 
 func (id *identity) scanUsual(c *jsonscan.Cursor) (more bool) {

@@ -76,6 +76,9 @@ func (p *Parser) converted(event *builder, received stamp, problem error, s scop
 		// The time is part of a request's key, so an exact copy would be charged beside this one.
 		p.slot().Flaws |= model.InferredTime
 	}
+	if s.entryBytes > 0 {
+		p.slot().LoggedBytes = uint32(s.entryBytes)
+	}
 	if received.zoneless {
 		s.format += " (times have no zone, and are taken as UTC)"
 	}

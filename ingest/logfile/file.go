@@ -49,6 +49,8 @@ type scope struct {
 	loggedAt []byte
 	// origin is the cluster that the nearest wrapper names, or nil.
 	origin *model.Origin
+	// entryBytes is the length of a provider's entry that is logged in place of the event, or zero.
+	entryBytes int
 	// item is one more than the index in the nearest list, or zero.
 	item int
 	// depth counts the records around the value, and layer the encodings.
@@ -120,9 +122,11 @@ func (p *Parser) accept(counts bool, s *scope) {
 	}
 	p.summary.Formats = union(p.summary.Formats, format)
 	if !counts {
+		p.holdFirstStage(s.origin)
 		return
 	}
 	request := p.slot()
+	p.joinFirstStage(request)
 	if mayBeRelogged(request, p.file.server, format) {
 		request.Flaws |= model.Relogged
 	}
@@ -135,7 +139,7 @@ func (p *Parser) accept(counts bool, s *scope) {
 }
 
 func (p *Parser) flush() {
-	if p.err == nil {
+	if p.releaseFirstStages(); p.err == nil {
 		p.err = p.Options.Flush(p.batch)
 	}
 	p.batch.Requests, p.batch.Rejects = p.batch.Requests[:0], p.batch.Rejects[:0]

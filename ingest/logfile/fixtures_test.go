@@ -72,8 +72,12 @@ func parse(t testing.TB, input string) (model.Batch, Summary, error) {
 // describe puts requests in a form that can be compared.
 func describe(requests []model.Request) (lines []string) {
 	for _, r := range requests {
+		if r.Stage == model.RequestReceived {
+			continue
+		}
 		caller, call := *r.Caller, *r.Call
-		r.Caller, r.Call = nil, nil
+		// Wrappers rewrite events, and so their lengths.
+		r.Caller, r.Call, r.LoggedBytes, r.EarlierBytes = nil, nil, 0, 0
 		lines = append(lines, fmt.Sprint(r, caller, call))
 	}
 	return lines

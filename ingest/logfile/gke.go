@@ -74,6 +74,7 @@ func readGKE(p *Parser, r record, s scope) {
 	}
 	// A long request's last entry bears the time of its end, so it must give way to the first.
 	received.coarse = received.coarse && fromTable || last && !first
+	s.entryBytes = r.size()
 	p.converted(event.setText("requestReceivedTimestamp", received.text()), received, cmp.Or(entry.err, payload.err), s)
 }
 

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path"
+	"slices"
 
 	"github.com/kubetoll/kubetoll/ingest/audit"
 	"github.com/kubetoll/kubetoll/internal/ground/unpack"
@@ -53,6 +54,10 @@ type Parser struct {
 	share func(block) bool
 	// divert may take the members of archives that are no logs.
 	divert unpack.Diverter
+	// firstStages wait for their requests' next events. Those that go on alone have noCaller and noCall.
+	firstStages []firstStage
+	noCaller    *model.Caller
+	noCall      *model.Call
 
 	run
 }
@@ -76,10 +81,12 @@ type run struct {
 }
 
 // NewParser returns a Parser with empty caches.
-func NewParser() *Parser { return &Parser{decoder: audit.NewDecoder()} }
+func NewParser() *Parser {
+	return &Parser{decoder: audit.NewDecoder(), noCaller: &model.Caller{}, noCall: &model.Call{}}
+}
 
 // Parse appends the requests in source to the batch, and a reject for each event that it cannot read.
-// Messages call the input name.
+// Messages call the input name. A few may be at the stage RequestReceived, and only carry their length.
 //
 // The error wraps ErrNotAuditLog, ErrDamaged or ErrTooLarge, or that of source, ctx or a function in
 // Options. The batch and the summary then hold what was read before.
@@ -102,6 +109,7 @@ func (p *Parser) start(ctx context.Context, batch *model.Batch) {
 }
 
 func (p *Parser) finish(name string) (Summary, error) {
+	p.releaseFirstStages()
 	summary, err := p.summary, p.err
 	if unnamed := summary.Rejected - maxRejects; unnamed > 0 {
 		p.batch.Mark(nil)
@@ -177,5 +185,5 @@ func readAll(name string, source io.Reader) ([]model.Request, error) {
 	if len(batch.Rejects) > 0 {
 		return nil, fmt.Errorf("%s: %s", batch.Rejects[0].Place, batch.Rejects[0].Reason)
 	}
-	return batch.Requests, nil
+	return slices.DeleteFunc(batch.Requests, func(r model.Request) bool { return r.Stage == model.RequestReceived }), nil
 }

@@ -245,8 +245,8 @@ func TestCutOffInputGivesWhatItHolds(t *testing.T) {
 				t.Errorf("%s gives %d of %d requests, and the error %v", name, len(batch.Requests), len(want), err)
 				continue
 			}
-			whole := len(batch.Requests) - 1
-			mustMatch(t, describe(batch.Requests[:whole]), want[:whole])
+			whole := batch.Answered() - 1
+			mustMatch(t, describe(batch.Requests)[:whole], want[:whole])
 		}
 	}
 }

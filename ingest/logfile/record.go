@@ -57,6 +57,15 @@ func (r record) get(names ...string) []byte {
 	return nil
 }
 
+// size is the record's length without spaces.
+func (r record) size() int {
+	size := len("}")
+	for _, f := range r {
+		size += len(`,"":`) + len(f.key) + jsonscan.CompactLen(f.value)
+	}
+	return size
+}
+
 func (r record) has(names ...string) bool { return r.get(names...) != nil }
 
 // recordOf returns the members of an object, or of one that a string holds. Any other value has none.

@@ -57,6 +57,7 @@ func (d *Decoder) Decode(r Record, into *Contents) error {
 	if err != nil {
 		return err
 	}
+	in.format = r.Format
 	switch r.Kind {
 	case Requests:
 		return decode(in, &into.Requests, d.readRequests)

@@ -10,7 +10,8 @@ import (
 
 const (
 	// Format is the version of the encoding that this release writes, and the newest that it reads.
-	Format = 1
+	// Format 2 adds the lengths of a request's events.
+	Format = 2
 	// MaxBytes bounds a record's value, and leaves room for headers within Kafka's default of 1 MiB.
 	MaxBytes = 1000 << 10
 

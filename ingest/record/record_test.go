@@ -68,7 +68,7 @@ func TestEveryFieldSurvives(t *testing.T) {
 		callers := rapid.SliceOfN(rapid.MakeCustom[model.Caller](made), 1, 3).Draw(t, "callers")
 		for i := range want.Requests {
 			r, call := &want.Requests[i], rapid.MakeCustom[model.Call](made).Draw(t, "call")
-			r.Caller, r.Call, r.Stage = &callers[rapid.IntRange(0, len(callers)-1).Draw(t, "caller")], &call, 1+r.Stage%3
+			r.Caller, r.Call, r.Stage = &callers[rapid.IntRange(0, len(callers)-1).Draw(t, "caller")], &call, r.Stage%4
 			r.Received, r.Ended = period(t)
 		}
 		for i := range want.Spans {
@@ -168,7 +168,7 @@ func TestUnreadableRecordsAddNothing(t *testing.T) {
 	}
 	compressor, _ := zstd.NewWriter(nil)
 	for want, r := range map[string]record.Record{
-		"format 2":     changed(func(r *record.Record) { r.Format = 2 }),
+		"format 3":     changed(func(r *record.Record) { r.Format = 3 }),
 		"kind":         changed(func(r *record.Record) { r.Kind = "future" }),
 		"cluster name": changed(func(r *record.Record) { r.Cluster = "../etc" }),
 		"zstd":         changed(func(r *record.Record) { r.Value = r.Value[:len(r.Value)/2] }),
@@ -195,7 +195,7 @@ func FuzzDecode(f *testing.F) {
 	f.Fuzz(func(t *testing.T, plain []byte) {
 		var contents record.Contents
 		for _, kind := range []record.Kind{record.Requests, record.Spans, record.Rejects, record.Progress} {
-			_ = decoder.Decode(record.Record{Cluster: "prod", Kind: kind, Format: 1, Value: compressor.EncodeAll(plain, nil)}, &contents)
+			_ = decoder.Decode(record.Record{Cluster: "prod", Kind: kind, Format: record.Format, Value: compressor.EncodeAll(plain, nil)}, &contents)
 		}
 		for _, r := range contents.Requests {
 			if r.Caller == nil || r.Call == nil || r.Received < model.EarliestTime || r.Ended < r.Received || r.Stage == 0 {

@@ -45,7 +45,6 @@ func writeRequests(w *sectionWriter, requests []model.Request) {
 		r := &requests[i]
 		w.uint(uint64(r.Code))
 		w.uint(uint64(r.Stage))
-		// The first release reads only the flaws' byte of this number, so the format stays the same.
 		w.uint(uint64(r.Flaws) | uint64(r.WaitedMicros)<<8)
 		w.uint(uint64(r.RequestBytes))
 		w.uint(uint64(r.ResponseBytes))
@@ -55,6 +54,11 @@ func writeRequests(w *sectionWriter, requests []model.Request) {
 		for i := range requests {
 			w.string(*column(&requests[i]))
 		}
+	}
+	for i := range requests {
+		r := &requests[i]
+		w.uint(uint64(r.LoggedBytes - r.RequestBytes - r.ResponseBytes))
+		w.uint(uint64(r.EarlierBytes))
 	}
 }
 
@@ -82,10 +86,16 @@ func (d *Decoder) readRequests(in *sectionReader, requests []model.Request) {
 			*column(&requests[i]) = in.string()
 		}
 	}
+	for i := range requests {
+		r := &requests[i]
+		if r.LoggedBytes, r.EarlierBytes = 0, 0; in.format >= 2 {
+			r.LoggedBytes, r.EarlierBytes = uint32(in.uint())+r.RequestBytes+r.ResponseBytes, uint32(in.uint())
+		}
+	}
 }
 
 func validRequest(r *model.Request) bool {
-	return storable(r.Received, r.Ended) && r.Stage >= model.ResponseStarted && r.Stage <= model.ResponseComplete
+	return storable(r.Received, r.Ended) && r.Stage <= model.ResponseComplete
 }
 
 // storable keeps out times that the store would refuse, and so block everything behind them.

@@ -39,6 +39,7 @@ type sectionReader struct {
 	numbers, text, ids []byte
 	// copied is the text that was left at the first call of string, so that a field costs no allocation.
 	copied string
+	format int
 	broken bool
 }
 

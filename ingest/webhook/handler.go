@@ -176,8 +176,9 @@ func (p *post) flush(batch *model.Batch) error {
 	if err := h.options.Sink.Write(ctx, *batch); err != nil {
 		return unavailable("the events cannot be stored just now", err)
 	}
-	p.requests, p.rejects = p.requests+len(batch.Requests), p.rejects+len(batch.Rejects)
-	h.accepted.WithLabelValues(p.cluster).Add(float64(len(batch.Requests)))
+	answered := batch.Answered()
+	p.requests, p.rejects = p.requests+answered, p.rejects+len(batch.Rejects)
+	h.accepted.WithLabelValues(p.cluster).Add(float64(answered))
 	h.rejected.WithLabelValues(p.cluster).Add(float64(len(batch.Rejects)))
 	if len(batch.Requests) > 0 {
 		h.lastAccepted.WithLabelValues(p.cluster).SetToCurrentTime()

@@ -214,6 +214,6 @@ func (w *Worker) count(batch model.Batch) {
 		newest = max(newest, batch.Requests[i].Ended)
 	}
 	w.newestOf[batch.Cluster] = newest
-	w.stored.WithLabelValues(batch.Cluster).Add(float64(len(batch.Requests)))
+	w.stored.WithLabelValues(batch.Cluster).Add(float64(batch.Answered()))
 	w.newest.WithLabelValues(batch.Cluster).Set(float64(newest) / float64(model.Second))
 }

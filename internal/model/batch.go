@@ -16,6 +16,16 @@ type Batch struct {
 	Origins []OriginMark
 }
 
+// Answered counts the requests that are past the stage RequestReceived.
+func (b *Batch) Answered() (count int) {
+	for i := range b.Requests {
+		if b.Requests[i].Stage != RequestReceived {
+			count++
+		}
+	}
+	return count
+}
+
 // Sink is the next stage. Write returns nil only once every fact is on disk. It keeps none of the
 // batches' slices, may be called concurrently, and may be given the same facts again.
 type Sink interface {

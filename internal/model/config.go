@@ -3,8 +3,6 @@ package model
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 	_ "time/tzdata" // Months must fall the same way on a host or image without a zone database.
@@ -15,10 +13,14 @@ import (
 // Config is the configuration file. The zero value holds every default.
 // Its JSON form is stored in ClickHouse and frozen in statements, and its json tags are the file's keys.
 type Config struct {
-	Currency Currency           `json:"currency,omitempty"`
-	Timezone string             `json:"timezone,omitempty"`
+	Currency Currency `json:"currency,omitempty"`
+	Timezone string   `json:"timezone,omitempty"`
+	// Clusters is by name or pattern. Read it through Cluster and ClusterNames.
 	Clusters map[string]Cluster `json:"clusters,omitempty"`
 	Sources  []Source           `json:"sources,omitempty"`
+	Bills    BillSettings       `json:"bills,omitzero"`
+	// Invoices are the imported bills by cluster. They are stored apart: see WithInvoices.
+	Invoices map[string]map[Month]Invoice `json:"-"`
 	// Method may be left empty: see MethodFor. A statement's is empty only if it is older than the measured one.
 	Method Method `json:"method,omitempty"`
 	// Weights overrides the fixed weight of the drivers that it names, and so chooses the fixed method.
@@ -55,15 +57,6 @@ type Cluster struct {
 	Kubeconfig string         `json:"kubeconfig,omitempty" config:"path"`
 	APIServers []string       `json:"apiservers,omitempty"`
 	Scrape     ScrapeSettings `json:"scrape,omitzero"`
-}
-
-// Bill is what a control plane costs. A named month wins over PerHour or PerMonth.
-type Bill struct {
-	PerHour  *decimal.Decimal          `json:"per_hour,omitempty"`
-	PerMonth *decimal.Decimal          `json:"per_month,omitempty"`
-	Months   map[Month]decimal.Decimal `json:"months,omitempty"`
-	// Sampled says that the hours with requests stand for their whole month, so that none of a monthly bill is unmetered.
-	Sampled bool `json:"sampled,omitempty"`
 }
 
 // Owners says which team pays for what.
@@ -134,7 +127,7 @@ func (o Owners) Any() bool { return o.Label != "" || len(o.Rules) > 0 }
 
 // DefaultCluster is the cluster that an import goes to if none is named: the only one configured, or "default".
 func (c *Config) DefaultCluster() (string, error) {
-	switch names := slices.Sorted(maps.Keys(c.Clusters)); len(names) {
+	switch names := c.configuredClusters(); len(names) {
 	case 0:
 		return "default", nil
 	case 1:

@@ -19,6 +19,7 @@ const (
 	SchedulingsDriver Driver = "schedulings"
 	ReconcilesDriver  Driver = "reconciles"
 	CPUDriver         Driver = "api_cpu"
+	AuditDriver       Driver = "audit_bytes"
 )
 
 // Quantities are amounts of the drivers: one int64 for each row of DriverTable, in its order.
@@ -32,6 +33,8 @@ type Quantities struct {
 	Reconciles  int64
 	// CPUMicros is the CPU time of the apiserver and etcd, in microseconds.
 	CPUMicros int64
+	// AuditBytes is the length of the requests' audit events, at all stages.
+	AuditBytes int64
 }
 
 // DriverSpec is all that varies by driver.
@@ -85,6 +88,10 @@ func DriverTable() [DriverCount]DriverSpec {
 		{
 			Driver: CPUDriver, Title: "API CPU", Unit: "CPU-seconds", FocusUnit: "Core-Seconds", Measure: InSeconds,
 			Field: "cpu_seconds", Column: "cpu_micros", Decimals: 6,
+		},
+		{
+			Driver: AuditDriver, Title: "Audit log", Unit: "bytes", FocusUnit: "B", Measure: InBytes,
+			Field: "audit_bytes", Column: "audit_bytes",
 		},
 	}
 }

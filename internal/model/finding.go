@@ -55,6 +55,10 @@ type Finding struct {
 	Cost, Saving Money
 	// Currency is that of the cluster's month, which may have been closed in another than today's.
 	Currency Currency
+	// LogBytes is the audit log that the fix should remove in a month. LogSaving is the part of Saving that this
+	// takes off the provider's invoice. The rest of a split bill only moves to other teams.
+	LogBytes  int64
+	LogSaving Money
 	// Share and SavingShare are the same as parts of the cluster's bill, from 0 to 1. They need no bill.
 	Share, SavingShare float64
 	// Priced is false if the cluster has neither a bill nor rates.

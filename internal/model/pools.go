@@ -25,6 +25,8 @@ type Pools struct {
 	Method Method `json:"method"`
 	// Weights leaves out the drivers that the method does not know. Those get no lines.
 	Weights PerDriver `json:"weights"`
+	// Items are the parts of the month's bill that go to one driver each, beside what the weights divide.
+	Items PerDriver `json:"items,omitempty"`
 	// Scraped are the components whose own CPU went into the weights.
 	Scraped []Component `json:"scraped,omitempty"`
 	// LacksCPU is set if the method is fixed only because some of the usage was computed without CPU.
@@ -46,7 +48,7 @@ func (c *Config) FixedPools(cluster string) Pools {
 		}
 	}
 	maps.Copy(weights, c.Weights)
-	maps.Copy(weights, c.Clusters[cluster].Weights)
+	maps.Copy(weights, c.Cluster(cluster).Weights)
 	return Pools{Method: FixedMethod, Weights: weights}
 }
 
@@ -62,8 +64,11 @@ func MeasuredPools(cores map[Component]float64) Pools {
 
 	pools, left := Pools{Method: MeasuredMethod, Weights: PerDriver{}}, decimal.NewFromInt(100)
 	for _, spec := range DriverTable() {
-		pools.Weights[spec.Driver] = decimal.NewFromInt(spec.MeasuredWeight)
-		left = left.Sub(pools.Weights[spec.Driver])
+		// The log is no part of the control plane's own cost.
+		if spec.Driver != AuditDriver {
+			pools.Weights[spec.Driver] = decimal.NewFromInt(spec.MeasuredWeight)
+			left = left.Sub(pools.Weights[spec.Driver])
+		}
 	}
 	var scrapedCores, scrapedShare float64
 	for _, c := range components {
@@ -101,7 +106,7 @@ func (p Pools) WeightsText() string {
 func (c *Config) SetsMethod(cluster string) bool { return c.Method != "" || c.setsWeights(cluster) }
 
 func (c *Config) setsWeights(cluster string) bool {
-	return len(c.Weights) > 0 || len(c.Clusters[cluster].Weights) > 0
+	return len(c.Weights) > 0 || len(c.Cluster(cluster).Weights) > 0
 }
 
 func (c *Config) setsRates() bool {

@@ -20,6 +20,9 @@ type Request struct {
 	Owner string
 	// RequestBytes and ResponseBytes are the lengths of the logged JSON bodies, or zero.
 	RequestBytes, ResponseBytes uint32
+	// LoggedBytes is the length of this event, or zero if it was stored before lengths were.
+	// EarlierBytes is that of the request's events at earlier stages, as far as they are known.
+	LoggedBytes, EarlierBytes uint32
 	// WaitedMicros is how much of its duration the apiserver's latency annotations name as waiting. It writes them from 500 ms.
 	WaitedMicros uint32
 	Code         uint16
@@ -104,9 +107,11 @@ func (t Traits) Has(traits Traits) bool { return t&traits != 0 }
 // Stage is how far a request had come when it was logged. The values are stored.
 type Stage uint8
 
-// The stages that count, in rising rank. RequestReceived events are dropped.
+// The stages, in rising rank.
 const (
-	ResponseStarted Stage = 1 + iota
+	// RequestReceived is no copy of a request. It has only an ID, a time and LoggedBytes.
+	RequestReceived Stage = iota
+	ResponseStarted
 	Panic
 	ResponseComplete
 )

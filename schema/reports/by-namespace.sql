@@ -12,7 +12,8 @@ SELECT
     sumIf(c.cost, driver = 'etcd_storage') AS etcd_storage,
     sumIf(c.cost, driver = 'schedulings') AS schedulings,
     sumIf(c.cost, driver = 'reconciles') AS reconciles,
-    sumIf(c.cost, driver = 'api_cpu') AS api_cpu
+    sumIf(c.cost, driver = 'api_cpu') AS api_cpu,
+    sumIf(c.cost, driver = 'audit_bytes') AS audit_bytes
 FROM charges AS c
 GROUP BY month, cluster, namespace, currency
 ORDER BY month DESC, cost DESC, cluster, namespace;

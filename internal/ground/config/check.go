@@ -19,9 +19,10 @@ func (d *decoder) checkConfig(config *model.Config) {
 	d.failIf("timezone", err)
 	for _, name := range slices.Sorted(maps.Keys(config.Clusters)) {
 		key := join("clusters", name)
-		d.failIf(key, model.CheckClusterName(name))
+		d.checkClusterName(key, name, config.Clusters[name])
 		d.checkCluster(key, config.Clusters[name], config.Currency)
 	}
+	config.ApplyPatterns()
 	d.checkWeights(config)
 	d.checkSources(config)
 	for _, name := range slices.Sorted(maps.Keys(config.Teams)) {
@@ -78,24 +79,7 @@ func (d *decoder) checkWeights(config *model.Config) {
 }
 
 func (d *decoder) checkCluster(key string, cluster model.Cluster, currency model.Currency) {
-	bill := cluster.Bill
-	if bill.PerHour != nil && bill.PerMonth != nil {
-		d.fail(key+".bill", "give per_hour or per_month, not both")
-	}
-	if bill.PerMonth != nil {
-		_, err := currency.Money(*bill.PerMonth)
-		d.failIf(key+".bill.per_month", err)
-	}
-	if bill.PerHour != nil {
-		const longestMonth = 31*24 + 1
-		if _, err := currency.Money(bill.PerHour.Mul(decimal.NewFromInt(longestMonth)).Ceil()); err != nil {
-			d.fail(key+".bill.per_hour", "a month's bill of %v", err)
-		}
-	}
-	for _, month := range slices.Sorted(maps.Keys(bill.Months)) {
-		_, err := currency.Money(bill.Months[month])
-		d.failIf(join(key+".bill.months", string(month)), err)
-	}
+	d.checkBill(key+".bill", cluster.Bill, currency)
 	for i, address := range cluster.APIServers {
 		if !strings.Contains(address, "://") {
 			address = "https://" + address

@@ -164,7 +164,7 @@ func keysOf(section reflect.Type) ([]string, map[string]reflect.StructField) {
 	var names []string
 	fields := map[string]reflect.StructField{}
 	for _, field := range reflect.VisibleFields(section) {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" && field.Tag.Get("config") != "-" {
 			names, fields[name] = append(names, name), field
 		}
 	}

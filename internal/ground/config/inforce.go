@@ -20,6 +20,7 @@ type Store interface {
 	SaveConfig(ctx context.Context, config model.Config) error
 	SaveConfigFile(ctx context.Context, file *model.ConfigFile) error
 	ConfigVersions(ctx context.Context) ([]model.ConfigVersion, error)
+	ImportedBills(ctx context.Context) ([]model.ImportedBill, error)
 }
 
 // InForce is the configuration that a process works by. It is safe for concurrent use.
@@ -34,8 +35,7 @@ func PutInForce(ctx context.Context, store Store, given *model.Config) (*InForce
 	if given == nil {
 		return f, f.Reload(ctx)
 	}
-	f.Set(given)
-	return f, nil
+	return f, f.setWithBills(ctx, given)
 }
 
 // Get returns the configuration. Callers must not modify it.
@@ -50,16 +50,32 @@ func (f *InForce) Save(ctx context.Context) error { return f.store.SaveConfig(ct
 // Reload puts the stored configuration in force. Long-running processes follow it, so that they all compute the same usage.
 func (f *InForce) Reload(ctx context.Context) error {
 	config, err := f.store.Config(ctx)
+	if err != nil {
+		return err
+	}
+	return f.setWithBills(ctx, &config)
+}
+
+// ReloadBills keeps the settings, and reads the imported bills again.
+func (f *InForce) ReloadBills(ctx context.Context) error { return f.setWithBills(ctx, f.Get()) }
+
+func (f *InForce) setWithBills(ctx context.Context, config *model.Config) error {
+	bills, err := f.store.ImportedBills(ctx)
 	if err == nil {
-		f.Set(&config)
+		f.Set(config.WithInvoices(bills))
 	}
 	return err
 }
 
 // Follow reloads now and then until ctx ends.
-func (f *InForce) Follow(ctx context.Context, log *slog.Logger) {
+func (f *InForce) Follow(ctx context.Context, log *slog.Logger) { follow(ctx, log, f.Reload) }
+
+// FollowBills is Follow for a process that keeps its own settings.
+func (f *InForce) FollowBills(ctx context.Context, log *slog.Logger) { follow(ctx, log, f.ReloadBills) }
+
+func follow(ctx context.Context, log *slog.Logger, reload func(context.Context) error) {
 	for pause.For(ctx, reloadEvery) {
-		if err := f.Reload(ctx); err != nil && ctx.Err() == nil {
+		if err := reload(ctx); err != nil && ctx.Err() == nil {
 			log.Warn("could not reload the configuration", "error", err)
 		}
 	}

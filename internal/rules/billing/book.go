@@ -123,7 +123,7 @@ func (b *Book) months() []model.ReportMonth {
 				month.Used = span(month.Used, model.Interval{From: quarter, To: quarter + model.Quarter})
 			}
 		}
-		if !b.together && c.hourlyPrice() == nil {
+		if !b.together && !c.billedSoFar() {
 			month.FutureHours = wholeHours(c.hours.future)
 		}
 		months[i] = month

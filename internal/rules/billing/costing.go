@@ -149,9 +149,9 @@ func readCosting(ctx context.Context, source Source, terms Terms, window model.I
 		return nil, err
 	}
 	c.hours, c.pools = sortHours(c.Period, c.activity.Quarters, c.Now), c.choosePools()
-	if c.hourlyPrice() != nil {
+	if c.billedSoFar() {
 		c.hours.unmetered = c.hours.unmetered[:len(c.hours.unmetered)-c.hours.future]
-	} else if c.Config.Clusters[c.Cluster].Bill.Sampled && len(c.hours.metered) > 0 {
+	} else if c.Config.Cluster(c.Cluster).Bill.Sampled && len(c.hours.metered) > 0 {
 		c.hours.unmetered, c.hours.future = nil, 0
 	}
 	return c, nil

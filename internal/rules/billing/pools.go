@@ -70,9 +70,13 @@ func commonPools(costings []*costing) model.Pools {
 	return mean
 }
 
-// hasLines reports whether a driver has a weight or a rate, be it 0. So a new driver leaves older terms' lines as they were.
-func (c *costing) hasLines(driver model.Driver) bool {
-	_, weighed := c.pools.Weights[driver]
-	_, rated := c.Config.Clusters[c.Cluster].Rates[driver]
-	return weighed || rated
+// driversWithLines tells those that have a weight, an item or a rate, be it 0. So a new driver leaves older terms' lines as they were.
+func (c *costing) driversWithLines() (has [model.DriverCount]bool) {
+	for _, priced := range []model.PerDriver{c.pools.Weights, c.pools.Items, c.Config.Cluster(c.Cluster).Rates} {
+		for d, driver := range model.Drivers() {
+			_, found := priced[driver]
+			has[d] = has[d] || found
+		}
+	}
+	return has
 }

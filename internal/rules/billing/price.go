@@ -13,47 +13,26 @@ import (
 // notionalBill stands in for a missing bill, so that usage can still be compared by its share.
 const notionalBill = model.MaxMoney
 
+// due returns what the month's bill asks for.
+func (t *Terms) due() model.Due { return t.Config.Cluster(t.Cluster).Bill.Due(t.Month) }
+
 // pricing says how the terms price their month.
 func (t *Terms) pricing() model.Pricing {
-	cluster := t.Config.Clusters[t.Cluster]
-	_, named := cluster.Bill.Months[t.Month]
 	switch {
 	case t.Posted != nil:
 		return t.Posted.Pricing
-	case len(cluster.Rates) > 0:
+	case len(t.Config.Cluster(t.Cluster).Rates) > 0:
 		return model.RateCard
-	case named || cluster.Bill.PerHour != nil || cluster.Bill.PerMonth != nil:
+	case t.due().Source != "":
 		return model.SplitBill
 	}
 	return model.Unpriced
 }
 
-// hourlyPrice returns the bill per hour, or nil if that is not how the month is billed.
-func (t *Terms) hourlyPrice() *decimal.Decimal {
-	bill := t.Config.Clusters[t.Cluster].Bill
-	if _, named := bill.Months[t.Month]; named {
-		return nil
-	}
-	return bill.PerHour
-}
-
-// billFor returns the configured bill, if any. The number of quarter-hours matters to a bill by the hour.
-func (t *Terms) billFor(quarters int) (amount model.Money, found bool, err error) {
-	bill, currency := t.Config.Clusters[t.Cluster].Bill, t.Config.Currency
-	whole, named := bill.Months[t.Month]
-	switch {
-	case named:
-	case bill.PerHour != nil:
-		whole = bill.PerHour.Mul(hoursIn(quarters)).Round(currency.Decimals())
-	case bill.PerMonth != nil:
-		whole = *bill.PerMonth
-	default:
-		return 0, false, nil
-	}
-	if amount, err = currency.Money(whole); err != nil {
-		return 0, false, fmt.Errorf("the bill of cluster %s for %s: %w", t.Cluster, t.Month, err)
-	}
-	return amount, true, nil
+// billedSoFar reports whether a running month's bill covers only the hours that have begun.
+func (t *Terms) billedSoFar() bool {
+	source := t.due().Source
+	return source == model.RatedBill || source == model.ExportedBill
 }
 
 func hoursIn(quarters int) decimal.Decimal { return decimal.New(int64(quarters)*25, -2) }
@@ -66,12 +45,18 @@ type draft struct {
 }
 
 // price fills in the costing's lines under its own terms.
-func (c *costing) price() (err error) {
+func (c *costing) price() error {
 	covered := len(c.hours.metered) + len(c.hours.unmetered)
-	c.describe(c.pricing(), covered)
-	if c.priced.Bill, c.priced.HasBill, err = c.billFor(covered); err != nil {
+	bill, err := c.itemise(covered)
+	if err != nil {
 		return err
 	}
+	pricing := c.pricing()
+	if c.pools.Items = nil; pricing == model.SplitBill {
+		c.pools.Items = bill.itemAmounts(c.Config.Currency)
+	}
+	c.describe(pricing, covered)
+	c.priced.Bill, c.priced.HasBill = bill.total, bill.found
 	var drafts []draft
 	switch c.priced.Pricing {
 	case model.Unpriced:
@@ -79,8 +64,9 @@ func (c *costing) price() (err error) {
 		c.priced.Lines = withoutCosts(c.priced.Lines)
 		return nil
 	case model.RateCard:
+		rates := c.Config.Cluster(c.Cluster).Rates
 		for d, driver := range model.Drivers() {
-			c.prices[d].Set(finePrice(c.Config.Clusters[c.Cluster].Rates[driver], c.Config.Currency))
+			c.prices[d].Set(finePrice(rates[driver], c.Config.Currency))
 		}
 		drafts = c.usageDrafts()
 		if sumOf(exactAmounts(drafts)).Cmp(fine(model.MaxMoney)) > 0 {
@@ -88,16 +74,11 @@ func (c *costing) price() (err error) {
 				c.Cluster, c.Config.Currency.Format(model.MaxMoney), c.Month)
 		}
 	case model.SplitBill:
-		bill, metered := fine(c.priced.Bill), new(big.Int)
-		if len(c.hours.metered) > 0 {
-			metered = scaledBy(bill, len(c.hours.metered), covered)
-			drafts = dividePools([]*costing{c}, metered, true)
-		}
-		if len(c.hours.unmetered) > 0 {
-			drafts = append(drafts, c.hoursDraft(model.Unmetered, len(c.hours.unmetered), bill.Sub(bill, metered)))
-		}
+		drafts = c.splitBill(&bill, covered)
 	}
-	round(drafts)
+	if round(drafts); pricing == model.SplitBill && bill.total < 0 {
+		c.refund()
+	}
 	if c.Posted != nil {
 		c.usePosted()
 	}
@@ -106,7 +87,7 @@ func (c *costing) price() (err error) {
 
 // priceTogether splits one bill over all the costings' usage, whatever their own terms and hours.
 func priceTogether(costings []*costing, bill model.Money, limitPrices bool) {
-	round(dividePools(costings, fine(bill), limitPrices))
+	round(dividePools(costings, fine(bill), new(perDriver), limitPrices))
 }
 
 func (c *costing) describe(pricing model.Pricing, coveredQuarters int) {
@@ -146,8 +127,8 @@ func (c *costing) usePosted() {
 }
 
 // dividePools divides a fine amount into pools by weight, and each pool over the costings' usage of its driver.
-// They must have the same pools.
-func dividePools(costings []*costing, amount *big.Int, limitPrices bool) []draft {
+// They must have the same pools. items come on top of their drivers' pools, and go by weight if those have no usage.
+func dividePools(costings []*costing, amount *big.Int, items *perDriver, limitPrices bool) []draft {
 	config := costings[0].Config
 	used := make([]*perDriver, len(costings))
 	var total, weights perDriver
@@ -166,6 +147,8 @@ func dividePools(costings []*costing, amount *big.Int, limitPrices bool) []draft
 		if total[d].Sign() > 0 {
 			weights[d].Set(costings[0].pools.Weights[driver].Shift(30).BigInt())
 			allWeights.Add(&allWeights, &weights[d])
+		} else {
+			amount = new(big.Int).Add(amount, &items[d])
 		}
 	}
 
@@ -175,6 +158,7 @@ func dividePools(costings []*costing, amount *big.Int, limitPrices bool) []draft
 	}
 	for d, driver := range model.Drivers() {
 		price, excess := scaled(amount, &weights[d], product(&allWeights, &total[d])), new(big.Int)
+		price.Add(price, scaled(&items[d], big.NewInt(1), &total[d]))
 		if limit, set := config.MaxUnitPrice[driver]; set && limitPrices {
 			if most := finePrice(limit, config.Currency); price.Cmp(most) > 0 {
 				price, excess = most, excess.Sub(price, most)
@@ -205,9 +189,10 @@ func (c *costing) usageDrafts() []draft {
 	for d := range unitPrices {
 		unitPrices[d] = c.unitPrice(d)
 	}
+	hasLines := c.driversWithLines()
 	for payer, used := range c.quantities(wholeMonth) {
 		for d, driver := range model.Drivers() {
-			if used[d].Sign() > 0 && c.hasLines(driver) {
+			if used[d].Sign() > 0 && hasLines[d] {
 				line := model.Line{LineKey: c.lineKey(payer, driver), Quantity: inUnits(&used[d]), UnitPrice: unitPrices[d]}
 				drafts = append(drafts, draft{c, line, product(&used[d], &c.prices[d])})
 			}

@@ -10,8 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/shopspring/decimal"
-
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -63,7 +61,8 @@ func (b *Books) Period(month model.Month, zone *time.Location) model.Interval {
 
 // Freeze returns the part of a configuration that a statement keeps, with the method that applies.
 func (b *Books) Freeze(config *model.Config) model.Config {
-	frozen, own := *config, config.Clusters[b.Cluster]
+	frozen, own := *config, config.Cluster(b.Cluster)
+	frozen.Bills, frozen.Invoices, own.Bill.Match = model.BillSettings{}, nil, nil
 	frozen.Clusters = map[string]model.Cluster{b.Cluster: {Bill: own.Bill, Rates: own.Rates, Weights: own.Weights}}
 	frozen.Notify, frozen.Alerts, frozen.Findings = nil, model.AlertSettings{}, model.FindingSettings{}
 	frozen.Method = config.MethodFor(b.Cluster, slices.Concat(b.Precedents, b.Statements))
@@ -111,8 +110,8 @@ func (b *Books) Revise(month model.Month, today *model.Config) model.Basis {
 		}
 	}
 	terms := basis.Config.Clusters[b.Cluster]
-	if invoice, named := today.Clusters[b.Cluster].Bill.Months[month]; named && today.Currency.Code() == basis.Config.Currency.Code() {
-		terms.Bill.Months = map[model.Month]decimal.Decimal{month: invoice}
+	if bill := today.Cluster(b.Cluster).Bill; bill.Invoiced(month) && today.Currency.Code() == basis.Config.Currency.Code() {
+		terms.Bill = terms.Bill.Restated(month, bill)
 		basis.Config.Clusters = map[string]model.Cluster{b.Cluster: terms}
 	}
 	return basis
@@ -127,11 +126,21 @@ func (b *Books) Change(revised *model.Basis) string {
 	} else if revised.UsageMark != last.UsageMark {
 		reasons = append(reasons, "late data")
 	}
-	invoice, named := revised.Config.Clusters[b.Cluster].Bill.Months[revised.Month]
-	if named && (!last.HasBill || !invoice.Equal(last.Config.Currency.Decimal(last.Bill))) {
+	if b.restated(&last, revised) {
 		reasons = append(reasons, "corrected invoice")
 	}
 	return strings.Join(reasons, ", ")
+}
+
+// restated reports whether a month's own figures differ from what was posted.
+func (b *Books) restated(last, revised *model.Basis) bool {
+	bill := revised.Config.Cluster(b.Cluster).Bill
+	was, due := last.Config.Cluster(b.Cluster).Bill.Due(last.Month), bill.Due(last.Month)
+	if len(was.Items)+len(due.Items) == 0 && last.HasBill {
+		// An invoice may just confirm what a rate came to.
+		was.Rest = model.Amount{Fixed: new(last.Config.Currency.Decimal(last.Bill))}
+	}
+	return bill.Invoiced(last.Month) && !due.Equal(was)
 }
 
 // Amend returns the amendment that puts a closed month under today's configuration. The month keeps
@@ -154,8 +163,7 @@ func (b *Books) Amend(month model.Month, today *model.Config, now model.Micros) 
 
 // Priced reports whether a cluster has a bill or a rate card for a month.
 func Priced(terms model.Cluster, month model.Month) bool {
-	_, named := terms.Bill.Months[month]
-	return named || terms.Bill.PerHour != nil || terms.Bill.PerMonth != nil || len(terms.Rates) > 0
+	return terms.Bill.Due(month).Source != "" || len(terms.Rates) > 0
 }
 
 // BookedIn returns the statement that booked an adjustment, or nil.

@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strings"
 
@@ -50,7 +49,7 @@ func (s *Service) Arrivals(ctx context.Context, expected []string) (Arrivals, er
 	for _, receipts := range sending {
 		*cluster(receipts.Cluster) = receipts
 	}
-	for _, name := range slices.AppendSeq(slices.Clone(expected), maps.Keys(s.config().Clusters)) {
+	for _, name := range slices.Concat(expected, s.config().ClusterNames()) {
 		// The others are patterns.
 		if model.CheckClusterName(name) == nil {
 			cluster(name)

@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -18,7 +17,7 @@ func (s *Service) Checkup(ctx context.Context) ([]model.Check, error) {
 	if err != nil {
 		return nil, err
 	}
-	clusters = slices.AppendSeq(clusters, maps.Keys(s.config().Clusters))
+	clusters = append(clusters, s.config().ClusterNames()...)
 	slices.Sort(clusters)
 	// Settings are judged as they apply today, so closed months count as open.
 	snapshot, err := s.reports.Snapshot(ctx, false)

@@ -14,7 +14,7 @@ func (s *Service) ChooseCluster(ctx context.Context, name string) (string, error
 	if err != nil {
 		return "", err
 	}
-	_, configured := s.config().Clusters[name]
+	configured := slices.Contains(s.config().ClusterNames(), name)
 	switch {
 	case name != "" && (configured || len(withData) == 0 || slices.Contains(withData, name)):
 		return name, nil

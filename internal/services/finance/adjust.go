@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -18,7 +17,7 @@ func (s *Service) Adjust(ctx context.Context, adjustment *model.Adjustment) (wai
 	if err != nil {
 		return false, err
 	}
-	clusters = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(clusters, maps.Keys(s.config().Clusters)))))
+	clusters = slices.Compact(slices.Sorted(slices.Values(append(clusters, s.config().ClusterNames()...))))
 	if adjustment.Cluster == "" && len(clusters) == 1 {
 		adjustment.Cluster = clusters[0]
 	}

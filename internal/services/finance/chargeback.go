@@ -81,10 +81,10 @@ func (s *Service) billedIn(ctx context.Context, month model.Month, only string, 
 	for cluster, presence := range presences {
 		since[cluster], due[cluster] = model.MonthOf(presence.First, zone), presence.InPeriod
 	}
-	for cluster, terms := range config.Clusters {
+	for _, cluster := range slices.AppendSeq(config.ClusterNames(), maps.Keys(presences)) {
+		terms := config.Cluster(cluster)
 		// A standing price does not reach back before the cluster's first request, unless the cluster is asked for.
-		_, invoiced := terms.Bill.Months[month]
-		due[cluster] = due[cluster] || invoiced || closing.Priced(terms, month) && (since[cluster] <= month || cluster == only)
+		due[cluster] = due[cluster] || terms.Bill.Invoiced(month) || closing.Priced(terms, month) && (since[cluster] <= month || cluster == only)
 	}
 	for _, c := range closed {
 		due[c.Cluster] = due[c.Cluster] || c.Month == month

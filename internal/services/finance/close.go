@@ -137,8 +137,8 @@ func (c *closer) admit(ctx context.Context) ([]billed, error) {
 func (c *closer) refuseUnpriced(all ...billed) error {
 	var reasons []string
 	for _, b := range all {
-		if b.Find(c.Month) == nil && !closing.Priced(c.config.Clusters[b.Cluster], c.Month) {
-			reasons = append(reasons, fmt.Sprintf("cluster %[1]s has no bill: set clusters.%[1]s.bill or rates in the configuration", b.Cluster))
+		if b.Find(c.Month) == nil && !closing.Priced(c.config.Cluster(b.Cluster), c.Month) {
+			reasons = append(reasons, fmt.Sprintf("cluster %[1]s has no bill: set clusters.%[1]s.bill or rates in the configuration, or run `kubetoll bills import`", b.Cluster))
 		}
 	}
 	if len(reasons) == 0 {

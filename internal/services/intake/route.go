@@ -68,7 +68,7 @@ func (r *Router) Write(ctx context.Context, batches ...model.Batch) error {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	for _, batch := range routed {
-		if len(batch.Requests) > 0 {
+		if batch.Answered() > 0 {
 			r.tallies[batch.Cluster] = cmp.Or(r.tallies[batch.Cluster], &Tally{Cluster: batch.Cluster})
 			r.tallies[batch.Cluster].add(batch.Requests, fromGKE[batch.Cluster])
 		}
@@ -127,9 +127,12 @@ type Tally struct {
 func (t *Tally) add(requests []model.Request, fromGKE bool) {
 	first, last := cmp.Or(t.Period.From, model.LatestTime), t.Period.To-1
 	for i := range requests {
-		first, last = min(first, requests[i].Received), max(last, requests[i].Received)
+		if requests[i].Stage != model.RequestReceived {
+			t.Requests++
+			first, last = min(first, requests[i].Received), max(last, requests[i].Received)
+		}
 	}
-	t.Requests, t.Period = t.Requests+int64(len(requests)), model.Interval{From: first, To: last + 1}
+	t.Period = model.Interval{From: first, To: last + 1}
 	for i := 0; fromGKE && i < len(requests); i++ {
 		t.gke.all++
 		if call := requests[i].Call; call.Verb == "get" || call.Verb == "list" || call.Verb == "watch" {

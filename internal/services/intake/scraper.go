@@ -63,7 +63,7 @@ func (s *Scraper) Collect(ctx context.Context, options CollectOptions) {
 			}
 		}
 		for name, settings := range clusters {
-			if running[name] == nil {
+			if running[name] == nil && !model.IsClusterPattern(name) {
 				running[name] = s.startCollector(ctx, name, accessOf(settings), options)
 			}
 		}

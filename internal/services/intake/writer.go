@@ -39,9 +39,9 @@ func (w *Writer) Write(ctx context.Context, batches ...model.Batch) error {
 		if len(months) == 0 {
 			continue
 		}
-		discarded += len(batch.Requests)
+		discarded += batch.Answered()
 		batch.Requests = outside(months, batch.Requests, lastCounted)
-		discarded -= len(batch.Requests)
+		discarded -= batch.Answered()
 		batch.Spans = outside(months, batch.Spans, func(s *model.Span) model.Micros { return s.End })
 		batch.Scrapes = outside(months, batch.Scrapes, func(s *model.Scrape) model.Micros { return s.At })
 	}

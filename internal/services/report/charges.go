@@ -36,7 +36,11 @@ func (s *Service) refreshCharges(ctx context.Context, force bool, clusters []str
 	if err != nil {
 		return err
 	}
-	snapshot, err := s.snapshotUnder(ctx, &config, true)
+	bills, err := s.store.ImportedBills(ctx)
+	if err != nil {
+		return err
+	}
+	snapshot, err := s.snapshotUnder(ctx, config.WithInvoices(bills), true)
 	if err != nil {
 		return err
 	}
@@ -158,9 +162,10 @@ func (s *Snapshot) inputs(key model.ClusterMonth, usage model.UsageReader, setti
 	if closed := s.closed[key]; closed != nil {
 		settings = fmt.Append(nil, closed.ClosedAt)
 	} else {
-		fmt.Fprint(digest, s.Method(key.Cluster), scraped)
-		if s.config.Clusters[key.Cluster].Bill.PerHour != nil {
-			// A bill by the hour grows with each hour that begins.
+		bill := s.config.Cluster(key.Cluster).Bill
+		fmt.Fprint(digest, s.Method(key.Cluster), scraped, bill.Invoices)
+		if source := bill.Due(key.Month).Source; source == model.RatedBill || source == model.ExportedBill {
+			// Such a bill covers each hour that begins.
 			fmt.Fprint(digest, (min(max(s.now, period.From), period.To)-period.From)/model.Hour)
 		}
 	}

@@ -208,8 +208,8 @@ func (s *Snapshot) scope(ctx context.Context, query model.ReportQuery) (billing.
 	months := s.recorded(usage)
 	// A month that was asked for has its bill to show, even without data.
 	for month := first; !scope.OnlyActive && query.Bill == nil && month <= last; month = month.Add(1) {
-		for cluster, settings := range s.config.Clusters {
-			if _, named := settings.Bill.Months[month]; named || settings.Bill.PerHour != nil || settings.Bill.PerMonth != nil {
+		for _, cluster := range slices.AppendSeq(s.config.ClusterNames(), maps.Keys(usage.Days())) {
+			if s.config.Cluster(cluster).Bill.Due(month).Source != "" {
 				months[model.ClusterMonth{Cluster: cluster, Month: month}] = true
 			}
 		}
