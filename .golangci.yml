@@ -78,7 +78,7 @@ linters:
             - github.com/kubetoll/kubetoll/ingest/
             - github.com/kubetoll/kubetoll/store
             - github.com/kubetoll/kubetoll/internal/recordings
-            - github.com/kubetoll/kubetoll/internal/services/intake/
+            - github.com/kubetoll/kubetoll/internal/services/intake
         usage:
           list-mode: lax
           files: ["**/internal/services/usage/*.go", "!$test"]

@@ -52,10 +52,11 @@ func (d *daemonFlags) addWorker(flags *pflag.FlagSet) {
 	w := &daemon.WorkerOptions{}
 	d.options.Worker = w
 	addGroupFlag(flags, &w.Group)
-	flags.StringVar(&w.Cluster, "cluster", "", "`name` of the cluster whose events another program writes to the topic")
+	flags.StringVar(&w.Cluster, "cluster", "", "`name` of the cluster whose events another program writes to the topic (default: the one that each entry names)")
 	flags.DurationVar(&w.SessionTimeout, "kafka-session-timeout", 10*time.Second, "how long a worker that died keeps its partitions")
 	flags.BoolVar(&w.Recompute, "recompute", true, "keep usage up to date; the processes that do divide the clusters between them")
 	flags.DurationVar(&w.ScrapeInterval, "scrape-interval", 15*time.Second, "how often to scrape the configured clusters; 0 reads nothing from them")
+	flags.DurationVar(&w.PullInterval, "pull-interval", time.Minute, "how often to poll the configured log groups and buckets; 0 reads no source")
 	flags.BoolVar(&w.MonthEnd, "month-end", true, "close, export and seal months as the finance section says; with many workers, one needs to")
 	flags.BoolVar(&w.Notify, "notify", true, "record findings and send notifications; the processes that do leave it to one of them")
 	addConsoleFlags(flags, &w.Console, "")
@@ -65,7 +66,7 @@ func (d *daemonFlags) addWorker(flags *pflag.FlagSet) {
 func (d *daemonFlags) run(ctx context.Context, a *app) (err error) {
 	o := d.options
 	switch {
-	case len(d.kafka.brokers) == 0 && (o.Receiver == nil || o.Worker == nil):
+	case len(d.kafka.brokers) == 0 && (o.Worker == nil || o.Receiver == nil && !a.givesSources()):
 		return model.Mistakef("give --kafka, or run serve, which needs none")
 	case d.partitions < 1:
 		return model.Mistakef("--partitions must be at least 1")
@@ -119,6 +120,8 @@ func (d *daemonFlags) completeWorker(a *app) error {
 		return model.Mistakef("--group must not be empty, and --kafka-session-timeout must be at least 1s")
 	case w.ScrapeInterval != 0 && (w.ScrapeInterval < 100*time.Millisecond || w.ScrapeInterval > time.Minute):
 		return model.Mistakef("--scrape-interval must lie between 100ms and 1m, or be 0")
+	case w.PullInterval != 0 && (w.PullInterval < 100*time.Millisecond || w.PullInterval > 10*time.Minute):
+		return model.Mistakef("--pull-interval must lie between 100ms and 10m, or be 0")
 	}
 	w.Embedded, w.Getenv = a.clickhouse == "", a.getenv
 	w.WithServices = func(ctx context.Context, use func(*services.Set) error) error {

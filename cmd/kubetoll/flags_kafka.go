@@ -30,7 +30,7 @@ func (k *kafkaFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&k.ca, "kafka-ca", "", "`file` of the brokers' authorities (default: the system's)")
 	flags.StringVar(&k.pair.Cert, "kafka-cert", "", "`file` of a client certificate for Kafka")
 	flags.StringVar(&k.pair.Key, "kafka-key", "", "`file` of the key of --kafka-cert")
-	flags.StringVar(&k.mechanism, "kafka-sasl", "", "SASL `mechanism`: plain, scram-sha-256 or scram-sha-512")
+	flags.StringVar(&k.mechanism, "kafka-sasl", "", "SASL `mechanism`: plain, scram-sha-256, scram-sha-512, azure for Entra ID, or aws for MSK's IAM")
 	flags.StringVar(&k.user, "kafka-user", "", "SASL user `name`")
 	flags.StringVar(&k.password, "kafka-password", "", "SASL `password`; better set as KUBETOLL_KAFKA_PASSWORD")
 	flags.StringVar(&k.passwordFile, "kafka-password-file", "", "`file` that holds the SASL password")

@@ -53,7 +53,7 @@ A flag can also be set in the environment: --data is KUBETOLL_DATA.`,
 		&cobra.Group{ID: operateGroup, Title: "Operate:"},
 	)
 	root.AddCommand(
-		newWebhookConfigCommand(a), newServeCommand(a), newReceiveCommand(a), newWorkCommand(a), newImportCommand(a),
+		newWebhookConfigCommand(a), newServeCommand(a), newReceiveCommand(a), newWorkCommand(a), newImportCommand(a), newPullCommand(a),
 		newDemoCommand(a), newReportCommand(a), newExplainCommand(a), newSQLCommand(a),
 		newTopCommand(a), newBudgetsCommand(a), newFindingsCommand(a), newHealthCommand(a), newSizeCommand(a), newConsoleCommand(a),
 		newCloseCommand(a), newStatementsCommand(a), newAdjustCommand(a), newExportCommand(a),

@@ -11,7 +11,7 @@ func newServeCommand(a *app) *cobra.Command {
 		Short:   "Receive audit events, store them and keep the bill up to date",
 		Long: `Run every role in one process. The webhook is POST /audit/{cluster}, over HTTPS, with a
 token from webhook-config. A post is acknowledged once it is on disk: in Kafka if
---kafka is given and can be reached, else in the spool.`,
+--kafka is given and can be reached, else in the spool. The configuration's sources are read too.`,
 		Example: `  kubetoll webhook-config --cluster prod --url https://kubetoll.example.com:8443 --out prod
   kubetoll serve
   kubetoll serve --kafka kafka:9092 --clickhouse clickhouse://clickhouse:9000/kubetoll`,
@@ -42,7 +42,8 @@ func newWorkCommand(a *app) *cobra.Command {
 		GroupID: collectGroup,
 		Short:   "Store what Kafka holds and keep the bill up to date",
 		Long: `Read a topic into the store. Workers in one group share its partitions, and commit an
-offset only once its records are stored.`,
+offset only once its records are stored. Workers also read the configuration's sources,
+and need no --kafka if --config has any.`,
 		Example: `  kubetoll work --kafka kafka:9092 --clickhouse clickhouse://clickhouse:9000/kubetoll
 
   # A topic that a log shipper or Azure Event Hubs fills

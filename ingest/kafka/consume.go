@@ -82,13 +82,15 @@ func (c *Consumer) Run(ctx context.Context, next record.Writer) error {
 	if !c.awaitTopic(ctx) {
 		return nil
 	}
-	t := c.topic
+	t, timing := c.topic, c.topic.options.timing()
+	session := max(c.options.SessionTimeout, timing.leastSession)
 	group, err := kafka.NewConsumerGroup(kafka.ConsumerGroupConfig{
 		ID: c.options.Group, Brokers: t.options.Brokers, Topics: []string{t.options.Topic},
-		Dialer:                &kafka.Dialer{ClientID: clientID, Timeout: requestTimeout, TLS: t.options.TLS, SASLMechanism: t.transport.SASL},
+		Dialer:                &kafka.Dialer{ClientID: clientID, Timeout: timing.request, TLS: t.options.TLS, SASLMechanism: t.transport.SASL},
 		StartOffset:           kafka.FirstOffset,
-		SessionTimeout:        c.options.SessionTimeout,
-		HeartbeatInterval:     min(time.Second, c.options.SessionTimeout/4),
+		Timeout:               timing.request / 2,
+		SessionTimeout:        session,
+		HeartbeatInterval:     min(timing.heartbeat, session/4),
 		JoinGroupBackoff:      retryAfter,
 		WatchPartitionChanges: true,
 	})

@@ -17,7 +17,7 @@ import (
 // kafka.Reader skips expired offsets in silence, so partitions are fetched here.
 
 const (
-	fetchBytes = 1 << 20
+	fetchBytes = maxRequestBytes
 	fetchWait  = 500 * time.Millisecond
 )
 
@@ -101,4 +101,13 @@ func (t *Topic) Read(ctx context.Context, partition int, offset int64) (record.R
 		return record.Record{}, t.describe(err)
 	}
 	return f.records[0], nil
+}
+
+// ReadFrom fetches some records from an offset that the partition holds, and returns the offset after them.
+func (t *Topic) ReadFrom(ctx context.Context, partition int, offset int64) (records []record.Record, next int64, err error) {
+	f, err := t.fetch(ctx, partition, offset, fetchWait/10)
+	if err == nil && f.next == offset {
+		err = fmt.Errorf("partition %d gives no record at offset %d", partition, offset)
+	}
+	return f.records, f.next, t.describe(err)
 }

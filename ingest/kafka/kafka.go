@@ -23,6 +23,8 @@ const (
 	clientID       = "kubetoll"
 	requestTimeout = 10 * time.Second
 	wantedReplicas = 3
+	// maxRequestBytes leaves room for a request's own fields under Event Hubs' limit of 1,046,528.
+	maxRequestBytes = 1_040_000
 )
 
 // Options say how to reach a topic.
@@ -33,8 +35,10 @@ type Options struct {
 	Partitions int
 	// TLS is nil for plain text.
 	TLS *tls.Config
-	// Mechanism is "", "plain", "scram-sha-256" or "scram-sha-512".
+	// Mechanism is "", "plain", "scram-sha-256" or "scram-sha-512", or else "azure" or "aws", which need no user and password.
 	Mechanism, User, Password string
+	// Role is an AWS role to sign in as.
+	Role string
 }
 
 // Topic is a connection pool to one topic. It is safe for concurrent use.
@@ -59,7 +63,7 @@ func Open(options Options) (*Topic, error) {
 		ClientID: clientID, TLS: options.TLS, SASL: mechanism, MetadataTopics: []string{options.Topic},
 		MetadataTTL: 4 * time.Second,
 	}}
-	t.client = &kafka.Client{Addr: kafka.TCP(options.Brokers...), Transport: t.transport, Timeout: requestTimeout}
+	t.client = &kafka.Client{Addr: kafka.TCP(options.Brokers...), Transport: t.transport, Timeout: options.timing().request}
 	t.writer = newWriter(t)
 	return t, nil
 }
@@ -87,6 +91,12 @@ func (o Options) check() error {
 }
 
 func (o Options) mechanism() (sasl.Mechanism, error) {
+	if tokens := o.tokens(); tokens != nil {
+		if o.User+o.Password != "" || o.TLS == nil {
+			return nil, fmt.Errorf("SASL mechanism %s needs TLS, and takes no user or password", o.Mechanism)
+		}
+		return bearer{tokens}, nil
+	}
 	if given := o.User != ""; given != (o.Mechanism != "") || given != (o.Password != "") {
 		return nil, errors.New("SASL needs a mechanism, a user and a password together")
 	}
@@ -100,7 +110,7 @@ func (o Options) mechanism() (sasl.Mechanism, error) {
 	case "scram-sha-512":
 		algorithm = scram.SHA512
 	default:
-		return nil, fmt.Errorf("SASL mechanism %q: use plain, scram-sha-256 or scram-sha-512", o.Mechanism)
+		return nil, fmt.Errorf("SASL mechanism %q: use plain, scram-sha-256, scram-sha-512, azure or aws", o.Mechanism)
 	}
 	mechanism, err := scram.Mechanism(algorithm, o.User, o.Password)
 	if err != nil {

@@ -35,7 +35,7 @@ func (t *Topic) Ping(ctx context.Context) error {
 	return t.describe(err)
 }
 
-// Positions returns where a group stands, by partition.
+// Positions returns where a group stands, by partition. Without a group, it gives only the bounds.
 func (t *Topic) Positions(ctx context.Context, group string) (positions []Position, err error) {
 	err = retry.Policy{First: retryAfter}.Do(ctx, func() (err error) {
 		positions, err = t.positions(ctx, group)
@@ -51,8 +51,8 @@ func (t *Topic) Positions(ctx context.Context, group string) (positions []Positi
 
 func (t *Topic) positions(ctx context.Context, group string) ([]Position, error) {
 	positions, err := t.allBounds(ctx)
-	if err != nil {
-		return nil, err
+	if err != nil || group == "" {
+		return positions, err
 	}
 	ids := make([]int, len(positions))
 	for i, p := range positions {

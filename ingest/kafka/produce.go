@@ -26,7 +26,8 @@ func newWriter(t *Topic) *kafka.Writer {
 		// A record is already a batch, and its sender is waiting.
 		BatchTimeout: time.Millisecond,
 		MaxAttempts:  3,
-		WriteTimeout: requestTimeout,
+		BatchBytes:   maxRequestBytes,
+		WriteTimeout: t.options.timing().request,
 	}
 }
 

@@ -19,8 +19,25 @@ type Source struct {
 	open     func() (io.ReadCloser, error)
 }
 
+// found is a stream that is one of many, such as a bucket's object. It is read as a file in a folder is.
+type found interface {
+	io.Reader
+	// Release is called once the stream has been read, to its end or not.
+	Release()
+}
+
+type releaser struct{ found }
+
+func (r releaser) Close() error {
+	r.Release()
+	return nil
+}
+
 // ReaderSource is a stream, such as standard input.
 func ReaderSource(name string, content io.Reader) Source {
+	if stream, ok := content.(found); ok {
+		return Source{Name: name, Size: -1, inFolder: true, open: func() (io.ReadCloser, error) { return releaser{stream}, nil }}
+	}
 	return Source{Name: name, Size: -1, open: func() (io.ReadCloser, error) { return io.NopCloser(content), nil }}
 }
 

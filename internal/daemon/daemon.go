@@ -24,7 +24,7 @@ type Options struct {
 	Topic         *kafka.Topic
 	StatusListen  string
 	FlushInterval time.Duration
-	// One of the two may be nil, given a Topic.
+	// One of the two may be nil. A Receiver alone needs a Topic.
 	Receiver *ReceiverOptions
 	Worker   *WorkerOptions
 }

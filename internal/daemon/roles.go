@@ -22,6 +22,9 @@ func (w *worker) roles() []stage {
 	if w.Worker.ScrapeInterval > 0 {
 		roles = append(roles, w.scrape)
 	}
+	if w.Worker.PullInterval > 0 {
+		roles = append(roles, w.pull)
+	}
 	if w.Worker.MonthEnd {
 		roles = append(roles, w.keepBooks)
 	}

@@ -45,7 +45,9 @@ type WorkerOptions struct {
 	Getenv func(string) string
 	// ScrapeInterval of zero reads nothing from the clusters.
 	ScrapeInterval time.Duration
-	Console        ConsoleOptions
+	// PullInterval of zero reads no source.
+	PullInterval time.Duration
+	Console      ConsoleOptions
 }
 
 type worker struct {
