@@ -131,6 +131,7 @@ func (im *importer) read(ctx context.Context, parser *Parser, source Source, bat
 	errors.As(err, &problem)
 	switch {
 	case err == nil, errors.Is(err, ErrDamaged): // Parse has listed all damage.
+	case slices.ContainsFunc(summary.Failed, func(listed Problem) bool { return errors.Is(listed, problem.Err) }):
 	case source.inFolder, errors.Is(err, errEmpty):
 		summary.note(problem.Name, problem.Err)
 	default:

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/kubetoll/kubetoll/ingest/logfile"
@@ -128,14 +129,13 @@ func (b *bucketReader) store(ctx context.Context, round []*download) (failures [
 	}
 	sources := make([]logfile.Source, len(round))
 	for i, d := range round {
-		name := b.source.Bucket.Of(d.Key)
-		if d.offset > 0 {
-			name += fmt.Sprintf(" from byte %d", d.offset)
+		if d.name = b.source.Bucket.Of(d.Key); d.offset > 0 {
+			d.name += fmt.Sprintf(" from byte %d", d.offset)
 		}
-		sources[i] = logfile.ReaderSource(name, d)
+		sources[i] = logfile.ReaderSource(d.name, d)
 	}
 	stop := startDownloads(ctx, b.bucket, round)
-	summary, err := logfile.Import(ctx, sources, logfile.ImportOptions{Sink: b.router, Progress: b.progress})
+	summary, err := logfile.Import(ctx, sources, logfile.ImportOptions{Sink: roundSink{b.router, round}, Progress: b.progress})
 	if stop(); err != nil {
 		return nil, err
 	}
@@ -156,6 +156,27 @@ func (b *bucketReader) store(ctx context.Context, round []*download) (failures [
 	return failures, b.Store.SaveCheckpoints(ctx, b.shelf, reached)
 }
 
+// roundSink drops the rejects of a download that was cut off. Its last line is not at fault, and all of it will be read again.
+type roundSink struct {
+	next  model.Sink
+	round []*download
+}
+
+func (s roundSink) Write(ctx context.Context, batches ...model.Batch) error {
+	for _, d := range s.round {
+		for i := 0; d.cutOff.Load() && i < len(batches); i++ {
+			var kept model.Batch
+			for origin, run := range batches[i].ByOrigin() {
+				kept.Mark(origin)
+				kept.Requests = append(kept.Requests, run.Requests...)
+				kept.Rejects = append(kept.Rejects, slices.DeleteFunc(run.Rejects, func(r model.Reject) bool { return strings.HasPrefix(r.Place, d.name+":") })...)
+			}
+			batches[i] = kept
+		}
+	}
+	return s.next.Write(ctx, batches...)
+}
+
 // damaged makes rejects of the objects that were fetched and cannot be read. Reading them again would not help.
 func (b *bucketReader) damaged(summary *logfile.Summary, round []*download, unfetched int64) (rejects []model.Reject) {
 	if summary.SkippedCount > 0 {
@@ -169,7 +190,7 @@ func (b *bucketReader) damaged(summary *logfile.Summary, round []*download, unfe
 		b.Log.Warn("an object cannot be read to its end", "object", problem.Name, "reason", problem.Err)
 		rejects = append(rejects, rejectOf(problem.Name, problem))
 	}
-	if more := summary.FailedCount - int64(len(summary.Failed)) - unfetched; more > 0 {
+	if more := summary.FailedCount - int64(len(summary.Failed)) - max(unfetched, 0); more > 0 {
 		rejects = append(rejects, model.Reject{
 			Place:  b.source.Bucket.Of(round[0].Key) + " to " + round[len(round)-1].Key,
 			Reason: fmt.Sprintf("%d more of these objects are damaged", more),

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/kubetoll/kubetoll/ingest/audit"
@@ -21,6 +22,7 @@ const fetchedAhead, smallObjectBytes = 16, 1 << 20
 // download is the reading of what an object held when it was listed, from an offset on.
 type download struct {
 	bucket.Object
+	name   string
 	offset int64
 	// open waits for the content, which is then read to its end or abandoned.
 	open    func() io.Reader
@@ -32,6 +34,8 @@ type download struct {
 	heldBack int64
 	// failure is the provider's or the network's, not the content's.
 	failure error
+	// cutOff says so to the writing of what was read, which goes on meanwhile.
+	cutOff atomic.Bool
 }
 
 // fetchFailure marks a download's failure on its way through the parser.
@@ -126,6 +130,7 @@ func (d *download) stream(ctx context.Context, from bucket.Bucket) io.Reader {
 			d.failure = cmp.Or(d.failure, context.Cause(ctx), err)
 		}
 		cancel(nil)
+		d.cutOff.Store(true)
 		return n, fetchFailure{d.failure}
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/kubetoll/kubetoll/internal/ground/bucket"
@@ -72,11 +73,15 @@ var keyDate = regexp.MustCompile(`(20\d\d)([-_./]|/[A-Za-z]+=|)(0[1-9]|1[0-2])([
 // leapFrom returns where the key's series reaches the horizon, or nothing if the key is recent or has no date.
 func (l *listing) leapFrom(key string) string {
 	isDigit := func(at int) bool { return at >= 0 && at < len(key) && key[at]-'0' <= 9 }
-	// An earlier, other date is part of a name, as in prod-20240101/2026/11/05. The same one again is part of the file's.
+	// A date within a folder's name, as in prod-20240101/, makes no series.
+	inFolderName := func(at int) bool {
+		return at > 0 && key[at-1] != '/' && key[at-1] != '=' && strings.Contains(key[at:], "/")
+	}
+	// The last date counts, unless it repeats the folders' in the file's name.
 	var date, leap string
 	for _, m := range keyDate.FindAllStringSubmatchIndex(key, -1) {
 		part := func(n int) string { return key[m[2*n]:m[2*n+1]] }
-		if isDigit(m[0]-1) || isDigit(m[1]) || m[1] <= len(l.prefix) || (part(2) == "") != (part(4) == "") || date == part(1)+part(3)+part(5) {
+		if isDigit(m[0]-1) || isDigit(m[1]) || inFolderName(m[0]) || m[1] <= len(l.prefix) || (part(2) == "") != (part(4) == "") || date == part(1)+part(3)+part(5) {
 			continue
 		}
 		date = part(1) + part(3) + part(5)
