@@ -8,10 +8,11 @@ import (
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
-// SaveAdjustment records a transfer. Saving one ID twice records it once.
+// SaveAdjustment records a transfer. Saving its ID again replaces it.
 func (s *Store) SaveAdjustment(ctx context.Context, a model.Adjustment) error {
 	return s.insertInOrder(ctx, "adjustments", cell("cluster", a.Cluster), cell("id", a.ID), cell("recorded", int64(a.Recorded)),
-		cell("from_team", a.From), cell("to_team", a.To), cell("amount", int64(a.Amount)), cell("currency", a.Currency.Code()), cell("reason", a.Reason))
+		cell("from_team", a.From), cell("to_team", a.To), cell("amount", int64(a.Amount)), cell("currency", a.Currency.Code()), cell("reason", a.Reason),
+		cell("cancelled", int64(a.Cancelled)))
 }
 
 // Adjustments returns every transfer of a cluster, booked or not, oldest first. With no cluster, it returns those of all.
@@ -24,11 +25,11 @@ func (s *Store) Adjustments(ctx context.Context, cluster string) ([]model.Adjust
 	)
 	err := inOrder(ctx, func(ctx context.Context) error {
 		adjustments = nil
-		return s.eachClusterRow(ctx, cluster, []any{&a.Cluster, &a.ID, &recorded, &a.From, &a.To, &amount, &currency, &a.Reason}, func() error {
+		return s.eachClusterRow(ctx, cluster, []any{&a.Cluster, &a.ID, &recorded, &a.From, &a.To, &amount, &currency, &a.Reason, (*int64)(&a.Cancelled)}, func() error {
 			a.Recorded, a.Amount, a.Currency = model.Micros(recorded), model.Money(amount), model.Currency(currency)
 			adjustments = append(adjustments, a)
 			return nil
-		}, `SELECT cluster, id, recorded, from_team, to_team, amount, currency, reason FROM adjustments FINAL
+		}, `SELECT cluster, id, recorded, from_team, to_team, amount, currency, reason, cancelled FROM adjustments FINAL
 			WHERE `+ofCluster+` ORDER BY recorded, id`)
 	})
 	if err != nil {

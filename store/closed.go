@@ -59,7 +59,7 @@ func (s *Store) UsageMark(ctx context.Context, cluster string, period model.Inte
 			WHERE `+ofCluster+` AND `+startsIn(model.Interval{From: period.From - model.Day, To: period.To})+`
 				AND toInt64(start) + if(grain = 'day', 86400, 3600) > @from
 			UNION DISTINCT
-			SELECT cluster, cityHash64(namespace, at, labels[@label]) FROM namespace_labels
+			SELECT cluster, cityHash64(namespace, at, arrayFirst(team -> team != '', arrayMap(key -> labels[key], splitByChar(',', @label)))) FROM namespace_labels
 			WHERE @label != '' AND `+ofCluster+` AND (toInt64(at) < @to
 				OR (cluster, namespace, at) IN (SELECT cluster, namespace, min(at) FROM namespace_labels WHERE `+ofCluster+` GROUP BY cluster, namespace)))
 		GROUP BY cluster`,

@@ -52,10 +52,13 @@ func (r periodReader) HeldByHour(ctx context.Context, cluster string, period mod
 	return held, nil
 }
 
+// notAhead leaves out the events beyond model.ClockSlack that an earlier release stored, so that they set no default period.
+const notAhead = "start < now() + INTERVAL 1 DAY"
+
 func (f fleet) RequestHours(ctx context.Context, cluster string) (hours model.Interval, err error) {
 	err = f.store.eachClusterRow(ctx, cluster, []any{new(string), (*int64)(&hours.From), (*int64)(&hours.To)}, func() error { return nil },
 		"SELECT cluster, toInt64(min(start)) * 1000000, toInt64(max(start) + 3600) * 1000000 FROM changes WHERE "+ofCluster+
-			" AND grain = 'hour' AND bitAnd(kinds, ?) != 0 GROUP BY cluster", uint64(model.RequestFacts))
+			" AND grain = 'hour' AND bitAnd(kinds, ?) != 0 AND "+notAhead+" GROUP BY cluster", uint64(model.RequestFacts))
 	if err != nil {
 		return hours, fmt.Errorf("find the first and last hours with requests: %w", err)
 	}
@@ -65,7 +68,7 @@ func (f fleet) RequestHours(ctx context.Context, cluster string) (hours model.In
 func (f fleet) HoursWithRequests(ctx context.Context, cluster string) (hours []model.Micros, err error) {
 	var hour model.Micros
 	err = f.store.eachRow(ctx, []any{(*int64)(&hour)}, func() error { hours = append(hours, hour); return nil },
-		"SELECT toInt64(start) * 1000000 FROM changes WHERE (? = '' OR cluster = ?) AND grain = 'hour' AND bitAnd(kinds, ?) != 0 GROUP BY start ORDER BY start",
+		"SELECT toInt64(start) * 1000000 FROM changes WHERE (? = '' OR cluster = ?) AND grain = 'hour' AND bitAnd(kinds, ?) != 0 AND "+notAhead+" GROUP BY start ORDER BY start",
 		cluster, cluster, uint64(model.RequestFacts))
 	if err != nil {
 		return nil, fmt.Errorf("list the hours with requests: %w", err)

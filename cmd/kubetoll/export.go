@@ -10,10 +10,10 @@ import (
 
 func newExportCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
-		Use:     "export YYYY-MM",
+		Use:     "export PERIOD",
 		GroupID: financeGroup,
-		Short:   "Write a month as a file for finance",
-		Long: `Write a month's statements, rolled up across clusters, in one of these formats:
+		Short:   "Write a month, quarter or year as a file for finance",
+		Long: `Write a period's statements, rolled up across clusters, in one of these formats:
 
   csv       the lines
   journal   balanced debits and credits, by account and cost centre
@@ -21,9 +21,9 @@ func newExportCommand(a *app) *cobra.Command {
   focus     FOCUS 1.4, with its split-allocation columns
   parquet   the FOCUS columns, typed
 
-A month that is not closed is marked provisional.`,
+A month that is not closed is marked provisional. A quarter or a year holds only closed statements.`,
 		Example: `  kubetoll export 2026-11 --format journal --out november.csv
-  kubetoll export 2026-11 --out november.xlsx
+  kubetoll export 2026-Q4 --out quarter.xlsx
   kubetoll export 2026-11 --team checkout --out checkout.xlsx`,
 	}
 	command.AddCommand(newExportUsageCommand(a))

@@ -8,10 +8,10 @@ import (
 
 func newStatementsCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
-		Use:     "statements [YYYY-MM]",
+		Use:     "statements [PERIOD]",
 		GroupID: financeGroup,
-		Short:   "List the closed statements, or show a month's by team",
-		Example: "  kubetoll statements\n  kubetoll statements 2026-11 --format json",
+		Short:   "List the closed statements, or show a month, quarter or year by team",
+		Example: "  kubetoll statements\n  kubetoll statements 2026-11 --format json\n  kubetoll statements 2026-Q4",
 	}
 	question := &ask.Statements{}
 	return withQuestion(a, command, question, func(posted *ask.Posted, format string) error {

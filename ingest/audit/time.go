@@ -13,6 +13,7 @@ import (
 var (
 	errTimeSyntax = errors.New("is not an RFC 3339 time")
 	errTimeRange  = fmt.Errorf("is outside the years %d to %d", model.EarliestTime.Time().Year(), model.LatestTime.Time().Year()-1)
+	errTimeAhead  = errors.New("is more than a day in the future: check the sender's clock, and this host's")
 )
 
 func (d *Decoder) setTimes(request *model.Request, loggedAt model.Micros) (err error) {
@@ -87,6 +88,8 @@ func decimal(digits []byte) (n model.Micros) {
 func inRange(t model.Micros) (model.Micros, error) {
 	if t < model.EarliestTime || t >= model.LatestTime {
 		return 0, errTimeRange
+	} else if t > model.MicrosOf(time.Now())+model.ClockSlack {
+		return 0, errTimeAhead
 	}
 	return t, nil
 }

@@ -121,7 +121,7 @@ func TestFinanceCommandsNameWhatIsWrongAndWriteNothing(t *testing.T) {
 		"export 2020-01 --out x":                  "1 no requests and no bill for 2020-01",
 		"export 2025-03 --team typo --out x":      `1 team "typo"`,
 		"export 2025-03 --out missing/x":          "1 write missing/x",
-		adjust + "1,50":                           `2 "1,50" is not a number`,
+		adjust + "1,873":                          `2 "1,873" is ambiguous`,
 		adjust + "1.005":                          "2 too many decimals",
 		adjust + "0":                              "2 more than zero",
 		adjust + "1 --cluster typo":               `1 no cluster "typo"`,

@@ -32,7 +32,7 @@ func TestABadFlagIsRefusedBeforeTheStoreOpens(t *testing.T) {
 		"sql --report typo":                                 "2 no report",
 		"sql ;":                                             "2 empty",
 		"close 2025-03 --amend March":                       "2 --amend",
-		"statements 2025":                                   "2 not a month",
+		"statements 2025-Q5":                                "2 not a month",
 		"adjust --from a --to b --reason r --amount ten":    "2 --amount",
 		"adjust --from a --to b --reason r --amount -1":     "2 more than zero",
 		"export 2025-03 --out missing/x":                    "1 write missing/x",

@@ -10,14 +10,34 @@ import (
 // ErrNothingBilled means that a month has no statement, no requests and no bill.
 var ErrNothingBilled = Absentf("there are no requests and no bill")
 
-// Chargeback is a month's statements, by cluster, rolled up. They share a currency, and are all closed or all provisional.
+// Chargeback is the statements of one or more months, by month and cluster, rolled up. They are all closed or all
+// provisional. Its sums need them to share a currency: see ByCurrency.
 type Chargeback struct {
-	Month      Month
-	Statements []Statement
+	// LastMonth is set only if there are several.
+	Month, LastMonth Month
+	Statements       []Statement
 	// Team is set if the lines are some teams' alone, and names them.
 	Team string
 	// Open names the clusters that were left out, because they are not closed while others are.
-	Open []string
+	// OpenMonths says which of their months.
+	Open       []string
+	OpenMonths []ClusterMonth
+}
+
+// Months are those that were asked for.
+func (c *Chargeback) Months() Months { return Months{c.Month, cmp.Or(c.LastMonth, c.Month)} }
+
+// ByCurrency divides the statements into one chargeback for each currency, in the order of their first statements.
+func (c *Chargeback) ByCurrency() (parts []Chargeback) {
+	for _, statement := range c.Statements {
+		at := slices.IndexFunc(parts, func(part Chargeback) bool { return part.Currency().Code() == statement.Config.Currency.Code() })
+		if at < 0 {
+			at, parts = len(parts), append(parts, *c)
+			parts[at].Statements = nil
+		}
+		parts[at].Statements = append(parts[at].Statements, statement)
+	}
+	return parts
 }
 
 // Closed reports whether the figures are final.
@@ -42,7 +62,7 @@ func (c *Chargeback) Total() Money {
 
 // ForTeam keeps some teams' lines, and nothing that names another team or gives the whole bill.
 func (c *Chargeback) ForTeam(teams ...string) Chargeback {
-	own := Chargeback{Month: c.Month, Team: strings.Join(teams, ", "), Open: c.Open}
+	own := Chargeback{Month: c.Month, LastMonth: c.LastMonth, Team: strings.Join(teams, ", "), Open: c.Open, OpenMonths: c.OpenMonths}
 	for _, statement := range c.Statements {
 		statement.Lines = slices.DeleteFunc(slices.Clone(statement.Lines), func(l StatementLine) bool { return !slices.Contains(teams, l.Team) })
 		statement.Total = statement.Sum(ChargeLine) + statement.Sum(CorrectionLine) + statement.Sum(AdjustmentLine)
@@ -117,8 +137,8 @@ func (c *Chargeback) rollUp(name func(*StatementLine) string) []Subtotal {
 func (c *Chargeback) CheckCurrency() error {
 	for i := range c.Statements {
 		if first, other := &c.Statements[0], &c.Statements[i]; first.Config.Currency.Code() != other.Config.Currency.Code() {
-			return Unanswerablef("%s is in %s for cluster %s, and in %s for cluster %s: take one at a time with --cluster",
-				c.Month, first.Config.Currency.Code(), first.Cluster, other.Config.Currency.Code(), other.Cluster)
+			return Unanswerablef("statement %s is in %s, and %s in %s: take one at a time, with --cluster or fewer months",
+				first.ID(), first.Config.Currency.Code(), other.ID(), other.Config.Currency.Code())
 		}
 	}
 	return nil

@@ -59,11 +59,55 @@ type Cluster struct {
 	Scrape     ScrapeSettings `json:"scrape,omitzero"`
 }
 
-// Owners says which team pays for what.
+// Owners says which team pays for what: by the rules, then the file, then the label.
 type Owners struct {
-	// Label is the namespace label that names the team when no rule matches.
-	Label string      `json:"label,omitempty"`
+	// Label is the namespace label that names the team. Several stand a comma apart, and are tried in order.
+	Label string      `json:"label,omitempty" config:"list"`
 	Rules []OwnerRule `json:"rules,omitempty"`
+	// File is a spreadsheet, and Rows what it held when the configuration was read, by namespace or pattern.
+	File string                `json:"file,omitempty" config:"path"`
+	Rows map[string][]OwnerRow `json:"rows,omitempty" config:"-"`
+}
+
+// OwnerRow gives a namespace, or a part of it, to a team.
+type OwnerRow struct {
+	// Row is its number in the file.
+	Row  int    `json:"row"`
+	Team string `json:"team"`
+	// CostCenter is set only where it is not the team's.
+	CostCenter string `json:"cost_center,omitempty"`
+	// Percent is nil for the whole. The parts of one namespace have the same cluster and dates.
+	Percent *decimal.Decimal `json:"percent,omitempty"`
+	Cluster string           `json:"cluster,omitempty"`
+	From    Date             `json:"from,omitempty"`
+	Until   Date             `json:"until,omitempty"`
+}
+
+// LabelOf returns the first of the owner labels that a namespace has, and its value.
+func (o *Owners) LabelOf(labels map[string]string) (key, team string) {
+	for key := range strings.SplitSeq(o.Label, ",") {
+		if team := labels[key]; team != "" {
+			return key, team
+		}
+	}
+	return "", ""
+}
+
+// In returns the owners without the rows of other clusters.
+func (o Owners) In(cluster string) Owners {
+	all := o.Rows
+	o.Rows = make(map[string][]OwnerRow, len(all))
+	for namespace, rows := range all {
+		for _, row := range rows {
+			if row.Cluster == "" || MatchGlob(row.Cluster, cluster) {
+				o.Rows[namespace] = append(o.Rows[namespace], row)
+			}
+		}
+	}
+	if len(o.Rows) == 0 {
+		o.Rows = nil
+	}
+	return o
 }
 
 // OwnerRule gives the usage that meets all its conditions to Team, or divides it by the percentages in Split.
@@ -88,6 +132,8 @@ type Team struct {
 	Account    string `json:"account,omitempty"`
 	// Budget is for a month, over all clusters.
 	Budget *decimal.Decimal `json:"budget,omitempty"`
+	// Parent is the team or unit that reports sum it under.
+	Parent string `json:"parent,omitempty"`
 }
 
 // PlatformPolicy says who carries the cost of the (platform) bucket. Empty means KeepPlatform.
@@ -123,7 +169,7 @@ type KeyError struct{ Key, Problem string }
 func (e *KeyError) Error() string { return e.Key + ": " + e.Problem }
 
 // Any reports whether there are teams at all.
-func (o Owners) Any() bool { return o.Label != "" || len(o.Rules) > 0 }
+func (o Owners) Any() bool { return o.Label != "" || len(o.Rules) > 0 || len(o.Rows) > 0 }
 
 // DefaultCluster is the cluster that an import goes to if none is named: the only one configured, or "default".
 func (c *Config) DefaultCluster() (string, error) {

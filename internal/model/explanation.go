@@ -94,8 +94,22 @@ type CostChange struct {
 	Before   Interval
 	Previous Money
 	// OwnUsage and OthersUsage are the effects of quantities. Bill is the effect of the pools' amounts or fixed prices.
-	OwnUsage, OthersUsage, Bill Money
+	// Owner is the effect of usage that came to the subject, or left it, by a change of owner.
+	Owner, OwnUsage, OthersUsage, Bill Money
+	// AtPreviousPrices is what this period's usage would have cost then.
+	AtPreviousPrices Money
+	// Grew and Shrank are the callers whose usage changed most at those prices, the largest change first.
+	Grew, Shrank []CallerChange
 }
+
+// CallerChange is one caller's cost in two periods.
+type CallerChange struct {
+	User                             string
+	Previous, Cost, AtPreviousPrices Money
+}
+
+// UsageChange is the change at the earlier period's prices.
+func (c CallerChange) UsageChange() Money { return c.AtPreviousPrices - c.Previous }
 
 // SubjectDimensions are what can be explained, in the order in which a bare name is tried.
 func SubjectDimensions() []Dimension { return []Dimension{DimTeam, DimNamespace, DimUser, DimCaller} }

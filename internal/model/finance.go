@@ -14,6 +14,10 @@ type Finance struct {
 	DebitAccount string `json:"debit_account,omitempty"`
 	// Issuer names the platform team in FOCUS files.
 	Issuer string `json:"issuer,omitempty"`
+	// FiscalYearStart is the month in which years and their quarters begin. Zero means January.
+	FiscalYearStart MonthOfYear `json:"fiscal_year_start,omitempty"`
+	// FiscalYearNamedBy is NamedByStart or, if empty, NamedByEnd.
+	FiscalYearNamedBy string `json:"fiscal_year_named_by,omitempty"`
 	// CloseAfterDays makes `serve` close a month that many days after its end. Nil turns that off.
 	CloseAfterDays *int `json:"close_after_days,omitempty"`
 	// ExportDir makes `serve` export each closed month there, once in each of ExportFormats.
@@ -36,6 +40,8 @@ func (f *Finance) Check() error {
 		return &KeyError{Key: "close_after_days", Problem: fmt.Sprintf("%d is not between 0 and %d", *f.CloseAfterDays, maxDays)}
 	case outOfRange(f.SealAfterDays):
 		return &KeyError{Key: "seal_after_days", Problem: fmt.Sprintf("%d is not between 0 and %d", *f.SealAfterDays, maxDays)}
+	case !slices.Contains([]string{"", NamedByStart, NamedByEnd}, f.FiscalYearNamedBy):
+		return &KeyError{Key: "fiscal_year_named_by", Problem: fmt.Sprintf("%.70q is not start or end", f.FiscalYearNamedBy)}
 	case len(f.ExportFormats) > 0 && f.ExportDir == "":
 		return &KeyError{Key: "export_formats", Problem: "it has no effect without export_dir"}
 	}

@@ -1,6 +1,10 @@
 package model
 
-import "slices"
+import (
+	"cmp"
+	"math"
+	"slices"
+)
 
 // FindingKind names a wasteful or suspect way to use the API.
 type FindingKind string
@@ -44,6 +48,8 @@ type Finding struct {
 	// Namespace is the one charged, and Teams are those that pay for the caller there.
 	Namespace string
 	Teams     []string
+	// TeamParts is the part of the cost that each of several Teams pays, from 0 to 1.
+	TeamParts map[string]float64
 	// Verb and Resource are empty if the finding is about all that the caller does.
 	Verb, Resource       string
 	Title, Evidence, Fix string
@@ -87,6 +93,11 @@ type Findings struct {
 func (found Findings) Keep(kinds []FindingKind, filter Filter) Findings {
 	dropped := func(f Finding) bool { return !f.Passes(filter) || len(kinds) > 0 && !slices.Contains(kinds, f.Kind) }
 	found.Rows, found.Muted = slices.DeleteFunc(slices.Clone(found.Rows), dropped), slices.DeleteFunc(slices.Clone(found.Muted), dropped)
+	for _, rows := range [][]Finding{found.Rows, found.Muted} {
+		for i := range rows {
+			rows[i].KeepPartOf(filter)
+		}
+	}
 	return found
 }
 
@@ -104,4 +115,22 @@ func (f *Finding) names() []string {
 func (f Filter) KeepsATeam(teams []string) bool {
 	_, byTeam := f[DimTeam]
 	return !byTeam || slices.ContainsFunc(teams, func(team string) bool { return f.Keeps(DimTeam, team) })
+}
+
+// KeepPartOf cuts a shared finding's amounts down to what the teams that a filter keeps pay.
+func (f *Finding) KeepPartOf(filter Filter) {
+	kept, part := map[string]float64{}, 0.0
+	for _, team := range f.Teams {
+		if own, pays := f.TeamParts[team]; pays && filter.Keeps(DimTeam, team) {
+			kept[team], part = own, part+own
+		}
+	}
+	if len(kept) == len(f.TeamParts) {
+		return
+	}
+	for team := range kept {
+		kept[team] /= cmp.Or(part, 1)
+	}
+	f.TeamParts, f.Share, f.SavingShare = kept, f.Share*part, f.SavingShare*part
+	f.Cost, f.Saving = Money(math.Round(float64(f.Cost)*part)), Money(math.Round(float64(f.Saving)*part))
 }

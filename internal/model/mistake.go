@@ -8,6 +8,9 @@ type Mistake struct{ error }
 // Mistakef formats a Mistake as fmt.Errorf does.
 func Mistakef(format string, args ...any) error { return Mistake{fmt.Errorf(format, args...)} }
 
+// Unwrap gives the cause.
+func (m Mistake) Unwrap() error { return m.error }
+
 // Absent is the error for a sound question about something that is not there. Its text is meant for whoever asked.
 type Absent struct{ error }
 

@@ -73,19 +73,22 @@ func (c Currency) Money(amount decimal.Decimal) (Money, error) {
 	return Money(minor.IntPart()), nil
 }
 
-// Parse reads an amount such as "1873.20". It may be negative.
+// Parse reads an amount as people type it, such as "$1,873.20". It may be negative.
 func (c Currency) Parse(text string) (Money, error) {
-	amount, err := ParseDecimal(text)
+	amount, err := parseAmount(text, c.Decimals() > 0)
+	if err == nil {
+		err = c.CheckUnit(amount.Unit)
+	}
 	if err != nil {
 		return 0, err
 	}
-	return c.Money(amount)
+	return c.Money(amount.Decimal)
 }
 
 // The bounds keep a short text from standing for a number of millions of digits.
 var decimalPattern = regexp.MustCompile(`^[-+]?(\d{1,30}(\.\d{0,30})?|\.\d{1,30})([eE][-+]?\d{1,2})?$`)
 
-// ParseDecimal reads a plain number. A comma is refused, since 1,873 means two things.
+// ParseDecimal reads a plain number, as programs write it. ParseAmount reads those that people type.
 func ParseDecimal(text string) (decimal.Decimal, error) {
 	text = strings.TrimSpace(text)
 	if !decimalPattern.MatchString(text) {

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,6 +17,7 @@ type Dimension string
 const (
 	DimCluster         Dimension = "cluster"
 	DimMonth           Dimension = "month"
+	DimParent          Dimension = "parent"
 	DimTeam            Dimension = "team"
 	DimCostCenter      Dimension = "cost_center"
 	DimNamespace       Dimension = "namespace"
@@ -36,7 +38,7 @@ const (
 
 // Dimensions lists every dimension.
 func Dimensions() []Dimension {
-	return append(append([]Dimension{DimCluster, DimMonth, DimTeam, DimCostCenter, DimNamespace, DimDriver},
+	return append(append([]Dimension{DimCluster, DimMonth, DimParent, DimTeam, DimCostCenter, DimNamespace, DimDriver},
 		UsageDimensions()...), DimDay, DimHour)
 }
 
@@ -77,8 +79,8 @@ func (f Filter) With(dimension Dimension, value string) Filter {
 
 // ReportQuery asks for costs. A filter or a period shows its part of the whole month's bill.
 type ReportQuery struct {
-	// Month, if set, takes the place of Period.
-	Month Month
+	// Month, if set, takes the place of Period. LastMonth, if also set, makes it the first of several.
+	Month, LastMonth Month
 	// Period is widened to whole quarter-hours. A bound that is zero is open: it reaches to the end of the first or
 	// last month that has data.
 	Period Interval
@@ -89,9 +91,32 @@ type ReportQuery struct {
 	// Outlook asks for each row's forecast and last month's cost. It applies to a Month that is still running,
 	// unless the query gives a Bill or groups by time.
 	Outlook bool
+	// Compare, if set, gives each row its cost in another period, unless the query groups by time.
+	Compare *Comparison
+	// Posted gives each row what the period's statements posted for it.
+	Posted bool
 	// Gaps adds notes on what the stored usage lacks, which takes more reads.
 	Gaps bool
 }
+
+// Months is zero if the query has a Period.
+func (q *ReportQuery) Months() Months { return Months{q.Month, cmp.Or(q.LastMonth, q.Month)} }
+
+// SetMonths asks for whole months. Zero leaves the time to Period.
+func (q *ReportQuery) SetMonths(months Months) {
+	if q.Month, q.LastMonth = months.First, months.Last; months.First == months.Last {
+		q.LastMonth = ""
+	}
+}
+
+// Comparison is the Months, or else the Period, that a query is compared with. Zero means as much time, just before.
+type Comparison struct {
+	Months Months
+	Period Interval
+}
+
+// IsTime reports whether a dimension is the month, day or hour.
+func (d Dimension) IsTime() bool { return d == DimMonth || d == DimDay || d == DimHour }
 
 // ReportRow is the cost of one combination of the dimensions' values.
 type ReportRow struct {
@@ -103,8 +128,10 @@ type ReportRow struct {
 	// Share is the row's part of the total, from 0 to 1. Without a bill, it is what that part would be.
 	Share float64
 	// Forecast is the cost at the month's end, if its remaining hours are like the metered ones.
-	// Previous is last month's cost.
-	Forecast, Previous Money
+	// Previous is the cost in the report's Before, and AtPreviousPrices what this period's usage would have cost then.
+	Forecast, Previous, AtPreviousPrices Money
+	// Posted is the part of Cost that statements hold, with the Corrections and Adjustments that they also book.
+	Posted, Corrections, Adjustments Money
 }
 
 // Unmetered reports whether the row is for hours without data.
@@ -115,7 +142,15 @@ func (r *ReportRow) Merge(other *ReportRow) {
 	r.Add(other.Quantities)
 	r.Cost, r.Share = r.Cost+other.Cost, r.Share+other.Share
 	r.Forecast, r.Previous = r.Forecast+other.Forecast, r.Previous+other.Previous
+	r.AtPreviousPrices, r.Posted = r.AtPreviousPrices+other.AtPreviousPrices, r.Posted+other.Posted
+	r.Corrections, r.Adjustments = r.Corrections+other.Corrections, r.Adjustments+other.Adjustments
 }
+
+// Unposted is the part of Cost that no statement holds yet.
+func (r *ReportRow) Unposted() Money { return r.Cost + r.Corrections + r.Adjustments - r.Posted }
+
+// UsageChange is the change since the period compared with, at that period's prices.
+func (r *ReportRow) UsageChange() Money { return r.AtPreviousPrices - r.Previous }
 
 // MeteredShares returns a copy of rows whose shares leave out the hours without data, which early in a month would
 // dwarf every caller. It also returns the largest share.
@@ -150,11 +185,31 @@ type Report struct {
 	Priced bool
 	// HasForecast and HasPrevious say whether the rows' Forecast and Previous are set.
 	HasForecast, HasPrevious bool
+	// Before is the period of Previous. Compared is set if the query asked for it, and then so is AtPreviousPrices.
+	Before   Interval
+	Compared bool
+	// HasPosted is set if the query asked what was posted, and covers the whole of a closed month.
+	HasPosted bool
+	// Estimated is set if a month's invoice has not come, so that an earlier one stands in for it.
+	Estimated bool
 	// CalibratedCPU is the part of the clusters' CPU that rests on a measured total, from 0 to 1.
 	CalibratedCPU float64
 	// Months and Notes describe whole clusters, whatever the filter.
 	Months []ReportMonth
 	Notes  []string
+}
+
+// PostedDiffers reports whether any row was posted as other than its cost.
+func (r *Report) PostedDiffers() bool {
+	return r.HasPosted && slices.ContainsFunc(r.Rows, func(row ReportRow) bool { return row.Posted != row.Cost })
+}
+
+// Change is how much more than Previous a row costs, or is forecast to.
+func (r *Report) Change(row *ReportRow) Money {
+	if r.HasForecast {
+		return row.Forecast - row.Previous
+	}
+	return row.Cost - row.Previous
 }
 
 // ReportMonth is a cluster's month that a report drew on.
@@ -166,6 +221,10 @@ type ReportMonth struct {
 	Drifted bool
 	// Running is set if the part of the month that the report covers has begun and not ended.
 	Running bool
+	// WholeBill is Bill or, while the month runs, what that will be at its end.
+	WholeBill Money
+	// EstimatedFrom is the month whose invoice stands in for this one's, or empty.
+	EstimatedFrom Month
 	// Used spans the quarter-hours that hold requests, or is zero.
 	Used Interval
 	// MissingLabel is owners.label if no namespace is known to have it.

@@ -169,6 +169,8 @@ type Adjustment struct {
 	Amount   Money
 	Currency Currency
 	Reason   string
+	// Cancelled is when it was withdrawn, or zero. No statement books it from then on.
+	Cancelled Micros
 }
 
 // Amendment puts a closed month under a new configuration. The latest one applies.

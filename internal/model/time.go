@@ -21,6 +21,9 @@ const (
 	LatestTime   Micros = 4102444800 * Second // 2100-01-01
 )
 
+// ClockSlack is how far ahead of ours another's clock is believed to be. It covers a local time that is taken for UTC.
+const ClockSlack = Day
+
 // MicrosOf converts a time.
 func MicrosOf(t time.Time) Micros { return Micros(t.UnixMicro()) }
 

@@ -67,7 +67,7 @@ func TestATeamLearnsNothingOfAnotherNorOfTheBill(t *testing.T) {
 		"explain":    func(s Source) (any, error) { return s.Explain(ctx, report.ExplainQuery{ReportQuery: byCaller}) },
 		"findings":   func(s Source) (any, error) { return s.Findings(ctx, model.FindingsQuery{}) },
 		"size":       func(s Source) (any, error) { return s.Size(ctx, "prod", model.Interval{}, model.SizePlan{}) },
-		"chargeback": func(s Source) (any, error) { return s.Chargeback(ctx, month, "") },
+		"chargeback": func(s Source) (any, error) { return s.Chargeback(ctx, model.OneMonth(month), "") },
 	}
 	for name, ask := range answers {
 		text := func(viewer Viewer) string {

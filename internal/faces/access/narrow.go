@@ -101,7 +101,7 @@ func (t teamSource) size(ctx context.Context, cluster string, period model.Inter
 	return model.Size{Teams: slices.DeleteFunc(slices.Clone(size.Teams), func(part model.TeamSize) bool { return !t.owns(part.Team) })}, err
 }
 
-func (t teamSource) chargeback(ctx context.Context, month model.Month, cluster string) (model.Chargeback, error) {
-	whole, err := t.whole.Chargeback(ctx, month, cluster)
+func (t teamSource) chargeback(ctx context.Context, months model.Months, cluster string) (model.Chargeback, error) {
+	whole, err := t.whole.Chargeback(ctx, months, cluster)
 	return whole.ForTeam(t.teams...), err
 }

@@ -17,7 +17,7 @@ type Source struct {
 	Requests   func(ctx context.Context, query report.RequestQuery) (report.RequestPage, error)
 	Findings   func(ctx context.Context, query model.FindingsQuery) (model.Findings, error)
 	Size       func(ctx context.Context, cluster string, period model.Interval, plan model.SizePlan) (model.Size, error)
-	Chargeback func(ctx context.Context, month model.Month, cluster string) (model.Chargeback, error)
+	Chargeback func(ctx context.Context, months model.Months, cluster string) (model.Chargeback, error)
 	UsageDays  func(ctx context.Context, cluster string, period model.Interval) ([]model.UsageVersion, error)
 	Usage      func(ctx context.Context, query report.UsageQuery) (model.HourlyUsage, error)
 
@@ -57,7 +57,7 @@ type Clusters struct {
 func Everything(s *services.Set) Source {
 	return Source{
 		Holdings: s.Reports.Holdings, Report: s.Reports.Answer, Explain: s.Reports.Explain, Requests: s.Reports.Requests,
-		Findings: s.Diagnose.Findings, Size: s.Diagnose.Size, Chargeback: s.Finance.Chargeback, ChooseCluster: s.Diagnose.ChooseCluster,
+		Findings: s.Diagnose.Findings, Size: s.Diagnose.Size, Chargeback: s.Finance.Chargebacks, ChooseCluster: s.Diagnose.ChooseCluster,
 		UsageDays: s.Reports.UsageDays, Usage: s.Reports.HourlyUsage,
 		Top: s.Diagnose.Top, Budgets: s.Notify.Budgets, FindingHistory: s.Diagnose.FindingHistory,
 		Setup: &Setup{Config: s.Config.Version, ConfigHistory: s.Config.History},

@@ -65,7 +65,7 @@ func newSite(t *testing.T) *site {
 	})
 	s.Write(w.Requests)
 	s.Settle()
-	_, err := s.Finance.Adjust(t.Context(), &model.Adjustment{From: "rival", To: "shop", Amount: 500, Reason: "load test"})
+	_, err := s.Finance.Adjust(t.Context(), &model.Adjustment{From: "rival", To: "shop", Amount: 500, Reason: "load test"}, true)
 	s.Must(err)
 	s.CloseMonth(s.closed)
 	for i := range w.Requests {

@@ -24,6 +24,7 @@ type Explain struct {
 func (q *Explain) Declare(f *Flags) {
 	f.Arguments = []Argument{{Name: "name", Usage: "a name to look for among teams, then namespaces, then users, then callers", Value: &q.name}}
 	f.Costs(&q.period)
+	f.Compare(&q.period)
 	f.IntVar(&q.Top, "top", 10, "how many `kinds` of request to show, or 0 for all")
 	q.filter = f.Filter(append(model.SubjectDimensions(), model.DimCluster)...)
 }

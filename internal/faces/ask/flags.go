@@ -37,6 +37,7 @@ func (f *Flags) Words(words *[]string, name, usage string, choices []string) {
 // Period declares month, from and to. usual names the period that applies without them.
 func (f *Flags) Period(period *query.Period, usual string) {
 	f.StringVar(&period.Month, "month", "", "the `month`, as YYYY-MM (default: "+usual+")")
+	f.StringVar(&period.Month, "period", "", "in place of --month, a quarter, a year or `months`: 2026-Q4, 2026 or 2026-01..2026-06")
 	f.StringVar(&period.From, "from", "", "the first `time` included, such as 2026-11-01, 2026-11-01T14:00 or -2h")
 	f.StringVar(&period.To, "to", "", "the first `time` left out")
 }
@@ -45,6 +46,11 @@ func (f *Flags) Period(period *query.Period, usual string) {
 func (f *Flags) Costs(period *query.Period) {
 	f.Period(period, "all data")
 	f.StringVar(&period.Bill, "bill", "", "split this `amount` over the usage found, in place of the configured bill")
+}
+
+// Compare declares the period to compare with.
+func (f *Flags) Compare(period *query.Period) {
+	f.StringVar(&period.Compare, "compare", "", "the `period` to compare with: "+query.Previous+", 2026-10, 2026-Q3, or 2026-11-01..2026-11-15 without its end")
 }
 
 // Cluster declares the choice of one cluster out of all.

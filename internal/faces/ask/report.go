@@ -24,14 +24,18 @@ type Report struct {
 
 func (q *Report) Declare(f *Flags) {
 	f.Costs(&q.period)
+	f.Compare(&q.period)
 	f.Words(&q.by, "by", "`dimensions` to group by (default: namespace, after team if there are owners)", texts(model.Dimensions()))
 	f.IntVar(&q.Top, "top", DefaultRows, "`rows` in a table before the rest are summed, or 0 for all; CSV and JSON have all")
 	q.filter = f.Filter(slices.Concat(
-		[]model.Dimension{model.DimCluster, model.DimTeam, model.DimCostCenter, model.DimNamespace, model.DimDriver}, model.UsageDimensions())...)
+		[]model.Dimension{model.DimCluster, model.DimParent, model.DimTeam, model.DimCostCenter, model.DimNamespace, model.DimDriver}, model.UsageDimensions())...)
 }
 
 func (q *Report) Check() error {
-	_, err := query.Dimensions(q.by)
+	by, err := query.Dimensions(q.by)
+	if q.period.Compare != "" && slices.ContainsFunc(by, model.Dimension.IsTime) {
+		return model.Mistakef("two periods share no month, day or hour: leave those out of --by, or leave out --compare")
+	}
 	return cmp.Or(q.period.Check(), err, CheckTop(q.Top, " of rows"))
 }
 

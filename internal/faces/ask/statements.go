@@ -12,7 +12,7 @@ import (
 	"github.com/kubetoll/kubetoll/internal/rules/export"
 )
 
-// Statements asks for the list of closed statements, or for a month's by team.
+// Statements asks for the list of closed statements, or for some months' by team.
 type Statements struct{ month, cluster string }
 
 // Posted answers Statements: with Chargeback if a month was named, and else with the list.
@@ -22,20 +22,20 @@ type Posted struct {
 }
 
 func (q *Statements) Declare(f *Flags) {
-	f.Arguments = []Argument{{Name: "month", Usage: "the month to show by team, as YYYY-MM (default: list the closed statements)", Value: &q.month}}
+	f.Arguments = []Argument{{Name: "month", Usage: "the month, quarter or year to show by team: 2026-11, 2026-Q4 or 2026 (default: list the closed statements)", Value: &q.month}}
 	f.Cluster(&q.cluster)
 }
 
 func (q *Statements) Check() (err error) {
 	if q.month != "" {
-		_, err = query.Month(q.month)
+		_, err = query.Months(q.month, &model.Config{})
 	}
 	return err
 }
 
-func (q *Statements) Answer(ctx context.Context, source access.Source, _ *model.Config) (Posted, error) {
+func (q *Statements) Answer(ctx context.Context, source access.Source, config *model.Config) (Posted, error) {
 	if q.month != "" {
-		chargeback, err := chargebackOf(ctx, source, q.month, q.cluster)
+		chargeback, err := chargebackOf(ctx, source, config, q.month, q.cluster)
 		return Posted{Chargeback: &chargeback}, err
 	}
 	clusters, err := source.WholeClusters()
@@ -55,36 +55,39 @@ func (q *Statements) Formats() []Format[Posted] {
 	})
 }
 
-func chargebackOf(ctx context.Context, source access.Source, text, cluster string) (model.Chargeback, error) {
-	month, err := query.Month(text)
+func chargebackOf(ctx context.Context, source access.Source, config *model.Config, text, cluster string) (model.Chargeback, error) {
+	months, err := query.Months(text, config)
 	if err != nil {
 		return model.Chargeback{}, err
 	}
-	chargeback, err := source.Chargeback(ctx, month, cluster)
+	chargeback, err := source.Chargeback(ctx, months, cluster)
+	if err == nil && len(chargeback.Statements) == 0 {
+		err = model.Absentf("no month from %s is closed: name one month for its provisional figures, or use `kubetoll report --period %s`", months.Title(), months)
+	}
 	return chargeback, cmp.Or(err, chargeback.CheckCurrency())
 }
 
-// Export asks for a month as a file for finance.
+// Export asks for some months as a file for finance.
 type Export struct{ month, cluster, team string }
 
 func (q *Export) Declare(f *Flags) {
-	f.Arguments = []Argument{{Name: "month", Usage: "the month, as YYYY-MM", Value: &q.month, Required: true}}
+	f.Arguments = []Argument{{Name: "month", Usage: "the month, quarter or year: 2026-11, 2026-Q4 or 2026", Value: &q.month, Required: true}}
 	f.Cluster(&q.cluster)
 	f.StringVar(&q.team, "team", "", "only the lines of the team of this `name`, without the whole bill")
 }
 
 func (q *Export) Check() error {
-	_, err := query.Month(q.month)
+	_, err := query.Months(q.month, &model.Config{})
 	return err
 }
 
-func (q *Export) Answer(ctx context.Context, source access.Source, _ *model.Config) (model.Chargeback, error) {
+func (q *Export) Answer(ctx context.Context, source access.Source, config *model.Config) (model.Chargeback, error) {
 	if q.team != "" {
 		source = access.Team(q.team).Narrow(source)
 	}
-	chargeback, err := chargebackOf(ctx, source, q.month, q.cluster)
+	chargeback, err := chargebackOf(ctx, source, config, q.month, q.cluster)
 	if err == nil && q.team != "" && len(chargeback.Teams()) == 0 {
-		err = model.Absentf("team %q has no lines in %s: `kubetoll statements %[2]s` lists those that do", q.team, q.month)
+		err = model.Absentf("team %q has no lines in %s: `kubetoll statements %[2]s` lists those that do", q.team, chargeback.Months())
 	}
 	return chargeback, err
 }

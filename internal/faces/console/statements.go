@@ -2,6 +2,7 @@ package console
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -25,11 +26,11 @@ type statementsView struct {
 // chargeback is the visit's month, cut down to its team. A period of days stands for the month of its last day.
 func (c *console) chargeback(v *visit) (*model.Chargeback, error) {
 	v.Month, v.From, v.Through = model.MonthOf(v.period.To-1, v.zone), "", ""
-	chargeback, err := v.source.Chargeback(v.ctx, v.Month, v.Cluster)
+	chargeback, err := v.source.Chargeback(v.ctx, model.OneMonth(v.Month), v.Cluster)
 	if errors.Is(err, model.ErrNothingBilled) {
 		return &model.Chargeback{Month: v.Month}, nil
 	}
-	return &chargeback, err
+	return &chargeback, cmp.Or(err, chargeback.CheckCurrency())
 }
 
 func (c *console) statements(v *visit) (answer, error) {

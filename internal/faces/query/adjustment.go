@@ -1,6 +1,7 @@
 package query
 
 import (
+	"errors"
 	"strings"
 	"unicode/utf8"
 
@@ -19,9 +20,10 @@ func CheckAdjustment(adjustment *model.Adjustment, amount string) error {
 			return model.Mistakef("--%s: use at most %d bytes of UTF-8 text", name, maxAdjustmentText)
 		}
 	}
-	if number, err := model.ParseDecimal(amount); err != nil {
+	// Whether 1,873 is ambiguous depends on the currency.
+	if number, err := model.ParseAmount(amount); err != nil && !errors.Is(err, model.ErrAmbiguous) {
 		return model.Mistakef("--amount: %w", err)
-	} else if !number.IsPositive() {
+	} else if err == nil && !number.IsPositive() || strings.HasPrefix(strings.TrimSpace(amount), "-") {
 		return model.Mistakef("--amount %s: give more than zero, and swap --from and --to for the other direction", amount)
 	}
 	if adjustment.From == adjustment.To {

@@ -15,11 +15,15 @@ func (p Printer) Adjustments(adjustments []model.BookedAdjustment, format string
 		return view.AdjustmentsJSON(p.Out, adjustments)
 	}
 	table := grid{columns: []gridColumn{
-		{title: "recorded"}, {title: "cluster"}, {title: "from"}, {title: "to"}, {title: "amount", figure: true}, {title: "booked in"}, {title: "reason"},
+		{title: "id", whole: true}, {title: "recorded"}, {title: "cluster"}, {title: "from"}, {title: "to"}, {title: "amount", figure: true}, {title: "booked in"}, {title: "reason"},
 	}}
 	for _, t := range adjustments {
-		table.add(t.Recorded.Time().Format(time.DateOnly), t.Cluster, t.From, t.To,
-			t.Currency.Grouped(t.Amount)+" "+t.Currency.Code(), cmp.Or(string(t.Month), "(waiting)"), t.Reason)
+		state := "(waiting)"
+		if t.Cancelled != 0 {
+			state = "(cancelled)"
+		}
+		table.add(t.ID, t.Recorded.Time().Format(time.DateOnly), t.Cluster, t.From, t.To,
+			t.Currency.Grouped(t.Amount)+" "+t.Currency.Code(), cmp.Or(string(t.Month), state), t.Reason)
 	}
 	return table.write(p.Out)
 }
@@ -36,5 +40,12 @@ func (p Printer) Adjusted(adjustment *model.Adjustment, waiting bool, config *mo
 	}
 	_, err := fmt.Fprintf(p.Out, "Adjustment %s: the next statement of cluster %s moves %s %s from %s to %s.\n", adjustment.ID, adjustment.Cluster,
 		config.Currency.Grouped(adjustment.Amount), config.Currency.Code(), Printable(adjustment.From), Printable(adjustment.To))
+	return err
+}
+
+// Cancelled confirms that a transfer was withdrawn.
+func (p Printer) Cancelled(a *model.Adjustment) error {
+	_, err := fmt.Fprintf(p.Out, "Adjustment %s is cancelled: no statement moves its %s %s from %s to %s.\n", a.ID,
+		a.Currency.Grouped(a.Amount), a.Currency.Code(), Printable(a.From), Printable(a.To))
 	return err
 }

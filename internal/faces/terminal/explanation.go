@@ -1,6 +1,7 @@
 package terminal
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -35,6 +36,9 @@ func (e explanationText) write(top int) error {
 	if e.Priced {
 		heading += ": " + e.money(e.Total.Cost) + " " + e.Currency.Code()
 	}
+	if e.Estimated {
+		heading += " (estimated)"
+	}
 	fmt.Fprintln(e.out, Printable(strings.ToUpper(heading[:1])+heading[1:]))
 	if e.Range.Low != e.Range.High {
 		e.paragraph(fmt.Sprintf("Some quantities are estimates. Were all known exactly, the cost would lie between %s and %s, nine times in ten.",
@@ -47,7 +51,8 @@ func (e explanationText) write(top int) error {
 		e.cpu(top),
 		e.section("How response bytes are known", e.evidence()),
 		e.section("The requests that cost most", e.requests(top)),
-		e.section("The change from the period before", e.change()),
+		e.section("Why the cost changed", e.change()),
+		e.section("Usage alone, at the earlier prices", e.usageChange(top)),
 	)
 }
 
@@ -169,10 +174,36 @@ func (e explanationText) change() grid {
 	table := grid{columns: []gridColumn{{title: "cause", whole: true}, {title: "amount", figure: true}}}
 	if c := e.Change; c != nil {
 		table.add(describePeriod(c.Before, e.zone), e.money(c.Previous))
+		if c.Owner != 0 {
+			table.add("a change of owner", changeText(e.Currency, c.Owner))
+		}
 		table.add("own usage", changeText(e.Currency, c.OwnUsage))
 		table.add("others' usage", changeText(e.Currency, c.OthersUsage))
 		table.add("the bill, or prices", changeText(e.Currency, c.Bill))
 		table.total = []string{describePeriod(e.Period, e.zone), e.money(e.Total.Cost)}
+	}
+	return table
+}
+
+// usageChange is what a fix saved, or growth added, whatever the bill and the others did.
+func (e explanationText) usageChange(top int) grid {
+	table := grid{columns: []gridColumn{{title: "caller"}, {title: "before", figure: true}, {title: "now", figure: true}, {title: "change", figure: true}}}
+	if e.Change == nil {
+		return table
+	}
+	row := func(c model.CallerChange) []string {
+		return []string{c.User, e.money(c.Previous), e.money(c.AtPreviousPrices), changeText(e.Currency, c.UsageChange())}
+	}
+	rest := model.CallerChange{User: "Total", Previous: e.Change.Previous, AtPreviousPrices: e.Change.AtPreviousPrices}
+	table.total = row(rest)
+	for _, callers := range [][]model.CallerChange{e.Change.Shrank, e.Change.Grew} {
+		for _, c := range callers[:min(len(callers), cmp.Or(top, len(callers)))] {
+			table.add(row(c)...)
+			rest.Previous, rest.AtPreviousPrices = rest.Previous-c.Previous, rest.AtPreviousPrices-c.AtPreviousPrices
+		}
+	}
+	if rest.User = "all others"; len(table.rows) > 0 && (rest.Previous != 0 || rest.AtPreviousPrices != 0) {
+		table.add(row(rest)...)
 	}
 	return table
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/kubetoll/kubetoll/internal/rules/export"
 )
 
-// Export writes a month to the file out, or to Out for "-", and warns of what makes it less than final.
+// Export writes some months to the file out, or to Out for "-", and warns of what makes it less than final.
 func (p Printer) Export(c *model.Chargeback, format model.ExportFormat, out string) error {
 	p.WarnOfOpenClusters(c)
 	if !c.Closed() {
@@ -18,7 +18,7 @@ func (p Printer) Export(c *model.Chargeback, format model.ExportFormat, out stri
 	}
 	for i := range c.Statements {
 		if c.Statements[i].Pricing == model.Unpriced {
-			p.Warnf("cluster %s has no bill for %s, so its lines cost nothing", c.Statements[i].Cluster, c.Month)
+			p.Warnf("cluster %s has no bill for %s, so its lines cost nothing", c.Statements[i].Cluster, c.Statements[i].Month)
 		}
 	}
 	write := func(w io.Writer) error { return export.Write(w, format, c) }

@@ -63,6 +63,12 @@ func (p Printer) reportTable(report *model.Report, top int) error {
 		return nil
 	}
 	heading := describeClusters(report.Months) + ", " + describePeriod(shownPeriod(report.Period, report.Months), p.Zone)
+	if report.Compared {
+		heading += ", against " + describePeriod(report.Before, p.Zone)
+	}
+	if report.Estimated {
+		heading += " (estimated)"
+	}
 	if _, err := fmt.Fprintf(p.Out, "%s\n\n", Printable(heading)); err != nil {
 		return err
 	}
@@ -162,24 +168,41 @@ func tableColumns(report *model.Report, barWidth int) []tableColumn {
 			}
 			return row.Text(model.Driver(row.Values[at]))
 		})
-	} else if !report.HasPrevious || barWidth != narrowBar {
-		// A narrow terminal has no room for both usage and last month.
+	} else if !report.PostedDiffers() && !report.HasPrevious || barWidth != narrowBar {
+		// A narrow terminal has no room for both usage and more money.
 		figure("requests", func(row *model.ReportRow) string { return row.Text(model.RequestsDriver) })
 		figure("bytes", func(row *model.ReportRow) string { return row.Text(model.BytesDriver) })
 		if report.Total.CPUMicros > 0 {
 			figure("cpu", func(row *model.ReportRow) string { return row.Text(model.CPUDriver) })
 		}
 	}
-	currency := report.Currency
-	if report.Priced {
-		figure("cost "+currency.Code(), func(row *model.ReportRow) string { return currency.Grouped(row.Cost) })
+	return append(columns, moneyColumns(report)...)
+}
+
+func moneyColumns(report *model.Report) (columns []tableColumn) {
+	type row = model.ReportRow
+	add := func(shown bool, title string, text func(model.Currency, model.Money) string, amount func(*row) model.Money) {
+		if shown {
+			columns = append(columns, tableColumn{gridColumn{title: title, figure: true}, func(r *row) string { return text(report.Currency, amount(r)) }})
+		}
 	}
-	if report.HasForecast {
-		figure("forecast", func(row *model.ReportRow) string { return currency.Grouped(row.Forecast) })
+	plain, previous := model.Currency.Grouped, "last month"
+	if report.Compared {
+		previous = "before"
 	}
-	if report.HasPrevious {
-		figure("last month", func(row *model.ReportRow) string { return currency.Grouped(row.Previous) })
-		figure("change", func(row *model.ReportRow) string { return changeText(currency, row.Forecast-row.Previous) })
+	add(report.Priced, "cost "+report.Currency.Code(), plain, func(r *row) model.Money { return r.Cost })
+	add(report.HasForecast, "forecast", plain, func(r *row) model.Money { return r.Forecast })
+	add(report.HasPrevious, previous, plain, func(r *row) model.Money { return r.Previous })
+	add(report.HasPrevious, "change", changeText, report.Change)
+	add(report.Compared, "at earlier prices", changeText, (*row).UsageChange)
+	if report.PostedDiffers() {
+		step := func(title string, amount func(*row) model.Money) {
+			add(slices.ContainsFunc(report.Rows, func(r row) bool { return amount(&r) != 0 }), title, changeText, amount)
+		}
+		step("not closed", func(r *row) model.Money { return -r.Unposted() })
+		step("corrections", func(r *row) model.Money { return r.Corrections })
+		step("adjustments", func(r *row) model.Money { return r.Adjustments })
+		add(true, "posted", plain, func(r *row) model.Money { return r.Posted })
 	}
 	return columns
 }

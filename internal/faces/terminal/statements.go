@@ -11,7 +11,7 @@ import (
 
 const shortDigest = 12
 
-// Chargeback prints a month by team, and what each cluster's statement rests on.
+// Chargeback prints some months by team. Below that is what a single month's statements rest on, or a list of several months'.
 func (p Printer) Chargeback(c *model.Chargeback, format string) error {
 	if err := c.CheckCurrency(); err != nil {
 		return err
@@ -22,12 +22,28 @@ func (p Printer) Chargeback(c *model.Chargeback, format string) error {
 	if err := p.teams(c, format); err != nil {
 		return err
 	}
+	if c.LastMonth != "" {
+		fmt.Fprintln(p.Out)
+		return monthsGrid(c).write(p.Out)
+	}
 	for i := range c.Statements {
 		if _, err := fmt.Fprint(p.Out, "\n", describeStatement(&c.Statements[i], terminalWidth(p.Out))); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func monthsGrid(c *model.Chargeback) *grid {
+	table := &grid{columns: []gridColumn{{title: "month"}, {title: "statements", figure: true}, {title: "total " + c.Currency().Code(), figure: true}}}
+	for _, month := range c.Months().List() {
+		part := model.Chargeback{Statements: slices.DeleteFunc(slices.Clone(c.Statements), func(s model.Statement) bool { return s.Month != month })}
+		if len(part.Statements) > 0 {
+			table.add(string(month), fmt.Sprint(len(part.Statements)), c.Currency().Grouped(part.Total()))
+		}
+	}
+	table.total = []string{"Total", fmt.Sprint(len(c.Statements)), c.Currency().Grouped(c.Total())}
+	return table
 }
 
 // teams prints only the teams' amounts.
@@ -115,10 +131,23 @@ func describeBill(s *model.Statement) string {
 	return bill
 }
 
-// WarnOfOpenClusters names the clusters that a month leaves out.
+// WarnOfOpenClusters names what a chargeback leaves out.
 func (p Printer) WarnOfOpenClusters(c *model.Chargeback) {
-	for _, cluster := range c.Open {
-		p.Warnf("cluster %[1]s has not closed %[2]s, and is left out; --cluster %[1]s gives its provisional figures", cluster, c.Month)
+	const most = 5
+	for _, month := range c.Months().List() {
+		var open []string
+		for _, key := range c.OpenMonths {
+			if key.Month == month {
+				open = append(open, key.Cluster)
+			}
+		}
+		if len(open) > most {
+			p.Warnf("%d clusters have not closed %s, and are left out: %s and others", len(open), month, strings.Join(open[:most], ", "))
+			continue
+		}
+		for _, cluster := range open {
+			p.Warnf("cluster %[1]s has not closed %[2]s, and is left out; `%[2]s --cluster %[1]s` gives its provisional figures", cluster, month)
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/shopspring/decimal"
@@ -18,17 +19,18 @@ type explainedJSON struct {
 	Currency string       `json:"currency"`
 	Cost     string       `json:"cost"`
 	// Posted is Cost with the corrections and adjustments in Booked.
-	Posted   string             `json:"posted"`
-	Rows     []poolJSON         `json:"rows"`
-	Owners   []ownerJSON        `json:"owners"`
-	Evidence model.ByteEvidence `json:"evidence"`
-	Requests []topRequestJSON   `json:"requests"`
-	Booked   []bookedJSON       `json:"booked"`
-	Change   *changeJSON        `json:"change"`
-	Months   []monthJSON        `json:"months"`
-	Notes    []string           `json:"notes"`
-	Range    rangeJSON          `json:"range"`
-	CPU      cpuJSON            `json:"cpu"`
+	Posted    string             `json:"posted"`
+	Rows      []poolJSON         `json:"rows"`
+	Owners    []ownerJSON        `json:"owners"`
+	Evidence  model.ByteEvidence `json:"evidence"`
+	Requests  []topRequestJSON   `json:"requests"`
+	Booked    []bookedJSON       `json:"booked"`
+	Change    *changeJSON        `json:"change"`
+	Months    []monthJSON        `json:"months"`
+	Notes     []string           `json:"notes"`
+	Range     rangeJSON          `json:"range"`
+	CPU       cpuJSON            `json:"cpu"`
+	Estimated bool               `json:"estimated,omitempty"`
 }
 
 type poolJSON struct {
@@ -130,6 +132,21 @@ type changeJSON struct {
 	OwnUsage    string    `json:"own_usage"`
 	OthersUsage string    `json:"others_usage"`
 	Bill        string    `json:"bill"`
+	Owner       string    `json:"owner"`
+	usageChangeJSON
+	Callers []callerChangeJSON `json:"callers"`
+}
+
+type usageChangeJSON struct {
+	AtPreviousPrices string `json:"at_previous_prices"`
+	UsageChange      string `json:"usage_change"`
+}
+
+type callerChangeJSON struct {
+	Caller   string `json:"caller"`
+	Previous string `json:"previous"`
+	Cost     string `json:"cost"`
+	usageChangeJSON
 }
 
 // ExplanationJSON writes an explanation with its top kinds of request, or all for zero.
@@ -139,7 +156,7 @@ func ExplanationJSON(w io.Writer, e *model.Explanation, top int) error {
 	out := explainedJSON{
 		Subject: e.Subject, From: e.Period.From.Time(), To: e.Period.To.Time(), Currency: e.Currency.Code(),
 		Cost: money(e.Total.Cost), Posted: money(e.Posted()), Evidence: e.Evidence, Months: monthsJSON(e.Months), Notes: append([]string{}, e.Notes...),
-		Range: bounds(e.Range), CPU: newCPUJSON(&e.CPU, top),
+		Range: bounds(e.Range), CPU: newCPUJSON(&e.CPU, top), Estimated: e.Estimated,
 		Rows: listOf(e.Pools, func(p model.PoolShare) poolJSON {
 			return poolJSON{
 				p.Cluster, p.Month, p.Driver, p.Driver.Unit(), number(p.PoolQuantity), money(p.PoolCost), p.UnitPrice,
@@ -159,7 +176,11 @@ func ExplanationJSON(w io.Writer, e *model.Explanation, top int) error {
 	if c := e.Change; c != nil {
 		out.Change = &changeJSON{
 			c.Before.From.Time(), c.Before.To.Time(), money(c.Previous), money(e.Total.Cost - c.Previous),
-			money(c.OwnUsage), money(c.OthersUsage), money(c.Bill),
+			money(c.OwnUsage), money(c.OthersUsage), money(c.Bill), money(c.Owner),
+			usageChangeJSON{money(c.AtPreviousPrices), money(c.AtPreviousPrices - c.Previous)},
+			listOf(slices.Concat(c.Shrank, c.Grew), func(c model.CallerChange) callerChangeJSON {
+				return callerChangeJSON{c.User, money(c.Previous), money(c.Cost), usageChangeJSON{money(c.AtPreviousPrices), money(c.UsageChange())}}
+			}),
 		}
 	}
 	return writeJSON(w, out)

@@ -46,7 +46,17 @@ func figureFields(report *model.Report) (fields, later []reportField) {
 	}
 	if report.HasPrevious {
 		fields = append(fields, money("previous", func(row *model.ReportRow) model.Money { return row.Previous }),
-			money("change", func(row *model.ReportRow) model.Money { return row.Forecast - row.Previous }))
+			money("change", func(row *model.ReportRow) model.Money { return report.Change(row) }))
+	}
+	if report.Compared {
+		later = append(later, money("at_previous_prices", func(row *model.ReportRow) model.Money { return row.AtPreviousPrices }),
+			money("usage_change", (*model.ReportRow).UsageChange))
+	}
+	if report.HasPosted {
+		later = append(later, money("unposted", (*model.ReportRow).Unposted),
+			money("corrections", func(row *model.ReportRow) model.Money { return row.Corrections }),
+			money("adjustments", func(row *model.ReportRow) model.Money { return row.Adjustments }),
+			money("posted", func(row *model.ReportRow) model.Money { return row.Posted }))
 	}
 	return fields, later
 }
@@ -92,6 +102,7 @@ type monthJSON struct {
 	Evidence       model.ByteEvidence `json:"evidence"`
 	CPUEvidence    cpuEvidenceJSON    `json:"cpu_evidence"`
 	methodJSON
+	EstimatedFrom model.Month `json:"estimated_from,omitempty"`
 }
 
 // cpuEvidenceJSON is CPU seconds by how they are known.
@@ -162,6 +173,9 @@ func ReportJSON(w io.Writer, report *model.Report) error {
 	if report.Period != (model.Interval{}) {
 		about.From, about.To = report.Period.From.Time(), report.Period.To.Time()
 	}
+	if about.Estimated = report.Estimated; report.HasPrevious {
+		about.PreviousFrom, about.PreviousTo = report.Before.From.Time(), report.Before.To.Time()
+	}
 	rest, err := json.MarshalIndent(about, "", "  ")
 	if err != nil {
 		return err
@@ -177,6 +191,10 @@ type aboutReportJSON struct {
 	To       time.Time   `json:"to,omitzero"`
 	Months   []monthJSON `json:"months"`
 	Notes    []string    `json:"notes"`
+	// Estimated is set if an invoice has not come, and the last one stands in.
+	Estimated    bool      `json:"estimated,omitempty"`
+	PreviousFrom time.Time `json:"previous_from,omitzero"`
+	PreviousTo   time.Time `json:"previous_to,omitzero"`
 }
 
 func monthsJSON(months []model.ReportMonth) []monthJSON {
@@ -185,7 +203,7 @@ func monthsJSON(months []model.ReportMonth) []monthJSON {
 		all[i] = monthJSON{
 			Cluster: m.Cluster, Month: m.Month, Closed: m.Closed, Pricing: m.Pricing, Charged: m.Currency.Format(m.Charged()),
 			Hours: m.Hours, UnmeteredHours: m.UnmeteredHours, Evidence: m.Evidence,
-			CPUEvidence: newCPUEvidenceJSON(m.CPUEvidence), methodJSON: newMethodJSON(m.Pricing, m.Pools),
+			CPUEvidence: newCPUEvidenceJSON(m.CPUEvidence), methodJSON: newMethodJSON(m.Pricing, m.Pools), EstimatedFrom: m.EstimatedFrom,
 		}
 		if m.HasBill {
 			all[i].Bill = m.Currency.Format(m.Bill)

@@ -28,7 +28,7 @@ func reportShape() reflect.Type {
 		add(string(dimension), reflect.TypeFor[string](), false)
 	}
 	least := slices.Concat(figureFields(&model.Report{}))
-	for _, figure := range slices.Concat(figureFields(&model.Report{HasForecast: true, HasPrevious: true})) {
+	for _, figure := range slices.Concat(figureFields(&model.Report{HasForecast: true, HasPrevious: true, Compared: true, HasPosted: true})) {
 		of := reflect.TypeFor[json.Number]()
 		if figure.quoted {
 			of = reflect.TypeFor[string]()

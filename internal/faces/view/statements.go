@@ -7,17 +7,24 @@ import (
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
-// ChargebackJSON writes a month by team, and what each cluster's statement rests on.
+// ChargebackJSON writes some months by team, and what each cluster's statement rests on.
 func ChargebackJSON(w io.Writer, c *model.Chargeback) error {
 	out := struct {
 		Rows       []teamJSON      `json:"rows"`
 		Total      string          `json:"total"`
 		Statements []statementJSON `json:"statements"`
-	}{Rows: teamsJSON(c), Total: c.Currency().Format(c.Total())}
+		// Open is what the total leaves out, since it is not closed.
+		Open []openJSON `json:"open,omitempty"`
+	}{Rows: teamsJSON(c), Total: c.Currency().Format(c.Total()), Open: listOf(c.OpenMonths, func(key model.ClusterMonth) openJSON { return openJSON(key) })}
 	for i := range c.Statements {
 		out.Statements = append(out.Statements, newStatementJSON(&c.Statements[i]))
 	}
 	return writeJSON(w, out)
+}
+
+type openJSON struct {
+	Cluster string      `json:"cluster"`
+	Month   model.Month `json:"month"`
 }
 
 // TeamsJSON writes only the teams' amounts.
@@ -35,18 +42,19 @@ func StatementsJSON(w io.Writer, statements []model.ListedStatement) error {
 // AdjustmentsJSON lists transfers between teams.
 func AdjustmentsJSON(w io.Writer, adjustments []model.BookedAdjustment) error {
 	type adjustmentJSON struct {
-		ID       string      `json:"id"`
-		Cluster  string      `json:"cluster"`
-		Recorded time.Time   `json:"recorded_at"`
-		From     string      `json:"from"`
-		To       string      `json:"to"`
-		Amount   string      `json:"amount"`
-		Currency string      `json:"currency"`
-		Reason   string      `json:"reason"`
-		BookedIn model.Month `json:"booked_in"`
+		ID        string      `json:"id"`
+		Cluster   string      `json:"cluster"`
+		Recorded  time.Time   `json:"recorded_at"`
+		From      string      `json:"from"`
+		To        string      `json:"to"`
+		Amount    string      `json:"amount"`
+		Currency  string      `json:"currency"`
+		Reason    string      `json:"reason"`
+		BookedIn  model.Month `json:"booked_in"`
+		Cancelled bool        `json:"cancelled,omitempty"`
 	}
 	return writeRows(w, listOf(adjustments, func(t model.BookedAdjustment) adjustmentJSON {
-		return adjustmentJSON{t.ID, t.Cluster, t.Recorded.Time(), t.From, t.To, t.Currency.Format(t.Amount), t.Currency.Code(), t.Reason, t.Month}
+		return adjustmentJSON{t.ID, t.Cluster, t.Recorded.Time(), t.From, t.To, t.Currency.Format(t.Amount), t.Currency.Code(), t.Reason, t.Month, t.Cancelled != 0 && t.Month == ""}
 	}))
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -52,6 +53,19 @@ func (d *decoder) checkConfig(config *model.Config) {
 	case "", model.KeepPlatform, model.SpreadPlatform, model.EvenPlatform:
 	default:
 		d.fail("platform", "%.70q is not keep, spread or even", config.Platform)
+	}
+}
+
+var proportionKey = regexp.MustCompile(`(^|\.)(weights|split)\.`)
+
+// checkUnits refuses money in another currency, and a unit that does not fit its key.
+func (d *decoder) checkUnits(currency model.Currency) {
+	for _, key := range slices.Sorted(maps.Keys(d.units)) {
+		if unit := d.units[key]; !proportionKey.MatchString(key) {
+			d.failIf(key, currency.CheckUnit(unit))
+		} else if unit != "" && unit != model.Percent {
+			d.fail(key, "this is a proportion, such as 70%%, and not an amount in %s", unit)
+		}
 	}
 }
 

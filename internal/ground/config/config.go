@@ -1,7 +1,7 @@
 // Package config reads the configuration file.
 //
 // The file's keys are the json tags of model.Config. A string field tagged config:"path" is resolved against the
-// file's folder. A section with a method Check() error is checked once it is read, and may return a *model.KeyError.
+// file's folder, and one tagged config:"list" also takes a list. A section with a method Check() error is checked once it is read, and may return a *model.KeyError.
 package config
 
 import (
@@ -42,13 +42,15 @@ func parseFile(path string, content []byte) (model.ConfigFile, error) {
 		return model.ConfigFile{}, fmt.Errorf("%s: %w", path, err)
 	}
 	var config model.Config
-	d := decoder{file: path, folder: folder, lines: map[string]int{}}
+	d := decoder{file: path, folder: folder, lines: map[string]int{}, units: map[string]string{}}
 	if root != nil {
 		d.decode(root, reflect.ValueOf(&config).Elem(), "")
 	}
 	// A value that could not be read would give a second, misleading complaint.
 	if len(d.problems) == 0 {
 		d.checkConfig(&config)
+		d.checkUnits(config.Currency)
+		d.readOwners(&config)
 	}
 	if len(d.problems) > 0 {
 		return model.ConfigFile{}, errors.Join(d.problems...)

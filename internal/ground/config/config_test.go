@@ -155,7 +155,7 @@ func TestAProblemNamesItsLineAndKey(t *testing.T) {
 		"owners:\n\tlabel: team":                                            "line 2: it is indented with a tab",
 		"shared: argocd":                                                    "shared: expected a list",
 		"clusters: {a b: {}}":                                               `clusters.a b: cluster name "a b"`,
-		"clusters:\n a:\n  bill:\n   per_month: 1,873.20":                   `c.yaml:4: clusters.a.bill.per_month: "1,873.20" is not a number`,
+		"clusters:\n a:\n  bill:\n   per_month: 1,873":                      `c.yaml:4: clusters.a.bill.per_month: "1,873" is ambiguous`,
 		"clusters: {a: {bill: {per_month: 1,873.20}}}":                      "the comma in 1,873.20",
 		"clusters: {a: {bill: {per_month: 1e99999}}}":                       "is not a number",
 		"clusters: {a: {bill: {per_hour: 1e12}}}":                           "per_hour: a month's bill of",

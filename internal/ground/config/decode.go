@@ -29,8 +29,10 @@ const (
 type decoder struct {
 	file, folder string
 	// lines holds the line of each key that was read, for the checks that follow.
-	lines    map[string]int
-	values   int
+	lines  map[string]int
+	values int
+	// units holds the code or sign that stood beside an amount, by its key.
+	units    map[string]string
 	problems []error
 }
 
@@ -93,6 +95,8 @@ func (d *decoder) decode(node *yaml.Node, target reflect.Value, key string) {
 		d.fail(key, "expected a single value")
 	case !isSection && yamltext.IsNull(node):
 		d.fail(key, "the value is missing: give one, or remove the key")
+	case target.Type() == reflect.TypeFor[decimal.Decimal]():
+		d.decodeAmount(node.Value, target, key)
 	case !isSection:
 		d.failIf(key, setScalar(target, node.Value))
 	case yamltext.IsNull(node):
@@ -105,6 +109,31 @@ func (d *decoder) decode(node *yaml.Node, target reflect.Value, key string) {
 	default:
 		d.decodeStruct(node, target, key)
 	}
+}
+
+func (d *decoder) decodeAmount(text string, target reflect.Value, key string) {
+	amount, err := model.ParseAmount(text)
+	if d.failIf(key, err); amount.IsNegative() {
+		d.fail(key, "%s is negative", text)
+	}
+	target.Set(reflect.ValueOf(amount.Decimal))
+	d.units[key] = amount.Unit
+}
+
+// decodeWords reads a list, or the same as one text, into a string that has commas between.
+func (d *decoder) decodeWords(node *yaml.Node, target reflect.Value, key string) {
+	var words []string
+	if resolve(node).Kind == yaml.SequenceNode {
+		d.decode(node, reflect.ValueOf(&words).Elem(), key)
+		target.SetString(strings.Join(words, ","))
+	} else {
+		d.decode(node, target, key)
+	}
+	words = strings.Split(target.String(), ",")
+	for i := range words {
+		words[i] = strings.TrimSpace(words[i])
+	}
+	target.SetString(strings.Join(words, ","))
 }
 
 func (d *decoder) decodeList(node *yaml.Node, target reflect.Value, key string) {
@@ -123,7 +152,11 @@ func (d *decoder) decodeMap(node *yaml.Node, target reflect.Value, key string) {
 		name, value := reflect.New(target.Type().Key()).Elem(), reflect.New(target.Type().Elem()).Elem()
 		at := join(key, entry.name)
 		d.lines[at] = entry.line
-		d.failIf(at, setScalar(name, entry.name))
+		if err := setScalar(name, entry.name); err != nil {
+			d.failIf(at, err)
+		} else if target.MapIndex(name).IsValid() {
+			d.fail(at, "%s is already set, in another spelling", name)
+		}
 		d.decode(entry.value, value, at)
 		if target.IsNil() {
 			target.Set(reflect.MakeMap(target.Type()))
@@ -144,6 +177,10 @@ func (d *decoder) decodeStruct(node *yaml.Node, target reflect.Value, key string
 			continue
 		}
 		value := target.FieldByIndex(field.Index)
+		if field.Tag.Get("config") == "list" {
+			d.decodeWords(entry.value, value, at)
+			continue
+		}
 		d.decode(entry.value, value, at)
 		if field.Tag.Get("config") == "path" && value.String() != "" && !filepath.IsAbs(value.String()) {
 			value.SetString(filepath.Join(d.folder, value.String()))
@@ -225,11 +262,6 @@ func (d *decoder) mergedEntries(source *yaml.Node, key string, depth int) []entr
 func setScalar(target reflect.Value, text string) (err error) {
 	text = strings.TrimSpace(text)
 	switch value := target.Addr().Interface().(type) {
-	case *decimal.Decimal:
-		*value, err = model.ParseDecimal(text)
-		if err == nil && value.IsNegative() {
-			err = fmt.Errorf("%s is negative", text)
-		}
 	case *model.Currency:
 		*value, err = model.ParseCurrency(text)
 	case *model.Month:

@@ -24,7 +24,7 @@ func LoadInto[Settings any](path string, settings *Settings) error {
 	} else if root == nil || yamltext.IsNull(root) {
 		return fmt.Errorf("%s is empty", path)
 	}
-	d := decoder{file: path, folder: folder, lines: map[string]int{}}
+	d := decoder{file: path, folder: folder, lines: map[string]int{}, units: map[string]string{}}
 	d.decode(root, reflect.ValueOf(settings).Elem(), "")
 	return errors.Join(d.problems...)
 }

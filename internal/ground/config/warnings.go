@@ -18,6 +18,7 @@ func Warnings(config *model.Config) []model.KeyError {
 	for i := range config.Owners.Rules {
 		w.judgeRule(config.Owners.Rules, i)
 	}
+	w.judgeRows(&config.Owners)
 	for i, entry := range config.Shared {
 		w.never(fmt.Sprintf("shared[%d]", i), entry, whyNoCaller(entry))
 	}
@@ -197,6 +198,19 @@ func TeamNames(config *model.Config) (names []Spelling) {
 			names = append(names, Spelling{team, join(key+".split", team)})
 		}
 	}
+	return append(names, namesInRows(&config.Owners, func(row *model.OwnerRow) string { return row.Team })...)
+}
+
+func namesInRows(owners *model.Owners, nameOf func(*model.OwnerRow) string) (names []Spelling) {
+	found := map[string]bool{}
+	for _, rows := range owners.Rows {
+		for i := range rows {
+			found[nameOf(&rows[i])] = true
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(found)) {
+		names = append(names, Spelling{name, ownersFileKey})
+	}
 	return names
 }
 
@@ -208,7 +222,7 @@ func ClusterNames(config *model.Config) (names []Spelling) {
 	for i, rule := range config.Owners.Rules {
 		names = append(names, Spelling{rule.Cluster, fmt.Sprintf("owners.rules[%d].cluster", i)})
 	}
-	return names
+	return append(names, namesInRows(&config.Owners, func(row *model.OwnerRow) string { return row.Cluster })...)
 }
 
 // CaseClashes warns of each name that differs from an earlier one only in letter case.

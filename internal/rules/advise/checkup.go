@@ -114,6 +114,10 @@ func (c *Checkup) bill() model.Check {
 	case model.RateCard:
 		return passed("bill", string(month.Month)+" is priced by a rate card")
 	}
+	if month.EstimatedFrom != "" {
+		return warned("bill", fmt.Sprintf("%s has no invoice yet, and is estimated from that of %s", month.Month, month.EstimatedFrom),
+			"Add the invoice when it comes. Without it the month cannot be closed.")
+	}
 	return passed("bill", fmt.Sprintf("%s %s for %s", month.Currency.Format(month.Bill), month.Currency.Code(), month.Month))
 }
 
@@ -128,7 +132,7 @@ func (c *Checkup) owners() model.Check {
 		}
 	}
 	if len(unowned) > 0 {
-		return warned("owners", "no team owns "+someNames(unowned), "Add owners.rules for them, or an owners.label.")
+		return warned("owners", "no team owns "+someNames(unowned), "Add them to owners.rules or owners.file, or set an owners.label.")
 	}
 	return passed("owners", "every namespace has a team")
 }
@@ -161,17 +165,17 @@ func someNames(names []string) string {
 }
 
 // ConfigChecks finds settings that are valid but can have no effect.
-func ConfigChecks(config *model.Config) []model.Check {
+func ConfigChecks(settings *model.Config) []model.Check {
 	// A label can name any team.
-	if config.Owners.Label != "" {
+	if settings.Owners.Label != "" {
 		return nil
 	}
-	unnamed := maps.Clone(config.Teams)
-	for _, rule := range config.Owners.Rules {
-		delete(unnamed, rule.Team)
-		for team := range rule.Split {
-			delete(unnamed, team)
-		}
+	unnamed := maps.Clone(settings.Teams)
+	for _, team := range config.TeamNames(&model.Config{Owners: settings.Owners}) {
+		delete(unnamed, team.Name)
+	}
+	for _, team := range settings.Teams {
+		delete(unnamed, team.Parent)
 	}
 	maps.DeleteFunc(unnamed, func(team string, _ model.Team) bool { return model.IsBucket(team) })
 	if len(unnamed) == 0 {

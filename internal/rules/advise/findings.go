@@ -113,11 +113,12 @@ func (o *Observation) finding(rule findingRule, group []verdict) model.Finding {
 		Kind: rule.kind, Cluster: o.Cluster, Title: rule.title, Evidence: lead.evidence, Fix: lead.fix,
 		User: lead.Class.Authenticated, Impersonated: lead.Class.Impersonated, Caller: lead.Class.Name,
 		LoggedUser: lead.Caller.User, LoggedImpersonated: lead.Caller.Impersonated, Component: lead.Class.Component, Client: lead.Class.Client,
-		Namespace: lead.Payer, Teams: o.teamsOf(lead.Habit),
-		Verb: strings.TrimPrefix(lead.verb, anything), Resource: strings.TrimPrefix(lead.resource, anything),
+		Namespace: lead.Payer,
+		Verb:      strings.TrimPrefix(lead.verb, anything), Resource: strings.TrimPrefix(lead.resource, anything),
 		// Priority and Fairness never sees a request that failed to authenticate, and our schemas match only resources.
 		Noisy: rule.noisy && lead.Class.Kind != model.AnonymousCaller && lead.resource != "",
 	}
+	f.Teams, f.TeamParts = o.teamsOf(lead.Habit)
 	var avoidable float64
 	var used driverUse
 	for _, v := range group {

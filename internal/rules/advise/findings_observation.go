@@ -1,6 +1,7 @@
 package advise
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/kubetoll/kubetoll/internal/model"
@@ -23,8 +24,9 @@ type Observation struct {
 	Scans  []model.Scan
 	Prices FindingPrices
 
-	used  map[useKey]model.Quantities
-	teams map[payerKey][]string
+	used map[useKey]model.Quantities
+	// teams holds the requests that each team pays for.
+	teams map[payerKey]map[string]int64
 }
 
 // FindingDimensions is the grouping of Observation.Usage.
@@ -54,7 +56,7 @@ type (
 )
 
 func (o *Observation) indexUsage() {
-	o.used, o.teams = map[useKey]model.Quantities{}, map[payerKey][]string{}
+	o.used, o.teams = map[useKey]model.Quantities{}, map[payerKey]map[string]int64{}
 	for _, row := range o.Usage {
 		user, component, verb, resource, namespace, team := row.Values[0], row.Values[1], row.Values[2], row.Values[3], row.Values[4], row.Values[5]
 		for _, key := range []useKey{{user, component, verb, resource}, {user, component, anything, resource}, {user, component, anything, anything}} {
@@ -62,14 +64,29 @@ func (o *Observation) indexUsage() {
 			sum.Add(row.Quantities)
 			o.used[key] = sum
 		}
-		if payer := (payerKey{user, component, namespace}); !slices.Contains(o.teams[payer], team) {
-			o.teams[payer] = append(o.teams[payer], team)
+		payer := payerKey{user, component, namespace}
+		if o.teams[payer] == nil {
+			o.teams[payer] = map[string]int64{}
 		}
+		o.teams[payer][team] += row.Requests
 	}
 }
 
-func (o *Observation) teamsOf(h *model.Habit) []string {
-	return slices.Sorted(slices.Values(o.teams[payerKey{h.Class.Name, h.Class.Component, h.Payer}]))
+// teamsOf returns the teams that pay for a habit and, if there are several, the part of each.
+func (o *Observation) teamsOf(h *model.Habit) (teams []string, parts map[string]float64) {
+	requests := o.teams[payerKey{h.Class.Name, h.Class.Component, h.Payer}]
+	if teams = slices.Sorted(maps.Keys(requests)); len(teams) < 2 {
+		return teams, nil
+	}
+	var all int64
+	for _, own := range requests {
+		all += own
+	}
+	parts = make(map[string]float64, len(teams))
+	for team, own := range requests {
+		parts[team] = float64(own) / float64(max(all, 1))
+	}
+	return teams, parts
 }
 
 // meanUse is what one of a verdict's requests uses: the mean of the caller's with that verb and resource.

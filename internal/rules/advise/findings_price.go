@@ -51,13 +51,15 @@ func PriceWindow(config *model.Config, month *model.PricedMonth, bill *model.Mon
 		}
 		return p
 	}
+	weights := usedWeights(month)
 	if bill == nil && month.Pricing == model.SplitBill {
-		bill = &month.Bill
+		if bill = &month.Bill; len(month.Pools.Items) > 0 {
+			weights = poolCosts(month)
+		}
 	}
 	if bill != nil && *bill > 0 {
 		p.priced, p.whole = true, p.currency.Decimal(*bill)
 	}
-	weights := usedWeights(month)
 	sum := decimal.Sum(decimal.Zero, weights[:]...)
 	for i, driver := range model.Drivers() {
 		if sum.IsPositive() {
@@ -68,6 +70,16 @@ func PriceWindow(config *model.Config, month *model.PricedMonth, bill *model.Mon
 		}
 	}
 	return p
+}
+
+// poolCosts weighs the pools of a bill whose items come on top of the weights.
+func poolCosts(month *model.PricedMonth) (costs [model.DriverCount]decimal.Decimal) {
+	for _, line := range month.Lines {
+		if d := line.Driver.Index(); d >= 0 {
+			costs[d] = costs[d].Add(month.Currency.Decimal(line.Cost))
+		}
+	}
+	return costs
 }
 
 // usedWeights leaves out the pools that had no usage, as billing does.

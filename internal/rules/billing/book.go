@@ -1,6 +1,7 @@
 package billing
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -50,6 +51,7 @@ func Open(ctx context.Context, source Source, scope Scope) (*Book, error) {
 	reads, ctx := errgroup.WithContext(ctx)
 	reads.SetLimit(model.ClustersAtOnce)
 	for i, terms := range months {
+		terms.teams = scope.Config.Teams
 		if b.together {
 			terms.Period = overlap(terms.Period, window)
 		}
@@ -92,8 +94,18 @@ func (b *Book) chooseCurrency() error {
 	return nil
 }
 
-// period runs from the first to the last instant that the book covers.
-func (b *Book) period() (period model.Interval) {
+// each works on the costings side by side, so that their reads can share queries.
+func (b *Book) each(ctx context.Context, work func(ctx context.Context, i int, c *costing) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(model.ClustersAtOnce)
+	for i, c := range b.costings {
+		group.Go(func() error { return work(ctx, i, c) })
+	}
+	return group.Wait()
+}
+
+// Period runs from the first to the last instant that the book covers.
+func (b *Book) Period() (period model.Interval) {
 	for _, c := range b.costings {
 		period = span(period, c.window)
 	}
@@ -111,7 +123,7 @@ func span(a, b model.Interval) model.Interval {
 func (b *Book) months() []model.ReportMonth {
 	months := make([]model.ReportMonth, len(b.costings))
 	for i, c := range b.costings {
-		month := model.ReportMonth{PricedMonth: c.priced, Closed: c.Posted != nil, Drifted: c.drifted, Running: c.window.Contains(c.Now)}
+		month := model.ReportMonth{PricedMonth: c.priced, Closed: c.Posted != nil, Drifted: c.drifted, Running: c.window.Contains(c.Now), EstimatedFrom: c.EstimatedFrom}
 		if !month.Closed && !anyLabelled(c.Labels) {
 			month.MissingLabel = c.Config.Owners.Label
 		}
@@ -125,6 +137,11 @@ func (b *Book) months() []model.ReportMonth {
 		}
 		if !b.together && !c.billedSoFar() {
 			month.FutureHours = wholeHours(c.hours.future)
+		}
+		if month.WholeBill = month.Bill; month.HasBill && !month.Closed && c.Period.Contains(c.Now) {
+			// A bill beyond the limit fails the forecast, and here leaves what it is so far.
+			whole, _, _ := c.billFor(int((c.Period.To - c.Period.From) / model.Quarter))
+			month.WholeBill = cmp.Or(whole, month.Bill)
 		}
 		months[i] = month
 	}

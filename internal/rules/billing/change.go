@@ -1,83 +1,171 @@
 package billing
 
 import (
+	"cmp"
 	"context"
+	"maps"
+	"math"
 	"slices"
-
-	"github.com/shopspring/decimal"
 
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
+// changedCallers bounds the callers that are named as having grown, and as having shrunk.
+const changedCallers = 10
+
 // Change splits the change in a subject's cost since an earlier book by its causes.
 // It returns nil if the two cannot be compared.
 func (b *Book) Change(ctx context.Context, earlier *Book, subject model.Filter) (*model.CostChange, error) {
-	if b.notional || earlier.notional || len(earlier.costings) == 0 || b.currency.Code() != earlier.currency.Code() {
+	if !b.comparable(earlier) {
 		return nil, nil
 	}
-	type poolKey struct {
-		cluster string
-		driver  model.Driver
+	callers, err := b.Answer(ctx, model.ReportQuery{By: []model.Dimension{model.DimCaller}, Filter: subject, Compare: &model.Comparison{}}, earlier)
+	if err != nil {
+		return nil, err
 	}
-	pairs := map[poolKey]*[2]model.PoolShare{}
-	for i, book := range []*Book{earlier, b} {
-		pools, err := book.pools(ctx, subject)
-		if err != nil {
-			return nil, err
-		}
-		for _, pool := range pools {
-			key := poolKey{pool.Cluster, pool.Driver}
-			if pairs[key] == nil {
-				pairs[key] = new([2]model.PoolShare)
-			}
-			sum := &pairs[key][i]
-			sum.Quantity, sum.Cost = sum.Quantity.Add(pool.Quantity), sum.Cost+pool.Cost
-			sum.PoolQuantity, sum.PoolCost = sum.PoolQuantity.Add(pool.PoolQuantity), sum.PoolCost+pool.PoolCost
-			sum.FixedPrice = sum.FixedPrice || pool.FixedPrice
-		}
+	exact, err := b.causes(ctx, earlier, subject)
+	if err != nil {
+		return nil, err
 	}
-	change := &model.CostChange{Before: earlier.period()}
-	var exact [3]decimal.Decimal
-	var left model.Money
-	for _, pair := range pairs {
-		for i, effect := range effects(&pair[0], &pair[1]) {
-			exact[i] = exact[i].Add(effect)
-		}
-		change.Previous += pair[0].Cost
-		left += pair[1].Cost - pair[0].Cost
-	}
-	rounded := []*model.Money{&change.OwnUsage, &change.OthersUsage, &change.Bill}
+	change := &model.CostChange{Before: callers.Before, Previous: callers.Total.Previous, AtPreviousPrices: callers.Total.AtPreviousPrices}
+	rounded, left, largest := []*model.Money{&change.Owner, &change.OwnUsage, &change.OthersUsage, &change.Bill}, callers.Total.Cost-change.Previous, 1
 	for i := range rounded {
-		*rounded[i] = model.Money(exact[i].Round(0).IntPart())
-		left -= *rounded[i]
+		*rounded[i] = model.Money(math.Round(exact[i]))
+		if left -= *rounded[i]; math.Abs(exact[i]) > math.Abs(exact[largest])+floatNoise {
+			largest = i
+		}
 	}
 	// The lines' rounding goes to the largest cause, so that a cause that had no effect shows none.
-	largest := slices.MaxFunc([]int{0, 1, 2}, func(a, b int) int { return exact[a].Abs().Cmp(exact[b].Abs()) })
 	*rounded[largest] += left
+	change.Grew, change.Shrank = mostChanged(callers.Rows, 1), mostChanged(callers.Rows, -1)
 	return change, nil
 }
 
-// effects moves from one period's pool to the next in three steps: the subject's quantity, everyone else's,
-// and the pool's amount. It returns what each step adds to the subject's cost, in minor units.
-func effects(before, after *model.PoolShare) [3]decimal.Decimal {
-	cost := func(pool model.Money, own, all decimal.Decimal) decimal.Decimal {
-		if !all.IsPositive() {
-			return decimal.Zero
+func mostChanged(rows []model.ReportRow, direction model.Money) (callers []model.CallerChange) {
+	for _, row := range rows {
+		// One unit may be rounding.
+		if row.UsageChange()*direction > 1 && !row.Unmetered() {
+			callers = append(callers, model.CallerChange{User: row.Values[0], Previous: row.Previous, Cost: row.Cost, AtPreviousPrices: row.AtPreviousPrices})
 		}
-		return decimal.NewFromInt(int64(pool)).Mul(own).DivRound(all, 9)
 	}
-	start, end := cost(before.PoolCost, before.Quantity, before.PoolQuantity), cost(after.PoolCost, after.Quantity, after.PoolQuantity)
-	var ownMoved, othersMoved decimal.Decimal
-	switch {
-	case before.PoolQuantity.IsZero() || after.PoolQuantity.IsZero():
-		// The pool came or went with the usage itself.
-		ownMoved, othersMoved = end, end
-	case before.FixedPrice:
-		ownMoved = cost(before.PoolCost, after.Quantity, before.PoolQuantity)
-		othersMoved = ownMoved
-	default:
-		ownMoved = cost(before.PoolCost, after.Quantity, before.PoolQuantity.Sub(before.Quantity).Add(after.Quantity))
-		othersMoved = cost(before.PoolCost, after.Quantity, after.PoolQuantity)
+	slices.SortStableFunc(callers, func(a, b model.CallerChange) int {
+		return cmp.Compare(b.UsageChange()*direction, a.UsageChange()*direction)
+	})
+	return callers[:min(len(callers), changedCallers)]
+}
+
+// effects are what each cause adds to a cost, in minor units: owners, own usage, others' usage and the bill.
+type effects [4]float64
+
+func (b *Book) causes(ctx context.Context, earlier *Book, subject model.Filter) (sum effects, _ error) {
+	pools, stakes := map[*costing][]model.PoolShare{}, map[*costing]map[model.Payer]*stake{}
+	for _, book := range []*Book{earlier, b} {
+		shares, err := book.pools(ctx, subject)
+		if err != nil {
+			return sum, err
+		}
+		held := make([]map[model.Payer]*stake, len(book.costings))
+		if err := book.each(ctx, func(ctx context.Context, i int, c *costing) (err error) {
+			held[i], err = c.stakes(ctx, book.source, newBreakdown(nil, subject))
+			return err
+		}); err != nil {
+			return sum, err
+		}
+		for i, c := range book.costings {
+			pools[c], stakes[c] = shares[i], held[i]
+		}
 	}
-	return [3]decimal.Decimal{ownMoved.Sub(start), othersMoved.Sub(ownMoved), end.Sub(othersMoved)}
+	for _, p := range b.pairs(earlier) {
+		moved, trends := movedBetween(p, stakes), p.trends(pools, b.together)
+		for _, driver := range slices.Sorted(maps.Keys(trends)) {
+			for i, effect := range trends[driver].effects(moved[driver], p.wholeMonths()) {
+				sum[i] += effect
+			}
+		}
+	}
+	return sum, nil
+}
+
+// poolState is one pool over one of two periods. Quantities are in whole units, and money in minor ones.
+type poolState struct {
+	// own and all are the subject's and everyone's quantity in the period, and ownCost and allCost their costs.
+	own, all, ownCost, allCost float64
+	// bill and load are the pool's amount and quantity in a whole month in which every hour is metered. They set the price
+	// of any part of the month.
+	bill, load float64
+	fixedPrice bool
+}
+
+func (s *poolState) price() float64 {
+	if s.own > 0 {
+		return s.ownCost / s.own
+	}
+	return s.allCost / s.all
+}
+
+type trend [2]poolState
+
+// trends sums each pool over either side. One bill that was split together is a single month.
+func (p pair) trends(pools map[*costing][]model.PoolShare, together bool) map[model.Driver]*trend {
+	trends := map[model.Driver]*trend{}
+	for side, costings := range p {
+		var length float64
+		for _, c := range costings {
+			length += float64(c.window.To - c.window.From)
+		}
+		for _, c := range costings {
+			scale, prices, loads := 1.0, c.unitPrices(), c.loads()
+			if !together {
+				scale = c.wholeMonthScale() * float64(c.window.To-c.window.From) / length
+			}
+			for _, pool := range pools[c] {
+				if trends[pool.Driver] == nil {
+					trends[pool.Driver] = new(trend)
+				}
+				s, price, own, all := &trends[pool.Driver][side], prices[pool.Driver], pool.Quantity.InexactFloat64(), pool.PoolQuantity.InexactFloat64()
+				s.own, s.all, s.ownCost, s.allCost = s.own+own, s.all+all, s.ownCost+own*price, s.allCost+all*price
+				s.bill, s.load = s.bill+scale*loads[pool.Driver]*price, s.load+scale*loads[pool.Driver]
+				s.fixedPrice = s.fixedPrice || pool.FixedPrice
+			}
+		}
+	}
+	return trends
+}
+
+// loads are the month's quantities, as they were priced.
+func (c *costing) loads() map[model.Driver]float64 {
+	loads := map[model.Driver]float64{}
+	for i := range c.priced.Lines {
+		loads[c.priced.Lines[i].Driver] += c.priced.Lines[i].Quantity.InexactFloat64()
+	}
+	return loads
+}
+
+// wholeMonthScale is how many times the month is longer than its metered hours.
+func (c *costing) wholeMonthScale() float64 {
+	hours := c.priced.Hours
+	if c.billedSoFar() {
+		hours += wholeHours(c.hours.future)
+	}
+	return float64(hours) / float64(max(c.priced.Hours-c.priced.UnmeteredHours, 1))
+}
+
+// effects moves from one period's pool to the next in four steps: the quantity that changed owner, the subject's own,
+// everyone else's, and the pool's amount.
+func (t *trend) effects(moved float64, wholeMonths bool) effects {
+	was, is := &t[before], &t[after]
+	if was.all == 0 {
+		// The pool came with the usage itself.
+		return effects{1: is.ownCost}
+	}
+	// These are the prices after the second step, and after the third. A part of a month has no say in its price.
+	ownMoved, othersMoved := was.price(), was.price()
+	if !was.fixedPrice && is.all > 0 && is.bill != 0 {
+		othersMoved = is.price() * was.bill / is.bill
+		if load := was.load*(1-(was.own+moved)/was.all) + is.load*is.own/is.all; wholeMonths && load > 0 {
+			ownMoved *= was.load / load
+		}
+	}
+	owned := moved * was.price()
+	return effects{owned, is.own*ownMoved - was.ownCost - owned, is.own * (othersMoved - ownMoved), is.ownCost - is.own*othersMoved}
 }

@@ -41,13 +41,18 @@ type Terms struct {
 	Posted *model.PricedMonth
 	// Booked are the corrections and adjustments on a closed month's statement.
 	Booked []model.StatementLine
+	// EstimatedFrom is set if the bill in Config is that month's, because this month's has not come.
+	EstimatedFrom model.Month
+
+	// teams are today's, so that a closed month follows a new parent too.
+	teams map[string]model.Team
 }
 
 // account is whom a line charges.
-type account struct{ team, costCenter, namespace string }
+type account struct{ team, costCenter, namespace, parent string }
 
 func (a account) compare(b account) int {
-	return cmp.Or(cmp.Compare(a.team, b.team), cmp.Compare(a.costCenter, b.costCenter), cmp.Compare(a.namespace, b.namespace))
+	return cmp.Or(cmp.Compare(a.team, b.team), cmp.Compare(a.costCenter, b.costCenter), cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.parent, b.parent))
 }
 
 type accountSlice struct {
@@ -66,8 +71,8 @@ type holding struct {
 	// accounts are those that pay for it. They are other namespaces' if the holding is spread.
 	accounts []accountSlice
 	spread   bool
-	// month is all its usage, and window the part in the costing's window.
-	month, window model.Quantities
+	// month is all its usage, window the part in the costing's window, and before the part before that.
+	month, window, before model.Quantities
 }
 
 // stretch is a payer's usage from one cut to the next.
@@ -142,6 +147,8 @@ func readCosting(ctx context.Context, source Source, terms Terms, window model.I
 			if c.window.Contains(sum.From) {
 				h.window.Add(sum.Quantities)
 				c.stretches = append(c.stretches, stretch{*sum, h})
+			} else if sum.From < c.window.From {
+				h.before.Add(sum.Quantities)
 			}
 		})
 	})
@@ -163,16 +170,23 @@ func (c *costing) holdingOf(sum *model.UsageSum) *holding {
 	if h == nil {
 		h = &holding{holdingKey: key}
 		for _, team := range key.owner.teams {
-			h.accounts = append(h.accounts, accountSlice{c.accountOf(team.team, key.namespace), team.slice})
+			h.accounts = append(h.accounts, accountSlice{c.accountOf(team, key.namespace), team.slice})
 		}
 		c.holdings[key] = h
 	}
 	return h
 }
 
-func (c *costing) accountOf(team, namespace string) account {
-	return account{team, c.Config.Teams[team].CostCenter, namespace}
+func (c *costing) accountOf(part teamSlice, namespace string) account {
+	return account{part.team, cmp.Or(part.costCenter, c.Config.Teams[part.team].CostCenter), namespace, c.parentOf(part.team)}
 }
+
+func (c *costing) accountOfLine(line *model.Line) account {
+	return account{line.Team, line.CostCenter, line.Namespace, c.parentOf(line.Team)}
+}
+
+// parentOf is the team itself if it has none.
+func (c *costing) parentOf(team string) string { return cmp.Or(c.teams[team].Parent, team) }
 
 // quantities sums some of each holding's usage by the accounts that pay for it.
 func (c *costing) quantities(usage func(*holding) model.Quantities) map[account]*perDriver {
@@ -206,7 +220,9 @@ func Price(ctx context.Context, source Source, terms Terms) (model.PricedMonth, 
 	if err != nil {
 		return model.PricedMonth{}, err
 	}
-	err = c.price()
+	if err = c.price(); c.Posted == nil {
+		c.priced.Gaps = runsOf(c.hours.unmetered)
+	}
 	return c.priced, err
 }
 

@@ -1,33 +1,27 @@
 package billing
 
 import (
+	"cmp"
 	"context"
-	"math/big"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
-// lineGroup is a set of lines that the report does not tell apart. Its cost is divided among its rows.
-type lineGroup struct {
-	account
-	driver model.Driver
-	bucket string
-}
-
-// detail is what tells the rows of one group apart.
+// detail is what tells the rows of one group apart. A group is the accounts that a report does not.
 type detail struct {
 	// usage holds the values of the usage dimensions, each followed by a NUL.
 	usage string
-	// from is the start of the day or hour.
-	from model.Micros
+	// column is the day's or hour's place in clockCuts.
+	column int
 }
 
 // groupRow is a row of a group before the group's cost is divided.
 type groupRow struct {
 	quantities model.Quantities
-	weight     big.Int
+	weights    weights
 }
 
 // route says which groups some usage goes to. Holdings whose usage goes the same way share a route,
@@ -46,9 +40,11 @@ type division struct {
 	allRoutes  []*route
 	// clockCuts are the starts of the window's days or hours.
 	clockCuts []model.Micros
-	rows      map[lineGroup]map[detail]*groupRow
+	rows      map[account]map[detail]*groupRow
 	rowCount  int
 	labels    map[clockLabel]string
+	// matched is each holding's usage that the filter keeps, if that is about usage.
+	matched map[*holding]model.Quantities
 }
 
 type clockLabel struct {
@@ -64,20 +60,35 @@ type costingRow struct {
 
 // divide answers a breakdown from one costing. It also returns the lines that the rows sum to.
 func (c *costing) divide(ctx context.Context, source Source, q *breakdown) ([]costingRow, []selectedLine, error) {
+	v, err := c.gather(ctx, source, q)
+	if err != nil {
+		return nil, nil, err
+	}
+	var lines []selectedLine
+	if !q.quantitiesOnly {
+		if lines, err = v.selectLines(ctx, source); err != nil {
+			return nil, nil, err
+		}
+	}
+	rows := v.rowsFor(lines)
+	return rows, slices.DeleteFunc(lines, func(line selectedLine) bool { return !q.keepsDriver(line.Driver) }), nil
+}
+
+// gather reads the usage of each of a breakdown's rows.
+func (c *costing) gather(ctx context.Context, source Source, q *breakdown) (*division, error) {
 	v := &division{
-		costing: c, breakdown: q, routes: map[*holding]*route{}, soleRoutes: map[account]*route{},
-		rows: map[lineGroup]map[detail]*groupRow{}, labels: map[clockLabel]string{},
+		costing: c, breakdown: q, routes: map[*holding]*route{}, soleRoutes: map[account]*route{}, clockCuts: []model.Micros{c.window.From},
+		rows: map[account]map[detail]*groupRow{}, labels: map[clockLabel]string{}, matched: map[*holding]model.Quantities{},
 	}
 	if q.clock != "" {
-		v.clockCuts = append([]model.Micros{c.window.From}, timeCuts(q.clock, c.window, c.zone)...)
+		v.clockCuts = append(v.clockCuts, timeCuts(q.clock, c.window, c.zone)...)
 	}
-	matched := map[*holding]model.Quantities{}
 	var usage []byte
 	err := c.eachSum(ctx, source, q, func(h *holding, sum *model.UsageSum) {
 		if len(q.usageFilter) > 0 {
-			total := matched[h]
+			total := v.matched[h]
 			total.Add(sum.Quantities)
-			matched[h] = total
+			v.matched[h] = total
 		}
 		usage = usage[:0]
 		for i, value := range sum.Values {
@@ -87,38 +98,26 @@ func (c *costing) divide(ctx context.Context, source Source, q *breakdown) ([]co
 			}
 			usage = append(append(usage, value...), 0)
 		}
-		r, from := v.routeOf(h), v.clockStart(sum.From)
-		total := r.usage[detail{string(usage), from}]
+		r, column := v.routeOf(h), v.columnOf(sum.From)
+		total := r.usage[detail{string(usage), column}]
 		if total == nil {
 			total = new(model.Quantities)
-			r.usage[detail{string(usage), from}] = total
+			r.usage[detail{string(usage), column}] = total
 		}
 		total.Add(sum.Quantities)
 	})
-	if err != nil {
-		return nil, nil, err
-	}
 	for _, r := range v.allRoutes {
 		v.deliver(r)
 	}
-	lines := c.selectLines(q, func(h *holding) model.Quantities {
-		if len(q.usageFilter) > 0 {
-			return matched[h]
-		}
-		return h.window
-	})
-	return v.rowsFor(lines), lines, nil
+	return v, err
 }
 
-func (v *division) clockStart(at model.Micros) model.Micros {
-	if v.clock == "" {
-		return 0
-	}
-	i, exact := slices.BinarySearch(v.clockCuts, at)
+func (v *division) columnOf(at model.Micros) int {
+	column, exact := slices.BinarySearch(v.clockCuts, at)
 	if !exact {
-		i--
+		column--
 	}
-	return v.clockCuts[i]
+	return column
 }
 
 func (v *division) routeOf(h *holding) *route {
@@ -165,119 +164,161 @@ func (v *division) groupsOf(h *holding) []accountSlice {
 	return groups
 }
 
-// deliver adds a route's usage to the rows of its groups, weighed by what it is worth.
+// deliver adds a route's usage to the rows of its groups.
 func (v *division) deliver(r *route) {
-	byDriver, drivers := v.groupsBy(model.DimDriver), model.Drivers()
-	var oneOfEach model.Quantities
-	for d := range drivers {
-		oneOfEach.Amounts()[d] = 1
-	}
-	var amount, worth big.Int
 	for _, group := range r.groups {
-		// unitWorth is the weight of one of each driver's units in this group.
-		unitWorth := inMillionths(oneOfEach)
-		for d := range unitWorth {
-			unitWorth[d].Mul(product(&unitWorth[d], &v.prices[d]), amount.SetUint64(group.width()))
+		if v.rows[group.account] == nil {
+			v.rows[group.account] = make(map[detail]*groupRow, len(r.usage))
 		}
+		details := v.rows[group.account]
 		for key, quantities := range r.usage {
-			var row *groupRow
+			row := details[key]
+			if row == nil {
+				row = new(groupRow)
+				details[key] = row
+				v.rowCount++
+			}
+			row.weights.addPart(quantities, group.slice)
 			for d, quantity := range quantities.Amounts() {
-				driver := drivers[d]
-				switch {
-				case quantity == 0 || !v.keepsDriver(driver):
-					continue
-				case byDriver:
-					row = v.row(lineGroup{account: group.account, driver: driver}, key)
-				case row == nil:
-					row = v.row(lineGroup{account: group.account}, key)
-				}
 				row.quantities.Amounts()[d] += group.of(quantity)
-				row.weight.Add(&row.weight, worth.Mul(&unitWorth[d], amount.SetInt64(quantity)))
 			}
 		}
 	}
 	r.usage = nil
 }
 
-func (v *division) row(group lineGroup, key detail) *groupRow {
+// leavesOf divides a group's cost by the usage dimensions. It also returns each leaf's days or hours.
+func (v *division) leavesOf(group account, cost purse) (leaves []leaf, cells [][]detail) {
 	details := v.rows[group]
-	if details == nil {
-		details = map[detail]*groupRow{}
-		v.rows[group] = details
+	for keys := slices.SortedFunc(maps.Keys(details), detail.compare); len(keys) > 0; {
+		// The last value is empty, so there is one even if the report has no usage dimension.
+		l, end := leaf{values: strings.Split(keys[0].usage, "\x00")}, 0
+		for ; end < len(keys) && keys[end].usage == keys[0].usage; end++ {
+			l.weights.add(&details[keys[end]].weights)
+		}
+		leaves, cells, keys = append(leaves, l), append(cells, keys[:end]), keys[end:]
 	}
-	row := details[key]
-	if row == nil {
-		row = new(groupRow)
-		details[key] = row
-		v.rowCount++
-	}
-	return row
+	nest(cost, leaves, 0)
+	return leaves, cells
 }
 
-// rowsFor divides the cost of each group of lines among the group's rows.
+func (a detail) compare(b detail) int {
+	return cmp.Or(strings.Compare(a.usage, b.usage), a.column-b.column)
+}
+
+// rowsFor divides the cost of each group of lines among the group's rows: by usage, and then by time.
 func (v *division) rowsFor(lines []selectedLine) []costingRow {
-	costs := map[lineGroup]model.Money{}
-	for i := range lines {
-		line := &lines[i]
-		group := lineGroup{account: v.project(accountOfLine(&line.Line)), bucket: line.bucket}
-		if v.groupsBy(model.DimDriver) {
-			group.driver = line.Driver
-		}
-		if line.bucket == "" && v.rows[group] == nil {
-			// The usage was recomputed between two reads.
-			group.bucket, line.quarters = noUsage, []model.Micros{v.window.From}
-		}
-		costs[group] += line.Cost
-		if group.bucket != "" && line.Cost > 0 {
-			v.weighByTime(group, line)
+	rows, costs := v.bucketRows(lines)
+	var (
+		strips  []strip
+		whole   purse
+		columns = make([]weights, len(v.clockCuts))
+		sets    = v.driverSets()
+	)
+	for _, group := range sortedAccounts(v.rows) {
+		details := v.rows[group]
+		leaves, cells := v.leavesOf(group, costs[group])
+		for i := range leaves {
+			l := &leaves[i]
+			for _, key := range cells[i] {
+				columns[key.column].add(&details[key].weights)
+			}
+			for _, drivers := range sets {
+				s := strip{first: len(rows)}
+				for _, d := range drivers.indexes {
+					s.total, whole[d] = s.total+l.cost[d], whole[d]+l.cost[d]
+				}
+				for _, key := range cells[i] {
+					if used, exact, found := details[key].partOf(l, drivers.indexes); found {
+						values := v.values(group, drivers.name, l.values, v.clockCuts[key.column])
+						rows = append(rows, costingRow{ReportRow: model.ReportRow{Values: values, Quantities: used, Cost: s.total}})
+						if v.clock != "" {
+							s.columns, s.exact = append(s.columns, key.column), append(s.exact, exact)
+						}
+					}
+				}
+				if len(s.columns) > 0 {
+					strips = append(strips, s)
+				}
+			}
 		}
 	}
-	rows := make([]costingRow, 0, v.rowCount)
-	for group, details := range v.rows {
-		keys := make([]detail, 0, len(details))
-		for key := range details {
-			keys = append(keys, key)
-		}
-		slices.SortFunc(keys, detail.compare)
-		weights := make([]*big.Int, len(keys))
-		for i, key := range keys {
-			weights[i] = &details[key].weight
-		}
-		if sumOf(weights).Sign() == 0 {
-			weights[0] = big.NewInt(1)
-		}
-		for i, cost := range apportion(costs[group], weights) {
-			row := model.ReportRow{Values: v.values(group, keys[i]), Quantities: details[keys[i]].quantities, Cost: cost}
-			rows = append(rows, costingRow{row, group.bucket == model.Unmetered})
-		}
+	if len(strips) > 0 {
+		fitToClock(rows, strips, clockTotals(whole, columns))
 	}
 	return rows
 }
 
-func (a detail) compare(b detail) int {
-	if a.usage != b.usage {
-		return strings.Compare(a.usage, b.usage)
-	}
-	return int(a.from/model.Quarter - b.from/model.Quarter)
+// driverSet is the drivers that share a row.
+type driverSet struct {
+	name    model.Driver
+	indexes []int
 }
 
-func (v *division) weighByTime(group lineGroup, line *selectedLine) {
-	usage := strings.Repeat(group.bucket+"\x00", len(v.usageBy))
-	counts := map[model.Micros]int{}
-	for _, quarter := range line.quarters {
-		counts[v.clockStart(quarter)]++
+func (q *breakdown) driverSets() (sets []driverSet) {
+	for d, driver := range model.Drivers() {
+		switch {
+		case !q.keepsDriver(driver):
+		case q.groupsBy(model.DimDriver) || len(sets) == 0:
+			sets = append(sets, driverSet{driver, []int{d}})
+		default:
+			sets[0].indexes = append(sets[0].indexes, d)
+		}
 	}
-	for from, count := range counts {
-		row := v.row(group, detail{usage, from})
-		row.weight.Add(&row.weight, scaledBy(fine(line.Cost), count, len(line.quarters)))
-	}
+	return sets
 }
 
-func (v *division) values(group lineGroup, key detail) []string {
-	var usage []string
-	if len(v.usageBy) > 0 {
-		usage = strings.Split(key.usage, "\x00")
+// partOf returns the row's usage of some drivers, and its part of what its leaf pays for them.
+func (r *groupRow) partOf(l *leaf, drivers []int) (used model.Quantities, exact float64, found bool) {
+	for _, d := range drivers {
+		if r.weights[d] != (weight{}) {
+			used.Amounts()[d], found = r.quantities.Amounts()[d], true
+			exact += float64(l.cost[d]) * (r.weights[d].float() / l.weights[d].float())
+		}
 	}
+	return used, exact, found
+}
+
+// bucketRows lays the lines that have no usage evenly on their hours. It returns the others' costs by group.
+func (v *division) bucketRows(lines []selectedLine) (rows []costingRow, costs map[account]purse) {
+	rows, costs = make([]costingRow, 0, v.rowCount), map[account]purse{}
+	used := make(map[account]*weights, len(v.rows))
+	for group, details := range v.rows {
+		used[group] = new(weights)
+		for _, row := range details {
+			used[group].add(&row.weights)
+		}
+	}
+	for _, line := range lines {
+		group, d := v.project(v.accountOfLine(&line.Line)), line.Driver.Index()
+		if line.bucket == "" && used[group] != nil && used[group][d] != (weight{}) {
+			cost := costs[group]
+			cost[d] += line.Cost
+			costs[group] = cost
+			continue
+		}
+		if line.Cost == 0 || !v.keepsDriver(line.Driver) {
+			continue
+		}
+		if line.bucket == "" {
+			// The usage was recomputed between two reads.
+			line.bucket, line.quarters = noUsage, []model.Micros{v.window.From}
+		}
+		usage := slices.Repeat([]string{line.bucket}, len(v.usageBy))
+		for from, to := 0, 0; from < len(line.quarters); from = to {
+			column := v.columnOf(line.quarters[from])
+			if to = len(line.quarters); column+1 < len(v.clockCuts) {
+				to, _ = slices.BinarySearch(line.quarters, v.clockCuts[column+1])
+			}
+			cost := spentBy(line.Cost, to, len(line.quarters)) - spentBy(line.Cost, from, len(line.quarters))
+			row := model.ReportRow{Values: v.values(group, line.Driver, usage, v.clockCuts[column]), Cost: cost}
+			rows = append(rows, costingRow{row, line.bucket == model.Unmetered})
+		}
+	}
+	return rows, costs
+}
+
+func (v *division) values(group account, driver model.Driver, usage []string, from model.Micros) []string {
 	values := make([]string, len(v.by))
 	for i, dimension := range v.by {
 		switch dimension {
@@ -285,6 +326,8 @@ func (v *division) values(group lineGroup, key detail) []string {
 			values[i] = v.Cluster
 		case model.DimMonth:
 			values[i] = string(v.Month)
+		case model.DimParent:
+			values[i] = group.parent
 		case model.DimTeam:
 			values[i] = group.team
 		case model.DimCostCenter:
@@ -292,11 +335,11 @@ func (v *division) values(group lineGroup, key detail) []string {
 		case model.DimNamespace:
 			values[i] = group.namespace
 		case model.DimDriver:
-			values[i] = string(group.driver)
+			values[i] = string(driver)
 		case model.DimDay, model.DimHour:
-			label := clockLabel{dimension, key.from}
+			label := clockLabel{dimension, from}
 			if values[i] = v.labels[label]; values[i] == "" {
-				values[i] = timeLabel(dimension, key.from, v.zone)
+				values[i] = timeLabel(dimension, from, v.zone)
 				v.labels[label] = values[i]
 			}
 		default:

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -41,15 +39,10 @@ func (c *costing) readUses(ctx context.Context, source Source, subject model.Fil
 // addEvidence says how an explanation's quantities are known, and what range of costs that leaves.
 func (b *Book) addEvidence(ctx context.Context, subject model.Filter, e *model.Explanation) error {
 	all := make([]uses, len(b.costings))
-	reads, ctx := errgroup.WithContext(ctx)
-	reads.SetLimit(model.ClustersAtOnce)
-	for i, c := range b.costings {
-		reads.Go(func() (err error) {
-			all[i], err = c.readUses(ctx, b.source, subject)
-			return err
-		})
-	}
-	if err := reads.Wait(); err != nil {
+	if err := b.each(ctx, func(ctx context.Context, i int, c *costing) (err error) {
+		all[i], err = c.readUses(ctx, b.source, subject)
+		return err
+	}); err != nil {
 		return err
 	}
 	var whole uses

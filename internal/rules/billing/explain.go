@@ -23,20 +23,22 @@ func (b *Book) Explain(ctx context.Context, subject model.Filter) (model.Explana
 	if explanation.Users, err = b.soleUsers(ctx, subject); err != nil {
 		return explanation, err
 	}
-	if explanation.Pools, err = b.pools(ctx, subject); err != nil {
+	pools, err := b.pools(ctx, subject)
+	if err != nil {
 		return explanation, err
 	}
-	explanation.Pools = slices.DeleteFunc(explanation.Pools, func(pool model.PoolShare) bool { return pool.Quantity.IsZero() && pool.Cost == 0 })
-	q := newBreakdown(nil, subject)
+	explanation.Pools = slices.DeleteFunc(slices.Concat(pools...), func(pool model.PoolShare) bool { return pool.Quantity.IsZero() && pool.Cost == 0 })
+	q, matches := newBreakdown(nil, subject), make([][]model.OwnerMatch, len(b.costings))
+	if err := b.each(ctx, func(ctx context.Context, i int, c *costing) (err error) {
+		matches[i], err = c.ownerMatches(ctx, b.source, q)
+		return err
+	}); err != nil {
+		return explanation, err
+	}
 	for _, c := range b.costings {
-		matches, err := c.ownerMatches(ctx, b.source, q)
-		if err != nil {
-			return explanation, err
-		}
-		explanation.Owners = append(explanation.Owners, matches...)
 		explanation.Booked = append(explanation.Booked, c.bookings(q)...)
 	}
-	explanation.Owners = joinMatches(explanation.Owners)
+	explanation.Owners = joinMatches(slices.Concat(matches...))
 	return explanation, b.addEvidence(ctx, subject, &explanation)
 }
 
@@ -52,64 +54,44 @@ func (b *Book) soleUsers(ctx context.Context, subject model.Filter) (map[string]
 	return users, err
 }
 
-// bookings sums the corrections and adjustments that a breakdown keeps. They belong to no caller and no day.
-func (c *costing) bookings(q *breakdown) []model.Booking {
-	if c.window != c.Period || len(q.usageFilter) > 0 {
-		return nil
-	}
-	var bookings []model.Booking
-	for _, line := range c.Booked {
-		if !q.keeps(accountOfLine(&line.Line)) {
-			continue
+// pools returns the subject's part of every pool of each costing, even of those that it does not draw on.
+func (b *Book) pools(ctx context.Context, subject model.Filter) ([][]model.PoolShare, error) {
+	pools := make([][]model.PoolShare, len(b.costings))
+	return pools, b.each(ctx, func(ctx context.Context, i int, c *costing) error {
+		_, own, err := c.divide(ctx, b.source, newBreakdown(nil, subject))
+		pools[i] = c.poolShares(own)
+		for j := 0; b.notional && j < len(pools[i]); j++ {
+			pools[i][j].UnitPrice, pools[i][j].PoolCost, pools[i][j].Cost = decimal.Zero, 0, 0
 		}
-		if last := len(bookings) - 1; last < 0 || bookings[last].Kind != line.Kind || bookings[last].Amends != line.Amends || bookings[last].Reason != line.Reason {
-			bookings = append(bookings, model.Booking{Cluster: c.Cluster, Month: c.Month, Amends: line.Amends, Kind: line.Kind, Reason: line.Reason})
-		}
-		bookings[len(bookings)-1].Cost += line.Cost
-	}
-	return bookings
+		return err
+	})
 }
 
-// pools returns the subject's part of every pool, even of those that it does not draw on.
-func (b *Book) pools(ctx context.Context, subject model.Filter) ([]model.PoolShare, error) {
-	var pools []model.PoolShare
-	for _, c := range b.costings {
-		_, own, err := c.divide(ctx, b.source, newBreakdown(nil, subject))
-		if err != nil {
-			return nil, err
+func (c *costing) poolShares(own []selectedLine) (pools []model.PoolShare) {
+	poolOf := func(line *selectedLine) *model.PoolShare {
+		at := slices.IndexFunc(pools, func(pool model.PoolShare) bool { return pool.Driver == line.Driver })
+		if at < 0 {
+			at, pools = len(pools), append(pools, model.PoolShare{
+				Cluster: c.Cluster, Month: c.Month, Driver: line.Driver, UnitPrice: line.UnitPrice,
+				FixedPrice: c.priced.Pricing == model.RateCard || line.Driver.Index() < 0,
+			})
 		}
-		first := len(pools)
-		poolOf := func(line *selectedLine) *model.PoolShare {
-			at := slices.IndexFunc(pools[first:], func(pool model.PoolShare) bool { return pool.Driver == line.Driver })
-			if at < 0 {
-				at = len(pools) - first
-				pools = append(pools, model.PoolShare{
-					Cluster: c.Cluster, Month: c.Month, Driver: line.Driver, UnitPrice: line.UnitPrice,
-					FixedPrice: c.priced.Pricing == model.RateCard || line.Driver.Index() < 0,
-				})
-			}
-			return &pools[first+at]
-		}
-		for _, line := range c.selectLines(newBreakdown(nil, nil), inWindow) {
-			pool := poolOf(&line)
-			pool.PoolQuantity, pool.PoolCost = pool.PoolQuantity.Add(line.Quantity), pool.PoolCost+line.Cost
-			pool.FixedPrice = pool.FixedPrice || line.Namespace == model.Idle
-		}
-		for _, line := range own {
-			pool := poolOf(&line)
-			pool.Quantity, pool.Cost = pool.Quantity.Add(line.Quantity), pool.Cost+line.Cost
-		}
-		// As unsigned, a bucket's index of -1 comes last.
-		slices.SortFunc(pools[first:], func(a, b model.PoolShare) int {
-			return cmp.Or(cmp.Compare(uint(a.Driver.Index()), uint(b.Driver.Index())), cmp.Compare(a.Driver, b.Driver))
-		})
+		return &pools[at]
 	}
-	if b.notional {
-		for i := range pools {
-			pools[i].UnitPrice, pools[i].PoolCost, pools[i].Cost = decimal.Zero, 0, 0
-		}
+	for _, line := range c.windowLines() {
+		pool := poolOf(&line)
+		pool.PoolQuantity, pool.PoolCost = pool.PoolQuantity.Add(line.Quantity), pool.PoolCost+line.Cost
+		pool.FixedPrice = pool.FixedPrice || line.Namespace == model.Idle
 	}
-	return pools, nil
+	for _, line := range own {
+		pool := poolOf(&line)
+		pool.Quantity, pool.Cost = pool.Quantity.Add(line.Quantity), pool.Cost+line.Cost
+	}
+	// As unsigned, a bucket's index of -1 comes last.
+	slices.SortFunc(pools, func(a, b model.PoolShare) int {
+		return cmp.Or(cmp.Compare(uint(a.Driver.Index()), uint(b.Driver.Index())), cmp.Compare(a.Driver, b.Driver))
+	})
+	return pools
 }
 
 // ownerMatches lists the rules and labels by which the usage that a breakdown keeps reached its teams.
@@ -137,8 +119,10 @@ func (c *costing) ownerMatches(ctx context.Context, source Source, q *breakdown)
 	for owned := range spans {
 		h, shares := owned.holding, map[string]uint64{}
 		reason := h.owner.reason
-		if h.spread {
-			reason = "platform: " + string(c.Config.Platform)
+		if policy := "platform: " + string(c.Config.Platform); h.spread && h.namespace == model.Platform {
+			reason = policy
+		} else if h.passedOn() {
+			reason += ", " + policy
 		}
 		for _, part := range h.accounts {
 			switch {

@@ -33,7 +33,7 @@ func TestAnExplanationAddsUpToTheReport(t *testing.T) {
 		}
 		if change != nil {
 			same(rt, "last month", mustReport(rt, march, subject, model.DimVerb).Total.Cost, change.Previous)
-			same(rt, "last month and the causes", cost, change.Previous+change.OwnUsage+change.OthersUsage+change.Bill)
+			same(rt, "last month and the causes", cost, change.Previous+change.Owner+change.OwnUsage+change.OthersUsage+change.Bill)
 		}
 	})
 }

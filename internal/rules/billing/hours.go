@@ -39,6 +39,17 @@ func sortHours(period model.Interval, active []model.Micros, now model.Micros) h
 	return h
 }
 
+// runsOf joins quarter-hours that follow each other.
+func runsOf(quarters []model.Micros) (runs []model.Interval) {
+	for _, quarter := range quarters {
+		if len(runs) == 0 || runs[len(runs)-1].To != quarter {
+			runs = append(runs, model.Interval{From: quarter})
+		}
+		runs[len(runs)-1].To = quarter + model.Quarter
+	}
+	return runs
+}
+
 func wholeHours(quarters int) int { return (quarters + quartersPerHour - 1) / quartersPerHour }
 
 // timeLabel is the value of the day or hour dimension.

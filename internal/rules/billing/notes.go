@@ -30,8 +30,8 @@ func ExplanationNotes(e *model.Explanation) []string {
 	for _, warning := range e.CPU.Fit.Warnings {
 		notes = append(notes, warning+".")
 	}
-	if e.Change != nil && slices.ContainsFunc(e.Months, func(m model.ReportMonth) bool { return m.Running }) {
-		notes = append(notes, "The period is not over, so part of the change is only that it is shorter so far.")
+	if e.Change != nil {
+		notes = append(notes, unevenNotes(&e.Report, e.Change.Before)...)
 	}
 	return notes
 }
@@ -59,6 +59,8 @@ func monthNotes(months []model.ReportMonth) []string {
 
 	note(func(m *model.ReportMonth) bool { return m.Pricing == model.Unpriced },
 		fixed("No bill is configured, so there are no costs. Give --bill AMOUNT, or set the cluster's bill in the configuration."))
+	note(func(m *model.ReportMonth) bool { return m.EstimatedFrom != "" },
+		fixed("The invoice has not come, so the costs are estimated from the last one."))
 	note(func(m *model.ReportMonth) bool { return m.Closed && !m.Drifted },
 		fixed("The month is closed, so these are the statement's charges. `export` also shows the corrections and adjustments that it books."))
 	note(func(m *model.ReportMonth) bool { return m.Drifted },

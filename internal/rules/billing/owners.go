@@ -14,8 +14,9 @@ import (
 
 // Label is the value that a namespace's owner label has from an instant on. The first also holds for all earlier time.
 type Label struct {
-	From  model.Micros
-	Value string
+	From model.Micros
+	// Key is the one of the owner labels that has the Value.
+	Key, Value string
 }
 
 // owner is the team or teams that pay for something, and why they do.
@@ -25,7 +26,8 @@ type owner struct {
 }
 
 type teamSlice struct {
-	team string
+	// costCenter is empty for the team's own.
+	team, costCenter string
 	slice
 }
 
@@ -44,6 +46,7 @@ type owners struct {
 	// candidates caches the rules that match a payer at some time.
 	candidates map[model.Payer][]*datedRule
 	soleOwners map[[2]string]*owner
+	file       ownersFile
 }
 
 func newOwners(terms *Terms, zone *time.Location) *owners {
@@ -67,13 +70,13 @@ func newOwners(terms *Terms, zone *time.Location) *owners {
 			others = append(others, rule)
 		}
 	}
-	o.rules = append(o.rules, others...)
+	o.rules, o.file = append(o.rules, others...), newOwnersFile(&terms.Config.Owners, terms.Cluster, zone)
 	return o
 }
 
 func teamsOf(rule *model.OwnerRule) []teamSlice {
 	if rule.Team != "" {
-		return []teamSlice{{rule.Team, wholeSlice()}}
+		return []teamSlice{{team: rule.Team, slice: wholeSlice()}}
 	}
 	var teams []teamSlice
 	var percentages []*big.Int
@@ -111,6 +114,7 @@ func (o *owners) find(payer model.Payer, at model.Micros) *owner {
 				candidates = append(candidates, &o.rules[i])
 			}
 		}
+		candidates = append(candidates, o.file.rulesFor(payer.Namespace)...)
 		o.candidates[payer] = candidates
 	}
 	for _, rule := range candidates {
@@ -121,27 +125,27 @@ func (o *owners) find(payer model.Payer, at model.Micros) *owner {
 	if model.IsBucket(payer.Namespace) {
 		return o.sole(payer.Namespace, "no rule names this bucket")
 	}
-	if team := o.label(payer.Namespace, at); team != "" {
-		return o.sole(team, "namespace label "+o.config.Owners.Label)
+	if label := o.label(payer.Namespace, at); label.Value != "" {
+		return o.sole(label.Value, "namespace label "+label.Key)
 	}
 	return o.sole(model.Unassigned, "no rule or label")
 }
 
 // label returns a namespace's owner label. A change applies from the start of its quarter-hour.
-func (o *owners) label(namespace string, at model.Micros) (value string) {
+func (o *owners) label(namespace string, at model.Micros) (held Label) {
 	for i, label := range o.labels[namespace] {
 		if i > 0 && label.From.Floor(model.Quarter) > at {
 			break
 		}
-		value = label.Value
+		held = label
 	}
-	return value
+	return held
 }
 
 func (o *owners) sole(team, reason string) *owner {
 	key := [2]string{team, reason}
 	if o.soleOwners[key] == nil {
-		o.soleOwners[key] = &owner{reason: reason, teams: []teamSlice{{team, wholeSlice()}}}
+		o.soleOwners[key] = &owner{reason: reason, teams: []teamSlice{{team: team, slice: wholeSlice()}}}
 	}
 	return o.soleOwners[key]
 }
@@ -152,7 +156,7 @@ func (o *owners) cut(query *model.UsageQuery) {
 	for i := range o.rules {
 		query.Cuts = append(query.Cuts, o.rules[i].applies.From, o.rules[i].applies.To)
 	}
-	query.Cuts = cutsInside(query.Period, query.Cuts)
+	query.Cuts = cutsInside(query.Period, append(query.Cuts, o.file.cuts...))
 	query.NamespaceCuts = map[string][]model.Micros{}
 	for namespace, labels := range o.labels {
 		var changes []model.Micros

@@ -212,7 +212,7 @@ func (c *costing) hoursDraft(bucket string, quarters int, exact *big.Int) draft 
 
 // bucketAccount is the account for a cost without usage. A rule that names the bucket gives it to its team.
 func (c *costing) bucketAccount(bucket string) account {
-	return c.accountOf(c.owners.find(model.Payer{Namespace: bucket}, c.Period.From).teams[0].team, bucket)
+	return c.accountOf(c.owners.find(model.Payer{Namespace: bucket}, c.Period.From).teams[0], bucket)
 }
 
 func (c *costing) lineKey(payer account, driver model.Driver) model.LineKey {

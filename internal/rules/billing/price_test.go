@@ -114,7 +114,7 @@ func TestOwners(t *testing.T) {
 	person := requests("2026-11-02 10:00", "web", 4)
 	person.Subject, person.Groups = "ann", "dev\nsre"
 	terms := termsOf(t, config, "prod", "2026-11")
-	terms.Labels = map[string][]Label{"db": {{instant("2026-11-10 00:00"), "data"}, {instant("2026-11-20 12:07"), "growth"}, {instant("2026-11-25 00:00"), ""}}}
+	terms.Labels = map[string][]Label{"db": {{instant("2026-11-10 00:00"), "team", "data"}, {instant("2026-11-20 12:07"), "team", "growth"}, {instant("2026-11-25 00:00"), "team", ""}}}
 	usage := memory{"prod": {
 		requests("2026-11-14 22:45", "payments", 1), requests("2026-11-14 23:00", "payments", 2), requests("2026-11-02 10:00", "web", 1), person,
 		requests("2026-11-02 10:00", "db", 5), requests("2026-11-20 12:00", "db", 6), requests("2026-11-26 00:00", "db", 7),
@@ -214,5 +214,7 @@ func TestNotesNameWhatTheLogCannotSupport(t *testing.T) {
 	if !strings.Contains(notes, "no get or list") || !strings.Contains(notes, "100% of response bytes are modelled") {
 		t.Errorf("notes: %s", notes)
 	}
-	same(t, "notes on good data", nil, Notes(mustReport(t, split(t, &model.Config{}, 1, requests("2026-11-02 10:00", "web", 1)), nil, model.DimUser).Months))
+	read := requests("2026-11-02 10:00", "web", 1)
+	read.CPUMicros = 1
+	same(t, "notes on good data", nil, Notes(mustReport(t, split(t, &model.Config{}, 1, read), nil, model.DimUser).Months))
 }

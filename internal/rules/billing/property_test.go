@@ -94,7 +94,7 @@ func drawWorld(t *rapid.T) world {
 			model.Cluster{Bill: model.Bill{PerMonth: &amount}}, model.Cluster{Bill: model.Bill{PerHour: new(number("0.6037"))}},
 			model.Cluster{Rates: model.PerDriver{model.RequestsDriver: number("0.00003"), model.BytesDriver: number("9e-11")}}, model.Cluster{})
 		w.usage[cluster] = rapid.SliceOfN(rapid.Custom(drawUsage), 0, 25).Draw(t, "usage")
-		labels := map[string][]Label{"db": {{instant("2026-03-01 00:00"), "green"}, {drawTime(t) + model.Minute, "red"}}}
+		labels := map[string][]Label{"db": {{instant("2026-03-01 00:00"), "team", "green"}, {drawTime(t) + model.Minute, "team", "red"}}}
 		for _, month := range []model.Month{"2026-03", "2026-04"} {
 			terms := termsOf(t, config, cluster, month)
 			terms.Labels = labels

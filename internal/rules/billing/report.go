@@ -6,45 +6,78 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
 // Report groups the book's costs by the given dimensions. A forecast is given, if asked for, when the book holds a
 // running month and the grouping is not by day or hour.
 func (b *Book) Report(ctx context.Context, by []model.Dimension, filter model.Filter, forecast bool) (model.Report, error) {
-	return b.answer(ctx, newBreakdown(by, filter), forecast)
+	return b.Answer(ctx, model.ReportQuery{By: by, Filter: filter, Outlook: forecast}, nil)
+}
+
+// Answer is Report with all that a query may ask for beside each cost. The earlier book may be nil.
+func (b *Book) Answer(ctx context.Context, query model.ReportQuery, earlier *Book) (model.Report, error) {
+	q, report := newBreakdown(query.By, query.Filter), b.heading(query.By)
+	report.HasForecast = query.Outlook && q.clock == "" && b.Running()
+	report.HasPosted = query.Posted && len(q.usageFilter) == 0 && slices.ContainsFunc(b.costings, (*costing).wholeStatement)
+	report.HasPrevious = earlier != nil && b.comparable(earlier)
+	report.Compared = report.HasPrevious && query.Compare != nil
+	var prices map[*costing]unitPrices
+	if report.Compared {
+		prices = b.pricesIn(earlier)
+	}
+	err := b.fill(ctx, &report, q, func(c *costing, rows []costingRow) ([]costingRow, error) {
+		if report.Compared {
+			c.reprice(rows, prices[c])
+		}
+		if report.HasPosted {
+			rows = c.post(q, rows)
+		}
+		if report.HasForecast {
+			return rows, c.forecast(rows)
+		}
+		return rows, nil
+	})
+	if err != nil || !report.HasPrevious {
+		return report, err
+	}
+	previous, err := earlier.Report(ctx, query.By, query.Filter, false)
+	addPrevious(&report, &previous)
+	return report, err
+}
+
+// Running reports whether the book covers the whole of a month that has not ended, and so has a forecast.
+func (b *Book) Running() bool {
+	return !b.together && slices.ContainsFunc(b.costings, (*costing).running)
+}
+
+func (b *Book) heading(by []model.Dimension) model.Report {
+	return model.Report{
+		By: by, Currency: b.currency, Period: b.Period(), Priced: !b.notional, Months: b.months(),
+		Estimated: slices.ContainsFunc(b.costings, func(c *costing) bool { return c.EstimatedFrom != "" }),
+	}
 }
 
 // Quantities is Report's rows without their costs. It reads less, since a cost is rounded together with all others.
 func (b *Book) Quantities(ctx context.Context, by []model.Dimension, filter model.Filter) ([]model.ReportRow, error) {
 	q := newBreakdown(by, filter)
 	q.quantitiesOnly = true
-	report, err := b.answer(ctx, q, false)
-	for i, row := range report.Rows {
-		report.Rows[i] = model.ReportRow{Values: row.Values, Quantities: row.Quantities}
-	}
+	var report model.Report
+	err := b.fill(ctx, &report, q, func(_ *costing, rows []costingRow) ([]costingRow, error) { return rows, nil })
 	return report.Rows, err
 }
 
-func (b *Book) answer(ctx context.Context, q *breakdown, forecast bool) (model.Report, error) {
-	report := model.Report{By: q.by, Currency: b.currency, Period: b.period(), Priced: !b.notional, Months: b.months()}
-	report.HasForecast = forecast && !b.together && q.clock == "" && slices.ContainsFunc(b.costings, (*costing).running)
-
+// fill sums the costings' rows into a report's, once each has been through complete.
+func (b *Book) fill(ctx context.Context, report *model.Report, q *breakdown, complete func(*costing, []costingRow) ([]costingRow, error)) error {
 	parts := make([][]costingRow, len(b.costings))
-	divisions, ctx := errgroup.WithContext(ctx)
-	divisions.SetLimit(model.ClustersAtOnce)
-	for i, c := range b.costings {
-		divisions.Go(func() (err error) {
-			if parts[i], _, err = c.divide(ctx, b.source, q); err != nil || !report.HasForecast {
-				return err
-			}
-			return c.forecast(parts[i])
-		})
-	}
-	if err := divisions.Wait(); err != nil {
-		return model.Report{}, err
+	err := b.each(ctx, func(ctx context.Context, i int, c *costing) (err error) {
+		if parts[i], _, err = c.divide(ctx, b.source, q); err == nil {
+			parts[i], err = complete(c, parts[i])
+		}
+		return err
+	})
+	if err != nil {
+		return err
 	}
 	most := 0
 	for _, rows := range parts {
@@ -54,8 +87,8 @@ func (b *Book) answer(ctx context.Context, q *breakdown, forecast bool) (model.R
 	places := make(map[string]int, most)
 	for _, rows := range parts {
 		for i := range rows {
-			addRow(rowWith(&report, places, rows[i].Values), &rows[i].ReportRow)
-			addRow(&report.Total, &rows[i].ReportRow)
+			rowWith(report, places, rows[i].Values).Merge(&rows[i].ReportRow)
+			report.Total.Merge(&rows[i].ReportRow)
 		}
 	}
 	slices.SortFunc(report.Rows, func(a, b model.ReportRow) int {
@@ -80,7 +113,7 @@ func (b *Book) answer(ctx context.Context, q *breakdown, forecast bool) (model.R
 		finish(&report.Rows[i])
 	}
 	finish(&report.Total)
-	return report, nil
+	return nil
 }
 
 // rowWith finds or adds the row with the given values. Places holds the index of each row so far.
@@ -94,18 +127,9 @@ func rowWith(report *model.Report, places map[string]int, values []string) *mode
 	return &report.Rows[place]
 }
 
-func addRow(sum, row *model.ReportRow) {
-	sum.Add(row.Quantities)
-	sum.Cost += row.Cost
-	sum.Forecast += row.Forecast
-}
-
-// AddPrevious puts the costs of last month's report, which has the same grouping, beside a report's rows.
+// addPrevious puts the costs of an earlier report, which has the same grouping, beside a report's rows.
 // What cost something only then gets a row too.
-func AddPrevious(report, previous *model.Report) {
-	if !previous.Priced || len(previous.Rows) == 0 || previous.Currency.Code() != report.Currency.Code() {
-		return
-	}
+func addPrevious(report, previous *model.Report) {
 	places := map[string]int{}
 	for i, row := range report.Rows {
 		places[strings.Join(row.Values, "\x00")] = i
@@ -115,5 +139,6 @@ func AddPrevious(report, previous *model.Report) {
 			rowWith(report, places, row.Values).Previous = row.Cost
 		}
 	}
-	report.Total.Previous, report.HasPrevious = previous.Total.Cost, true
+	report.Total.Previous, report.Before = previous.Total.Cost, previous.Period
+	report.Estimated = report.Estimated || previous.Estimated
 }

@@ -2,76 +2,14 @@ package billing
 
 import (
 	"context"
+	"math"
 	"math/big"
 	"slices"
 
 	"github.com/shopspring/decimal"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/kubetoll/kubetoll/internal/model"
 )
-
-// breakdown is a report's grouping and filter, taken apart by where each dimension is answered.
-type breakdown struct {
-	by     []model.Dimension
-	filter model.Filter
-	// usageBy and usageFilter are the parts that the source answers.
-	usageBy     []model.Dimension
-	usageFilter model.Filter
-	// clock is the finer of the day and hour dimensions that the report has, or empty.
-	clock model.Dimension
-	// byAccount is set if the report tells teams, cost centres or namespaces apart.
-	byAccount bool
-	// quantitiesOnly is set if the costs do not matter.
-	quantitiesOnly bool
-}
-
-func newBreakdown(by []model.Dimension, filter model.Filter) *breakdown {
-	q := &breakdown{by: by, filter: filter, usageFilter: model.Filter{}}
-	for _, dimension := range model.UsageDimensions() {
-		if q.groupsBy(dimension) {
-			q.usageBy = append(q.usageBy, dimension)
-		}
-		if values, filtered := filter[dimension]; filtered {
-			q.usageFilter[dimension] = values
-		}
-	}
-	for _, dimension := range []model.Dimension{model.DimDay, model.DimHour} {
-		if q.groupsBy(dimension) {
-			q.clock = dimension
-		}
-	}
-	for _, dimension := range []model.Dimension{model.DimTeam, model.DimCostCenter, model.DimNamespace} {
-		_, filtered := filter[dimension]
-		q.byAccount = q.byAccount || filtered || q.groupsBy(dimension)
-	}
-	return q
-}
-
-func (q *breakdown) groupsBy(dimension model.Dimension) bool { return slices.Contains(q.by, dimension) }
-
-func (q *breakdown) keeps(payer account) bool {
-	return q.filter.Keeps(model.DimTeam, payer.team) && q.filter.Keeps(model.DimCostCenter, payer.costCenter) &&
-		q.filter.Keeps(model.DimNamespace, payer.namespace)
-}
-
-func (q *breakdown) keepsDriver(driver model.Driver) bool {
-	return q.filter.Keeps(model.DimDriver, string(driver))
-}
-
-// project blanks the parts of an account that the report does not group by.
-func (q *breakdown) project(payer account) (group account) {
-	if q.groupsBy(model.DimTeam) {
-		group.team = payer.team
-	}
-	if q.groupsBy(model.DimCostCenter) {
-		group.costCenter = payer.costCenter
-	}
-	if q.groupsBy(model.DimNamespace) {
-		group.namespace = payer.namespace
-	}
-	return group
-}
 
 // noUsage stands in the usage dimensions for a posted line whose usage has since moved elsewhere.
 const noUsage = "(amended)"
@@ -84,49 +22,83 @@ type selectedLine struct {
 	quarters []model.Micros
 }
 
-func accountOfLine(line *model.Line) account {
-	return account{line.Team, line.CostCenter, line.Namespace}
+func (l *selectedLine) scaleQuantity(part, of *big.Int) {
+	if of.Sign() != 0 {
+		l.Quantity = l.Quantity.Mul(decimal.NewFromBigInt(part, 0)).DivRound(decimal.NewFromBigInt(of, 0), model.QuantityDecimals)
+	}
 }
 
-// selectLines cuts each line down to the given part of its usage, and drops those that the filter does.
-// All lines are rounded together before any is dropped, so a team's part is the same whoever asks.
-func (c *costing) selectLines(q *breakdown, selected func(*holding) model.Quantities) []selectedLine {
-	whole := c.window == c.Period && len(q.usageFilter) == 0
+func (l selectedLine) empty() bool { return l.Cost == 0 && l.Quantity.IsZero() }
+
+// windowLines cuts each line down to its usage in the window. No filter has a say, so a team's part is the same whoever asks.
+func (c *costing) windowLines() []selectedLine {
+	whole := c.window == c.Period
 	var all, some map[account]*perDriver
 	if !whole || c.drifted {
-		all, some = c.quantities(wholeMonth), c.quantities(selected)
+		all, some = c.quantities(wholeMonth), c.quantities(inWindow)
 	}
-	lines, exact := make([]selectedLine, len(c.priced.Lines)), make([]*big.Int, len(c.priced.Lines))
-	for i, line := range c.priced.Lines {
-		lines[i].Line = line
-		payer, d := accountOfLine(&line), line.Driver.Index()
-		var part, of *big.Int
+	var (
+		lines = make([]selectedLine, len(c.priced.Lines))
+		used  []*selectedLine
+		exact []*big.Int
+		month purse
+	)
+	for i := range lines {
+		line := &lines[i]
+		line.Line = c.priced.Lines[i]
+		payer, d := c.accountOfLine(&line.Line), line.Driver.Index()
 		switch {
 		case line.Namespace == model.Unmetered || line.Namespace == model.Idle:
-			part, of = c.selectTime(q, &lines[i], line.Namespace)
+			c.selectTime(line, line.Namespace)
 		case all == nil:
-		case all[payer] == nil || all[payer][d].Sign() == 0:
-			part, of = c.selectTime(q, &lines[i], noUsage)
-		default:
-			part, of = &some[payer][d], &all[payer][d]
-		}
-		if !whole {
-			exact[i] = scaled(fine(line.Cost), part, of)
-			lines[i].Quantity = line.Quantity.Mul(decimal.NewFromBigInt(part, 0)).DivRound(decimal.NewFromBigInt(of, 0), model.QuantityDecimals)
+		case d < 0 || all[payer] == nil || all[payer][d].Sign() == 0:
+			c.selectTime(line, noUsage)
+		case !whole:
+			used, exact = append(used, line), append(exact, scaled(fine(line.Cost), &some[payer][d], &all[payer][d]))
+			month[d] += line.Cost
+			line.scaleQuantity(&some[payer][d], &all[payer][d])
 		}
 	}
-	if !whole {
-		for i, cost := range roundFine(exact) {
-			lines[i].Cost = cost
+	if len(used) > 0 {
+		for i, cost := range roundRunning(exact, c.spentInWindow(month)) {
+			used[i].Cost = cost
 		}
 	}
-	return slices.DeleteFunc(lines, func(line selectedLine) bool {
-		return !q.keeps(accountOfLine(&line.Line)) || !q.keepsDriver(line.Driver) || line.Cost == 0 && line.Quantity.IsZero()
-	})
+	return slices.DeleteFunc(lines, selectedLine.empty)
 }
 
-// selectTime marks a line as a bucket's, and returns how many of its quarter-hours the report covers, of how many.
-func (c *costing) selectTime(q *breakdown, line *selectedLine, bucket string) (part, of *big.Int) {
+// spentInWindow is what the window's days cost in a report of the month by day.
+func (c *costing) spentInWindow(cost purse) model.Money {
+	var before, window, month weights
+	for _, h := range c.holdings {
+		before.addPart(&h.before, wholeSlice())
+		window.addPart(&h.window, wholeSlice())
+		month.addPart(&h.month, wholeSlice())
+	}
+	window.add(&before)
+	return cost.spentOn(&window, &month) - cost.spentOn(&before, &month)
+}
+
+// roundRunning rounds fine amounts by their running total, so that any run of them, such as a team's, is within a unit
+// of its exact sum. The whole is rounded towards a total.
+func roundRunning(exact []*big.Int, total model.Money) []model.Money {
+	// The running total starts from half a unit, give or take half the way to that total, and from less than a whole one.
+	running := new(big.Int).Sub(fine(total+1), sumOf(exact))
+	if running.Rsh(running, 1).Sign() < 0 {
+		running.SetInt64(0)
+	} else if running.Cmp(fineScale()) >= 0 {
+		running.Sub(fineScale(), big.NewInt(1))
+	}
+	parts, given := make([]model.Money, len(exact)), model.Money(0)
+	for i, amount := range exact {
+		parts[i] = floorFine(running.Add(running, amount)) - given
+		given += parts[i]
+	}
+	return parts
+}
+
+// selectTime marks a line as a bucket's, and cuts it down to those of its quarter-hours that lie in the window.
+func (c *costing) selectTime(line *selectedLine, bucket string) {
 	quarters, others := c.hours.metered, c.hours.unmetered
 	if bucket == model.Unmetered {
 		quarters, others = others, quarters
@@ -134,80 +106,79 @@ func (c *costing) selectTime(q *breakdown, line *selectedLine, bucket string) (p
 	if len(quarters) == 0 {
 		quarters = others
 	}
-	line.bucket = bucket
 	first, _ := slices.BinarySearch(quarters, c.window.From)
 	end, _ := slices.BinarySearch(quarters, c.window.To)
-	line.quarters = quarters[first:end]
-	for dimension := range q.usageFilter {
-		if !q.filter.Keeps(dimension, bucket) {
-			line.quarters = nil
-		}
+	line.bucket, line.quarters = bucket, quarters[first:end]
+	if len(line.quarters) < len(quarters) {
+		line.Cost = spentBy(line.Cost, end, len(quarters)) - spentBy(line.Cost, first, len(quarters))
+		line.scaleQuantity(big.NewInt(int64(end-first)), big.NewInt(int64(len(quarters))))
 	}
-	return big.NewInt(int64(len(line.quarters))), big.NewInt(int64(len(quarters)))
 }
 
-// eachSum visits the window's usage, as finely as the breakdown needs it.
-// The holding is nil if the breakdown does not depend on who pays. Usage that the filter
-// keeps from every account may come without its Values.
-func (c *costing) eachSum(ctx context.Context, source Source, q *breakdown, visit func(*holding, *model.UsageSum)) error {
-	if len(q.usageBy) == 0 && len(q.usageFilter) == 0 && q.clock == "" {
-		for i := range c.stretches {
-			visit(c.stretches[i].holding, &c.stretches[i].UsageSum)
-		}
-		return nil
-	}
-	query := model.UsageQuery{Cluster: c.Cluster, Period: c.window, By: q.usageBy, Filter: model.Filter{}}
-	for dimension, values := range q.usageFilter {
-		query.Filter[dimension] = values
-	}
-	if q.clock != "" {
-		query.Cuts = timeCuts(q.clock, c.window, c.zone)
-	}
-	if !q.byAccount && len(q.usageFilter) == 0 {
-		return source.SumUsage(ctx, query, func(sum *model.UsageSum) { visit(nil, sum) })
-	}
-	c.owners.cut(&query)
-	visitHolding := func(sum *model.UsageSum) { visit(c.holdingOf(sum), sum) }
-	namespaces, some := c.namespacesBehind(q)
-	if !some {
-		return source.SumUsage(ctx, query, visitHolding)
-	}
-	query.Filter[model.DimNamespace] = namespaces
-	if len(q.usageFilter) == 0 || q.quantitiesOnly {
-		return source.SumUsage(ctx, query, visitHolding)
-	}
-	// The other namespaces matter only for rounding, which needs no more than their totals.
-	totals := model.UsageQuery{Cluster: c.Cluster, Period: c.window, Filter: q.usageFilter}
-	c.owners.cut(&totals)
-	var others []model.UsageSum
-	reads, ctx := errgroup.WithContext(ctx)
-	reads.Go(func() error { return source.SumUsage(ctx, query, visitHolding) })
-	reads.Go(func() error {
-		return source.SumUsage(ctx, totals, func(sum *model.UsageSum) {
-			if _, kept := slices.BinarySearch(namespaces, sum.Namespace); !kept {
-				others = append(others, *sum)
-			}
-		})
+// selectLines returns the window's lines, cut down to the accounts and the usage that the filter keeps. It keeps
+// every driver, since they are rounded together.
+func (v *division) selectLines(ctx context.Context, source Source) ([]selectedLine, error) {
+	lines := slices.DeleteFunc(v.windowLines(), func(line selectedLine) bool {
+		return !v.keeps(v.accountOfLine(&line.Line)) || line.bucket != "" && !keepsAll(v.usageFilter, line.bucket)
 	})
-	if err := reads.Wait(); err != nil {
-		return err
+	if len(v.usageFilter) == 0 || len(lines) == 0 {
+		return lines, nil
 	}
-	for i := range others {
-		visitHolding(&others[i])
+	all, some := v.quantities(inWindow), v.quantities(func(h *holding) model.Quantities { return v.matched[h] })
+	var (
+		cost purse
+		// An account's lines follow each other, and are one leaf.
+		accounts []leaf
+		places   = make([]int, len(lines))
+		last     account
+	)
+	for i := range lines {
+		line := &lines[i]
+		payer, d := v.accountOfLine(&line.Line), line.Driver.Index()
+		if line.bucket != "" {
+			continue
+		} else if some[payer] == nil {
+			// A posted line of no cost has lost its usage.
+			some[payer], all[payer], line.Quantity = new(perDriver), new(perDriver), decimal.Zero
+		}
+		if len(accounts) == 0 || payer != last {
+			accounts, last = append(accounts, leaf{values: []string{payer.team, payer.costCenter, payer.namespace}}), payer
+		}
+		places[i], cost[d] = len(accounts)-1, cost[d]+line.Cost
+		accounts[places[i]].weights[d] = weightOf(&some[payer][d])
+		line.scaleQuantity(&some[payer][d], &all[payer][d])
 	}
-	return nil
-}
-
-// namespacesBehind lists the namespaces whose usage reaches the accounts that the filter keeps,
-// and reports whether that leaves any out.
-func (c *costing) namespacesBehind(q *breakdown) (namespaces []string, some bool) {
-	for _, h := range c.holdings {
-		if slices.ContainsFunc(h.accounts, func(part accountSlice) bool { return q.keeps(part.account) }) {
-			namespaces = append(namespaces, h.namespace)
-		} else {
-			some = true
+	cost, err := v.filteredCost(ctx, source, cost)
+	nest(cost, accounts, 0)
+	for i := range lines {
+		if lines[i].bucket == "" {
+			lines[i].Cost = accounts[places[i]].cost[lines[i].Driver.Index()]
 		}
 	}
-	slices.Sort(namespaces)
-	return slices.Compact(namespaces), some
+	return slices.DeleteFunc(lines, selectedLine.empty), err
+}
+
+func weightOf(quantity *big.Int) weight {
+	return weight{new(big.Int).Rsh(quantity, 64).Uint64(), new(big.Int).And(quantity, new(big.Int).SetUint64(math.MaxUint64)).Uint64()}
+}
+
+// filteredCost is the part of a cost that the filter's usage has in a report by the filter's dimensions.
+// That is why a row's page totals its row.
+func (v *division) filteredCost(ctx context.Context, source Source, cost purse) (kept purse, _ error) {
+	by := slices.DeleteFunc(model.UsageDimensions(), func(d model.Dimension) bool {
+		_, filtered := v.usageFilter[d]
+		return !filtered
+	})
+	above, err := v.gather(ctx, source, newBreakdown(by, v.accountFilter))
+	leaves, _ := above.leavesOf(account{}, cost)
+	for i := range leaves {
+		passes := true
+		for j, dimension := range by {
+			passes = passes && v.filter.Keeps(dimension, leaves[i].values[j])
+		}
+		for d := 0; passes && d < len(kept); d++ {
+			kept[d] += leaves[i].cost[d]
+		}
+	}
+	return kept, err
 }

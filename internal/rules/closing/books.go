@@ -65,6 +65,7 @@ func (b *Books) Freeze(config *model.Config) model.Config {
 	frozen.Bills, frozen.Invoices, own.Bill.Match = model.BillSettings{}, nil, nil
 	frozen.Clusters = map[string]model.Cluster{b.Cluster: {Bill: own.Bill, Rates: own.Rates, Weights: own.Weights}}
 	frozen.Notify, frozen.Alerts, frozen.Findings = nil, model.AlertSettings{}, model.FindingSettings{}
+	frozen.Owners = config.Owners.In(b.Cluster)
 	frozen.Method = config.MethodFor(b.Cluster, slices.Concat(b.Precedents, b.Statements))
 	return frozen
 }
@@ -177,13 +178,14 @@ func (b *Books) BookedIn(id string) *model.Statement {
 }
 
 // Identify gives a new adjustment its ID, and reports whether an equal one already waits to be booked.
-// Equal ones get one ID until a statement books it, so a command that is run twice records one transfer.
+// Equal ones get one ID until it is booked or cancelled, so a command that is run twice records one transfer.
 func (b *Books) Identify(a *model.Adjustment) (waiting bool) {
 	for repeat := 0; ; repeat++ {
 		sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %d %s %q %d", b.Cluster, a.From, a.To, a.Amount, a.Currency.Code(), a.Reason, repeat))
 		a.ID = hex.EncodeToString(sum[:8])
-		if b.BookedIn(a.ID) == nil {
-			return slices.ContainsFunc(b.Adjustments, func(other model.Adjustment) bool { return other.ID == a.ID })
+		at := slices.IndexFunc(b.Adjustments, func(other model.Adjustment) bool { return other.ID == a.ID })
+		if b.BookedIn(a.ID) == nil && (at < 0 || b.Adjustments[at].Cancelled == 0) {
+			return at >= 0
 		}
 	}
 }

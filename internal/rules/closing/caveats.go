@@ -1,7 +1,10 @@
 package closing
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/kubetoll/kubetoll/internal/model"
 )
@@ -24,11 +27,32 @@ func Caveats(statement *model.Statement) []string {
 	return notes
 }
 
-// Objections lists what speaks against closing a statement, unless forced. undrained describes the queues that are behind.
-func Objections(statement *model.Statement, undrained []string) []string {
+// Objections lists what speaks against closing a statement, unless forced. gaps are its runs of hours without data,
+// and undrained describes the queues that are behind.
+func Objections(statement *model.Statement, gaps []model.Interval, undrained []string) []string {
 	var objections []string
 	if statement.UnmeteredHours > 0 {
-		objections = append(objections, fmt.Sprintf("%d of %d hours have no data", statement.UnmeteredHours, statement.Hours))
+		objections = append(objections, fmt.Sprintf("%d of %d hours have no data: %s", statement.UnmeteredHours, statement.Hours, nameGaps(gaps, &statement.Config)))
 	}
 	return append(objections, undrained...)
+}
+
+// nameGaps names the longest few, in order of time.
+func nameGaps(gaps []model.Interval, config *model.Config) string {
+	const most, layout = 5, "2006-01-02 15:04"
+	// The month was priced in this zone.
+	zone, _ := config.Location()
+	longest := slices.SortedStableFunc(slices.Values(gaps), func(a, b model.Interval) int { return cmp.Compare(b.To-b.From, a.To-a.From) })
+	longest = longest[:min(len(longest), most)]
+	var names []string
+	for _, gap := range gaps {
+		if slices.Contains(longest, gap) {
+			names = append(names, gap.From.Time().In(zone).Format(layout)+" to "+gap.To.Time().In(zone).Format(layout))
+		}
+	}
+	text := strings.Join(names, ", ") + " (" + zone.String() + ")"
+	if len(gaps) > most {
+		text += fmt.Sprintf(", and %d more, which `kubetoll report --by hour --namespace '%s'` lists", len(gaps)-most, model.Unmetered)
+	}
+	return text
 }

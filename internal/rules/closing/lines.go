@@ -70,7 +70,7 @@ func Correct(statement *model.Statement, month model.Month, reason string, posti
 func (b *Books) Adjust(statement *model.Statement) {
 	config := &statement.Config
 	for _, a := range b.Adjustments {
-		if b.BookedIn(a.ID) != nil {
+		if a.Cancelled != 0 || b.BookedIn(a.ID) != nil {
 			continue
 		}
 		if a.Currency.Code() != config.Currency.Code() {

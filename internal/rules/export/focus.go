@@ -109,6 +109,9 @@ func focusColumns() []column[focusRow] {
 		numberColumn("ListUnitPrice", price),
 		numberColumn("PricingQuantity", hours),
 		textColumn("PricingUnit", hoursUnit),
+		// FOCUS 1.0 to 1.3 require these two, and most loaders are built for those.
+		textColumn("ProviderName", (*row).issuer),
+		textColumn("PublisherName", (*row).issuer),
 		textColumn("ResourceId", cluster),
 		textColumn("ResourceName", cluster),
 		constantColumn[row]("ResourceType", "Kubernetes Cluster"),

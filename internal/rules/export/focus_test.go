@@ -25,7 +25,7 @@ func TestFOCUSColumns(t *testing.T) {
 	header, _ := readCSV(t, written(t, model.FOCUS, sample("EUR")))
 	for name := range strings.FieldsSeq(`BilledCost EffectiveCost ListCost ContractedCost BillingAccountId BillingAccountName BillingCurrency
 		BillingPeriodStart BillingPeriodEnd ChargePeriodStart ChargePeriodEnd ChargeCategory ChargeClass ChargeDescription HostProviderName
-		InvoiceIssuerName ServiceProviderName PricingQuantity PricingUnit ServiceCategory ServiceName
+		InvoiceIssuerName ProviderName PublisherName ServiceProviderName PricingQuantity PricingUnit ServiceCategory ServiceName
 		SkuId SkuPriceId SkuMeter SkuPriceDetails ListUnitPrice ConsumedQuantity ConsumedUnit ResourceId ResourceName ResourceType Tags
 		ChargeFrequency ServiceSubcategory AllocatedMethodId AllocatedResourceId AllocatedResourceName AllocatedTags AllocatedMethodDetails`) {
 		if !slices.Contains(header, name) {
@@ -33,7 +33,7 @@ func TestFOCUSColumns(t *testing.T) {
 		}
 	}
 	for _, name := range header {
-		if !regexp.MustCompile(`^(x_)?[A-Z][A-Za-z]{1,47}$`).MatchString(name) || name == "ProviderName" || name == "PublisherName" {
+		if !regexp.MustCompile(`^(x_)?[A-Z][A-Za-z]{1,47}$`).MatchString(name) {
 			t.Errorf("%s is no name for a FOCUS 1.4 column", name)
 		}
 	}
@@ -88,7 +88,7 @@ func rowRules(r record) map[string]bool {
 	elements := elementsOf(r)
 	rules := map[string]bool{
 		"mandatory values": set("BilledCost", "EffectiveCost", "ListCost", "ContractedCost", "BillingAccountId", "BillingAccountName",
-			"ChargeDescription", "HostProviderName", "InvoiceIssuerName", "ServiceProviderName", "ServiceName", "ResourceId", "ResourceType"),
+			"ChargeDescription", "HostProviderName", "InvoiceIssuerName", "ProviderName", "PublisherName", "ServiceProviderName", "ServiceName", "ResourceId", "ResourceType"),
 		"effective equals billed": r["BilledCost"] == r["EffectiveCost"],
 		"list cost":               priced("ListCost", "ListUnitPrice"),
 		"contracted cost":         priced("ContractedCost", "ContractedUnitPrice"),

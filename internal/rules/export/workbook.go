@@ -1,6 +1,7 @@
 package export
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -39,9 +40,9 @@ func writeWorkbook(w io.Writer, c *model.Chargeback) (err error) {
 
 func title(c *model.Chargeback) string {
 	if c.Team != "" {
-		return fmt.Sprintf("Kubernetes control plane, %s: %s", c.Month, c.Team)
+		return fmt.Sprintf("Kubernetes control plane, %s: %s", c.Months().Label(), c.Team)
 	}
-	return fmt.Sprintf("Kubernetes control plane, %s", c.Month)
+	return fmt.Sprintf("Kubernetes control plane, %s", c.Months().Label())
 }
 
 func (b *workbook) addSummary(c *model.Chargeback) {
@@ -65,7 +66,7 @@ func (b *workbook) addSummary(c *model.Chargeback) {
 			sum.Add(total)
 		}
 		for _, total := range totals {
-			share := float64(total.Charges) / float64(max(sum.Charges, 1))
+			share := float64(total.Total()) / float64(cmp.Or(sum.Total(), 1))
 			s.add(total.Name, total.CostCenter, s.amount(s.money, total.Charges), s.amount(s.money, total.Corrections),
 				s.amount(s.money, total.Adjustments), s.amount(s.money, total.Total()), styled(s.percent, share))
 		}
@@ -77,6 +78,12 @@ func (b *workbook) addSummary(c *model.Chargeback) {
 }
 
 func (s *sheet) addClusters(c *model.Chargeback) {
+	name := func(cluster string, month model.Month) string {
+		if c.LastMonth != "" {
+			return string(month) + " " + cluster
+		}
+		return cluster
+	}
 	s.addHeader([]string{"Cluster", "Status"}, "Charges", "Corrections", "Adjustments", "Total")
 	for i := range c.Statements {
 		statement := &c.Statements[i]
@@ -84,11 +91,11 @@ func (s *sheet) addClusters(c *model.Chargeback) {
 		if len(statement.Forced) > 0 {
 			status += ", forced"
 		}
-		s.add(statement.Cluster, status, s.amount(s.money, statement.Sum(model.ChargeLine)), s.amount(s.money, statement.Sum(model.CorrectionLine)),
+		s.add(name(statement.Cluster, statement.Month), status, s.amount(s.money, statement.Sum(model.ChargeLine)), s.amount(s.money, statement.Sum(model.CorrectionLine)),
 			s.amount(s.money, statement.Sum(model.AdjustmentLine)), s.amount(s.money, statement.Total))
 	}
-	for _, cluster := range c.Open {
-		s.add(cluster, styled(s.warning, "not closed, and left out"))
+	for _, open := range c.OpenMonths {
+		s.add(name(open.Cluster, open.Month), styled(s.warning, "not closed, and left out"))
 	}
 	headed := false
 	for i := range c.Statements {
@@ -99,7 +106,7 @@ func (s *sheet) addClusters(c *model.Chargeback) {
 				s.addHeader([]string{"Rate card", ""}, "Charges", "Bill", "Over/under")
 				headed = true
 			}
-			s.add(statement.Cluster, nil, s.amount(s.money, statement.Bill+recovery), s.amount(s.money, statement.Bill), s.amount(s.money, recovery))
+			s.add(name(statement.Cluster, statement.Month), nil, s.amount(s.money, statement.Bill+recovery), s.amount(s.money, statement.Bill), s.amount(s.money, recovery))
 		}
 	}
 }
@@ -109,11 +116,15 @@ func (b *workbook) addChart(heading string, totals []model.Subtotal) {
 	if rows == 0 {
 		return
 	}
-	// The axis leaves room for the longest bar's label.
-	axisEnd := func(total model.Money) *float64 { return new(1.25 * b.currency.Decimal(total).InexactFloat64()) }
 	name := fmt.Sprintf("%s totals, in %s", heading, b.currency.Code())
 	if rows > chartedRows {
 		name, rows = fmt.Sprintf("%s (the highest %d)", name, chartedRows), chartedRows
+	}
+	// The axis leaves room for a label beyond each end. A label is as wide beside a short bar as beside a long one.
+	low, high := b.currency.Decimal(min(totals[rows-1].Total(), 0)).InexactFloat64(), b.currency.Decimal(max(totals[0].Total(), 1)).InexactFloat64()
+	room := (high - low) / 4
+	if high += room; low < 0 {
+		low -= room
 	}
 	cells := func(column string) string {
 		return fmt.Sprintf("%[1]s!$%[2]s$%[3]d:$%[2]s$%[4]d", summarySheet, column, summaryHeaderRow+1, summaryHeaderRow+rows)
@@ -131,7 +142,7 @@ func (b *workbook) addChart(heading string, totals []model.Subtotal) {
 		VaryColors: new(false),
 		GapWidth:   new(uint(50)),
 		XAxis:      excelize.ChartAxis{ReverseOrder: true, TickLabelSkip: 1, TickLabelPosition: excelize.ChartTickLabelLow, Font: excelize.Font{Color: "000000"}},
-		YAxis:      excelize.ChartAxis{None: true, Minimum: axisEnd(min(totals[rows-1].Total(), 0)), Maximum: axisEnd(max(totals[0].Total(), 1))},
+		YAxis:      excelize.ChartAxis{None: true, Minimum: &low, Maximum: &high},
 		PlotArea:   excelize.ChartPlotArea{ShowVal: true, NumFmt: format},
 	}))
 }

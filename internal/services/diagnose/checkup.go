@@ -82,7 +82,7 @@ func (s *Service) readCheckup(ctx context.Context, snapshot *report.Snapshot, cl
 // trySwitch prices a month by both methods, for each team, or for each namespace if there are no teams.
 func (s *Service) trySwitch(ctx context.Context, snapshot *report.Snapshot, cluster string, month model.Month) (*advise.Switch, error) {
 	by := model.DimTeam
-	if owners := s.config().Owners; owners.Label == "" && len(owners.Rules) == 0 {
+	if !s.config().Owners.Any() {
 		by = model.DimNamespace
 	}
 	var both advise.Switch

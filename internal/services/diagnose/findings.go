@@ -55,7 +55,7 @@ func (s *Service) Findings(ctx context.Context, query model.FindingsQuery) (mode
 }
 
 func (s *Service) findingsOf(ctx context.Context, cluster string, query model.FindingsQuery) (found model.Findings, err error) {
-	held, err := s.store.RequestExtent(ctx, cluster, model.Interval{To: cmp.Or(query.Period.To, model.LatestTime)})
+	held, err := s.store.RequestExtent(ctx, cluster, model.Interval{To: cmp.Or(query.Period.To, model.MicrosOf(s.now())+model.ClockSlack)})
 	if err != nil || held.To <= query.Period.From {
 		return found, err
 	}

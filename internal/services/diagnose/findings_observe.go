@@ -96,6 +96,7 @@ func (s *Service) observe(ctx context.Context, l look) (_ *advise.Observation, e
 	if len(whole.Months) > 0 && len(minutes) > 0 {
 		// A window may span months. The newest has the prices that will go on.
 		month := slices.MaxFunc(whole.Months, func(a, b model.ReportMonth) int { return cmp.Compare(a.Month, b.Month) })
+		month.Bill = month.WholeBill
 		// Minutes without requests were not observed, and the first and last only in part.
 		observed := min(model.Micros(len(minutes))*model.Minute, max(window.To, minutes[len(minutes)-1])-min(window.From, minutes[0]+model.Minute))
 		o.Prices = advise.PriceWindow(s.config(), &month.PricedMonth, l.bill, whole.Total.Quantities, observed)

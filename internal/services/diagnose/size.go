@@ -26,7 +26,7 @@ func (s *Service) Size(ctx context.Context, cluster string, period model.Interva
 	if err != nil {
 		return model.Size{}, err
 	}
-	period.To = cmp.Or(period.To, model.LatestTime)
+	period.To = cmp.Or(period.To, model.MicrosOf(s.now())+model.ClockSlack)
 	scraped, err := s.store.ScrapedSpan(ctx, cluster, "", period)
 	if err != nil {
 		return model.Size{}, err

@@ -24,6 +24,7 @@ func (s *Service) Chargeback(ctx context.Context, month model.Month, cluster str
 	for _, b := range all {
 		if anyClosed && b.Find(month) == nil {
 			chargeback.Open = append(chargeback.Open, b.Cluster)
+			chargeback.OpenMonths = append(chargeback.OpenMonths, model.ClusterMonth{Cluster: b.Cluster, Month: month})
 		}
 	}
 	all = slices.DeleteFunc(all, func(b billed) bool { return anyClosed && b.Find(month) == nil })
@@ -33,7 +34,7 @@ func (s *Service) Chargeback(ctx context.Context, month model.Month, cluster str
 			chargeback.Statements[i] = *all[i].Find(month)
 			return s.store.LoadLines(ctx, &chargeback.Statements[i])
 		}
-		statement, err := s.draftMonth(ctx, all[i].Books, month, config)
+		statement, _, err := s.draftMonth(ctx, all[i].Books, month, config)
 		if err != nil {
 			return err
 		}
@@ -46,7 +47,7 @@ func (s *Service) Chargeback(ctx context.Context, month model.Month, cluster str
 	if err != nil {
 		return model.Chargeback{}, err
 	}
-	return chargeback, chargeback.CheckCurrency()
+	return chargeback, nil
 }
 
 // billed is a cluster that has something to bill.
@@ -84,7 +85,7 @@ func (s *Service) billedIn(ctx context.Context, month model.Month, only string, 
 	for _, cluster := range slices.AppendSeq(config.ClusterNames(), maps.Keys(presences)) {
 		terms := config.Cluster(cluster)
 		// A standing price does not reach back before the cluster's first request, unless the cluster is asked for.
-		due[cluster] = due[cluster] || terms.Bill.Invoiced(month) || closing.Priced(terms, month) && (since[cluster] <= month || cluster == only)
+		due[cluster] = due[cluster] || terms.Bill.Invoiced(month) || closing.Priced(terms, month) && (since[cluster] != "" && since[cluster] <= month || cluster == only)
 	}
 	for _, c := range closed {
 		due[c.Cluster] = due[c.Cluster] || c.Month == month

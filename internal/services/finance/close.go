@@ -174,11 +174,11 @@ func (c *closer) draftAll(ctx context.Context, all []billed) ([]*model.Statement
 }
 
 func (c *closer) draft(ctx context.Context, books *closing.Books) (*model.Statement, error) {
-	statement, err := c.draftMonth(ctx, books, c.Month, c.config)
+	statement, gaps, err := c.draftMonth(ctx, books, c.Month, c.config)
 	if err != nil {
 		return nil, err
 	}
-	statement.Forced = closing.Objections(statement, c.Backlog)
+	statement.Forced = closing.Objections(statement, gaps, c.Backlog)
 	return statement, c.addPending(ctx, books, statement)
 }
 

@@ -110,12 +110,39 @@ func (h *history) closeMonth(month model.Month) {
 	}
 }
 
+// reconcile holds each period's report against the statements in it, team by team. Some of its months may be open.
+func (h *history) reconcile(periods ...string) {
+	for _, period := range periods {
+		months, err := h.Config.Get().Finance.ParseMonths(period)
+		h.Must(err)
+		query := model.ReportQuery{By: []model.Dimension{model.DimTeam, model.DimCostCenter, pick(h.Rand, model.DimMonth, model.DimUser, model.DimDay)}, Posted: true}
+		query.SetMonths(months)
+		report, err := h.Reports.Report(h.T.Context(), query)
+		h.Must(err)
+		chargeback, err := h.Finance.Chargebacks(h.T.Context(), months, "")
+		h.Must(err)
+		left := map[[2]string]model.Subtotal{}
+		for _, team := range chargeback.Teams() {
+			left[[2]string{team.Name, team.CostCenter}] = model.Subtotal{Charges: team.Charges, Corrections: team.Corrections, Adjustments: team.Adjustments}
+		}
+		for _, row := range report.Rows {
+			team := left[[2]string(row.Values)]
+			team.Add(model.Subtotal{Charges: row.Unposted() - row.Cost, Corrections: -row.Corrections, Adjustments: -row.Adjustments})
+			left[[2]string(row.Values)] = team
+		}
+		maps.DeleteFunc(left, func(_ [2]string, team model.Subtotal) bool { return team == model.Subtotal{} })
+		if len(left) > 0 || report.Total.Posted != chargeback.Total() || len(chargeback.OpenMonths) == 0 && report.Total.Unposted() != 0 {
+			h.T.Errorf("%s by %v has %+v, and its statements %d: %+v is left", period, query.By, report.Total, chargeback.Total(), left)
+		}
+	}
+}
+
 // posted sums what the statements book for a month, by line.
 func posted(statements []model.Statement, month model.Month) map[string]string {
 	costs, quantities := map[string]model.Money{}, map[string]decimal.Decimal{}
 	for _, statement := range statements {
 		for _, l := range statement.Lines {
-			if l.Amends == month || l.Amends == "" && l.Month == month {
+			if l.Amends == month || l.Kind == model.ChargeLine && l.Month == month {
 				key := fmt.Sprint(l.Team, "|", l.CostCenter, "|", l.Account, "|", l.Namespace, "|", l.Driver)
 				costs[key], quantities[key] = costs[key]+l.Cost, quantities[key].Add(l.Quantity)
 			}
@@ -147,7 +174,10 @@ func TestStatementsAndTheirCorrectionsEqualAFreshComputation(t *testing.T) {
 			for _, i := range h.Perm(len(months)) {
 				h.arrive()
 				h.closeMonth(months[i])
+				_, err := h.Finance.Adjust(t.Context(), &model.Adjustment{From: "a", To: "c", Amount: model.Money(1 + h.IntN(999)), Currency: h.currency, Reason: "agreed"}, true)
+				h.Must(err)
 				h.newInvoice(pick(h.Rand, months...))
+				h.reconcile(pick(h.Rand, "2025", "2025-Q1", "2025-03..2025-04"))
 			}
 			h.arrive()
 			h.closeMonth("2025-05")
@@ -158,6 +188,7 @@ func TestStatementsAndTheirCorrectionsEqualAFreshComputation(t *testing.T) {
 				h.Must(err)
 				statements = append(statements, chargeback.Statements...)
 			}
+			h.reconcile("2025", "2025-Q1", "2025-Q2", "2025-03..2025-04")
 			// A store that had everything in time, and closes each month once.
 			fresh := servicetest.New(t, h.Clock)
 			fresh.Write(h.facts)

@@ -9,10 +9,11 @@ import (
 )
 
 // draftMonth prices an open month as a provisional statement, without what other months add to it.
-func (s *Service) draftMonth(ctx context.Context, books *closing.Books, month model.Month, config *model.Config) (*model.Statement, error) {
+// It also returns the runs of hours without data.
+func (s *Service) draftMonth(ctx context.Context, books *closing.Books, month model.Month, config *model.Config) (*model.Statement, []model.Interval, error) {
 	zone, err := config.Location()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	statement := &model.Statement{
 		Cluster: books.Cluster, Basis: model.Basis{Month: month, Period: books.Period(month, zone), Config: books.Freeze(config)},
@@ -20,27 +21,27 @@ func (s *Service) draftMonth(ctx context.Context, books *closing.Books, month mo
 	statement.Position, statement.Previous = books.NextPosition()
 	// The mark is read before the usage, so whatever arrives in between makes the next close look again.
 	if statement.UsageMark, err = s.store.UsageMark(ctx, books.Cluster, statement.Period, config.Owners.Label); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	charges, err := s.priceBasis(ctx, books.Cluster, &statement.Basis)
+	charges, gaps, err := s.priceBasis(ctx, books.Cluster, &statement.Basis)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	statement.Add(charges...)
 	if statement.Coverage, err = s.reports.Coverage(ctx, books.Cluster, statement.Period); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	statement.Notes = closing.Caveats(statement)
 	statement.Coverage.Hours = nil
-	return statement, nil
+	return statement, gaps, nil
 }
 
-func (s *Service) priceBasis(ctx context.Context, cluster string, basis *model.Basis) ([]model.StatementLine, error) {
+func (s *Service) priceBasis(ctx context.Context, cluster string, basis *model.Basis) ([]model.StatementLine, []model.Interval, error) {
 	priced, err := s.reports.PriceMonth(ctx, cluster, basis)
 	if err != nil {
-		return nil, fmt.Errorf("price %s of cluster %s: %w", basis.Month, cluster, err)
+		return nil, nil, fmt.Errorf("price %s of cluster %s: %w", basis.Month, cluster, err)
 	}
-	return closing.Charges(basis, &priced), nil
+	return closing.Charges(basis, &priced), priced.Gaps, nil
 }
 
 // addPending appends the corrections of earlier months, and the adjustments, that no statement has booked.
@@ -70,7 +71,7 @@ func (s *Service) addCorrections(ctx context.Context, books *closing.Books, stat
 		statement.Notes = append(statement.Notes, fmt.Sprintf("%s has changed, but it was closed in %s, so this statement does not correct it.", month, was))
 		return nil
 	}
-	fresh, err := s.priceBasis(ctx, books.Cluster, &basis)
+	fresh, _, err := s.priceBasis(ctx, books.Cluster, &basis)
 	if err != nil {
 		return err
 	}

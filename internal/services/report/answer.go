@@ -2,10 +2,13 @@ package report
 
 import (
 	"context"
+	"slices"
 
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/rules/billing"
 )
+
+const nothingToCompare = "There is nothing to compare: both periods need requests, and a bill or rates in one currency."
 
 // Answer is Report for a reader: with notes, and by default grouped by namespace, behind the team if there are owners.
 func (s *Service) Answer(ctx context.Context, query model.ReportQuery) (model.Report, error) {
@@ -25,8 +28,10 @@ func (s *Service) Answer(ctx context.Context, query model.ReportQuery) (model.Re
 	}
 	report.CalibratedCPU = float64(cpu.Calibrated) / float64(max(cpu.Total(), 1))
 	gaps, err := s.gapNotes(ctx, query, report.Period)
-	if report.Notes = append(billing.Notes(report.Months), gaps...); len(report.Rows) == 0 {
+	if report.Notes = slices.Concat(billing.Notes(report.Months), billing.PeriodNotes(&report), gaps); len(report.Rows) == 0 {
 		report.Notes = append(report.Notes, explainEmpty(query))
+	} else if query.Compare != nil && *query.Compare != (model.Comparison{}) && !report.Compared {
+		report.Notes = append(report.Notes, nothingToCompare)
 	}
 	return report, err
 }

@@ -28,6 +28,9 @@ func (s *Service) Explain(ctx context.Context, query ExplainQuery) (model.Explan
 		if len(e.Pools) > 0 || len(e.Booked) > 0 || e.Change != nil && e.Change.Previous != 0 {
 			gaps, err := s.gapNotes(ctx, query.ReportQuery, e.Period)
 			e.Subject, e.Notes = subject, append(billing.ExplanationNotes(&e), gaps...)
+			if query.Compare != nil && *query.Compare != (model.Comparison{}) && e.Change == nil {
+				e.Notes = append(e.Notes, nothingToCompare)
+			}
 			return e, err
 		}
 	}
@@ -76,14 +79,11 @@ func (s *Service) explain(ctx context.Context, query model.ReportQuery) (model.E
 		return model.Explanation{}, err
 	}
 	explanation, err := book.Explain(ctx, query.Filter)
-	if err != nil || !explanation.Priced || query.Month == "" && query.Period.From == 0 {
+	if err != nil || !explanation.Priced {
 		return explanation, err
 	}
-	if query.Month == "" && query.Period.To == 0 {
-		query.Period.To = explanation.Period.To
-	}
-	earlier, err := snapshot.earlierBook(ctx, query)
-	if err != nil {
+	earlier, err := snapshot.earlierBook(ctx, query, book)
+	if err != nil || earlier == nil {
 		return explanation, err
 	}
 	explanation.Change, err = book.Change(ctx, earlier, query.Filter)

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -24,17 +25,14 @@ func (s *Service) Report(ctx context.Context, query model.ReportQuery) (model.Re
 	if err != nil {
 		return model.Report{}, err
 	}
-	outlook := query.Outlook && query.Month != "" && !slices.Contains(query.By, model.DimMonth)
-	report, err := book.Report(ctx, query.By, query.Filter, outlook)
-	if err != nil || !report.HasForecast {
-		return report, err
+	query.Outlook = query.Outlook && query.Month != "" && query.LastMonth == "" && !slices.Contains(query.By, model.DimMonth)
+	var earlier *billing.Book
+	if (query.Compare != nil || query.Outlook && book.Running()) && !slices.ContainsFunc(query.By, model.Dimension.IsTime) {
+		if earlier, err = snapshot.earlierBook(ctx, query, book); err != nil {
+			return model.Report{}, err
+		}
 	}
-	if book, err = snapshot.earlierBook(ctx, query); err != nil {
-		return model.Report{}, err
-	}
-	previous, err := book.Report(ctx, query.By, query.Filter, false)
-	billing.AddPrevious(&report, &previous)
-	return report, err
+	return book.Answer(ctx, query, earlier)
 }
 
 // quantities is Report for those who need no costs.
@@ -55,16 +53,21 @@ func (s *Snapshot) Book(ctx context.Context, query model.ReportQuery) (*billing.
 	return billing.Open(ctx, usage, scope)
 }
 
-// earlierBook opens the month before the query's, or the period of the same length before it.
-func (s *Snapshot) earlierBook(ctx context.Context, query model.ReportQuery) (*billing.Book, error) {
-	from, to := query.Period.From, query.Period.To
-	switch month := model.MonthOf(from, s.zone); {
+// earlierBook opens what a query is compared with: by default as many months, or as much time, just before its book.
+// It is nil if the query has no start.
+func (s *Snapshot) earlierBook(ctx context.Context, query model.ReportQuery, book *billing.Book) (*billing.Book, error) {
+	from, to := query.Period.From.Floor(model.Quarter), cmp.Or(query.Period.To, book.Period().To)
+	switch months, whole := model.MonthsOf(model.Interval{From: from, To: to}, s.zone); {
+	case query.Compare != nil && *query.Compare != model.Comparison{}:
+		query.SetMonths(query.Compare.Months)
+		query.Period = query.Compare.Period
 	case query.Month != "":
-		query.Month = query.Month.Add(-1)
-	case query.Period == month.Interval(s.zone):
-		query.Month = month.Add(-1)
+		query.SetMonths(query.Months().Before())
+	case from == 0 || to == 0:
+		return nil, nil
+	case whole:
+		query.SetMonths(months.Before())
 	default:
-		from = from.Floor(model.Quarter)
 		query.Period = model.Interval{From: max(from-(to-from), model.EarliestTime), To: from}
 	}
 	scope, usage, err := s.scope(ctx, query)
@@ -89,7 +92,7 @@ func (s *Service) PriceMonth(ctx context.Context, cluster string, basis *model.B
 		if err != nil {
 			return model.PricedMonth{}, err
 		}
-		terms.Labels = ownerLabels(labels, config.Owners.Label)
+		terms.Labels = ownerLabels(labels, &config.Owners)
 	}
 	usage, err := s.store.Fleet().ReadUsage(ctx, cluster, basis.Period)
 	if err != nil {

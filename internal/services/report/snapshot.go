@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -76,16 +75,19 @@ func (s *Snapshot) Under(method model.Method) *Snapshot {
 
 // Labelled reports whether any of a cluster's namespaces has had the label that names owners.
 func (s *Snapshot) Labelled(cluster string) bool {
-	return slices.ContainsFunc(s.labels[cluster], func(change model.NamespaceChange) bool { return change.Labels[s.config.Owners.Label] != "" })
+	return slices.ContainsFunc(s.labels[cluster], func(change model.NamespaceChange) bool {
+		key, _ := s.config.Owners.LabelOf(change.Labels)
+		return key != ""
+	})
 }
 
-// ownerLabels keeps the changes of one label.
-func ownerLabels(history []model.NamespaceChange, label string) map[string][]billing.Label {
+// ownerLabels keeps the changes of the label that names the owner.
+func ownerLabels(history []model.NamespaceChange, owners *model.Owners) map[string][]billing.Label {
 	labels := map[string][]billing.Label{}
 	for _, change := range history {
-		known, value := labels[change.Namespace], change.Labels[label]
-		if len(known) == 0 || known[len(known)-1].Value != value {
-			labels[change.Namespace] = append(known, billing.Label{From: change.At, Value: value})
+		known := labels[change.Namespace]
+		if key, value := owners.LabelOf(change.Labels); len(known) == 0 || known[len(known)-1].Value != value {
+			labels[change.Namespace] = append(known, billing.Label{From: change.At, Key: key, Value: value})
 		}
 	}
 	return labels
@@ -157,8 +159,9 @@ func (s *Snapshot) terms(key model.ClusterMonth, stored model.StoredStatement) (
 		terms.Booked = slices.DeleteFunc(statement.Lines, func(line model.StatementLine) bool { return line.Kind == model.ChargeLine })
 	} else {
 		terms.Method = s.Method(key.Cluster)
+		terms.Config, terms.EstimatedFrom = s.config.Estimating(key)
 	}
-	terms.Labels = ownerLabels(s.labels[key.Cluster], terms.Config.Owners.Label)
+	terms.Labels = ownerLabels(s.labels[key.Cluster], &terms.Config.Owners)
 	return terms, nil
 }
 
@@ -182,7 +185,7 @@ func (s *Snapshot) readUsage(ctx context.Context, query model.ReportQuery) (mode
 	const zonesDiffer = 2 * model.Day
 	period, cluster := model.Interval{From: query.Period.From, To: cmp.Or(query.Period.To, model.LatestTime)}, ""
 	if query.Month != "" {
-		period = query.Month.Interval(s.zone)
+		period = query.Months().Interval(s.zone)
 	} else {
 		period.From = model.MonthOf(period.From-zonesDiffer, s.zone).Interval(s.zone).From
 		period.To = model.MonthOf(period.To+zonesDiffer, s.zone).Interval(s.zone).To
@@ -191,37 +194,4 @@ func (s *Snapshot) readUsage(ctx context.Context, query model.ReportQuery) (mode
 		cluster = clusters[0]
 	}
 	return s.store.Fleet().ReadUsage(ctx, cluster, model.Interval{From: period.From - zonesDiffer, To: period.To + zonesDiffer})
-}
-
-// scope finds the months that a query is about, and a reader of their usage.
-func (s *Snapshot) scope(ctx context.Context, query model.ReportQuery) (billing.Scope, model.UsageReader, error) {
-	scope := billing.Scope{Config: s.config, Bill: query.Bill}
-	first, last := query.Month, query.Month
-	if query.Month == "" {
-		scope.Window, scope.OnlyActive = query.Period, query.Period.From == 0 || query.Period.To == 0
-		first, last = model.MonthOf(query.Period.From, s.zone), model.MonthOf(min(query.Period.To-1, s.now), s.zone)
-	}
-	usage, err := s.readUsage(ctx, query)
-	if err != nil {
-		return scope, nil, err
-	}
-	months := s.recorded(usage)
-	// A month that was asked for has its bill to show, even without data.
-	for month := first; !scope.OnlyActive && query.Bill == nil && month <= last; month = month.Add(1) {
-		for _, cluster := range slices.AppendSeq(s.config.ClusterNames(), maps.Keys(usage.Days())) {
-			if s.config.Cluster(cluster).Bill.Due(month).Source != "" {
-				months[model.ClusterMonth{Cluster: cluster, Month: month}] = true
-			}
-		}
-	}
-	maps.DeleteFunc(months, func(key model.ClusterMonth, _ bool) bool {
-		if query.Month != "" && key.Month != query.Month || !query.Filter.Keeps(model.DimCluster, key.Cluster) || !query.Filter.Keeps(model.DimMonth, string(key.Month)) {
-			return true
-		}
-		period := s.period(key)
-		return period.To <= scope.Window.From || scope.Window.To != 0 && period.From >= scope.Window.To
-	})
-	terms, failures, err := s.readTerms(ctx, slices.SortedFunc(maps.Keys(months), model.ClusterMonth.Compare))
-	scope.Months = terms
-	return scope, usage, cmp.Or(err, cmp.Or(failures...))
 }

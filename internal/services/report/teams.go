@@ -25,7 +25,7 @@ func (s *Service) OwnersAt(ctx context.Context, at model.Micros) (Owners, error)
 	finders := map[string]billing.TeamFinder{}
 	return func(cluster string, payer model.Payer) []model.TeamShare {
 		if _, made := finders[cluster]; !made {
-			finders[cluster] = billing.NewTeamFinder(&billing.Terms{Cluster: cluster, Config: config, Labels: ownerLabels(labels[cluster], config.Owners.Label)}, zone)
+			finders[cluster] = billing.NewTeamFinder(&billing.Terms{Cluster: cluster, Config: config, Labels: ownerLabels(labels[cluster], &config.Owners)}, zone)
 		}
 		return finders[cluster].Shares(payer, at)
 	}, err

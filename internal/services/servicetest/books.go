@@ -63,7 +63,7 @@ func (r *Rig) ExpectPosted(condition, want string) {
 
 func (r *Rig) Transfer() (waiting bool) {
 	r.T.Helper()
-	waiting, err := r.Finance.Adjust(r.T.Context(), &model.Adjustment{From: "ops", To: "web", Amount: 500, Reason: "load test"})
+	waiting, err := r.Finance.Adjust(r.T.Context(), &model.Adjustment{From: "ops", To: "web", Amount: 500, Reason: "load test"}, true)
 	r.Must(err)
 	return waiting
 }
