@@ -38,6 +38,7 @@ func installers() map[string]installer {
 		"goreleaser":              {conda: "goreleaser=2.11.2"},
 		"prometheus":              {conda: "prometheus=2.34.0"},
 		"promtool":                {debian: "prometheus"},
+		"prometheus-alertmanager": {debian: "prometheus-alertmanager"},
 		"chromium":                {debian: "chromium"},
 		"soffice":                 {debian: "libreoffice-calc"},
 		"python":                  {python: []string{"pyarrow==21.0.0"}},
@@ -135,7 +136,7 @@ func fromSystem(t T, name, debianPackage string) string {
 	if os.Geteuid() != 0 || onPath("apt-get") == "" {
 		t.Fatalf("test bed: %s is not on the PATH. On Debian: sudo apt-get install %s", name, debianPackage)
 	}
-	if name == "promtool" {
+	if strings.HasPrefix(debianPackage, "prometheus") {
 		return unpackedFromDebian(t, name, debianPackage)
 	}
 	t.Logf("installing the Debian package %s", debianPackage)
