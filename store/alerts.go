@@ -56,9 +56,16 @@ func (f fleet) LeaseClaims(ctx context.Context, within time.Duration) (processes
 	return processes, nil
 }
 
-func (f fleet) PricedMark(ctx context.Context, month model.Month) (mark model.Micros, err error) {
-	if err := f.store.conn.QueryRow(ctx, "SELECT max(version) FROM priced_months WHERE month = ?", string(month)).Scan((*int64)(&mark)); err != nil {
+func (f fleet) PricedMark(ctx context.Context, month model.Month) (mark int64, err error) {
+	if err := f.store.conn.QueryRow(ctx, "SELECT max(version) FROM priced_months WHERE month = ?", string(month)).Scan(&mark); err != nil {
 		return 0, fmt.Errorf("read when %s was priced: %w", month, err)
+	}
+	return mark, nil
+}
+
+func (f fleet) ClosingMark(ctx context.Context) (mark int64, err error) {
+	if err := f.store.conn.QueryRow(ctx, "SELECT toInt64(count()) FROM statement_votes WHERE step = 'decide'").Scan(&mark); err != nil {
+		return 0, fmt.Errorf("count the closings: %w", err)
 	}
 	return mark, nil
 }

@@ -34,6 +34,7 @@ tests:
       - {series: 'kubetoll_events_rejected_total{job="kubetoll"}', values: 0x30}
       - {series: 'kubetoll_records_rejected_total{job="kubetoll"}', values: 0x10 1x19}
       - {series: 'kubetoll_scrapes_total{job="kubetoll", result="failed"}', values: 0+4x30}
+      - {series: 'kubetoll_notifications_total{job="kubetoll", result="failed"}', values: 0+1x30}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 30m
@@ -42,6 +43,7 @@ tests:
           - {labels: '{alertname="KubetollClusterSilent"}', value: 1}
           - {labels: '{alertname="KubetollEventsRejected"}', value: 1}
           - {labels: '{alertname="KubetollNoWorker"}', value: 1}
+          - {labels: '{alertname="KubetollNotificationsFailing"}', value: 1}
           - {labels: '{alertname="KubetollRecordsExpired"}', value: 1}
           - {labels: '{alertname="KubetollRefusingEvents"}', value: 1}
           - {labels: '{alertname="KubetollScrapeFailing"}', value: 1}

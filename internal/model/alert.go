@@ -82,7 +82,9 @@ type Watching interface {
 	// Streaming lists those of the clusters whose facts came in at least so many different minutes of the last two days.
 	Streaming(ctx context.Context, clusters []string, minutes int) ([]string, error)
 	// PricedMark changes whenever a month is priced anew.
-	PricedMark(ctx context.Context, month Month) (Micros, error)
+	PricedMark(ctx context.Context, month Month) (int64, error)
+	// ClosingMark changes whenever a month is closed.
+	ClosingMark(ctx context.Context) (int64, error)
 
 	// FindingRecords returns the findings of a cluster, or of all, that were open at some time in a period.
 	FindingRecords(ctx context.Context, cluster string, period Interval) ([]FindingRecord, error)

@@ -23,12 +23,11 @@ const (
 // Findings looks for wasteful and suspect callers, and prices what they do.
 func (s *Service) Findings(ctx context.Context, query model.FindingsQuery) (model.Findings, error) {
 	findings := model.Findings{Currency: s.config().Currency}
-	clusters, err := s.reports.Clusters(ctx)
-	if err != nil {
-		return findings, err
-	}
-	if query.Cluster != "" {
-		clusters = slices.DeleteFunc(clusters, func(cluster string) bool { return cluster != query.Cluster })
+	clusters, err := []string{query.Cluster}, error(nil)
+	if query.Cluster == "" {
+		if clusters, err = s.reports.Clusters(ctx); err != nil {
+			return findings, err
+		}
 	}
 	parts := make([]model.Findings, len(clusters))
 	group, judging := errgroup.WithContext(ctx)

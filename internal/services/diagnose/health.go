@@ -6,9 +6,10 @@ import (
 	"math"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/rules/advise"
-	"golang.org/x/sync/errgroup"
 )
 
 const (
@@ -99,16 +100,6 @@ func (s *Service) FleetHealth(ctx context.Context, period model.Interval) (model
 	unknownLast := func(state model.ClusterHealth) float64 { return *cmp.Or(state.Score, new(math.Inf(1))) }
 	slices.SortStableFunc(fleet.Rows, func(a, b model.ClusterHealth) int { return cmp.Compare(unknownLast(a), unknownLast(b)) })
 	return fleet, err
-}
-
-// scrapedPart narrows a period to its scrapes, or to zero. Without a start, it has the usual length.
-func (s *Service) scrapedPart(ctx context.Context, cluster string, period model.Interval, usual model.Micros) (model.Interval, error) {
-	scraped, err := s.store.ScrapedSpan(ctx, cluster, "", model.Interval{From: period.From, To: cmp.Or(period.To, model.LatestTime)})
-	if period.From != 0 {
-		usual = maxObserved
-	}
-	scraped.From = max(scraped.From, scraped.To-usual)
-	return scraped, err
 }
 
 // vitals reads the scrapes of a period and of the longest window before it. They are thinned to one a

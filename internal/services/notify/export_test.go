@@ -11,12 +11,15 @@ import (
 type Notifier struct{ n *notifier }
 
 func (s *Service) NewNotifier(getenv func(string) string) Notifier {
-	return Notifier{s.newNotifier(getenv, func(model.Protocol, error) {}, func() bool { return true })}
+	return Notifier{s.newNotifier(s.newReviewQueue(), getenv, func(model.Protocol, error) {}, func() bool { return true })}
 }
 
 func (n Notifier) Pass(ctx context.Context) error { return n.n.pass(ctx) }
 
 func (n Notifier) Review(ctx context.Context) error {
+	if err := n.n.queue.poll(ctx); err != nil {
+		return err
+	}
 	return n.n.reviewDue(ctx, func(context.Context, time.Duration) bool { return true })
 }
 

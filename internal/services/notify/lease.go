@@ -71,21 +71,26 @@ func (l *lease) release(ctx context.Context) {
 	_ = l.store.ClaimLease(ctx, l.process, false) // Otherwise the claim runs out.
 }
 
-// whileHeld runs work each time that the lease is won, until it is lost or ctx ends.
-func (l *lease) whileHeld(ctx context.Context, failed func(error), work func(context.Context)) {
+// whileHeld runs work each time that the lease is won, until it is lost or ctx ends. While it is not wanted, the store is left alone.
+func (l *lease) whileHeld(ctx context.Context, wanted func() bool, failed func(error), work func(context.Context)) {
 	for {
-		if won, err := l.acquire(ctx); won {
+		var (
+			won bool
+			err error
+		)
+		if wanted() {
+			won, err = l.acquire(ctx)
+		}
+		if failed(err); won {
 			term, end := context.WithCancel(ctx)
 			var working sync.WaitGroup
 			working.Go(func() { work(term) })
-			for pause.For(ctx, renewEvery) && l.held() {
+			for pause.For(ctx, renewEvery) && l.held() && wanted() {
 				failed(l.claim(ctx))
 			}
 			end()
 			working.Wait()
 			l.release(ctx)
-		} else {
-			failed(err)
 		}
 		// Rivals that both gave way must not meet again.
 		if !pause.For(ctx, renewEvery/2+rand.N(renewEvery)) {

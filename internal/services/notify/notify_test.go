@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/shopspring/decimal"
@@ -161,6 +162,27 @@ func TestAFindingIsToldWhenNewAndWhenFixed(t *testing.T) {
 	if rows := history.Rows; len(rows) != 2 || rows[0].Fixed || rows[0].FirstSeen != script.Start+32*model.Day || !rows[1].Fixed || rows[1].LastSeen != found.Rows[0].LastSeen {
 		t.Errorf("the team's history is %+v", rows)
 	}
+}
+
+func TestNothingIsDoneWithoutATargetOrNewFacts(t *testing.T) {
+	r := newRig(t, script.Start+model.Day)
+	r.Must(r.Writer.Write(t.Context(), model.Batch{Cluster: "idle", Requests: script.SteadyRequests(script.Start, 1, 0)}))
+	r.Write(script.SteadyRequests(script.Start, 1, 0))
+	r.Ask("TRUNCATE TABLE arrivals")
+	r.Ask("INSERT INTO arrivals VALUES (now() - 600, 'idle', now(), 1)")
+	running, stop := context.WithTimeout(t.Context(), 200*time.Millisecond)
+	defer stop()
+	r.Notify.Run(running, nil, nil)
+	r.Must(r.notifier.Review(t.Context()))
+	r.Expect("SELECT (SELECT count() FROM notifier_claims) + (SELECT count() FROM finding_reviews)", "0")
+
+	// Facts that come while it runs are judged for the history, and earlier ones once a target may be told of them.
+	r.Ask("INSERT INTO arrivals VALUES (now() + 60, 'prod', now(), 1)")
+	r.Must(r.notifier.Review(t.Context()))
+	r.Expect("SELECT groupArray(cluster) = ['prod'] FROM finding_reviews", "1")
+	r.configure(func(c *model.Config) { c.Notify = []model.Target{{WebhookEnv: "ALL"}} })
+	r.Must(r.notifier.Review(t.Context()))
+	r.Expect("SELECT count(), uniqExact(cluster) FROM finding_reviews", "2\t2")
 }
 
 func TestAJumpNamesItsCallerAndANightlyJobIsNone(t *testing.T) {

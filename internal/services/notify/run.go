@@ -30,16 +30,23 @@ func (s *Service) Run(ctx context.Context, getenv func(string) string, posted fu
 			s.log.Warn(message, "error", err)
 		}
 	}
+	queue := s.newReviewQueue()
+	var polling sync.WaitGroup
+	defer polling.Wait()
+	polling.Go(func() {
+		for wait := firstPollAfter; pause.For(ctx, wait); wait = pollEvery {
+			warn(ctx, "could not see which clusters have new facts; trying again", queue.poll(ctx))
+		}
+	})
 	l := &lease{store: s.store.Fleet(), process: rand.Uint64()}
-	l.whileHeld(ctx, func(err error) { warn(ctx, "could not agree on who notifies; trying again", err) }, func(ctx context.Context) {
+	wanted := func() bool { return len(s.config().Notify) > 0 || len(queue.dueBy(model.LatestTime)) > 0 }
+	l.whileHeld(ctx, wanted, func(err error) { warn(ctx, "could not agree on who notifies; trying again", err) }, func(ctx context.Context) {
 		s.log.Debug("this process notifies")
-		n := s.newNotifier(getenv, posted, l.held)
+		n := s.newNotifier(queue, getenv, posted, l.held)
 		var aside sync.WaitGroup
 		defer aside.Wait()
 		aside.Go(func() {
-			for wait := firstReviewAfter; pause.For(ctx, wait); wait = reviewRoundsEvery {
-				warn(ctx, "could not record findings; trying again later", n.reviewDue(ctx, pause.For))
-			}
+			pause.Every(ctx, passEvery, func() { warn(ctx, "could not record findings; trying again", n.reviewDue(ctx, pause.For)) })
 		})
 		pause.Every(ctx, passEvery, func() { warn(ctx, "could not look for what to notify of; trying again", n.pass(ctx)) })
 	})
@@ -48,6 +55,7 @@ func (s *Service) Run(ctx context.Context, getenv func(string) string, posted fu
 // notifier is one process's state for as long as it holds the lease.
 type notifier struct {
 	*Service
+	queue      *reviewQueue
 	ledger     *ledger
 	dispatcher dispatcher
 	watches    []watch
@@ -84,13 +92,13 @@ func (m moment) clock(t model.Micros) string {
 	return t.Time().In(m.zone).Format("2006-01-02 15:04 MST")
 }
 
-func (s *Service) newNotifier(getenv func(string) string, posted func(model.Protocol, error), held func() bool) *notifier {
-	n := &notifier{Service: s, dispatcher: dispatcher{getenv: getenv, posted: posted, held: held, log: s.log, now: s.now, failing: map[string]*failure{}}}
+func (s *Service) newNotifier(queue *reviewQueue, getenv func(string) string, posted func(model.Protocol, error), held func() bool) *notifier {
+	n := &notifier{Service: s, queue: queue, dispatcher: dispatcher{getenv: getenv, posted: posted, held: held, log: s.log, now: s.now, failing: map[string]*failure{}}}
 	n.watches = []watch{
 		{kind: model.BudgetAlert, every: model.Minute, rest: remembered, look: (&budgetWatcher{Service: s}).look},
 		{kind: model.FindingAlert, every: model.Minute, rest: 7 * model.Day, look: (&findingWatcher{Service: s, reviewed: &n.reviewed}).look},
 		{kind: model.SilenceAlert, every: 5 * model.Minute, rest: 6 * model.Hour, look: (&silenceWatcher{Service: s}).look},
-		{kind: model.MonthAlert, every: 5 * model.Minute, rest: remembered, look: (&monthWatcher{Service: s}).look},
+		{kind: model.MonthAlert, every: model.Minute, rest: remembered, look: (&monthWatcher{Service: s}).look},
 		{kind: model.JumpAlert, every: model.Quarter, rest: model.Day, look: s.lookForJumps},
 	}
 	return n
@@ -139,11 +147,11 @@ func (n *notifier) observe(ctx context.Context, w *watch, at moment) error {
 // changeMark spares a look while what it rests on stays the same, for an hour at most.
 type changeMark struct {
 	config *model.Config
-	mark   model.Micros
+	mark   int64
 	hour   model.Micros
 }
 
-func markOf(at moment, mark model.Micros) changeMark {
+func markOf(at moment, mark int64) changeMark {
 	return changeMark{at.config, mark, at.now.Floor(model.Hour)}
 }
 

@@ -17,7 +17,7 @@ import (
 const (
 	// Months further back than this are closed in a backfill, and are no news.
 	recentMonths = 2
-	// A fleet closes a cluster at a time, and is told when that has paused.
+	// A fleet closes a cluster at a time, and is told when that has ended or paused.
 	closingPause, closingIsNews = 2 * model.Minute, 7 * model.Day
 	// Those who close by hand have this long. Otherwise a month is overdue a day after it was to close.
 	daysToCloseByHand = 10
@@ -26,12 +26,14 @@ const (
 
 type monthWatcher struct {
 	*Service
-	// active holds, for an hour, the clusters that had requests in a month.
-	active   map[model.Month][]string
-	activeAt model.Micros
+	last changeMark
 }
 
 func (w *monthWatcher) look(ctx context.Context, at moment) (*sighting, error) {
+	votes, err := w.store.Fleet().ClosingMark(ctx)
+	if err != nil || w.last.equals(markOf(at, votes)) {
+		return nil, err
+	}
 	closed, err := w.store.ClosedMonths(ctx)
 	if err != nil {
 		return nil, err
@@ -41,20 +43,27 @@ func (w *monthWatcher) look(ctx context.Context, at moment) (*sighting, error) {
 		days = *after + 1
 	}
 	newestDue := model.MonthOf(at.now-model.Micros(days)*model.Day, at.zone).Add(-1)
+	mark := markOf(at, votes)
 	seen, first := &sighting{}, min(newestDue, model.MonthOf(at.now, at.zone).Add(-recentMonths))
 	for month := first; month < model.MonthOf(at.now, at.zone); month = month.Add(1) {
-		open, err := w.activeIn(ctx, month, at)
+		presences, err := w.store.Presences(ctx, month.Interval(at.zone))
 		if err != nil {
 			return nil, err
 		}
-		var done []model.ClosedMonth
+		open := slices.DeleteFunc(slices.Sorted(maps.Keys(presences)), func(cluster string) bool { return !presences[cluster].InPeriod })
+		done, lastClosed := 0, model.Micros(0)
 		closesByHand := map[string]bool{}
 		for _, c := range closed {
 			if closesByHand[c.Cluster] = true; c.Month == month {
-				done, open = append(done, c), slices.DeleteFunc(open, func(cluster string) bool { return cluster == c.Cluster })
+				done, lastClosed = done+1, max(lastClosed, c.ClosedAt)
+				open = slices.DeleteFunc(open, func(cluster string) bool { return cluster == c.Cluster })
 			}
 		}
-		seen.conditions = append(seen.conditions, w.closing(month, done, len(open), at)...)
+		if age := at.now - lastClosed; age < closingPause && len(open) > 0 {
+			mark = changeMark{}
+		} else if age <= closingIsNews {
+			seen.conditions = append(seen.conditions, w.closing(month, done, len(open), at)...)
+		}
 		// Nothing is overdue for a cluster that is only ever reported on.
 		open = slices.DeleteFunc(open, func(cluster string) bool { return at.config.Finance.CloseAfterDays == nil && !closesByHand[cluster] })
 		if len(open) > 0 && month <= newestDue {
@@ -64,33 +73,13 @@ func (w *monthWatcher) look(ctx context.Context, at moment) (*sighting, error) {
 			}})
 		}
 	}
+	w.last = mark
 	return seen, nil
 }
 
-func (w *monthWatcher) activeIn(ctx context.Context, month model.Month, at moment) ([]string, error) {
-	if at.now-w.activeAt >= model.Hour {
-		w.active, w.activeAt = map[model.Month][]string{}, at.now
-	}
-	if _, known := w.active[month]; !known {
-		presences, err := w.store.Presences(ctx, month.Interval(at.zone))
-		if err != nil {
-			return nil, err
-		}
-		w.active[month] = slices.DeleteFunc(slices.Sorted(maps.Keys(presences)), func(cluster string) bool { return !presences[cluster].InPeriod })
-	}
-	return slices.Clone(w.active[month]), nil
-}
-
 // closing tells the whole total to all, and to each team with a target its own. Clusters that close later bring new totals.
-func (w *monthWatcher) closing(month model.Month, done []model.ClosedMonth, stillOpen int, at moment) (conditions []condition) {
-	var last model.Micros
-	for _, c := range done {
-		last = max(last, c.ClosedAt)
-	}
-	if age := at.now - last; age < closingPause || age > closingIsNews {
-		return nil
-	}
-	heading := fmt.Sprintf("%s is closed for %s", monthName(month), english.Plural(len(done), "cluster", ""))
+func (w *monthWatcher) closing(month model.Month, done, stillOpen int, at moment) (conditions []condition) {
+	heading := fmt.Sprintf("%s is closed for %s", monthName(month), english.Plural(done, "cluster", ""))
 	if stillOpen > 0 {
 		heading += fmt.Sprintf(", and still open for %d", stillOpen)
 	}
@@ -104,15 +93,18 @@ func (w *monthWatcher) closing(month model.Month, done []model.ClosedMonth, stil
 		teams[target.Team] = true
 	}
 	for _, team := range slices.Sorted(maps.Keys(teams)) {
-		alert := model.Alert{Key: fmt.Sprintf("month/closed/%s/%d/%s", month, len(done), team), Month: month}
+		alert := model.Alert{Key: fmt.Sprintf("month/closed/%s/%d/%s", month, done, team), Month: month}
 		conditions = append(conditions, condition{Alert: alert, instant: true, describe: func(ctx context.Context, alert *model.Alert) error {
-			once.Do(func() { chargeback, err = w.chargeback(ctx, month, "") })
+			if once.Do(func() { chargeback, err = w.chargeback(ctx, month, "") }); err != nil {
+				w.last = changeMark{}
+				return err
+			}
 			alert.Start = model.News{State: "closed", Text: fmt.Sprintf("%s. The total is %s.", heading, totalText(chargeback, at.config))}
 			if team != "" {
 				alert.Teams, alert.Private = []string{team}, true
 				alert.Start.Text = fmt.Sprintf("%s. Team %s is charged %s.", heading, team, totalText(chargeback.ForTeam(team), at.config))
 			}
-			return err
+			return nil
 		}})
 	}
 	return conditions

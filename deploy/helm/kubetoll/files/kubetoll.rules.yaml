@@ -73,6 +73,13 @@ groups:
         annotations:
           summary: kubetoll cannot scrape the {{ $labels.component }} of {{ $labels.cluster }}.
           description: Health, the gate and calibrated sizes depend on it. The log names the cause.
+      - alert: KubetollNotificationsFailing
+        expr: sum by (protocol) (rate(kubetoll_notifications_total{job="kubetoll", result="failed"}[5m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A {{ $labels.protocol }} target does not accept notifications.
+          description: They wait until it does. `kubetoll notify test` names the target and the cause.
       - alert: KubetollCertificateExpiring
         expr: min(kubetoll_certificate_expiry_timestamp_seconds{job="kubetoll"}) - time() < 14 * 86400
         labels: {severity: warning}
