@@ -65,7 +65,7 @@ func startAlertmanager(t *testing.T, receiver string) string {
 	config := testbed.WriteFile(t, filepath.Join(dir, "alertmanager.yaml"), fmt.Sprintf(`
 route: {receiver: test, group_by: ["..."], group_wait: 0s, group_interval: 1s}
 receivers: [{name: test, webhook_configs: [{url: %q, send_resolved: true}]}]`, receiver))
-	testbed.StartProcess(t, exec.Command(testbed.Tool(t, "prometheus-alertmanager"),
+	testbed.StartProcess(t, exec.Command(testbed.Alertmanager(t),
 		"--config.file="+config, "--storage.path="+dir, "--web.listen-address="+addr, "--cluster.listen-address=")).WaitForPort(t, addr)
 	return "http://" + addr
 }

@@ -1,6 +1,9 @@
 package model
 
-import "net/http"
+import (
+	"net/http"
+	"slices"
+)
 
 // The period of `top`. It reads each request, so a long one is a report's job.
 const (
@@ -80,6 +83,14 @@ func (r *Request) Throttled() bool {
 	return r.Code == http.StatusTooManyRequests && r.Call.Subresource != "eviction"
 }
 
+// Exempt reports whether Priority and Fairness lets the caller by, whatever FlowSchemas there are.
+func (c *Caller) Exempt() bool {
+	if c.Impersonated != "" {
+		return slices.Contains(c.ImpersonatedGroups, "system:masters")
+	}
+	return slices.Contains(c.Groups, "system:masters")
+}
+
 // Title names a call in a few words, such as "list pods".
 func (c *Call) Title() string {
 	if c.Subresource != "" {
@@ -129,7 +140,8 @@ type TopRow struct {
 	// User is the stable name of who pays, and Acting the one that Priority and Fairness sees.
 	User, Acting string
 	Component    string
-	ControlPlane bool
+	// Exempt is as Caller.Exempt.
+	ControlPlane, Exempt bool
 	// Teams pay for it, the one with most first.
 	Teams []string
 	// Heaviest is the call that used most CPU.
@@ -146,6 +158,6 @@ type TopRow struct {
 func (r *TopRow) Finding() Finding {
 	return Finding{
 		Kind: "top", Cluster: r.Cluster, User: r.User, Caller: r.User, LoggedUser: r.Acting, Component: r.Component, Teams: r.Teams,
-		Verb: r.Heaviest.Verb, Resource: r.Heaviest.ResourceName(), Noisy: !r.ControlPlane && r.Acting != "" && r.Heaviest.Resource != "",
+		Verb: r.Heaviest.Verb, Resource: r.Heaviest.ResourceName(), Noisy: !r.ControlPlane && !r.Exempt && r.Acting != "" && r.Heaviest.Resource != "",
 	}
 }

@@ -161,6 +161,21 @@ func unpackedFromDebian(t T, name, debianPackage string) string {
 	}), "usr", "bin", name)
 }
 
+// Alertmanager returns Debian's program, which reads its templates from a fixed folder. Where it was only unpacked, they are put there.
+func Alertmanager(t T) string {
+	t.Helper()
+	const templates = "/usr/share/prometheus/alertmanager"
+	program := Tool(t, "prometheus-alertmanager")
+	exclusively(t, filepath.Join(cacheDir(t), "apt"), func() {
+		if root, unpacked := strings.CutSuffix(program, "/usr/bin/prometheus-alertmanager"); unpacked && root != "" {
+			if _, err := os.Stat(templates); err != nil {
+				must(t, os.CopyFS(templates, os.DirFS(root+templates)))
+			}
+		}
+	})
+	return program
+}
+
 func aptGet(t T, dir string, args ...string) {
 	t.Helper()
 	exclusively(t, filepath.Join(cacheDir(t), "apt"), func() {

@@ -29,8 +29,9 @@ func throttleRoles(loads []*ChargedLoad, step model.Micros) map[string]model.Thr
 		}
 	}
 	callers, controlPlane, strained := map[string]model.Load{}, map[string]bool{}, map[int]bool{}
+	exempt := map[string]bool{}
 	for _, load := range loads {
-		controlPlane[load.Name] = load.Class.Kind == model.ControlPlaneCaller
+		controlPlane[load.Name], exempt[load.Name] = load.Class.Kind == model.ControlPlaneCaller, exempt[load.Name] || load.Sample.Caller.Exempt()
 		for _, s := range load.Steps {
 			if all := steps[s.Step]; all.Throttled > 0 && float64(all.Throttled) >= leastThrottledPart*float64(all.Requests) {
 				sum := callers[load.Name]
@@ -54,19 +55,20 @@ func throttleRoles(loads []*ChargedLoad, step model.Micros) map[string]model.Thr
 	if total.Throttled < leastThrottled {
 		return roles
 	}
-	seconds, othersRefused := int64(len(strained))*int64(step/model.Second), false
+	seconds, othersRefused, seatsTaken := int64(len(strained))*int64(step/model.Second), false, false
 	for name, own := range callers {
 		heavy := own.CPUMicros > 0 && float64(own.CPUMicros) >= causeCPUPart*float64(total.CPUMicros) && 2*own.CPUMicros >= mostCPU
 		switch floods := 2*own.Requests > total.Requests && own.Requests > floodPerSecond*seconds; {
 		case heavy || floods:
-			roles[name] = model.ThrottleCause
+			roles[name], seatsTaken = model.ThrottleCause, seatsTaken || !exempt[name]
 		case own.Throttled > 0:
 			roles[name], othersRefused = model.ThrottleVictim, true
 		}
 	}
 	for name := range roles {
-		// Where a flood only runs into its own limit, a heavy bystander has harmed nobody.
-		if !othersRefused && callers[name].Throttled == 0 {
+		// Where a flood only runs into its own limit, a heavy bystander has harmed nobody. One that is exempt takes no seats,
+		// and is to blame only where nobody else is.
+		if callers[name].Throttled == 0 && (!othersRefused || exempt[name] && seatsTaken) {
 			delete(roles, name)
 		}
 	}
@@ -93,19 +95,17 @@ func NameCallers(breach *model.Breach, loads []ChargedLoad, step model.Micros, l
 	breach.Callers, breach.Causes, breach.Victims = first(callers), first(playing(model.ThrottleCause)), first(victims)
 }
 
-// ToContain returns findings against the causes of throttling or, with none, against the first caller that may be throttled.
-func ToContain(top *model.Top) []model.Finding {
-	var causes, others []model.Finding
-	for _, row := range top.Rows {
-		switch f := row.Finding(); {
-		case f.Noisy && row.Role == model.ThrottleCause:
-			causes = append(causes, f)
-		case f.Noisy && row.Role == "":
-			others = append(others, f)
+// ToContain returns findings against the causes of throttling or, with none, against the first caller outside the control plane.
+// Where those cannot be contained, no bystander takes their place.
+func ToContain(top *model.Top) (found []model.Finding) {
+	rows := slices.DeleteFunc(slices.Clone(top.Rows), func(row model.TopRow) bool { return row.Role != model.ThrottleCause })
+	if first := slices.IndexFunc(top.Rows, func(row model.TopRow) bool { return !row.ControlPlane }); len(rows) == 0 && first >= 0 {
+		rows = top.Rows[first : first+1]
+	}
+	for _, row := range rows {
+		if f := row.Finding(); f.Noisy && row.Role != model.ThrottleVictim {
+			found = append(found, f)
 		}
 	}
-	if len(causes) > 0 {
-		return causes
-	}
-	return others[:min(len(others), 1)]
+	return found
 }

@@ -94,5 +94,6 @@ func describeRow(row *model.TopRow, own []*ChargedLoad) {
 	busiest := slices.MaxFunc(own, func(a, b *ChargedLoad) int { return cmp.Compare(a.Total().Requests, b.Total().Requests) })
 	row.Acting, row.Component = cmp.Or(busiest.Sample.Caller.Impersonated, busiest.Sample.Caller.User), busiest.Class.Component
 	row.ControlPlane, row.Heaviest = busiest.Class.Kind == model.ControlPlaneCaller, *model.HeaviestCall(calls)
+	row.Exempt = busiest.Sample.Caller.Exempt()
 	row.Teams = slices.SortedFunc(maps.Keys(weights), func(a, b string) int { return cmp.Or(cmp.Compare(weights[b], weights[a]), cmp.Compare(a, b)) })
 }

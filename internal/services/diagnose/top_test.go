@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubetoll/kubetoll/internal/faces/access"
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/rules/advise"
 	"github.com/kubetoll/kubetoll/internal/services/servicetest"
 	"github.com/kubetoll/kubetoll/internal/testbed/script"
 )
@@ -66,6 +67,7 @@ func TestThrottlingHasCausesAndVictims(t *testing.T) {
 		return script.Request(user, "get", "configmaps", "web/flags", script.Failing(code))
 	}
 	update := func(user string) model.Request { return script.Request(user, "update", "deployments.apps", "web/app") }
+	admin := script.Request("admin", "update", "deployments.apps", "web/app", func(r *model.Request) { r.Caller.Groups = []string{"system:masters"} })
 	for name, c := range map[string]struct {
 		play func(*script.Workload)
 		want map[string]model.ThrottleRole
@@ -83,6 +85,15 @@ func TestThrottlingHasCausesAndVictims(t *testing.T) {
 			w.Every(model.Second/50, get(hog, 429))
 			w.Every(model.Second/10, update(small))
 		}, map[string]model.ThrottleRole{hog: model.ThrottleCause}},
+		"a flood beside a heavy caller that is exempt": {func(w *script.Workload) {
+			w.Every(model.Second/50, get(hog, 429))
+			w.Every(model.Second, get(small, 429))
+			w.Every(model.Second/10, admin)
+		}, map[string]model.ThrottleRole{hog: model.ThrottleCause, small: model.ThrottleVictim}},
+		"no cause but one that is exempt": {func(w *script.Workload) {
+			w.Every(model.Second, get(small, 429))
+			w.Every(model.Second/10, admin)
+		}, map[string]model.ThrottleRole{"admin": model.ThrottleCause, small: model.ThrottleVictim}},
 		"a disruption budget": {func(w *script.Workload) {
 			w.Every(model.Second, script.Request(small, "create", "pods/eviction", "web/db-0", script.Failing(429)))
 		}, map[string]model.ThrottleRole{}},
@@ -91,7 +102,13 @@ func TestThrottlingHasCausesAndVictims(t *testing.T) {
 		w.Every(5*model.Second, get(calm, 200))
 		c.play(w)
 		got := map[string]model.ThrottleRole{}
-		for _, row := range topOf(servicetest.Settled(t, w.Requests), model.TopQuery{}).Rows {
+		top := topOf(servicetest.Settled(t, w.Requests), model.TopQuery{})
+		for _, f := range advise.ToContain(&top) {
+			if len(c.want) > 0 && f.User != hog {
+				t.Errorf("%s: a FlowSchema is written for %s", name, f.User)
+			}
+		}
+		for _, row := range top.Rows {
 			if row.Role != "" {
 				got[row.User] = row.Role
 			}
