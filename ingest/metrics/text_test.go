@@ -64,7 +64,7 @@ func TestAScrapeIsSummedIntoCellsResourcesAndSignals(t *testing.T) {
 			Objects: 12, StoredBytes: -1, WatchEvents: 8, SizedEvents: -1, SizedEventBytes: -1,
 		}},
 		Readings: []model.Reading{
-			{Signal: model.APIFailures, Value: 1}, {Signal: model.APIRequests, Value: 7},
+			{Signal: model.APIFailures, Value: 1}, {Signal: model.APIRequests, Value: 7}, {Signal: model.APIThrottled},
 			{Signal: model.AuditErrors, Key: "webhook", Value: 3}, {Signal: model.AuditEvents, Value: 90},
 			{Signal: model.AuditedRequests, Value: 40}, {Signal: model.PodBindings, Value: 2},
 		},
@@ -226,4 +226,13 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestA429IsThrottlingUnlessItAnswersAnEviction(t *testing.T) {
+	scrape := mustParse(t, smallScrape+`apiserver_request_total{code="429",resource="pods",scope="cluster",verb="LIST"} 5
+apiserver_request_total{code="429",resource="pods",scope="resource",subresource="eviction",verb="POST"} 3
+`)
+	if !slices.Contains(scrape.Readings, model.Reading{Signal: model.APIThrottled, Value: 5}) {
+		t.Errorf("got %+v", scrape.Readings)
+	}
 }
