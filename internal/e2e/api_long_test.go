@@ -21,14 +21,16 @@ to = ""
 
 func TestSchemathesisFindsNoFailureAndNoAnswerThatBreaksTheDocument(t *testing.T) {
 	site := startAPI(t, threeTeams)
-	for token, settings := range map[string]string{site.admin: "", site.team: withData} {
-		run := exec.Command(testbed.Schemathesis(t), "--no-color", "--config-file", site.cli.File("schemathesis.toml", settings),
-			"run", site.url+"openapi.json", "--url", site.url, "--header", "Authorization: Bearer "+token, "--seed", "1", "--max-examples", "40",
-			"--checks", "not_a_server_error,status_code_conformance,content_type_conformance,response_headers_conformance,response_schema_conformance")
-		run.Dir = t.TempDir()
-		result := testbed.Attempt(t, run)
-		if t.Log(result.Stdout, result.Stderr); result.ExitCode != 0 {
-			t.Fail()
-		}
+	for name, c := range map[string]struct{ token, settings string }{"admin": {site.admin, ""}, "team": {site.team, withData}} {
+		t.Run(name, func(t *testing.T) {
+			run := exec.Command(testbed.Schemathesis(t), "--no-color", "--config-file", site.cli.File("schemathesis.toml", c.settings),
+				"run", site.url+"openapi.json", "--url", site.url, "--header", "Authorization: Bearer "+c.token, "--seed", "1", "--max-examples", "40",
+				"--checks", "not_a_server_error,status_code_conformance,content_type_conformance,response_headers_conformance,response_schema_conformance")
+			run.Dir = t.TempDir()
+			result := testbed.Attempt(t, run)
+			if t.Log(result.Stdout, result.Stderr); result.ExitCode != 0 {
+				t.Fail()
+			}
+		})
 	}
 }
