@@ -2,6 +2,7 @@ package logfile
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -21,7 +22,9 @@ var (
 	plainNumber   = regexp.MustCompile(`^\d{1,30}([.,]\d{1,30})?([eE][-+]?\d\d?)?$`)
 	groupedNumber = regexp.MustCompile(`^\d{1,3}([,.' \x{a0}\x{202f}]\d{3}){2,6}$`)
 	// roundedNumber is how a spreadsheet saves a long run of digits, or a name like 12e45.
-	roundedNumber = regexp.MustCompile(`^\d([.,]\d+)?E\+\d+$`)
+	roundedNumber = regexp.MustCompile(`^\d([.,]\d+)?[eE]\+\d+$`)
+	// formattedDigits is a run of digits that was given groups or a fraction: 1,234,567 or 1234.00.
+	formattedDigits = regexp.MustCompile(`^(\d+)[.,]00?$|^(\d{1,3}(?:[,' \x{a0}\x{202f}]\d{3})+)(?:[.,]00?)?$`)
 )
 
 // cell returns a value as one text. Elasticsearch's `fields` puts each in a list.
@@ -35,10 +38,14 @@ func cell(value []byte) string {
 	return string(text)
 }
 
+func digitsOf(text string) string {
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r < '0' || r > '9' }), "")
+}
+
 // numberOf reads a number as programs and spreadsheets write it.
 func numberOf(text string) (number decimal.Decimal, ok bool) {
 	if groupedNumber.MatchString(text) {
-		text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r < '0' || r > '9' }), "")
+		text = digitsOf(text)
 	}
 	if !plainNumber.MatchString(text) {
 		return number, false
@@ -59,7 +66,14 @@ func (c *cellReader) fail(path string, problem error) {
 	}
 }
 
-func (c *cellReader) text(paths ...string) string { return cell(c.row.at(paths...)) }
+func (c *cellReader) text(paths ...string) string {
+	value := c.row.at(paths...)
+	// The JSON in a cell has been through no decoder.
+	if len(value) > 0 && value[0] != '"' && !json.Valid(value) {
+		c.fail(paths[0], errors.New("stands in broken JSON"))
+	}
+	return cell(value)
+}
 
 // name is for a text that tells one thing from another, and so must be as it was logged.
 func (c *cellReader) name(paths ...string) string {
@@ -67,9 +81,8 @@ func (c *cellReader) name(paths ...string) string {
 	if roundedNumber.MatchString(text) {
 		c.fail(paths[0], errRounded)
 	}
-	// pandas and spreadsheets give whole numbers a fraction.
-	if digits, ok := strings.CutSuffix(text, ".0"); ok && strings.Trim(digits, "0123456789") == "" {
-		return digits
+	if m := formattedDigits.FindStringSubmatch(text); m != nil {
+		return digitsOf(m[1] + m[2])
 	}
 	return text
 }

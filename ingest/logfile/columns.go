@@ -1,7 +1,9 @@
 package logfile
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"net/http"
 	"net/url"
@@ -105,9 +107,9 @@ func (c *cellReader) verb() string {
 // user fails without one, unless that is optional: the request would be charged to nobody, in silence.
 func (c *cellReader) user(path string, optional bool) []byte {
 	name, whole := c.name(path+".username", path+".name"), embedded(c.row.at(path))
-	switch isObject := startsJSON(whole) && whole[0] == '{' && isWhole(whole); {
-	case name != "", isObject:
-	case hasPrefix(whole, "{"):
+	switch {
+	case name != "", hasPrefix(whole, "{") && json.Valid(whole):
+	case bytes.ContainsRune(whole, '{'):
 		c.fail(path, errors.New("holds no JSON object: cast it to JSON, or export "+path+".username as a column"))
 	case whole != nil:
 		name = c.name(path)
@@ -124,6 +126,7 @@ var namespacedPath = regexp.MustCompile(`^/(?:api|apis/[^/]+)/[^/]+(?:/watch)?(?
 // turns a cell such as 0042, 1e5 or mar-1 into a number or a date.
 func (c *cellReader) objectRef(uri string) []byte {
 	ref := cellReader{row: c.row.under("objectRef")}
+	defer func() { c.err = cmp.Or(c.err, ref.err) }()
 	resource := ref.text("resource")
 	if resource == "" {
 		if uri == "" {
@@ -139,7 +142,6 @@ func (c *cellReader) objectRef(uri string) []byte {
 	}
 	if namespace == "" {
 		namespace = ref.name("namespace")
-		c.err = cmp.Or(c.err, ref.err)
 	}
 	return new(builder).setText("resource", resource).setText("namespace", namespace).setText("name", cmp.Or(name, ref.text("name"))).
 		setText("apiGroup", ref.text("apiGroup")).setText("apiVersion", ref.text("apiVersion")).setText("subresource", ref.text("subresource")).object()

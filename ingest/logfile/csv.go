@@ -111,7 +111,7 @@ func (p *Parser) table(text io.Reader, t table, s scope) error {
 	reader := newCSVReader(limited, t.comma)
 	line := t.skipLines
 	if s.depth == 0 {
-		p.file.line = func() int { return line }
+		p.file.line, p.file.hasHeader = func() int { return line }, t.hasHeader
 	}
 	s.depth++
 	var columns []string

@@ -29,6 +29,8 @@ type file struct {
 	head []byte
 	// isLog is set by the first sign that this is an audit log.
 	isLog bool
+	// hasHeader is set for a table that names its columns.
+	hasHeader bool
 	// Lines that belong to no log are rejects in an audit log, and nothing in any other file.
 	strays     []model.Reject
 	strayCount int64
@@ -65,7 +67,9 @@ func (p *Parser) openFile(name string, line func() int) {
 func (p *Parser) closeFile() error {
 	f := p.file
 	if !f.isLog {
-		if f.strayCount+f.unrelated == 0 && f.damage == nil {
+		if isEmpty := f.strayCount+f.unrelated == 0 && f.damage == nil; isEmpty && f.hasHeader {
+			return fmt.Errorf("%w but for its header", errEmpty)
+		} else if isEmpty {
 			return errEmpty
 		}
 		if kind := cmp.Or(f.looksLike, identify(f.head)); kind != "" {

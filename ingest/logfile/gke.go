@@ -50,8 +50,13 @@ func readGKE(p *Parser, r record, s scope) {
 	code := httpCode(payload.code("status.code"), verb, first && !last) // No code is success.
 	user := payload.name("authenticationInfo.principalEmail", "authenticationInfo.principalSubject")
 
+	id := entry.name("operation.id", "insertId")
+	if id == "" {
+		entry.fail("insertId", errors.New("is missing, so the request could not be counted once"))
+	}
+
 	var event builder
-	event.setText("auditID", entry.name("operation.id", "insertId")).setText("stage", stage).setText("verb", verb).
+	event.setText("auditID", id).setText("stage", stage).setText("verb", verb).
 		set("user", new(builder).setText("username", user).object()).
 		set("impersonatedUser", new(builder).setText("username", payload.name("authenticationInfo.authoritySelector")).objectIfAny()).
 		setText("userAgent", payload.text("requestMetadata.callerSuppliedUserAgent")).

@@ -46,6 +46,7 @@ var otherKinds = sync.OnceValue(func() (kinds []otherKind) {
 		{"an audit policy, which says what to log; import the log itself", `audit\.k8s\.io/ && \bkind"?: *"?Policy`},
 		{"Kubernetes Events, which say what happened to objects and not who asked; import the audit log", `involvedObject|LAST SEEN +TYPE`},
 		{"Kubernetes objects in YAML, which is not read; give kubectl -o json", `(?m)^[\s-]*apiVersion: `},
+		{"kubectl's JSON below a comment, a warning or a Markdown fence; remove all but the JSON", `^[^{\[]*[^{\[\s][^{\[]*\n\{\s*"(apiVersion|kind|items)"`},
 		{"a table of kubectl get; give it -o json", `^(NAMESPACE +)?NAME {2,}[A-Z]`},
 		{"Prometheus metrics; give them with --metrics", `(?m)^# (HELP|TYPE) `},
 		{"traces; give them with --traces", `"resource_?[sS]pans"`},
@@ -73,7 +74,9 @@ var otherKinds = sync.OnceValue(func() (kinds []otherKind) {
 func describeFields(head []byte) string {
 	const most = 6
 	head = bytes.TrimLeft(head, byteOrderMark+"[ \t\r\n")
-	if !hasPrefix(head, "{") {
+	if first, _, _ := bytes.Cut(head, []byte("\n")); bytes.ContainsAny(first, ",;\t|") && headerLine.Match(first) {
+		return ": a table needs a column of whole events, or columns for auditID, stage, verb and the rest"
+	} else if !hasPrefix(head, "{") {
 		return ""
 	}
 	fields, _, _ := scanRecord(head, nil)

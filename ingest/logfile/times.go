@@ -109,6 +109,9 @@ func countedTime(count decimal.Decimal) (stamp, error) {
 		if step > float64(model.Minute) {
 			return stamp{}, errRounded
 		}
+		if inDays {
+			micros = micros.Round(-3) // A spreadsheet keeps no more.
+		}
 		return stamp{model.Micros(micros.Round(0).IntPart()).Time(), step > 1 || inDays, inDays}, nil
 	}
 	return stamp{}, errNoTime

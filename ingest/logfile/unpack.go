@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
@@ -170,6 +171,9 @@ func damage(err error) error {
 	return fmt.Errorf("%w: %w", ErrDamaged, err)
 }
 
+// namesEvents tells a log that has a stray NUL.
+var namesEvents = regexp.MustCompile(`(?i)audit_?id|proto_?payload`)
+
 func refuseBinary(head []byte) error {
 	for magic, kind := range map[string]string{
 		"\xfd7zXZ": "xz", "\x04\x22\x4d\x18": "LZ4", "7z\xbc\xaf": "7z", "PAR1": "Parquet", "Obj\x01": "Avro",
@@ -178,16 +182,13 @@ func refuseBinary(head []byte) error {
 			return fmt.Errorf("%w that can be read: it is in the %s format; pipe its text into `kubetoll import -`", ErrNotAuditLog, kind)
 		}
 	}
-	if err := plaintext.Check(head); err != nil {
-		return fmt.Errorf("%w that can be read: %w", ErrNotAuditLog, err)
-	}
 	// A log that was truncated under its writer starts with zeros.
 	head = bytes.TrimLeft(head, "\x00")
 	kind := http.DetectContentType(head)
-	if strings.HasPrefix(kind, "text/") || bytes.Contains(bytes.ToLower(head), []byte("auditid")) {
+	if strings.HasPrefix(kind, "text/") || namesEvents.Match(head) {
 		return nil
 	}
-	return fmt.Errorf("%w: it is a binary file (%s)", ErrNotAuditLog, kind)
+	return fmt.Errorf("%w: it is a binary file (%s), or text that must be saved as UTF-8", ErrNotAuditLog, kind)
 }
 
 // carriageReturnReader reads text whose lines end as in a Macintosh CSV file.

@@ -42,6 +42,8 @@ func readText(text io.Reader, into *totals) error {
 		switch {
 		case limited.N == 0:
 			return fmt.Errorf("the scrape is over the limit of %d MiB", maxScrapeBytes>>20)
+		case err != nil && bytes.IndexByte(line, '\r') >= 0:
+			return errors.New("its lines end in a carriage return alone: save it with line feeds")
 		case errors.Is(err, bufio.ErrBufferFull):
 			return fmt.Errorf("line %d is over the limit of %d KiB", number, maxLineBytes>>10)
 		case err == io.EOF && (len(line) == 0 || into.canSpare(line)):

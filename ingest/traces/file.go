@@ -177,7 +177,7 @@ func jsonLines(content io.Reader) func() ([]byte, error) {
 	return func() ([]byte, error) {
 		switch {
 		case lines.Scan():
-			return lines.Bytes(), nil
+			return bytes.TrimSpace(lines.Bytes()), nil
 		case errors.Is(lines.Err(), bufio.ErrTooLong):
 			return nil, errTooLarge
 		case lines.Err() != nil:
@@ -212,7 +212,8 @@ func decodeAny(export []byte) (_ []piece, err error) {
 			return nil, err
 		}
 	}
-	if len(export) > 0 && export[0] == '{' {
+	// A line feed is also how protobuf starts, so JSON is told by its first name.
+	if len(export) > 0 && export[0] == '{' || bytes.Contains(export[:min(len(export), 256)], []byte(`"resourceSpans"`)) {
 		return decodeJSON(export)
 	}
 	return decodeProtobuf(export)

@@ -123,8 +123,10 @@ func TestEveryFormOfFileGivesTheRequestSpans(t *testing.T) {
 		"zstd for each export": framed(must(zstd.NewWriter(nil)).EncodeAll(export, nil)),
 		"JSON lines":           slices.Concat([]byte("{\"resourceSpans\":[]}\r\n\n"), sampleJSON(true), []byte("\n")),
 		"JSON with enum names": sampleJSON(false),
-		"saved on Windows":     slices.Concat([]byte("\ufeff"), sampleJSON(true), []byte("\r\n")),
+		"saved on Windows":     slices.Concat([]byte("\ufeff"), sampleJSON(true), []byte("\r\n  \r\n")),
 		"indented JSON":        []byte(protojson.Format(sampleExport())),
+		"jq":                   []byte("\n{\n  \"resourceSpans\": []\n}\n" + protojson.Format(sampleExport())),
+		"jq -s":                []byte("[" + protojson.Format(sampleExport()) + "]"),
 		"one bare export":      export,
 	} {
 		if spans, warnings := readBytes(t, file); !slices.Equal(spans, sampleSpans()) || warnings != "" {

@@ -6,8 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strconv"
+	"strings"
+
+	"github.com/kubetoll/kubetoll/internal/ground/yamltext"
 )
 
 // jsonExport is an ExportTraceServiceRequest in OTLP's JSON encoding.
@@ -97,7 +101,7 @@ func (i *jsonInteger) UnmarshalJSON(text []byte) error {
 		*i = jsonInteger(max(0, slices.Index([]string{"UNSPECIFIED", "INTERNAL", "SERVER", "CLIENT", "PRODUCER", "CONSUMER"}, string(kind))))
 		return nil
 	}
-	value, err := strconv.ParseInt(string(text), 10, 64)
+	value, err := strconv.ParseInt(strings.TrimSuffix(string(text), ".0"), 10, 64)
 	if err != nil {
 		return errors.New("an integer is expected")
 	}
@@ -105,10 +109,24 @@ func (i *jsonInteger) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
+func (e jsonExport) fold(into *found) { into.pieces = append(into.pieces, e.ResourceSpans.pieces...) }
+
+// decodeJSON reads an export, or several as jq prints them: one after another, or in an array.
 func decodeJSON(text []byte) ([]piece, error) {
-	var export jsonExport
-	if err := json.Unmarshal(text, &export); err != nil {
-		return nil, fmt.Errorf("not an OTLP trace export in JSON: %w", err)
+	var exports list[jsonExport]
+	for values := json.NewDecoder(bytes.NewReader(text)); ; {
+		var err error
+		if bytes.HasPrefix(bytes.TrimSpace(text[values.InputOffset():]), []byte("[")) {
+			err = values.Decode(&exports)
+		} else {
+			var export jsonExport
+			err = values.Decode(&export)
+			export.fold(&exports.found)
+		}
+		if errors.Is(err, io.EOF) && values.InputOffset() > 0 {
+			return exports.pieces, nil
+		} else if err != nil {
+			return nil, fmt.Errorf("not an OTLP trace export in JSON: %w", yamltext.ExplainJSON(err))
+		}
 	}
-	return export.ResourceSpans.pieces, nil
 }

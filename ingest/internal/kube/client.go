@@ -2,6 +2,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -17,6 +18,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/kubetoll/kubetoll/internal/ground/cloud"
+	"github.com/kubetoll/kubetoll/internal/ground/plaintext"
+	"github.com/kubetoll/kubetoll/internal/ground/yamltext"
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -54,7 +57,7 @@ func loadConfig(cluster model.Cluster) (*rest.Config, error) {
 	// Unlike the usual loader, this never falls back on the pod's credentials, which may be another cluster's.
 	file, err := (&clientcmd.ClientConfigLoadingRules{ExplicitPath: cluster.Kubeconfig}).Load()
 	if err != nil {
-		return nil, fmt.Errorf("read the kubeconfig: %w", err)
+		return nil, fmt.Errorf("read the kubeconfig: %w", cmp.Or(slipIn(cluster.Kubeconfig), err))
 	}
 	config, err := clientcmd.NewDefaultClientConfig(*file, &clientcmd.ConfigOverrides{}).ClientConfig()
 	if err != nil {
@@ -62,6 +65,15 @@ func loadConfig(cluster model.Cluster) (*rest.Config, error) {
 	}
 	replaceMissingPlugin(config)
 	return config, nil
+}
+
+// slipIn names what keeps a file from being YAML, since client-go gives only the parser's words.
+func slipIn(path string) error {
+	text, _ := plaintext.ReadFile(path, 8) // The loader's error tells of a file that cannot be read.
+	if err := yamltext.CheckSyntax(text); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
 }
 
 // replaceMissingPlugin lets a managed cluster's kubeconfig work where its provider's CLI is not installed, as in the image.

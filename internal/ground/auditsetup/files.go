@@ -91,8 +91,8 @@ func (p *Plan) Issue(dir string) (*Webhook, error) {
 func (p *Plan) addCredentials(hook *Webhook, dir string, hosts []string) (err error) {
 	if p.Client.Cert != "" {
 		var keyErr error
-		hook.ClientCert, err = os.ReadFile(p.Client.Cert)
-		hook.ClientKey, keyErr = os.ReadFile(p.Client.Key)
+		hook.ClientCert, err = plaintext.ReadFile(p.Client.Cert, 8)
+		hook.ClientKey, keyErr = plaintext.ReadFile(p.Client.Key, 8)
 		if err = errors.Join(err, keyErr); err == nil {
 			_, err = tls.X509KeyPair(hook.ClientCert, hook.ClientKey)
 		}

@@ -288,7 +288,7 @@ func setScalar(target reflect.Value, text string) (err error) {
 func setPlain(target reflect.Value, text string) error {
 	switch {
 	case target.CanInt():
-		number, err := strconv.ParseInt(text, 10, target.Type().Bits())
+		number, err := strconv.ParseInt(strings.TrimSuffix(text, ".0"), 10, target.Type().Bits())
 		if err != nil {
 			return fmt.Errorf("%.70q is not a whole number", text)
 		}

@@ -1,6 +1,7 @@
 package credentials
 
 import (
+	"cmp"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -14,6 +15,8 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"github.com/kubetoll/kubetoll/internal/ground/plaintext"
 )
 
 const (
@@ -39,8 +42,10 @@ func AuthorityPair(dir string) KeyPair {
 
 // Load reads the pair.
 func (p KeyPair) Load() (*tls.Certificate, error) {
-	certificate, err := tls.LoadX509KeyPair(p.Cert, p.Key)
-	if err != nil {
+	chain, chainErr := plaintext.ReadFile(p.Cert, 8)
+	key, keyErr := plaintext.ReadFile(p.Key, 8)
+	certificate, err := tls.X509KeyPair(chain, key)
+	if err = cmp.Or(chainErr, keyErr, err); err != nil {
 		return nil, fmt.Errorf("certificate %s with key %s: %w", p.Cert, p.Key, err)
 	}
 	return &certificate, nil

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/kubetoll/kubetoll/internal/ground/plaintext"
+	"github.com/kubetoll/kubetoll/internal/ground/yamltext"
 )
 
 const (
@@ -106,7 +107,7 @@ func (t *Tokens) List() ([]Token, error) {
 	}
 	var list tokenList
 	if err := json.Unmarshal(content, &list); err != nil {
-		return nil, fmt.Errorf("%s: %w", t.path, err)
+		return nil, fmt.Errorf("%s: %w", t.path, yamltext.ExplainJSON(err))
 	}
 	if list.Version != tokensVersion {
 		return nil, fmt.Errorf("%s has version %d, and this release reads version %d", t.path, list.Version, tokensVersion)

@@ -2,45 +2,18 @@
 package plaintext
 
 import (
-	"bufio"
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"os"
-	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
-// Reader gives the UTF-8 of a text that starts with a byte order mark. Anything else passes unchanged,
-// unless Check refuses it.
+// Reader gives the UTF-8 of a text that starts with a byte order mark. Anything else passes unchanged.
 func Reader(source io.Reader) io.Reader {
-	buffered := bufio.NewReader(source)
-	if head, _ := buffered.Peek(checkedBytes); Check(head) != nil {
-		return refusal{}
-	}
-	return transform.NewReader(buffered, unicode.BOMOverride(transform.Nop))
-}
-
-const checkedBytes = 7
-
-type refusal struct{}
-
-func (refusal) Read([]byte) (int, error) { return 0, ErrUnmarked }
-
-// ErrUnmarked is for text that Reader cannot decode, since nothing in it states its encoding.
-var ErrUnmarked = errors.New("it has a NUL beside each letter, as UTF-16 without a byte order mark has: save it as UTF-8")
-
-// Check returns ErrUnmarked if that is why the start of a file is no text.
-func Check(head []byte) error {
-	for _, start := range [][]byte{head, head[min(1, len(head)):]} {
-		if len(start) >= 6 && min(start[0], start[2], start[4]) != 0 && start[0] < utf8.RuneSelf && start[1]|start[3]|start[5] == 0 {
-			return ErrUnmarked
-		}
-	}
-	return nil
+	return transform.NewReader(source, unicode.BOMOverride(transform.Nop))
 }
 
 // ReadFile returns the text of a file of at most maxMiB. Its errors name the file.
@@ -51,9 +24,7 @@ func ReadFile(path string, maxMiB int) ([]byte, error) {
 	}
 	defer file.Close()
 	text, err := io.ReadAll(io.LimitReader(Reader(file), int64(maxMiB)<<20+1))
-	if errors.Is(err, ErrUnmarked) {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	} else if err != nil {
+	if err != nil {
 		return nil, err
 	}
 	if len(text) > maxMiB<<20 {
@@ -71,6 +42,8 @@ func ReadSecret(path string) (string, error) {
 		return "", err
 	case len(text) == 0:
 		return "", fmt.Errorf("%s is empty", path)
+	case bytes.ContainsRune(text, 0):
+		return "", fmt.Errorf("%s is not UTF-8 text: save it as that", path)
 	case bytes.ContainsAny(text, "\r\n"):
 		return "", fmt.Errorf("%s has several lines: keep only the one with the secret", path)
 	}

@@ -56,7 +56,7 @@ func explainSyntax(text []byte, cause error) error {
 	const maxSuspects = 20
 	lines, suspects := strings.SplitAfter(string(text), "\n"), 0
 	for i, line := range lines {
-		if !utf8.ValidString(line) {
+		if !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
 			return fmt.Errorf("line %d: it is not UTF-8: save the file as that", i+1)
 		}
 		advice := findSlip(syntaxSlips, freeText.ReplaceAllString(line, `$1""`))

@@ -38,6 +38,14 @@ func Parse(text []byte) (*yaml.Node, error) {
 	}
 }
 
+// CheckSyntax is for a file that another library reads. Its error quotes no value, so the file may hold secrets.
+func CheckSyntax(text []byte) error {
+	if err := yaml.Unmarshal(text, new(yaml.Node)); err != nil {
+		return explainSyntax(text, err)
+	}
+	return nil
+}
+
 // IsNull reports whether a value is null or was left out.
 func IsNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null" }
 

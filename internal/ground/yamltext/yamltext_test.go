@@ -1,6 +1,7 @@
 package yamltext
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 )
@@ -48,6 +49,16 @@ func TestWhatOnlyLooksLikeASlipIsRead(t *testing.T) {
 	} {
 		if root, err := Parse([]byte(text)); err != nil || root == nil {
 			t.Errorf("%q gives %v", text, err)
+		}
+	}
+}
+
+func TestSlipsInStrictJSONAreNamed(t *testing.T) {
+	for text, want := range map[string]string{
+		"// why\n{}": "no comments", "```json\n{}": "Markdown fence", "{'a': 1}": "quotes", `{"a": 1,}`: "the comma", "[1,]": "the comma",
+	} {
+		if err := ExplainJSON(json.Unmarshal([]byte(text), new(any))); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gives %v, want %q", text, err, want)
 		}
 	}
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/kubetoll/kubetoll/internal/ground/plaintext"
 	"github.com/kubetoll/kubetoll/internal/ground/unpack"
+	"github.com/kubetoll/kubetoll/internal/ground/yamltext"
 )
 
 const (
@@ -107,7 +108,7 @@ func (d *Dump) Read(source io.Reader) error {
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		err = errors.New("the file is cut off")
 	}
-	return fmt.Errorf("object %d: %w", len(r.objects)+1, err)
+	return fmt.Errorf("object %d: %w", len(r.objects)+1, yamltext.ExplainJSON(err))
 }
 
 // readDocument streams a list's items, and gathers any other object.
