@@ -87,7 +87,9 @@ func (s *Store) RejectCounts(ctx context.Context) ([]model.RejectCount, error) {
 	)
 	err := s.eachRow(ctx, []any{&c.Cluster, &c.Unreadable, &c.Expired, (*int64)(&c.Latest)},
 		func() error { counts = append(counts, c); return nil },
-		`SELECT cluster, toInt64(countIf(NOT expired)), sumIf(to_offset - from_offset, expired), max(at)
+		// One row stands for the rejects of an input past those that are named, and its reason says how many.
+		`SELECT cluster, sumIf(greatest(1, toInt64OrZero(extract(reason, '^([0-9]+) more events are unreadable'))), NOT expired),
+			sumIf(to_offset - from_offset, expired), max(at)
 		FROM reject_facts FINAL WHERE cleared = 0 GROUP BY cluster ORDER BY cluster`)
 	if err != nil {
 		return nil, fmt.Errorf("count rejects: %w", err)

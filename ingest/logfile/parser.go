@@ -113,6 +113,7 @@ func (p *Parser) finish(name string) (Summary, error) {
 	summary, err := p.summary, p.err
 	if unnamed := summary.Rejected - maxRejects; unnamed > 0 {
 		p.batch.Mark(nil)
+		// The store counts this reject by the number that starts its reason.
 		p.batch.Rejects = append(p.batch.Rejects, model.Reject{Place: name, Reason: fmt.Sprintf("%d more events are unreadable, beyond the %d that are named", unnamed, maxRejects)})
 	}
 	switch {
