@@ -18,6 +18,7 @@ import (
 	"github.com/oauth2-proxy/mockoidc"
 
 	"github.com/kubetoll/kubetoll/internal/testbed"
+	"github.com/kubetoll/kubetoll/internal/testbed/provider"
 )
 
 const chart = "helm/kubetoll"
@@ -46,8 +47,9 @@ func TestTheChartRefusesValuesThatCannotWork(t *testing.T) {
 		"kafka: {brokers: [k]}": "brokers",
 		"console: {url: 'https://a', signOn: {settings: {issuer: b}}}":  "needs console.signOn.existingSecret",
 		"console: {signOn: {settings: {issuer: b}, existingSecret: s}}": "needs console.url",
-		"mode: distributed": "needs kafka.brokers",
-		"{mode: distributed, kafka: {brokers: ['k:1']}}":                                  "needs clickhouse.existingSecret",
+		"sources: [{s3: a}]":                             "sources",
+		"mode: distributed":                              "needs kafka.brokers",
+		"{mode: distributed, kafka: {brokers: ['k:1']}}": "needs clickhouse.existingSecret",
 		"{mode: distributed, kafka: {brokers: ['k:1']}, clickhouse: {existingSecret: s}}": "needs credentials.existingSecret",
 		"kafka: {brokers: ['k:1'], sasl: {mechanism: plain}}":                             "needs kafka.sasl.existingSecret",
 	} {
@@ -62,6 +64,46 @@ func TestTheChartInARealCluster(t *testing.T) {
 	cluster := testbed.ControlPlane(t, testbed.ControlPlaneOptions{})
 	t.Run("single", func(t *testing.T) { testSingle(t, restrictedNamespace(t, cluster, "single")) })
 	t.Run("distributed", func(t *testing.T) { testDistributed(t, restrictedNamespace(t, cluster, "distributed")) })
+	t.Run("sources", func(t *testing.T) { testSources(t, restrictedNamespace(t, cluster, "sources")) })
+}
+
+// testSources installs workers that have sources, an identity at Azure, and no Kafka.
+func testSources(t *testing.T, n namespace) {
+	cloud := provider.Start(t, time.Now)
+	cloud.Objects.Append("aks/PT1H.json", provider.Lines(provider.AKSEntry("east"), 0, 7, time.Now()))
+	cloud.Objects.Put("gke/a.json", provider.Lines(provider.GKEEntry("shop", "west"), 0, 2, time.Now()))
+	var env []map[string]string
+	for _, setting := range cloud.Env {
+		// A pod has a home of its own, and no path outside its volumes.
+		if name, value, _ := strings.Cut(setting, "="); !strings.HasPrefix(value, "/") {
+			env = append(env, map[string]string{"name": name, "value": value})
+		}
+	}
+	n.createSecret(t, "credentials", map[string]string{"tokens.json": "{}"})
+	n.createSecret(t, "clickhouse", map[string]string{"dsn": testbed.ClickHouse(t)})
+	n.install(t, fmt.Sprintf(`
+mode: distributed
+credentials: {existingSecret: credentials}
+clickhouse: {existingSecret: clickhouse}
+scrape: {enabled: false}
+sources: [{bucket: %q}]
+config: {sources: [{bucket: %q}]}
+serviceAccount: {annotations: {azure.workload.identity/client-id: ab12}}
+pod: {extraEnv: %s}
+`, provider.Blob+"aks/", provider.GCS+"gke/", encode(t, env)))
+
+	worker := n.startPod(t, "deployments/kubetoll-worker")
+	worker.awaitCount(t, "SELECT count() FROM requests WHERE cluster IN ('east', 'west')", 9)
+	worker.stop(t)
+	workloads := "/apis/apps/v1/namespaces/" + n.name
+	for component, want := range map[string]bool{"worker": true, "console": false} {
+		if strings.Contains(n.get(t, workloads+"/deployments/kubetoll-"+component), `"azure.workload.identity/use":"true"`) != want {
+			t.Errorf("whether the %s gets the identity must be %t", component, want)
+		}
+	}
+	if strings.Contains(n.get(t, workloads+"/statefulsets"), "receiver") {
+		t.Error("there are receivers, and no Kafka for them")
+	}
 }
 
 // testSingle follows the chart's notes, from the installation to a report.

@@ -15,6 +15,7 @@ tests:
       - {series: 'kubetoll_spool_bytes{job="kubetoll"}', values: 10x30}
       - {series: 'kubetoll_spool_limit_bytes{job="kubetoll"}', values: 100x30}
       - {series: 'kubetoll_kafka_lag_records{job="kubetoll", partition="0"}', values: 5x30}
+      - {series: 'kubetoll_source_lag_seconds{job="kubetoll", source="s3://audit"}', values: 60x30}
       - {series: 'kubetoll_scrapes_total{job="kubetoll", result="ok"}', values: 0+4x30}
     promql_expr_test:
       - {expr: ALERTS, eval_time: 30m, exp_samples: []}
@@ -30,6 +31,7 @@ tests:
       - {series: 'kubetoll_spool_bytes{job="kubetoll"}', values: 90x30}
       - {series: 'kubetoll_spool_limit_bytes{job="kubetoll"}', values: 100x30}
       - {series: 'kubetoll_kafka_lag_records{job="kubetoll", partition="0"}', values: 5000x30}
+      - {series: 'kubetoll_source_lag_seconds{job="kubetoll", source="s3://audit"}', values: 900+60x30}
       - {series: 'kubetoll_kafka_expired_records_total{job="kubetoll"}', values: 0x10 7x19}
       - {series: 'kubetoll_events_rejected_total{job="kubetoll"}', values: 0x30}
       - {series: 'kubetoll_records_rejected_total{job="kubetoll"}', values: 0x10 1x19}
@@ -47,9 +49,17 @@ tests:
           - {labels: '{alertname="KubetollRecordsExpired"}', value: 1}
           - {labels: '{alertname="KubetollRefusingEvents"}', value: 1}
           - {labels: '{alertname="KubetollScrapeFailing"}', value: 1}
+          - {labels: '{alertname="KubetollSourceBehind"}', value: 1}
           - {labels: '{alertname="KubetollSpoolFilling"}', value: 1}
           - {labels: '{alertname="KubetollWorkersBehind"}', value: 1}
           - {labels: '{alertname="KubetollWritesFailing"}', value: 1}
+
+  - name: only sources
+    interval: 1m
+    input_series:
+      - {series: 'kubetoll_source_lag_seconds{job="kubetoll", source="s3://audit"}', values: 60x30}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 30m, exp_samples: []}
 
   - name: gone
     interval: 1m

@@ -1,12 +1,17 @@
 # single: one pod with every role and a volume.
-# distributed: receivers and workers. It needs kafka.brokers, clickhouse.existingSecret and credentials.existingSecret.
+# distributed: receivers and workers. It needs clickhouse.existingSecret, credentials.existingSecret and kafka.brokers.
+#   With sources and no brokers, there are no receivers.
 mode: single
 
-# This cluster's name in the bill, as given to `webhook-config --cluster`.
+# This cluster's name in the bill, as given to `webhook-config --cluster`, or as its provider calls it.
 cluster: default
 
 # The configuration file; see docs/configuration.md. Quote amounts.
 config: {}
+
+# Where to pull audit logs from, after any under config; see docs/sources.md. Such as:
+#   - cloudwatch: {log_groups: "/aws/eks/*/cluster"}
+sources: []
 
 image:
   # Where you pushed the image of deploy/Dockerfile.
@@ -40,7 +45,7 @@ kafka:
     # A Secret with tls.crt and tls.key, for a client certificate.
     clientSecret: ""
   sasl:
-    # plain, scram-sha-256 or scram-sha-512
+    # plain, scram-sha-256 or scram-sha-512; or azure or aws, which use the service account's identity and no Secret.
     mechanism: ""
     # A Secret with username and password.
     existingSecret: ""
@@ -60,6 +65,8 @@ scrape:
     networking.k8s.io: [ingresses, networkpolicies]
 
 serviceAccount:
+  # The cloud identity that reads sources: eks.amazonaws.com/role-arn, iam.gke.io/gcp-service-account
+  # or azure.workload.identity/client-id. The modules of deploy/terraform print it.
   annotations: {}
 
 # The webhook. An apiserver on the host network cannot resolve cluster DNS, so it is given this Service's IP.

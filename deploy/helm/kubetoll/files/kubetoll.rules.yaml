@@ -3,7 +3,10 @@ groups:
   - name: kubetoll
     rules:
       - alert: KubetollNoReceiver
-        expr: absent(kubetoll_certificate_expiry_timestamp_seconds{job="kubetoll"})
+        # Workers that read only sources need none.
+        expr: >-
+          absent(kubetoll_certificate_expiry_timestamp_seconds{job="kubetoll"})
+          unless on () (count(kubetoll_source_lag_seconds{job="kubetoll"}) unless count(kubetoll_kafka_lag_records{job="kubetoll"}))
         for: 1m
         labels: {severity: critical}
         annotations:
@@ -43,6 +46,13 @@ groups:
         annotations:
           summary: Workers are {{ $value | humanize }} records behind.
           description: Add workers, up to the number of partitions, before the topic's retention ends.
+      - alert: KubetollSourceBehind
+        expr: min by (source) (kubetoll_source_lag_seconds{job="kubetoll"}) > 900
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.source }} was last read to its end {{ $value | humanizeDuration }} ago."
+          description: Reports lack its newest requests, and no month closes. `kubetoll doctor` gives the cause.
       - alert: KubetollNoWorker
         expr: >-
           sum(rate(kubetoll_requests_accepted_total{job="kubetoll"}[10m])) > 0

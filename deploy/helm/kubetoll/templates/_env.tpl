@@ -55,7 +55,8 @@
 - {name: KUBETOLL_KAFKA, value: {{ join "," .brokers | quote }}}
 - {name: KUBETOLL_TOPIC, value: {{ quote .topic }}}
 - {name: KUBETOLL_PARTITIONS, value: {{ quote .partitions }}}
-{{- if .tls.enabled }}
+{{- $byIdentity := has .sasl.mechanism (list "azure" "aws") }}
+{{- if or .tls.enabled $byIdentity }}
 - {name: KUBETOLL_KAFKA_TLS, value: "true"}
 {{- end }}
 {{- if .tls.caSecret }}
@@ -66,8 +67,10 @@
 - {name: KUBETOLL_KAFKA_KEY, value: /etc/kubetoll/kafka-client/tls.key}
 {{- end }}
 {{- if .sasl.mechanism }}
-{{- $secret := required "kafka.sasl.mechanism needs kafka.sasl.existingSecret" .sasl.existingSecret }}
 - {name: KUBETOLL_KAFKA_SASL, value: {{ .sasl.mechanism }}}
+{{- end }}
+{{- if and .sasl.mechanism (not $byIdentity) }}
+{{- $secret := required "kafka.sasl.mechanism needs kafka.sasl.existingSecret" .sasl.existingSecret }}
 - name: KUBETOLL_KAFKA_USER
   valueFrom: {secretKeyRef: {name: {{ quote $secret }}, key: username}}
 - name: KUBETOLL_KAFKA_PASSWORD

@@ -34,7 +34,9 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
 {{- if eq .Values.mode "single" }}
 server: 1
 {{- else }}
+{{- if .Values.kafka.brokers }}
 receiver: {{ .Values.receiver.replicas }}
+{{- end }}
 worker: {{ .Values.worker.replicas }}
 {{- if .Values.console.enabled }}
 console: {{ .Values.console.replicas }}
@@ -45,9 +47,10 @@ gate: {{ .Values.gate.replicas }}
 {{- end }}
 {{- end }}
 
-{{- /* The configuration file: the user's, told to read this cluster with the service account. */}}
+{{- /* The configuration file: the user's with the sources, told to read this cluster with the service account. */}}
 {{- define "kubetoll.config" -}}
 {{- $config := deepCopy .Values.config }}
+{{- with .Values.sources }}{{ $_ := set $config "sources" (concat ($config.sources | default list) .) }}{{ end }}
 {{- if .Values.scrape.enabled }}
 {{- $scrape := dict "in_cluster" true "skip_object_counts" (empty .Values.scrape.countObjects) }}
 {{- $config = mergeOverwrite (dict "clusters" (dict .Values.cluster (dict "scrape" $scrape))) $config }}

@@ -13,7 +13,13 @@ metadata:
   labels:
     {{- include "kubetoll.labels" $ | nindent 4 }}
     app.kubernetes.io/component: {{ .component }}
-    {{- with $values.pod.labels }}{{ toYaml . | nindent 4 }}{{ end }}
+    {{- $labels := deepCopy $values.pod.labels }}
+    {{- /* Azure gives its identity only to pods with this label. */}}
+    {{- $signsIn := or (has .component (list "server" "worker")) (and (eq .component "receiver") (eq $values.kafka.sasl.mechanism "azure")) }}
+    {{- if and $signsIn (hasKey $values.serviceAccount.annotations "azure.workload.identity/client-id") }}
+    {{- $_ := set $labels "azure.workload.identity/use" "true" }}
+    {{- end }}
+    {{- with $labels }}{{ toYaml . | nindent 4 }}{{ end }}
   annotations:
     {{- $annotations := deepCopy $values.pod.annotations }}
     {{- if $configured }}{{ $_ := set $annotations "checksum/config" (include "kubetoll.config" $ | sha256sum) }}{{ end }}

@@ -1,5 +1,6 @@
 {{- $name := include "kubetoll.name" . }}
 {{- $single := eq .Values.mode "single" }}
+{{- if or $single .Values.kafka.brokers }}
 apiVersion: v1
 kind: Service
 metadata:
@@ -24,6 +25,7 @@ spec:
     {{- if .Values.otlp.enabled }}
     - {name: otlp, port: 4317, targetPort: otlp}
     {{- end }}
+{{- end }}
 ---
 # Apart from the webhook's Service, so that exposing that does not expose this.
 apiVersion: v1

@@ -1,7 +1,7 @@
 {{- if eq .Values.mode "distributed" }}
-{{- if not .Values.kafka.brokers }}{{ fail "mode=distributed needs kafka.brokers" }}{{ end }}
+{{- if not (or .Values.kafka.brokers .Values.sources .Values.config.sources) }}{{ fail "mode=distributed needs kafka.brokers, or sources" }}{{ end }}
 {{- $_ := required "mode=distributed needs clickhouse.existingSecret" .Values.clickhouse.existingSecret }}
-{{- $_ := required "mode=distributed needs credentials.existingSecret, so that all receivers share a certificate and tokens" .Values.credentials.existingSecret }}
+{{- $_ := required "mode=distributed needs credentials.existingSecret, so that all pods share a certificate and tokens" .Values.credentials.existingSecret }}
 {{- end }}
 {{- $name := include "kubetoll.name" . }}
 {{- range $component, $replicas := include "kubetoll.components" . | fromYaml }}
