@@ -31,6 +31,7 @@ func TestKafka(t *testing.T) {
 		"TLS and SASL":                    testKafkaSecurity,
 		"poison blocks nothing":           testPoisonRecords,
 		"another program's topic":         testForeignTopic,
+		"a topic as a source":             testKafkaSource,
 		"no body or secret reaches Kafka": testNoSecretInKafka,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -28,7 +28,7 @@ type Broker struct {
 	Addr string
 
 	// With KafkaOptions.Secure: TLSAddr speaks TLS, and checks a client certificate if one is given.
-	// SASLAddr speaks TLS and wants User and Password, by PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512.
+	// SASLAddr speaks TLS and wants User and Password, by PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512, or else an unsigned JWT.
 	TLSAddr, SASLAddr string
 	User, Password    string
 	CA                *CA
@@ -91,7 +91,8 @@ func (b *Broker) configure(t T, dir string, o KafkaOptions) []string {
 		properties = append(properties,
 			"ssl.keystore.type=PEM", "ssl.keystore.location="+WriteFile(t, filepath.Join(dir, "broker.pem"), identity.KeyPEM+identity.CertPEM),
 			"ssl.truststore.type=PEM", "ssl.truststore.location="+b.CA.CertFile, "ssl.client.auth=requested",
-			"sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
+			"sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER",
+			fmt.Sprintf(module, "oauthbearer", "oauthbearer.OAuthBearerLoginModule", ` unsecuredLoginStringClaim_sub="broker"`),
 			fmt.Sprintf(module, "plain", "plain.PlainLoginModule", fmt.Sprintf(" user_%s=%q", b.User, b.Password)),
 			fmt.Sprintf(module, "scram-sha-256", "scram.ScramLoginModule", ""),
 			fmt.Sprintf(module, "scram-sha-512", "scram.ScramLoginModule", ""))
