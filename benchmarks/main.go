@@ -21,6 +21,7 @@ type suite struct {
 func suites() []suite {
 	return []suite{
 		{"decode", decodeSuite}, {"webhook", webhookSuite}, {"import", importSuite},
+		{"bucket", bucketSuite}, {"bucket-poll", bucketPollSuite},
 		{"live", liveSuite}, {"scale", scaleSuite}, {"month", monthSuite},
 		{"fleet", fleetSuite}, {"fleet-idle", fleetIdleSuite}, {"fleet-live", fleetLiveSuite},
 		{"api", apiSuite}, {"cpu", cpuSuite}, {"components", componentsSuite},
