@@ -132,6 +132,12 @@ func sessionForms() map[string]func(place, who string, session uint64) model.Cal
 		"a Buildkite job": func(place, who string, n uint64) model.Caller {
 			return model.Caller{User: fmt.Sprintf("organization:%s:pipeline:%s:ref:refs/heads/main:commit:%x:step:a", place, who, n)}
 		},
+		"a CircleCI job": func(place, who string, n uint64) model.Caller {
+			return model.Caller{User: fmt.Sprintf("org/%s/project/p/user/u/vcs-origin/github.com/acme/%s/vcs-ref/refs/heads/%d", place, who, n)}
+		},
+		"a Bitbucket step": func(place, who string, n uint64) model.Caller {
+			return model.Caller{User: fmt.Sprintf("bb:{%s}:{%s}:{0a1b2c3d-0000-4000-8000-%012x}", place, who, n)}
+		},
 		"a Crossplane revision": func(place, who string, n uint64) model.Caller {
 			return model.Caller{User: account("n"+place, fmt.Sprintf("provider-%s-%012x", who, n))}
 		},

@@ -47,6 +47,8 @@ func TestWhoPays(t *testing.T) {
 		{model.Caller{User: account("kube-system", "kops-controller")}, "get", "nodes /a", model.ControlPlaneCaller, "kops-controller", model.Platform},
 		{model.Caller{User: account("kube-system", "aws-cloud-controller-manager")}, "patch", "services web/a", model.ControlPlaneCaller, "aws-cloud-controller-manager", "web"},
 		{model.Caller{User: account("web", "my-cloud-controller-manager")}, "get", "nodes /a", model.TenantCaller, "my-cloud-controller-manager", "web"},
+		{model.Caller{User: "machine-controller"}, "get", "nodes /a", model.ControlPlaneCaller, "machine-controller", model.Platform},
+		{model.Caller{User: "kubermatic:ipam-controller"}, "get", "nodes /a", model.ControlPlaneCaller, "kubermatic:ipam-controller", model.Platform},
 		{model.Caller{User: "talos:admin"}, "get", "nodes /a", model.ControlPlaneCaller, "talos:admin", model.Platform},
 		{model.Caller{User: "kubernetes-konnectivity"}, "get", "nodes /a", model.ControlPlaneCaller, "kubernetes-konnectivity", model.Platform},
 		{model.Caller{User: "cluster-autoscaler"}, "get", "nodes /a", model.ControlPlaneCaller, "cluster-autoscaler", model.Platform},

@@ -39,13 +39,14 @@ func named(user string) Identity {
 		"apiserver-kubelet-client", "talos:admin", // Talos
 		"kubernetes-konnectivity",                              // k0s
 		"cluster-autoscaler", "vpa-recommender", "vpa-updater", // GKE
+		"machine-controller", "operating-system-manager", "operating-system-manager-webhook", // Kubermatic
 		"kms-storage-migrator": // EKS
 		return controlPlane(user)
 	}
 	switch {
 	case strings.HasPrefix(user, "system:"):
 		return systemUser(strings.TrimPrefix(user, "system:"))
-	case strings.HasPrefix(user, "eks:"), strings.HasPrefix(user, "gardener.cloud:system:"):
+	case strings.HasPrefix(user, "eks:"), strings.HasPrefix(user, "gardener.cloud:system:"), strings.HasPrefix(user, "kubermatic:"):
 		return controlPlane(user)
 	case strings.HasPrefix(user, "service-"):
 		// Google alone makes accounts in these projects.

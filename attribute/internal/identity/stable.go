@@ -55,6 +55,10 @@ func stableExternal(user string, groups []string, principal string) string {
 			}
 		}
 	}
+	// Bitbucket's subject is {REPOSITORY}:{STEP}, with any {ENVIRONMENT} between them.
+	if step := strings.LastIndex(user, "}:{"); step >= 0 && strings.HasSuffix(user, "}") && model.Caseless(user[step+3:len(user)-1]) != "" {
+		return user[:step+1]
+	}
 	caseless := model.Caseless(user)
 	if lower := strings.ToLower(caseless); lower != caseless {
 		return user[:len(user)-len(caseless)] + lower
@@ -65,11 +69,12 @@ func stableExternal(user string, groups []string, principal string) string {
 // jobClaim is the layout of a CI system's OIDC subject: the pipeline's name follows one marker, and the job begins at another.
 type jobClaim struct{ pipeline, job string }
 
-func jobClaims() [6]jobClaim {
+func jobClaims() [7]jobClaim {
 	return [...]jobClaim{
 		{"repo:", ":ref:"}, {"repo:", ":pull_request"}, // GitHub Actions
 		{"project_path:", ":ref_type:"}, // GitLab
 		{"pipeline:", ":ref:"},          // Buildkite
+		{"vcs-origin/", "/vcs-ref/"},    // CircleCI
 		{"workspace:", ":run_phase:"},   // HCP Terraform
 		{"stack:", ":run_type:"},        // Spacelift
 	}

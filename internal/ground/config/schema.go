@@ -12,13 +12,14 @@ import (
 
 // schema is the part of JSON Schema that editors need. It accepts all that Load does, which also checks the values.
 type schema struct {
-	Dialect    string             `json:"$schema,omitempty"`
-	Title      string             `json:"title,omitempty"`
-	Type       []string           `json:"type"`
-	Enum       []string           `json:"enum,omitempty"`
-	Examples   []string           `json:"examples,omitempty"`
-	Properties map[string]*schema `json:"properties,omitempty"`
-	Items      *schema            `json:"items,omitempty"`
+	Dialect     string             `json:"$schema,omitempty"`
+	Title       string             `json:"title,omitempty"`
+	Description string             `json:"description,omitempty"`
+	Type        []string           `json:"type"`
+	Enum        []string           `json:"enum,omitempty"`
+	Examples    []string           `json:"examples,omitempty"`
+	Properties  map[string]*schema `json:"properties,omitempty"`
+	Items       *schema            `json:"items,omitempty"`
 	// Others is false, or the schema of a map's values.
 	Others any `json:"additionalProperties,omitempty"`
 }
@@ -29,6 +30,7 @@ func WriteSchema(w io.Writer) error {
 	root.Dialect, root.Title = "http://json-schema.org/draft-07/schema#", "kubetoll configuration"
 	root.Properties["shared"].Items.Examples = presetEntries(SharedPresets(), everyOperator)
 	root.Properties["proxies"].Items.Examples = presetEntries(ProxyPresets())
+	root.describe("", descriptions())
 	return writeJSON(w, root)
 }
 

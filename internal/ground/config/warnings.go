@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -37,8 +36,19 @@ func Warnings(config *model.Config) []model.KeyError {
 			w.never("owners.label", label, "give a label's key alone, such as team or example.com/team")
 		}
 	}
-	w = append(w, CaseClashes("team", TeamNames(config))...)
-	return append(w, CaseClashes("cluster", ClusterNames(config))...)
+	for i, mute := range config.Findings.Mute {
+		key := fmt.Sprintf("findings.mute[%d]", i)
+		w.never(key+".cluster", mute.Cluster, whyNoCluster(mute.Cluster))
+		w.never(key+".user", mute.User, whyNoUser(mute.User))
+		w.never(key+".namespace", mute.Namespace, whyNoNamespace(mute.Namespace))
+		w.never(key+".resource", mute.Resource, whyNoResource(mute.Resource))
+	}
+	for i, pattern := range config.Gate.ExemptNamespaces {
+		// The gate alone knows classes of characters.
+		w.never(fmt.Sprintf("gate.exempt_namespaces[%d]", i), pattern, whyNoNamespace(characterClass.ReplaceAllString(pattern, "?")))
+	}
+	return slices.Concat(w, CaseClashes("team", slices.Concat(TeamNames(config), NotifiedTeams(config))),
+		CaseClashes("cluster", slices.Concat(ClusterNames(config), sourceClusters(config))), CaseClashes("cost centre", costCenters(config)))
 }
 
 type warnings []model.KeyError
@@ -89,13 +99,16 @@ var (
 	accountGlob    = regexp.MustCompile(`^[-a-z0-9*?]+:[-a-z0-9.*?]+$|^[-a-z0-9*?]*\*[-a-z0-9.*?]*$`)
 	regexpSyntax   = regexp.MustCompile(`^\^|\$$|\\\.|\\[dwsS][+*{]|\.\+|(^|[-:/@])\.\*|\(.*\|.*\)|\[\w-\w|\{.*,.*\}`)
 	listOfNames    = regexp.MustCompile(`^[^=]*[,;][^=]*$|@\S+\s+\S+@`)
+	characterClass = regexp.MustCompile(`\[[^]]+\]`)
+	placeholder    = regexp.MustCompile(`\{\{.*?\}\}|\$\{.*?\}`)
 	pathOfAnyRoles = regexp.MustCompile(`^arn:aws[^/]*:role/.+/\*+$`)
 )
 
 const (
-	noRegexps = "patterns are no regular expressions, and know only * for any text and ? for one character"
-	noLists   = "it is read as one name, so write one entry for each"
-	noNot     = "patterns have no negation, so put a rule for the exception before a wider one"
+	noRegexps   = "patterns are no regular expressions, and know only * for any text and ? for one character"
+	noLists     = "it is read as one name, so write one entry for each"
+	noTemplates = "nothing fills in a placeholder here, so write its value, or * for any"
+	noNot       = "patterns have no negation, so put a rule for the exception before a wider one"
 )
 
 func whyNoNamespace(pattern string) string {
@@ -119,9 +132,18 @@ func whyNoCluster(pattern string) string {
 	return cmp.Or(whyNoWord(pattern), "a cluster's name here has letters, digits, '-', '_' and '.', as `kubetoll report --by cluster` shows it")
 }
 
+func whyNoResource(pattern string) string {
+	if reason := whyNoWord(pattern); reason != "" || pattern == strings.ToLower(pattern) || strings.HasPrefix(pattern, "/") {
+		return reason
+	}
+	return "a resource is named in lower case and in the plural, such as pods or deployments.apps"
+}
+
 // whyNoWord judges a pattern for names that hold neither spaces nor brackets.
 func whyNoWord(pattern string) string {
 	switch {
+	case placeholder.MatchString(pattern):
+		return noTemplates
 	case strings.HasPrefix(pattern, "!"):
 		return noNot
 	case strings.ContainsAny(pattern, `^$|+\[](){}`) || strings.Contains(pattern, ".*"):
@@ -135,6 +157,8 @@ func whyNoWord(pattern string) string {
 // whyNoName judges a pattern for users or groups, whose names may hold almost anything.
 func whyNoName(pattern string) string {
 	switch {
+	case placeholder.MatchString(pattern):
+		return noTemplates
 	case strings.HasPrefix(pattern, "!"):
 		return noNot
 	case regexpSyntax.MatchString(pattern):
@@ -181,60 +205,4 @@ func whyNoCaller(entry string) string {
 		return "that is a group, so write group:" + entry
 	}
 	return whyNoUser(entry)
-}
-
-// Spelling is a name as one key spells it.
-type Spelling struct{ Name, Key string }
-
-// TeamNames lists each place that names a team.
-func TeamNames(config *model.Config) (names []Spelling) {
-	for _, team := range slices.Sorted(maps.Keys(config.Teams)) {
-		names = append(names, Spelling{team, join("teams", team)})
-	}
-	for i, rule := range config.Owners.Rules {
-		key := fmt.Sprintf("owners.rules[%d]", i)
-		names = append(names, Spelling{rule.Team, key + ".team"})
-		for _, team := range slices.Sorted(maps.Keys(rule.Split)) {
-			names = append(names, Spelling{team, join(key+".split", team)})
-		}
-	}
-	return append(names, namesInRows(&config.Owners, func(row *model.OwnerRow) string { return row.Team })...)
-}
-
-func namesInRows(owners *model.Owners, nameOf func(*model.OwnerRow) string) (names []Spelling) {
-	found := map[string]bool{}
-	for _, rows := range owners.Rows {
-		for i := range rows {
-			found[nameOf(&rows[i])] = true
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(found)) {
-		names = append(names, Spelling{name, ownersFileKey})
-	}
-	return names
-}
-
-// ClusterNames lists each place that names a cluster, or has a pattern for some.
-func ClusterNames(config *model.Config) (names []Spelling) {
-	for _, cluster := range slices.Sorted(maps.Keys(config.Clusters)) {
-		names = append(names, Spelling{cluster, join("clusters", cluster)})
-	}
-	for i, rule := range config.Owners.Rules {
-		names = append(names, Spelling{rule.Cluster, fmt.Sprintf("owners.rules[%d].cluster", i)})
-	}
-	return append(names, namesInRows(&config.Owners, func(row *model.OwnerRow) string { return row.Cluster })...)
-}
-
-// CaseClashes warns of each name that differs from an earlier one only in letter case.
-func CaseClashes(kind string, names []Spelling) []model.KeyError {
-	var w warnings
-	first := map[string]Spelling{}
-	for _, name := range names {
-		if other, seen := first[strings.ToLower(name.Name)]; !seen {
-			first[strings.ToLower(name.Name)] = name
-		} else if other.Name != name.Name {
-			w.add(name.Key, "%.100q and %.100q (%s) differ only in letter case, and count as two %ss", name.Name, other.Name, other.Key, kind)
-		}
-	}
-	return w
 }

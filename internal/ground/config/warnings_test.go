@@ -62,6 +62,16 @@ func TestASettingThatCannotWorkNamesItsLine(t *testing.T) {
 		{"proxies: [system:serviceaccounts:ops]", "write group:system:serviceaccounts:ops"},
 		{`callers: [{match: "ci-\\d+"}]`, "no regular expressions"},
 		{`callers: [{match: "ci-*"}, {match: "ci-web-*"}]`, "callers[1].match: it never applies"},
+		{rules(`user: "arn:aws:sts::1:assumed-role/ci/{{SessionName}}"`), "nothing fills in a placeholder"},
+		{rules(`namespace: "${TEAM}-prod"`), "nothing fills in a placeholder"},
+		{`findings: {mute: [{reason: a, namespace: Web}]}`, `findings.mute[0].namespace: "Web" can never match`},
+		{`findings: {mute: [{reason: a, user: "^ci-.*"}]}`, "no regular expressions"},
+		{`findings: {mute: [{reason: a, cluster: "a, b"}]}`, "one entry for each"},
+		{`findings: {mute: [{reason: a, resource: ConfigMap}]}`, "lower case and in the plural"},
+		{`gate: {exempt_namespaces: ["team-[a-c]", "web,search"]}`, `gate.exempt_namespaces[1]: "web,search" can never match`},
+		{"teams: {web: {}}\nnotify: [{slack_env: A, team: Web}]", `c.yaml:2: notify[0].team: "Web" and "web"`},
+		{"clusters: {prod: {}}\nsources: [{bucket: 's3://logs/a', cluster: Prod}]", `c.yaml:2: sources[0].cluster: "Prod" and "prod"`},
+		{"teams: {a: {cost_center: cc-1}, b: {cost_center: CC-1}}", "count as two cost centres"},
 		{"owners: {label: team=web}", "key alone"},
 		{"teams: {A: {}}\n" + rules(`namespace: web`), `c.yaml:4: owners.rules[0].team: "a" and "A" (teams.A) differ only in letter case`},
 		{"clusters:\n Prod: {}\n prod: {}", `c.yaml:3: clusters.prod: "prod" and "Prod"`},
@@ -80,6 +90,8 @@ func TestSoundSettingsGetNoWarning(t *testing.T) {
 		rules(`user: "CN=Dana Lee,OU=People,DC=example"`, `group: "Sales, Europe and Asia"`, `group: "system:masters"`, `user: "shop.svc.id.goog[web/app]"`),
 		rules(`user: 'CORP\dana'`, `user: "auth0|17"`, `user: "arn:aws:iam::1:role/teams/ci-*"`, `user: "arn:aws:sts::1:assumed-role/ci/*"`),
 		rules(`namespace: web, until: 2026-02-01`, `namespace: web, cluster: "eks-*"`, `namespace: web`),
+		`findings: {mute: [{reason: a, user: "system:serviceaccount:ops:*", resource: "deployments.apps", namespace: (platform)}]}`,
+		rules(`user: "{0a1b2c3d-0000-4000-8000-00000000000f}:*"`),
 		rules(`user: ann, namespace: "*"`, `user: ann`),
 		`shared: ["system:serviceaccount:*", "system:serviceaccount:ops:*", "group:system:serviceaccounts:ops"]`,
 	} {
@@ -156,6 +168,11 @@ func TestTheSchemaTakesWhatLoadDoesAndNoOtherKey(t *testing.T) {
 	var parsed jsonschema.Schema
 	if err := errors.Join(WriteSchema(&text), json.Unmarshal(text.Bytes(), &parsed)); err != nil {
 		t.Fatal(err)
+	}
+	for key, description := range descriptions() {
+		if quoted, _ := json.Marshal(description); !bytes.Contains(text.Bytes(), quoted) {
+			t.Errorf("the schema has no key %s to describe", key)
+		}
 	}
 	resolved, err := parsed.Resolve(nil)
 	if err != nil {

@@ -44,6 +44,17 @@ func TestNamesThatLookGeneratedAreSuggestedForJoining(t *testing.T) {
 	}
 }
 
+func TestATargetForNoTeamIsNamed(t *testing.T) {
+	settings := &model.Config{
+		Owners: model.Owners{Label: "team", Rules: []model.OwnerRule{{Team: "rest"}}},
+		Notify: []model.Target{{}, {Team: "rest"}, {Team: "growth"}, {Team: model.Platform}, {Team: "grwoth"}, {Team: "Growth"}},
+	}
+	got := Unmatched(settings, []Seen{{Labels: map[string]map[string]string{"a": {"team": "growth"}}}})
+	if len(got) != 2 || !strings.HasPrefix(got[0].Error(), `notify[4].team: "grwoth" is no team`) || !strings.HasPrefix(got[1].Error(), `notify[5].team: "Growth" and "growth"`) {
+		t.Errorf("got %v", got)
+	}
+}
+
 func TestLabelsThatDifferOnlyInCaseAreNamed(t *testing.T) {
 	settings := &model.Config{Owners: model.Owners{Label: "team"}, Teams: map[string]model.Team{"Growth": {}, "search": {}}}
 	got := fmt.Sprint(Unmatched(settings, []Seen{{Labels: map[string]map[string]string{

@@ -49,7 +49,7 @@ func Unmatched(settings *model.Config, seen []Seen) (warnings []model.KeyError) 
 	for i, pattern := range settings.Callers {
 		warn(fmt.Sprintf("callers[%d].match", i), unmatchedCaller(pattern.Match, users, nil))
 	}
-	return append(warnings, labelClashes(settings, seen)...)
+	return append(warnings, unmatchedTeams(settings, seen)...)
 }
 
 func unmatchedCluster(settings *model.Config, name config.Spelling, seen []Seen) string {
@@ -157,8 +157,8 @@ func usersOf(seen []Seen) (users []seenUser) {
 	return users
 }
 
-// labelClashes compares the owner label, and the teams that it names, with the settings and with each other.
-func labelClashes(settings *model.Config, seen []Seen) (warnings []model.KeyError) {
+// unmatchedTeams compares the owner label, and the teams that it names, with the settings and with each other.
+func unmatchedTeams(settings *model.Config, seen []Seen) (warnings []model.KeyError) {
 	keys, teams := map[string]bool{}, map[string]bool{}
 	wanted := strings.Split(settings.Owners.Label, ",")
 	for _, s := range seen {
@@ -179,6 +179,13 @@ func labelClashes(settings *model.Config, seen []Seen) (warnings []model.KeyErro
 	for _, team := range slices.Sorted(maps.Keys(teams)) {
 		names = append(names, config.Spelling{Name: team, Key: "owners.label"})
 	}
-	configured := slices.DeleteFunc(config.TeamNames(settings), func(name config.Spelling) bool { return teams[name.Name] })
-	return append(warnings, config.CaseClashes("team", append(names, configured...))...)
+	labelled := func(name config.Spelling) bool { return teams[name.Name] }
+	names = append(names, slices.DeleteFunc(config.TeamNames(settings), labelled)...)
+	notified := slices.DeleteFunc(config.NotifiedTeams(settings), labelled)
+	for _, target := range notified {
+		if !model.IsBucket(target.Name) && !slices.ContainsFunc(names, func(name config.Spelling) bool { return strings.EqualFold(name.Name, target.Name) }) {
+			warnings = append(warnings, model.KeyError{Key: target.Key, Problem: fmt.Sprintf("%q is no team, so this target gets nothing: `kubetoll report --by team` lists them", target.Name)})
+		}
+	}
+	return append(warnings, config.CaseClashes("team", append(names, notified...))...)
 }
