@@ -54,9 +54,12 @@ it also finds the rules that have matched nothing, and what storing the file wou
 		var warnings model.ConfigWarnings
 		file, err := a.givenFile()
 		if err == nil && file != nil && !*againstData {
-			warnings = model.ConfigWarnings{Origin: file.Origin, Problems: config.Warnings(&file.Config)}
+			warnings = model.ConfigWarnings{Origin: file.Origin, Problems: slices.Concat(config.IfEmpty(&file.Config), config.Warnings(&file.Config))}
 		} else if err == nil {
 			err = a.withServices(command.Context(), openMode{}, func(svc *services.Set) (err error) {
+				if stored, err := svc.Config.Version(command.Context(), 0); err == nil && file == nil && stored.Number == 0 {
+					return model.Mistakef("no configuration has been stored: name the file to check")
+				}
 				warnings, err = doctor.Store{Config: svc.Config, Diagnose: svc.Diagnose}.Warnings(command.Context(), file)
 				return err
 			})

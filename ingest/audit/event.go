@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/kubetoll/kubetoll/ingest/internal/jsonscan"
+	"github.com/kubetoll/kubetoll/internal/model"
 )
 
 // event points at the wanted parts of an event's text. They are still escaped, so that the common
@@ -127,6 +128,7 @@ func (id *identity) scan(c *jsonscan.Cursor) {
 
 // Some shippers escape slashes, and OpenShift's collector turns dots and slashes in keys into underscores.
 func (id *identity) scanExtra(c *jsonscan.Cursor) {
+	var canonical, session []byte
 	for more := c.Object(); more; more = c.NextMember() {
 		switch string(c.Key()) {
 		case "authentication.kubernetes.io/node-name", `authentication.kubernetes.io\/node-name`, "authentication_kubernetes_io_node-name":
@@ -137,12 +139,18 @@ func (id *identity) scanExtra(c *jsonscan.Cursor) {
 		case "arn", "oid":
 			id.principal = firstText(c)
 		case "canonicalArn", "canonicalarn":
-			// It lacks the session, which tells a name made from a template from a fixed one.
-			if canonical := firstText(c); len(id.principal) == 0 {
-				id.principal = canonical
-			}
+			canonical = firstText(c)
+		case "sessionName", "sessionname":
+			session = firstText(c)
 		default:
 			c.Skip()
+		}
+	}
+	if len(id.principal) == 0 && len(canonical) > 0 {
+		// The session tells a role's people apart, and a name made from a template from a fixed one.
+		id.principal = canonical
+		if role, _ := model.RoleOf(string(canonical)); role != "" && len(session) > 0 {
+			id.principal = append([]byte(role+"/"), session...)
 		}
 	}
 }

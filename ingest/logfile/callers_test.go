@@ -18,6 +18,7 @@ func TestAUsersExtrasNameItsPrincipal(t *testing.T) {
 		`"ci:1","extra":{"canonicalArn":["role"], "arn": [ "session" ]}`:                 "session",
 		`"ci:1","extra":{"arn":[],"canonicalArn":"role\/ci"}`:                            "role/ci",
 		`"ci:1","extra":{"arn":{"a":["b"]},"canonicalArn":[7],"oid":null}`:               "",
+		`"ci:1","extra":{"sessionName":["1"],"canonicalArn":["arn:aws:iam::7:role/ci"]}`: "arn:aws:sts::7:assumed-role/ci/1",
 		`"dana","extra":{"oid":["id"]}`:                                                  "id",
 		`"session","extra":{"arn":["session"]}`:                                          "",
 		`"system:node:a","extra":{"arn":["session"]}`:                                    "",

@@ -31,6 +31,8 @@ func TestAConfigurationSaysWhatItDoesNotDo(t *testing.T) {
 	if says(t, "check", checked.Stdout, deadRules...); checked.ExitCode != 1 {
 		t.Errorf("--strict exits %d", checked.ExitCode)
 	}
+	says(t, "check, with nothing stored", cli.Attempt("config", "check").Stderr, "no configuration has been stored")
+	says(t, "check of an empty file", cli.Run("config", "check", cli.File("comments.yaml", "# to do")), "comments.yaml:1: the file is empty")
 	says(t, "import", cli.Attempt("import", "--config", dead, log).Stderr, deadRules...)
 	says(t, "doctor, by the stored lines", cli.Run("doctor"), deadRules...)
 	says(t, "an e-mail address", cli.Run("report", "--by", "team,caller", "--format", "csv"), "sre,dana@example.com,")

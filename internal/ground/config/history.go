@@ -71,6 +71,14 @@ func Losses(replaced *model.ConfigVersion, next *model.Config) []model.KeyError 
 	return []model.KeyError{{Problem: fmt.Sprintf("%s%s. `kubetoll config show --version %d` prints that one", problem, strings.Join(lost, ", "), replaced.Number)}}
 }
 
+// IfEmpty is the part of Losses that needs no store.
+func IfEmpty(next *model.Config) []model.KeyError {
+	if len(keysAndValues(next, 1)) > 0 {
+		return nil
+	}
+	return []model.KeyError{{Problem: "the file is empty, and storing it would replace the whole stored configuration"}}
+}
+
 func changes(before, after *model.Config) (found model.ConfigChanges) {
 	const depth = 3 // As in clusters.prod.bill.
 	was, is := keysAndValues(before, depth), keysAndValues(after, depth)
