@@ -75,5 +75,6 @@ func TestDoctorsAdviceGivesCallersTheirOwnNames(t *testing.T) {
 	if got, want := strings.Join(callers[1:], " "), role+"builder "+role+"deployer gitlab:project:42 u-abc12"; got != want {
 		t.Errorf("the callers are %s, want %s", got, want)
 	}
+	says(t, "explain", cli.Run("explain", "--caller", "arn:aws:iam::111122223333:role/builder"), role+"builder")
 	says(t, "top-callers", cli.Run("sql", "--report", "top-callers", "--format", "csv"), ","+role+"builder,"+role+"builder,2,")
 }

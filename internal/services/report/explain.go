@@ -43,13 +43,17 @@ func (s *Service) Explain(ctx context.Context, query ExplainQuery) (model.Explan
 
 // readings lists the filters that a query may mean. None keeps more than the query's own.
 func readings(query ExplainQuery) (subjects []model.Filter) {
-	if users := query.Filter[model.DimUser]; query.Name == "" && len(users) == 1 {
-		// A role or a job's project is never logged as a user.
-		others := maps.Clone(query.Filter)
-		delete(others, model.DimUser)
-		return append([]model.Filter{query.Filter}, asCaller(others, users[0])...)
-	} else if query.Name == "" {
-		return []model.Filter{query.Filter}
+	if query.Name == "" {
+		subjects = []model.Filter{query.Filter}
+		// A role or a job's project is never logged as a user, and a caller may be typed in another spelling.
+		for _, dimension := range []model.Dimension{model.DimUser, model.DimCaller} {
+			if names := query.Filter[dimension]; len(names) == 1 {
+				others := maps.Clone(query.Filter)
+				delete(others, dimension)
+				subjects = append(subjects, asCaller(others, names[0])...)
+			}
+		}
+		return subjects
 	}
 	for _, dimension := range model.SubjectDimensions() {
 		if dimension != model.DimCaller && query.Filter.Keeps(dimension, query.Name) {
