@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 )
 
 // FindingKind names a wasteful or suspect way to use the API.
@@ -103,8 +104,12 @@ func (found Findings) Keep(kinds []FindingKind, filter Filter) Findings {
 
 // Passes reports whether a filter keeps the finding's team, namespace and user.
 func (f *Finding) Passes(filter Filter) bool {
-	user := filter.Keeps(DimUser, f.User) || slices.ContainsFunc(f.names(), func(name string) bool { return filter.Keeps(DimUser, name) })
-	return user && filter.Keeps(DimCaller, f.Caller) && filter.KeepsATeam(f.Teams) && filter.Keeps(DimNamespace, f.Namespace)
+	// A name may be typed in any spelling that a rule would match.
+	keeps := func(dimension Dimension, own string, others ...string) bool {
+		names := strings.Join(append(others, own), "\n")
+		return filter.Keeps(dimension, own) || slices.ContainsFunc(filter[dimension], func(typed string) bool { return MatchUser(typed, names) })
+	}
+	return keeps(DimUser, f.User, f.names()...) && keeps(DimCaller, f.Caller) && filter.KeepsATeam(f.Teams) && filter.Keeps(DimNamespace, f.Namespace)
 }
 
 func (f *Finding) names() []string {
