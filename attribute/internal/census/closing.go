@@ -193,7 +193,9 @@ func readRoll(r *codec.Reader) *roll {
 		read.cohorts = append(read.cohorts, c)
 	}
 	var m member
-	for range r.Length() {
+	members := r.Length()
+	read.members = make([]member, 0, min(members, maxMembers))
+	for range members {
 		var f [6]int64
 		key := r.ShortHash()
 		r.Sparse(f[:])

@@ -71,7 +71,8 @@ func (m *member) counts() bool { return m.fate <= doubted }
 // roll is the objects of a holding that are known singly. The holding may count more.
 type roll struct {
 	members []member
-	byKey   map[uint32]int32
+	// byKey is made when first needed, since a slot names objects in few of the rolls that it reads.
+	byKey map[uint32]int32
 	// unnamed holds the places of the members that await their name, oldest first.
 	unnamed []int32
 	cohorts []cohort
@@ -94,6 +95,12 @@ func (s *sums) add(m *member, weight float64) {
 
 // find returns nil for a name that is not on the roll. The pointer holds until the next enrol.
 func (r *roll) find(key uint32) *member {
+	if r.byKey == nil {
+		r.byKey = make(map[uint32]int32, len(r.members))
+		for place, m := range r.members {
+			r.index(m.key, int32(place))
+		}
+	}
 	if i, known := r.byKey[key]; known {
 		return &r.members[i]
 	}
@@ -113,10 +120,9 @@ func (r *roll) enrol(m member) *member {
 }
 
 func (r *roll) index(key uint32, place int32) {
-	if r.byKey == nil {
-		r.byKey = map[uint32]int32{}
+	if r.byKey != nil && key != 0 {
+		r.byKey[key] = place
 	}
-	r.byKey[key] = place
 }
 
 // name gives the newest unnamed member a key, and returns nil if there is none.
