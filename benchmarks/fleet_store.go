@@ -110,7 +110,7 @@ func (s *fleetStore) copyCluster(class sizeClass) {
 		return fmt.Sprintf("if(%s >= %d, bitXor(run, copy), run) AS run", time, open)
 	}
 	renamed := func(column string) string {
-		return fmt.Sprintf(`arrayStringConcat(splitByString('"%s"', source.%s), concat('"', name, '"'))`, class.cluster(0), column)
+		return fmt.Sprintf(`replaceAll(source.%s, '"%s"', concat('"', name, '"'))`, column, class.cluster(0))
 	}
 	digest := "lower(hex(SHA256(concat(" + renamed("header") + ", '\\n', " + renamed("lines") + "))))"
 	copies := fmt.Sprintf("ARRAY JOIN range(1, %d) AS copy", class.clusters)
