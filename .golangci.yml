@@ -78,6 +78,7 @@ linters:
             - github.com/kubetoll/kubetoll/ingest/
             - github.com/kubetoll/kubetoll/store
             - github.com/kubetoll/kubetoll/internal/recordings
+            - github.com/kubetoll/kubetoll/internal/rules/invoice
             - github.com/kubetoll/kubetoll/internal/services/intake
         usage:
           list-mode: lax
@@ -100,7 +101,7 @@ linters:
             - github.com/kubetoll/kubetoll/internal/rules/
         finance:
           list-mode: lax
-          files: ["**/internal/services/finance/*.go", "**/internal/services/backup/*.go", "**/internal/services/warehouse/*.go", "!$test"]
+          files: ["**/internal/services/finance/*.go", "**/internal/services/bills/*.go", "**/internal/services/backup/*.go", "**/internal/services/warehouse/*.go", "!$test"]
           deny: [{pkg: github.com/kubetoll/kubetoll, desc: "these stand on usage and report alone"}]
           allow:
             - github.com/kubetoll/kubetoll/internal/model

@@ -24,7 +24,7 @@ func suites() []suite {
 		{"bucket", bucketSuite}, {"bucket-poll", bucketPollSuite},
 		{"live", liveSuite}, {"scale", scaleSuite}, {"month", monthSuite},
 		{"fleet", fleetSuite}, {"fleet-idle", fleetIdleSuite}, {"fleet-live", fleetLiveSuite},
-		{"api", apiSuite}, {"cpu", cpuSuite}, {"components", componentsSuite},
+		{"api", apiSuite}, {"bills", billsSuite}, {"cpu", cpuSuite}, {"components", componentsSuite},
 	}
 }
 

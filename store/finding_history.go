@@ -13,10 +13,12 @@ func (f fleet) FindingRecords(ctx context.Context, cluster string, period model.
 		&r.Cluster, (*int64)(&r.FirstSeen), (*int64)(&r.LastSeen), &r.Fixed, (*string)(&r.Kind), &r.User, &r.Impersonated,
 		&r.Caller, &r.LoggedUser, &r.LoggedImpersonated, &r.Component, &r.Client, &r.Namespace, &r.Teams, &r.Verb, &r.Resource, &r.Title, &r.Evidence, &r.Fix, &r.Priced, (*string)(&r.Currency),
 		(*int64)(&r.Cost), (*int64)(&r.Saving), &r.Share, &r.SavingShare, &r.Requests, &r.Lists, &r.Bytes,
+		&r.LogBytes, (*int64)(&r.LogSaving),
 	}
 	err = f.store.eachRow(ctx, into, func() error { records, r.Teams = append(records, r), nil; return nil },
 		`SELECT cluster, first_seen, last_seen, fixed, kind, user, impersonated, caller, logged_user, logged_impersonated, component, client,
-			namespace, teams, verb, resource, title, evidence, fix, priced, currency, cost, saving, share, saving_share, requests, lists, bytes
+			namespace, teams, verb, resource, title, evidence, fix, priced, currency, cost, saving, share, saving_share, requests, lists, bytes,
+			log_bytes, log_saving
 		FROM finding_records FINAL WHERE (? = '' OR cluster = ?) AND (NOT fixed OR last_seen >= ?) AND first_seen < ? ORDER BY cluster, id, first_seen`,
 		cluster, cluster, int64(period.From), int64(period.To))
 	if err != nil {
@@ -54,6 +56,8 @@ func (f fleet) SaveReview(ctx context.Context, cluster string, through model.Mic
 			columnOf("currency", changed, func(r *record) string { return r.Currency.Code() }),
 			columnOf("cost", changed, func(r *record) int64 { return int64(r.Cost) }),
 			columnOf("saving", changed, func(r *record) int64 { return int64(r.Saving) }),
+			columnOf("log_bytes", changed, func(r *record) int64 { return r.LogBytes }),
+			columnOf("log_saving", changed, func(r *record) int64 { return int64(r.LogSaving) }),
 			columnOf("share", changed, func(r *record) float64 { return r.Share }),
 			columnOf("saving_share", changed, func(r *record) float64 { return r.SavingShare }),
 			columnOf("requests", changed, func(r *record) int64 { return r.Requests }),

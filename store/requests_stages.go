@@ -136,7 +136,7 @@ func (s *Store) withStages(ctx context.Context, stretches []model.Stretch, clust
 }
 
 // packLogged leaves of an event's length what its other columns do not tell, which compresses far better.
-// Zero stays zero. loggedBytesSQL is the inverse.
+// Zero stays zero.
 func packLogged(r *model.Request) int32 {
 	if r.LoggedBytes == 0 {
 		return 0
@@ -163,6 +163,3 @@ func unpackLogged(rest int32, r *model.Request) {
 func knownBytes(r *model.Request) int32 {
 	return int32(r.RequestBytes+r.ResponseBytes) + int32(2*len(r.Name)+2*len(r.Namespace)+len(r.Caller.User))
 }
-
-const loggedBytesSQL = `if(logged = 0, 0,
-	logged + (logged < 0) + request_bytes + response_bytes + 2 * length(name) + 2 * length(namespace) + length(user))`

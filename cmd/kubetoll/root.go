@@ -56,7 +56,7 @@ A flag can also be set in the environment: --data is KUBETOLL_DATA.`,
 		newWebhookConfigCommand(a), newServeCommand(a), newReceiveCommand(a), newWorkCommand(a), newImportCommand(a), newPullCommand(a),
 		newDemoCommand(a), newReportCommand(a), newExplainCommand(a), newSQLCommand(a),
 		newTopCommand(a), newBudgetsCommand(a), newFindingsCommand(a), newHealthCommand(a), newSizeCommand(a), newConsoleCommand(a),
-		newCloseCommand(a), newStatementsCommand(a), newAdjustCommand(a), newExportCommand(a),
+		newPolicyCommand(a), newBillsCommand(a), newCloseCommand(a), newStatementsCommand(a), newAdjustCommand(a), newExportCommand(a),
 		newNotifyCommand(a), newDoctorCommand(a), newConfigCommand(a), newTokenCommand(a), newRejectsCommand(a), newRecomputeCommand(a), newGateCommand(a),
 		newBackupCommand(a), newRestoreCommand(a), newEngineCommand(a), newProbeCommand(a), newVersionCommand(a),
 	)

@@ -15,7 +15,7 @@ import (
 func TestEachCommandThatAnswersInJSONHasARouteWithItsFlags(t *testing.T) {
 	renamed := map[string]string{"adjust": "adjustments", "rejects list": "rejects"}
 	// The API takes no SQL, changes nothing, and does not look at the host that it runs on.
-	without := []string{"sql", "close", "doctor", "token list", "config check"}
+	without := []string{"sql", "close", "doctor", "token list", "config check", "bills import", "policy try"}
 	// These flags change something, or name a file of the command's host.
 	onlyFlags := map[string][]string{"adjust": {"from", "to", "amount", "reason", "list", "force", "cancel"}, "export": {"out"}}
 	routes := api.Parameters()

@@ -51,13 +51,13 @@ A running serve accepts both at once. Earlier tokens stay valid until you revoke
 		} else if plan.CA == "" && a.getenv("KUBETOLL_TLS_CERT") != "" {
 			return model.Mistakef("KUBETOLL_TLS_CERT gives the receiver a certificate of your own, so name its authority with --ca")
 		}
-		policy, hidden, err := plan.ReadPolicy()
+		policy, err := plan.ReadPolicy()
 		if err != nil {
 			return err
 		}
-		a.out.KeptPolicy(plan.ExistingPolicy, hidden)
+		a.out.KeptPolicy(plan.ExistingPolicy, policy)
 		if plan.Out == "-" && printed.value == "policy" {
-			_, err = a.stdout.Write(policy)
+			_, err = a.stdout.Write(policy.Text)
 			return err
 		}
 		dir, err := folder.resolve(a)
@@ -71,7 +71,7 @@ A running serve accepts both at once. Earlier tokens stay valid until you revoke
 			_, err = a.stdout.Write(hook.Kubeconfig())
 			return err
 		}
-		written, apiserverFlags, err := plan.Write(hook, policy)
+		written, apiserverFlags, err := plan.Write(hook, policy.Text)
 		if err != nil {
 			return err
 		}

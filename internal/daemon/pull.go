@@ -14,7 +14,7 @@ import (
 
 // NewPuller wires the reading of sources. It is no part of services.Set, so that only programs that pull link the clouds' SDKs.
 func NewPuller(s *services.Set, getenv func(string) string, log *slog.Logger) *pull.Service {
-	return pull.New(pull.Options{Store: s.Store.Pulls(), Writer: s.Writer, Config: s.Config.Get, Getenv: getenv, Now: time.Now, Log: log})
+	return pull.New(pull.Options{Store: s.Store.Pulls(), Writer: s.Writer, Bills: s.Bills, Config: s.Config.Get, Getenv: getenv, Now: time.Now, Log: log})
 }
 
 func (w *worker) pull(ctx context.Context) error {

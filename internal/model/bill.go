@@ -46,6 +46,14 @@ const (
 	RatedBill BillSource = "rate"
 )
 
+// A list of bills has these too.
+const (
+	// PostedBill is that of a closed month's statement.
+	PostedBill BillSource = "statement"
+	// EstimatedBill is an earlier month's invoice, until this one's comes.
+	EstimatedBill BillSource = "estimate"
+)
+
 // Amount is money for a month, in whole currency units. At most one of its numbers is set.
 type Amount struct {
 	Fixed, PerHour, PerGB *decimal.Decimal
@@ -95,7 +103,7 @@ func (b Bill) Due(month Month) Due {
 		}
 	}
 	switch invoice, imported := b.Invoices[month]; {
-	case imported && due.Rest.Fixed == nil:
+	case imported && !b.IsTyped(month):
 		due.Source, due.Through = ExportedBill, invoice.Through
 		if invoice.Rest != nil {
 			due.Rest = Amount{Fixed: invoice.Rest, Exported: true}
@@ -111,6 +119,12 @@ func (b Bill) Due(month Month) Due {
 		due.Source = RatedBill
 	}
 	return due
+}
+
+// IsTyped reports whether a month has a typed amount, which sets its export aside.
+func (b Bill) IsTyped(month Month) bool {
+	_, named := b.Months[month]
+	return named || b.PerMonth != nil
 }
 
 // Invoiced reports whether a month has a figure of its own, typed or imported, and not only a standing price.

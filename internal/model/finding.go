@@ -137,5 +137,6 @@ func (f *Finding) KeepPartOf(filter Filter) {
 		kept[team] /= cmp.Or(part, 1)
 	}
 	f.TeamParts, f.Share, f.SavingShare = kept, f.Share*part, f.SavingShare*part
+	f.LogBytes, f.LogSaving = int64(float64(f.LogBytes)*part), Money(math.Round(float64(f.LogSaving)*part))
 	f.Cost, f.Saving = Money(math.Round(float64(f.Cost)*part)), Money(math.Round(float64(f.Saving)*part))
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/shopspring/decimal"
 )
@@ -27,16 +28,19 @@ func (s *BillSettings) Check() error {
 
 // BillMatch picks the rows of an export that meet all its conditions. Values are globs.
 type BillMatch struct {
-	ResourceID string            `json:"resource_id,omitempty"`
-	Tags       map[string]string `json:"tags,omitempty"`
+	ResourceID string `json:"resource_id,omitempty"`
+	Account    string `json:"account,omitempty"`
+	// Meter is AWS's usage type, Google's SKU or Azure's meter.
+	Meter string            `json:"meter,omitempty"`
+	Tags  map[string]string `json:"tags,omitempty"`
 	// Driver gives the rows to one pool. Without it, each goes by what it is for.
 	Driver Driver `json:"driver,omitempty"`
 }
 
 // Check refuses a rule that would take every row.
 func (m *BillMatch) Check() error {
-	if strings.Trim(m.ResourceID, "*") == "" && len(m.Tags) == 0 {
-		return &KeyError{Key: "resource_id", Problem: "a rule needs a resource_id or tags"}
+	if strings.Trim(m.ResourceID+m.Account+m.Meter, "*") == "" && len(m.Tags) == 0 {
+		return &KeyError{Key: "resource_id", Problem: "a rule needs a resource_id, tags, an account or a meter"}
 	}
 	return nil
 }
@@ -58,6 +62,14 @@ func (i Invoice) Total() (total decimal.Decimal) {
 	return decimal.Sum(total, slices.Collect(maps.Values(i.Items))...)
 }
 
+// StopsShort reports whether the export was made before its month had been billed to the end.
+func (i Invoice) StopsShort(month Month) bool {
+	return i.Through != 0 && i.Through < month.Interval(time.UTC).To
+}
+
+// LastDay is the last that the export has usage for.
+func (i Invoice) LastDay() Date { return DateOf(i.Through-1, time.UTC) }
+
 // String gives all that pricing reads.
 func (i Invoice) String() string { return fmt.Sprint(i.Rest, i.Items, i.Through) }
 
@@ -76,6 +88,11 @@ const (
 	TrafficCost CostKind = "traffic"
 )
 
+// CostKinds lists them in the order in which they are shown.
+func CostKinds() []CostKind {
+	return []CostKind{FeeCost, TierCost, SupportCost, LogCost, MachineCost, DiskCost, DiskIOCost, TrafficCost}
+}
+
 // ImportedBill is an Invoice and where it came from. Its JSON form is stored.
 type ImportedBill struct {
 	Cluster  string   `json:"cluster"`
@@ -88,6 +105,11 @@ type ImportedBill struct {
 	// ExchangeRates are those that were applied.
 	ExchangeRates map[Currency]decimal.Decimal `json:"exchange_rates,omitempty"`
 	Rows          int64                        `json:"rows"`
+	// From is the start of the earliest usage that the export has for the month.
+	From Micros `json:"from,omitempty"`
+	// ResourceID is the managed cluster that the rows named, and Account is where they were billed. Either may be empty.
+	ResourceID string `json:"resource_id,omitempty"`
+	Account    string `json:"account,omitempty"`
 	// Format names the kind of export, and Files are the first few that held rows of this bill.
 	Format   string   `json:"format"`
 	Files    []string `json:"files"`
@@ -95,6 +117,9 @@ type ImportedBill struct {
 	// Forgotten takes an earlier import back.
 	Forgotten bool `json:"forgotten,omitempty"`
 }
+
+// Key is what a later import replaces.
+func (b *ImportedBill) Key() ClusterMonth { return ClusterMonth{Cluster: b.Cluster, Month: b.Month} }
 
 // WithInvoices returns the configuration with the imported bills that are in its currency.
 func (c Config) WithInvoices(bills []ImportedBill) *Config {

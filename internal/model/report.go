@@ -223,6 +223,8 @@ type ReportMonth struct {
 	Running bool
 	// WholeBill is Bill or, while the month runs, what that will be at its end.
 	WholeBill Money
+	// WholeItems is the same for Pools.Items.
+	WholeItems PerDriver
 	// EstimatedFrom is the month whose invoice stands in for this one's, or empty.
 	EstimatedFrom Month
 	// Used spans the quarter-hours that hold requests, or is zero.

@@ -10,6 +10,7 @@ import (
 	"github.com/kubetoll/kubetoll/internal/ground/config"
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/services/backup"
+	"github.com/kubetoll/kubetoll/internal/services/bills"
 	"github.com/kubetoll/kubetoll/internal/services/diagnose"
 	"github.com/kubetoll/kubetoll/internal/services/finance"
 	"github.com/kubetoll/kubetoll/internal/services/intake"
@@ -40,6 +41,7 @@ type Set struct {
 	Usage    *usage.Service
 	Reports  *report.Service
 	Finance  *finance.Service
+	Bills    *bills.Service
 	Diagnose *diagnose.Service
 	Notify   *notify.Service
 	Backups  *backup.Service
@@ -63,6 +65,7 @@ func New(ctx context.Context, s *store.Store, options Options) (*Set, error) {
 	set.Usage = usage.New(s, inForce, reprice, now, log, options.Progress)
 	set.Reports = report.New(s, inForce.Get, set.Usage.StaleHours, now, log)
 	set.Finance = finance.New(s, inForce.Get, set.Usage, set.Reports, set.Queues.Undrained, now, log, options.Closing)
+	set.Bills = bills.New(s, inForce, set.Reports, now)
 	set.Diagnose = diagnose.New(s, inForce.Get, set.Reports, set.Usage.StaleHours, now, log)
 	set.Notify = notify.New(s, inForce.Get, set.Reports, set.Diagnose, set.Finance.Chargeback, now, log)
 	set.Backups = backup.New(s, inForce, set.Usage, now)

@@ -31,6 +31,10 @@ ENGINE = ReplacingMergeTree(imported)
 ORDER BY (cluster, month)
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;
 
+-- What a finding's fix takes off the audit log in a month, and off its fees.
+ALTER TABLE finding_records ADD COLUMN IF NOT EXISTS log_bytes Int64;
+ALTER TABLE finding_records ADD COLUMN IF NOT EXISTS log_saving Int64;
+
 -- The driver audit_bytes.
 ALTER TABLE usage ADD COLUMN IF NOT EXISTS audit_bytes Int64 CODEC(T64, ZSTD(1));
 ALTER TABLE usage_rollups ADD COLUMN IF NOT EXISTS audit_bytes Int64 CODEC(T64, LZ4);

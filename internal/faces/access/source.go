@@ -44,6 +44,7 @@ type Clusters struct {
 	FleetHealth  func(ctx context.Context, period model.Interval) (model.FleetHealth, error)
 	Statements   func(ctx context.Context, cluster string) ([]model.ListedStatement, error)
 	Adjustments  func(ctx context.Context, cluster string) ([]model.BookedAdjustment, error)
+	Bills        func(ctx context.Context, months model.Months, cluster string) ([]model.ListedBill, error)
 	Arrivals     func(ctx context.Context, expected []string) (diagnose.Arrivals, error)
 	Status       func(ctx context.Context, cluster string) (diagnose.ClusterStatus, error)
 	Coverage     func(ctx context.Context, cluster string, period model.Interval) (model.Coverage, error)
@@ -62,7 +63,7 @@ func Everything(s *services.Set) Source {
 		Top: s.Diagnose.Top, Budgets: s.Notify.Budgets, FindingHistory: s.Diagnose.FindingHistory,
 		Setup: &Setup{Config: s.Config.Version, ConfigHistory: s.Config.History},
 		Clusters: &Clusters{
-			FleetHealth: s.Diagnose.FleetHealth, Adjustments: s.Finance.Adjustments,
+			FleetHealth: s.Diagnose.FleetHealth, Adjustments: s.Finance.Adjustments, Bills: s.Bills.List,
 			Health: s.Diagnose.Health, Statements: s.Finance.ListStatements, Status: s.Diagnose.ClusterStatus, Coverage: s.Reports.Coverage,
 			Arrivals: s.Diagnose.Arrivals, Queues: s.Queues.InUse, Sources: s.Queues.Sources, Rejects: s.Store.Rejects, RejectCounts: s.Store.RejectCounts,
 		},

@@ -32,6 +32,7 @@ func routes() []route {
 		asking(&ask.Coverage{}, "coverage", "How many of a cluster's audited requests are held"),
 		asking(&ask.Config{}, "config/show", "A stored configuration"),
 		asking(&ask.ConfigHistory{}, "config/history", "The stored configurations, and the keys that each changed", pagedList[model.ConfigVersion]()),
+		asking(&ask.Bills{}, "bills", "Each month's bill, and where it came from", pagedList[model.ListedBill]()),
 		asking(&ask.Rejects{}, "rejects", "Input that could not be read"),
 		asking(&ask.UsageDays{}, "usage/days", "The days that have usage, each with a version that changes when its usage may have", pagedList[model.UsageVersion]()),
 		asking(&ask.Usage{}, "usage", "One cluster's hourly usage of one day, as Parquet"),

@@ -54,6 +54,7 @@ func (s *site) samples() map[string][]sample {
 		"statements":  {{"", refused}, {closed, ownPart}, {running, ownPart}},
 		"export":      {{closed, ownPart}, {running, ownPart}},
 		"adjustments": {{"", refused}},
+		"bills":       {{"", refused}, {closed, refused}},
 		"rejects":     {{"", refused}},
 		"usage/days":  {{"", common}},
 		"usage":       {{"date=" + string(s.today), ownPart}},

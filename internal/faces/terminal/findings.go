@@ -101,6 +101,9 @@ func describeCost(f model.Finding, currency model.Currency) string {
 	if f.SavingShare == 0 {
 		return cost + "; the fix lowers risk, not cost"
 	}
+	if f.LogSaving > 0 {
+		saving += fmt.Sprintf(", of which %s is log fees that come off the invoice (%s)", currency.Grouped(f.LogSaving), logBytesText(f.LogBytes))
+	}
 	return cost + "; the fix saves about " + saving
 }
 

@@ -8,8 +8,9 @@ import (
 )
 
 // KeptPolicy says what the user's own audit policy hides from the bill. It is silent without one.
-func (p Printer) KeptPolicy(file string, hidden []string) {
-	switch {
+func (p Printer) KeptPolicy(file string, policy *auditsetup.AuditPolicy) {
+	p.WarnOfIgnoredKeys(file, policy)
+	switch hidden := policy.Hidden(); {
 	case file == "":
 	case len(hidden) == 0:
 		fmt.Fprintf(p.Err, "Keeping %s. It hides nothing from the bill.\n\n", Printable(file))
@@ -19,6 +20,13 @@ func (p Printer) KeptPolicy(file string, hidden []string) {
 			fmt.Fprintln(p.Err, "  "+Printable(sentence))
 		}
 		fmt.Fprint(p.Err, "No team is charged for that load. With the apiserver's metrics, it shows as (unlogged).\n\n")
+	}
+}
+
+// WarnOfIgnoredKeys names what an apiserver would pass over in a policy.
+func (p Printer) WarnOfIgnoredKeys(file string, policy *auditsetup.AuditPolicy) {
+	if policy.Ignored != "" {
+		p.Warnf("%s: %s. An apiserver ignores that, so a rule may match more than it seems to", file, policy.Ignored)
 	}
 }
 

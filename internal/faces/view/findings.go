@@ -47,6 +47,8 @@ type findingJSON struct {
 	ID            string            `json:"id"`
 	FirstSeen     time.Time         `json:"first_seen"`
 	LastSeen      time.Time         `json:"last_seen"`
+	LogBytes      int64             `json:"log_bytes"`
+	LogSaving     string            `json:"log_saving"`
 	MuteReason    string            `json:"mute_reason,omitempty"`
 }
 
@@ -57,6 +59,7 @@ func findingOf(f model.Finding) findingJSON {
 		Namespace: f.Namespace, Teams: append([]string{}, f.Teams...), Verb: f.Verb, Resource: f.Resource,
 		Requests: f.Requests, Lists: f.Lists, ResponseBytes: f.Bytes, Priced: f.Priced,
 		Currency: f.Currency.Code(), Cost: f.Currency.Format(f.Cost), Saving: f.Currency.Format(f.Saving),
+		LogBytes: f.LogBytes, LogSaving: f.Currency.Format(f.LogSaving),
 		Share: sixPlaces(f.Share), SavingShare: sixPlaces(f.SavingShare),
 		Evidence: f.Evidence, Fix: f.Fix, ID: f.ID(), FirstSeen: f.FirstSeen.Time(), LastSeen: f.LastSeen.Time(), MuteReason: f.Muted,
 	}

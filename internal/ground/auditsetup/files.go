@@ -146,16 +146,10 @@ func (p *Plan) Write(hook *Webhook, policy []byte) (written, flags []string, err
 	return written, flags, err
 }
 
-// ReadPolicy returns the audit policy to install, and a sentence for each thing that it hides from the bill.
-func (p *Plan) ReadPolicy() (policy []byte, hidden []string, err error) {
+// ReadPolicy returns the audit policy to install.
+func (p *Plan) ReadPolicy() (*AuditPolicy, error) {
 	if p.ExistingPolicy == "" {
-		return []byte(Policy), nil, nil
+		return LoadAuditPolicy([]byte(Policy))
 	}
-	if policy, err = plaintext.ReadFile(p.ExistingPolicy, 8); err != nil {
-		return nil, nil, err
-	}
-	if hidden, err = Hidden(policy); err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", p.ExistingPolicy, err)
-	}
-	return policy, hidden, nil
+	return ReadAuditPolicy(p.ExistingPolicy)
 }

@@ -54,17 +54,23 @@ func TestHidden(t *testing.T) {
 			"Rule 2 leaves out all requests that reach it.",
 		},
 	} {
-		if _, err := policy.LoadPolicyFromBytes([]byte(file)); err != nil {
+		loaded, err := auditsetup.LoadAuditPolicy([]byte(file))
+		if err != nil {
 			t.Fatal(err)
 		}
-		got, err := auditsetup.Hidden([]byte(file))
-		if difference := cmp.Diff(want, got); err != nil || difference != "" {
-			t.Errorf("%v\n%s", err, difference)
+		if difference := cmp.Diff(want, loaded.Hidden()); difference != "" || loaded.Ignored != "" {
+			t.Errorf("%s\n%s", loaded.Ignored, difference)
 		}
 	}
-	for _, file := range []string{"", "[", "kind: Pod", start, start + "rules: [{level: Everything}]", start + "rules: [{verbs: [get]}]"} {
+	misspelt, err := auditsetup.LoadAuditPolicy([]byte(start + "rules: [{level: None, user: [ann]}, {level: Metadata}]"))
+	if err != nil || !strings.Contains(misspelt.Ignored, "rules[0].user") || !slices.Equal(misspelt.Hidden(), []string{"Rule 1 leaves out all requests that reach it."}) {
+		t.Errorf("a misspelt key gives %+v, %v", misspelt, err)
+	}
+	for _, file := range []string{"", "[", "kind: Pod", start, start + "rules: [{level: Everything}]", start + "rules: [{verbs: [get]}]",
+		start + "rules: [{level: None, nonResourceURLs: [healthz]}]", start + "omitStages: [Received]\nrules: [{level: None}]",
+	} {
 		_, theirs := policy.LoadPolicyFromBytes([]byte(file))
-		if _, ours := auditsetup.Hidden([]byte(file)); ours == nil || theirs == nil {
+		if _, ours := auditsetup.LoadAuditPolicy([]byte(file)); ours == nil || theirs == nil {
 			t.Errorf("both should refuse %q: %v; %v", file, ours, theirs)
 		}
 	}

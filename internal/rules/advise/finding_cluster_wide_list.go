@@ -26,10 +26,10 @@ func detectClusterWideLists(o *Observation) (found []verdict) {
 		var lacks string
 		switch {
 		case unpaged && unfiltered:
-			lacks, v.avoidable = "no page limit and no selector", assumedFilterSaving
+			lacks, v.avoidable, v.sameRequests = "no page limit and no selector", assumedFilterSaving, true
 			v.fix = "Page with limit=500 and no resourceVersion=0. Narrow the list with a namespace or a selector, or ask for metadata only."
 		case unfiltered && repeated:
-			lacks, v.avoidable = "no selector", assumedFilterSaving
+			lacks, v.avoidable, v.sameRequests = "no selector", assumedFilterSaving, true
 			v.fix = "Narrow the list with a namespace or a selector, or ask for metadata only (PartialObjectMetadataList)."
 		case unpaged && repeated:
 			lacks = "no page limit"

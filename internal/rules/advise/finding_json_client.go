@@ -29,7 +29,7 @@ func detectJSONClients(o *Observation) (found []verdict) {
 		if perMinute(&c.Habit, int64(bytes)) < jsonBytesPerMinute {
 			continue
 		}
-		v.avoidable = assumedProtobufSaving
+		v.avoidable, v.sameRequests = assumedProtobufSaving, true
 		v.evidence = fmt.Sprintf("Listed %s of %s in %s as %.80q, a client that reads only JSON.",
 			humanize.Bytes(uint64(bytes)), targetOf(&c.Habit), roughly(c.Last-c.First), c.Caller.UserAgent)
 		v.fix = "Use a client that sends Accept: application/vnd.kubernetes.protobuf, such as client-go. Until then, send Accept-Encoding: gzip."

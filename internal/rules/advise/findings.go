@@ -43,6 +43,8 @@ type verdict struct {
 	verb, resource string
 	// requests are the ones to price. lists counts each list among them once, however many pages it took.
 	requests, lists int64
+	// sameRequests is set if the fix makes them cheaper, and not fewer.
+	sameRequests bool
 	// used, unless nil, is what such requests used, where more is known than the caller's mean.
 	used *model.Quantities
 	// avoidable is the part of the requests that the fix removes, from 0 to 1.
@@ -119,12 +121,14 @@ func (o *Observation) finding(rule findingRule, group []verdict) model.Finding {
 		Noisy: rule.noisy && lead.Class.Kind != model.AnonymousCaller && lead.resource != "",
 	}
 	f.Teams, f.TeamParts = o.teamsOf(lead.Habit)
-	var avoidable float64
+	var avoidable, removed float64
 	var used driverUse
 	for _, v := range group {
 		f.Requests, f.Lists = f.Requests+v.requests, f.Lists+v.lists
 		f.FirstSeen, f.LastSeen = min(cmp.Or(f.FirstSeen, v.First), v.First), max(f.LastSeen, v.Last)
-		avoidable += float64(v.requests) * v.avoidable
+		if avoidable += float64(v.requests) * v.avoidable; !v.sameRequests {
+			removed += float64(v.requests) * v.avoidable
+		}
 		used.add(o.meanUse(v), v.requests)
 	}
 	if len(group) > 1 {
@@ -135,6 +139,6 @@ func (o *Observation) finding(rule findingRule, group []verdict) model.Finding {
 		f.Evidence += fmt.Sprintf(" With %s more like it, that makes %s.", thousands(int64(len(group)-1)), total)
 	}
 	f.Bytes = int64(used.of(model.BytesDriver))
-	o.Prices.price(&f, used, avoidable/float64(f.Requests))
+	o.Prices.price(&f, used, avoidable/float64(f.Requests), removed/float64(f.Requests))
 	return f
 }

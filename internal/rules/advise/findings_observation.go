@@ -13,6 +13,9 @@ const informerPeriod = 5 * model.Minute
 // failureCPUMicros is about what a refusal costs. It stands in where a caller's mean is mostly that of its successes.
 const failureCPUMicros = 2000
 
+// failureAuditBytes is the same for its events, which hold no object.
+const failureAuditBytes = 2000
+
 // Observation is all that findings know of one cluster during a window.
 type Observation struct {
 	Cluster string
@@ -100,11 +103,12 @@ func (o *Observation) meanUse(v verdict) driverUse {
 	}
 	if v.Code != 0 {
 		// A failure stores nothing, and its answer is a few hundred bytes.
-		cpu := total.CPUMicros / max(1, total.Requests/model.OneRequest)
+		requests := max(1, total.Requests/model.OneRequest)
+		cpu, logged := total.CPUMicros/requests, total.AuditBytes/requests
 		if 2*v.requests*model.OneRequest < total.Requests {
-			cpu = min(cpu, failureCPUMicros)
+			cpu, logged = min(cpu, failureCPUMicros), min(logged, failureAuditBytes)
 		}
-		return useOf(model.Quantities{Requests: model.OneRequest, CPUMicros: cpu})
+		return useOf(model.Quantities{Requests: model.OneRequest, CPUMicros: cpu, AuditBytes: logged})
 	}
 	use := useOf(total)
 	for i, requests := 0, use.of(model.RequestsDriver); i < len(use); i++ {

@@ -6,6 +6,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/rules/billing"
 )
 
 // driverUse is an estimated amount of each driver, in the driver's unit.
@@ -35,14 +36,17 @@ type FindingPrices struct {
 	whole    decimal.Decimal
 	currency model.Currency
 	priced   bool
+	// windows is how many make a month, and logFees the part of the log's pool that the provider charges for it.
+	windows float64
+	logFees decimal.Decimal
 }
 
 // PriceWindow prices a window of a month, in which the cluster used total over the time observed.
 // A bill that is not nil takes the place of the month's bill or rates.
 func PriceWindow(config *model.Config, month *model.PricedMonth, bill *model.Money, total model.Quantities, observed model.Micros) FindingPrices {
 	p := FindingPrices{total: useOf(total), whole: decimal.NewFromInt(1), currency: month.Currency}
-	windows := float64(month.Period.To-month.Period.From) / float64(max(observed, model.Minute))
-	monthly := func(i int) decimal.Decimal { return decimal.NewFromFloat(p.total[i] * windows) }
+	p.windows = float64(month.Period.To-month.Period.From) / float64(max(observed, model.Minute))
+	monthly := func(i int) decimal.Decimal { return decimal.NewFromFloat(p.total[i] * p.windows) }
 	if bill == nil && month.Pricing == model.RateCard {
 		p.priced, p.whole = true, decimal.Zero
 		for i, driver := range model.Drivers() {
@@ -51,19 +55,23 @@ func PriceWindow(config *model.Config, month *model.PricedMonth, bill *model.Mon
 		}
 		return p
 	}
-	weights := usedWeights(month)
-	if bill == nil && month.Pricing == model.SplitBill {
-		if bill = &month.Bill; len(month.Pools.Items) > 0 {
-			weights = poolCosts(month)
+	var items [model.DriverCount]decimal.Decimal
+	rest := p.whole
+	switch {
+	case bill == nil && month.Pricing == model.SplitBill:
+		if rest, items = itemsOf(config, month, monthly); decimal.Sum(rest, items[:]...).IsPositive() {
+			p.priced, p.whole, p.logFees = true, decimal.Sum(rest, items[:]...), items[model.AuditDriver.Index()]
+		} else {
+			rest, items = p.whole, [model.DriverCount]decimal.Decimal{}
 		}
+	case bill != nil && *bill > 0:
+		p.priced, p.whole, rest = true, p.currency.Decimal(*bill), p.currency.Decimal(*bill)
 	}
-	if bill != nil && *bill > 0 {
-		p.priced, p.whole = true, p.currency.Decimal(*bill)
-	}
+	weights := usedWeights(month)
 	sum := decimal.Sum(decimal.Zero, weights[:]...)
 	for i, driver := range model.Drivers() {
-		if sum.IsPositive() {
-			p.pools[i] = p.whole.Mul(weights[i]).Div(sum)
+		if p.pools[i] = items[i]; sum.IsPositive() {
+			p.pools[i] = p.pools[i].Add(rest.Mul(weights[i]).Div(sum))
 		}
 		if most, capped := config.MaxUnitPrice[driver]; capped && p.priced {
 			p.pools[i] = decimal.Min(p.pools[i], most.Mul(monthly(i)))
@@ -72,14 +80,18 @@ func PriceWindow(config *model.Config, month *model.PricedMonth, bill *model.Mon
 	return p
 }
 
-// poolCosts weighs the pools of a bill whose items come on top of the weights.
-func poolCosts(month *model.PricedMonth) (costs [model.DriverCount]decimal.Decimal) {
-	for _, line := range month.Lines {
-		if d := line.Driver.Index(); d >= 0 {
-			costs[d] = costs[d].Add(month.Currency.Decimal(line.Cost))
+// itemsOf divides a month's bill into what the weights split and what goes to each driver. A price by the gigabyte
+// applies to the window's rate.
+func itemsOf(config *model.Config, month *model.PricedMonth, monthly func(driver int) decimal.Decimal) (rest decimal.Decimal, items [model.DriverCount]decimal.Decimal) {
+	rest = month.Currency.Decimal(month.Bill)
+	due := config.Cluster(month.Cluster).Bill.Due(month.Month)
+	for driver, cost := range month.Pools.Items {
+		i := driver.Index()
+		if rest, items[i] = rest.Sub(cost), cost; due.Items[driver].PerGB != nil && config.Currency.Code() == month.Currency.Code() {
+			items[i] = billing.GigabytesCost(monthly(i), *due.Items[driver].PerGB)
 		}
 	}
-	return costs
+	return rest, items
 }
 
 // usedWeights leaves out the pools that had no usage, as billing does.
@@ -95,20 +107,35 @@ func usedWeights(month *model.PricedMonth) (weights [model.DriverCount]decimal.D
 	return weights
 }
 
-func (p *FindingPrices) price(f *model.Finding, used driverUse, avoidable float64) {
-	cost := decimal.Zero
-	for i, pool := range p.pools {
-		if p.total[i] > 0 {
-			cost = cost.Add(pool.Mul(decimal.NewFromFloat(min(1, used[i]/p.total[i]))))
+// price takes the part of the use that a fix avoids, and the part of the requests that it removes. Only those leave the log.
+func (p *FindingPrices) price(f *model.Finding, used driverUse, avoidable, removed float64) {
+	cost, saving := decimal.Zero, decimal.Zero
+	for i, driver := range model.Drivers() {
+		if p.total[i] <= 0 {
+			continue
 		}
+		own, gone := p.pools[i].Mul(decimal.NewFromFloat(min(1, used[i]/p.total[i]))), avoidable
+		if driver == model.AuditDriver {
+			gone = removed
+		}
+		cost, saving = cost.Add(own), saving.Add(own.Mul(decimal.NewFromFloat(gone)))
 	}
 	if p.whole.IsPositive() {
-		f.Share = cost.Div(p.whole).InexactFloat64()
-		f.SavingShare = f.Share * avoidable
+		f.Share, f.SavingShare = cost.Div(p.whole).InexactFloat64(), saving.Div(p.whole).InexactFloat64()
 	}
 	if f.Priced, f.Currency = p.priced, p.currency; f.Priced {
-		f.Cost, f.Saving = p.round(cost), p.round(cost.Mul(decimal.NewFromFloat(avoidable)))
+		f.Cost, f.Saving = p.round(cost), p.round(saving)
 	}
+	f.LogBytes, f.LogSaving = p.logSaved(used.of(model.AuditDriver) * removed)
+	f.LogSaving = min(f.LogSaving, f.Saving)
+}
+
+// logSaved turns bytes of the window's audit log into a month's, and into what the provider charges for those.
+func (p *FindingPrices) logSaved(bytes float64) (monthly int64, fees model.Money) {
+	if all := p.total.of(model.AuditDriver); all > 0 {
+		fees = p.round(p.logFees.Mul(decimal.NewFromFloat(min(1, bytes/all))))
+	}
+	return int64(bytes * p.windows), fees
 }
 
 func (p *FindingPrices) round(amount decimal.Decimal) model.Money {

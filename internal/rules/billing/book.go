@@ -1,7 +1,6 @@
 package billing
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -138,10 +137,11 @@ func (b *Book) months() []model.ReportMonth {
 		if !b.together && !c.billedSoFar() {
 			month.FutureHours = wholeHours(c.hours.future)
 		}
-		if month.WholeBill = month.Bill; month.HasBill && !month.Closed && c.Period.Contains(c.Now) {
+		if month.WholeBill, month.WholeItems = month.Bill, month.Pools.Items; month.HasBill && !month.Closed && c.Period.Contains(c.Now) {
 			// A bill beyond the limit fails the forecast, and here leaves what it is so far.
-			whole, _, _ := c.billFor(int((c.Period.To - c.Period.From) / model.Quarter))
-			month.WholeBill = cmp.Or(whole, month.Bill)
+			if whole, err := c.itemise(int((c.Period.To - c.Period.From) / model.Quarter)); err == nil {
+				month.WholeBill, month.WholeItems = whole.total, whole.itemAmounts(month.Currency)
+			}
 		}
 		months[i] = month
 	}

@@ -34,6 +34,11 @@ func Objections(statement *model.Statement, gaps []model.Interval, undrained []s
 	if statement.UnmeteredHours > 0 {
 		objections = append(objections, fmt.Sprintf("%d of %d hours have no data: %s", statement.UnmeteredHours, statement.Hours, nameGaps(gaps, &statement.Config)))
 	}
+	if bill := statement.Config.Cluster(statement.Cluster).Bill; bill.Due(statement.Month).Source == model.ExportedBill {
+		if invoice := bill.Invoices[statement.Month]; invoice.StopsShort(statement.Month) {
+			objections = append(objections, fmt.Sprintf("its billing export ends on %s: import a later one", invoice.LastDay()))
+		}
+	}
 	return append(objections, undrained...)
 }
 

@@ -37,13 +37,11 @@ func (s *Service) detect(ctx context.Context, l look) ([]model.Finding, error) {
 
 func (s *Service) observe(ctx context.Context, l look) (_ *advise.Observation, err error) {
 	cluster, window := l.cluster, l.window
-	// Usage is kept by the quarter-hour, so rates are taken over whole ones.
-	quarters := model.Interval{From: window.From.Floor(model.Quarter), To: (window.To + model.Quarter - 1).Floor(model.Quarter)}
+	quarters := wholeQuarters(window)
 	o := &advise.Observation{Cluster: cluster}
 	var (
 		minutes []model.Micros
-		whole   model.Report
-		book    *billing.Book
+		priced  *pricedLook
 	)
 	filter := model.Filter{model.DimCluster: {cluster}}
 	group, groupCtx := errgroup.WithContext(ctx)
@@ -75,36 +73,60 @@ func (s *Service) observe(ctx context.Context, l look) (_ *advise.Observation, e
 		o.Scans, err = s.store.Scans(groupCtx, cluster, window)
 		return err
 	})
-	group.Go(func() error {
-		// As in a report, a bill that is given takes the place of statements.
-		snapshot, err := s.reports.Snapshot(groupCtx, l.bill == nil)
-		if err == nil {
-			book, err = snapshot.Book(groupCtx, model.ReportQuery{Period: quarters, Filter: filter})
-		}
-		if err == nil {
-			whole, err = book.Report(groupCtx, nil, filter, false)
-		}
-		if err == nil && (quarters.To-1).Floor(model.Hour) < quarters.From {
-			// Storage counts at the start of each hour. Without one its pool would seem unused, and swell the others.
-			whole.Months, err = monthsOf(groupCtx, snapshot, model.Interval{From: quarters.From.Floor(model.Hour), To: quarters.To}, filter)
-		}
+	group.Go(func() (err error) {
+		priced, err = s.priceLook(groupCtx, l)
 		return err
 	})
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	if len(whole.Months) > 0 && len(minutes) > 0 {
-		// A window may span months. The newest has the prices that will go on.
-		month := slices.MaxFunc(whole.Months, func(a, b model.ReportMonth) int { return cmp.Compare(a.Month, b.Month) })
-		month.Bill = month.WholeBill
-		// Minutes without requests were not observed, and the first and last only in part.
-		observed := min(model.Micros(len(minutes))*model.Minute, max(window.To, minutes[len(minutes)-1])-min(window.From, minutes[0]+model.Minute))
-		o.Prices = advise.PriceWindow(s.config(), &month.PricedMonth, l.bill, whole.Total.Quantities, observed)
-	}
+	o.Prices = priced.prices(s.config(), minutes)
 	if filter[model.DimCaller] = s.classifyHabits(&o.Habits); len(filter[model.DimCaller]) > 0 {
-		o.Usage, err = book.Quantities(ctx, advise.FindingDimensions(), filter)
+		o.Usage, err = priced.book.Quantities(ctx, advise.FindingDimensions(), filter)
 	}
 	return o, err
+}
+
+// wholeQuarters widens a window. Usage is kept by the quarter-hour, so rates are taken over whole ones.
+func wholeQuarters(window model.Interval) model.Interval {
+	return model.Interval{From: window.From.Floor(model.Quarter), To: (window.To + model.Quarter - 1).Floor(model.Quarter)}
+}
+
+// pricedLook is all the usage of a look, and the months that it lies in.
+type pricedLook struct {
+	look
+	book  *billing.Book
+	whole model.Report
+}
+
+func (s *Service) priceLook(ctx context.Context, l look) (*pricedLook, error) {
+	p, quarters, filter := &pricedLook{look: l}, wholeQuarters(l.window), model.Filter{model.DimCluster: {l.cluster}}
+	// As in a report, a bill that is given takes the place of statements.
+	snapshot, err := s.reports.Snapshot(ctx, l.bill == nil)
+	if err == nil {
+		p.book, err = snapshot.Book(ctx, model.ReportQuery{Period: quarters, Filter: filter})
+	}
+	if err == nil {
+		p.whole, err = p.book.Report(ctx, nil, filter, false)
+	}
+	if err == nil && (quarters.To-1).Floor(model.Hour) < quarters.From {
+		// Storage counts at the start of each hour. Without one its pool would seem unused, and swell the others.
+		p.whole.Months, err = monthsOf(ctx, snapshot, model.Interval{From: quarters.From.Floor(model.Hour), To: quarters.To}, filter)
+	}
+	return p, err
+}
+
+// prices needs the minutes of the whole quarter-hours that hold requests.
+func (p *pricedLook) prices(config *model.Config, minutes []model.Micros) advise.FindingPrices {
+	if len(p.whole.Months) == 0 || len(minutes) == 0 {
+		return advise.FindingPrices{}
+	}
+	// A window may span months. The newest has the prices that will go on.
+	month := slices.MaxFunc(p.whole.Months, func(a, b model.ReportMonth) int { return cmp.Compare(a.Month, b.Month) })
+	month.Bill, month.Pools.Items = month.WholeBill, month.WholeItems
+	// Minutes without requests were not observed, and the first and last only in part.
+	observed := min(model.Micros(len(minutes))*model.Minute, max(p.window.To, minutes[len(minutes)-1])-min(p.window.From, minutes[0]+model.Minute))
+	return advise.PriceWindow(config, &month.PricedMonth, p.bill, p.whole.Total.Quantities, observed)
 }
 
 func monthsOf(ctx context.Context, snapshot *report.Snapshot, period model.Interval, filter model.Filter) ([]model.ReportMonth, error) {

@@ -77,6 +77,9 @@ func fixedFindingText(r *model.FindingRecord, at moment) string {
 	if r.SavingShare > 0 {
 		gain = "That saves about " + monthly(r, r.Saving, r.SavingShare) + "."
 	}
+	if r.LogSaving > 0 {
+		gain += fmt.Sprintf(" Of that, %s is log fees, which come off the invoice.", r.Currency.Grouped(r.LogSaving))
+	}
 	return fmt.Sprintf("Fixed: the %s finding about %s in %s (id %s) was last seen at %s. %s",
 		r.Kind, cmp.Or(r.Caller, model.Anonymous), r.Cluster, r.ID(), at.clock(r.LastSeen), gain)
 }

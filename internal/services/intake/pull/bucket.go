@@ -33,6 +33,8 @@ const (
 type bucketReader struct {
 	*job
 	bucket bucket.Bucket
+	// exports are the billing exports among the objects of this poll.
+	exports []bucket.Object
 }
 
 func (b *bucketReader) close() {}
@@ -48,7 +50,15 @@ func (b *bucketReader) read(ctx context.Context, now model.Micros) (pass, error)
 	if !whole {
 		l.horizon = (model.Micros(last[polledKey].Position) - bucketOverlap).Time()
 	}
+	b.exports = nil
 	if err := b.readListed(ctx, &l); err != nil {
+		return pass{}, err
+	}
+	if !whole {
+		// A month is billed from all of its files.
+		b.exports = nil
+	}
+	if err := b.importExports(ctx, now); err != nil {
 		return pass{}, err
 	}
 
@@ -110,8 +120,15 @@ func (b *bucketReader) unread(ctx context.Context, objects []bucket.Object) (unr
 	}
 	byKey := func(a, b bucket.Object) int { return cmp.Compare(a.Key, b.Key) }
 	checkpoints, err := b.Store.Checkpoints(ctx, b.shelf, slices.MinFunc(objects, byKey).Key, slices.MaxFunc(objects, byKey).Key)
+	if err != nil {
+		return nil, err
+	}
 	for _, object := range objects {
-		switch read := checkpoints[object.Key]; {
+		read := checkpoints[object.Key]
+		switch isExport, err := b.isExport(ctx, object, read); {
+		case err != nil:
+			return nil, err
+		case isExport:
 		case read.Version == object.Version && read.Position == object.Size:
 		case read.Version == object.Version && read.Position < object.Size && object.Grows:
 			unread = append(unread, &download{Object: object, offset: read.Position})
@@ -119,7 +136,7 @@ func (b *bucketReader) unread(ctx context.Context, objects []bucket.Object) (unr
 			unread = append(unread, &download{Object: object})
 		}
 	}
-	return unread, err
+	return unread, nil
 }
 
 // store reads objects as import reads files. The failures are of those that could not be fetched, and the error is the store's.

@@ -54,10 +54,12 @@ type job struct {
 	router      *intake.Router
 	routerSince model.Micros
 	status      model.SourceStatus
+	// refusals are by month, and outlast the reader.
+	refusals map[string]refusal
 }
 
 func (s *Service) newJob(source model.Source, progress func(int)) *job {
-	j := &job{Service: s, source: source, shelf: source.Name(), progress: progress}
+	j := &job{Service: s, source: source, shelf: source.Name(), progress: progress, refusals: map[string]refusal{}}
 	if zone, err := s.Config().Location(); err == nil && source.Since != "" {
 		j.shelf, j.since = j.shelf+" since "+string(source.Since), source.Since.Start(zone)
 	}
@@ -77,7 +79,7 @@ func (j *job) open(ctx context.Context) (reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &bucketReader{j, objects}, nil
+	return &bucketReader{job: j, bucket: objects}, nil
 }
 
 func (j *job) close() {

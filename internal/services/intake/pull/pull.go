@@ -25,6 +25,8 @@ const callTimeout = 3 * time.Minute
 type Options struct {
 	Store  model.Pulls
 	Writer *intake.Writer
+	// Bills may be nil, and then no object is taken for a billing export.
+	Bills  Bills
 	Config func() *model.Config
 	// Getenv gives the addresses of emulators, and the secrets that sources name.
 	Getenv func(string) string

@@ -30,7 +30,7 @@ func newRig(t *testing.T, sources ...model.Source) *rig {
 	r.cloud = provider.Start(t, r.now)
 	provider.Setenv(t, r.cloud.Env)
 	r.puller = pull.New(pull.Options{
-		Store: r.Store.Pulls(), Writer: r.Writer, Config: r.Config.Get, Getenv: os.Getenv, Now: r.now, Log: slog.New(slog.DiscardHandler),
+		Store: r.Store.Pulls(), Writer: r.Writer, Bills: r.Bills, Config: r.Config.Get, Getenv: os.Getenv, Now: r.now, Log: slog.New(slog.DiscardHandler),
 	})
 	r.puller.LiftQuota()
 	r.configure(sources...)
