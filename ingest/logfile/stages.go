@@ -35,7 +35,8 @@ func (p *Parser) holdFirstStage(origin *model.Origin) {
 func (p *Parser) joinFirstStage(request *model.Request) {
 	for i := len(p.firstStages) - 1; i >= 0; i-- {
 		if first := &p.firstStages[i]; first.received == request.Received && first.id == request.ID {
-			request.EarlierBytes, p.firstStages = first.bytes, slices.Delete(p.firstStages, i, i+1)
+			request.EarlierBytes = first.bytes
+			p.firstStages = slices.Delete(p.firstStages, i, i+1)
 			return
 		}
 	}
