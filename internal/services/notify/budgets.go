@@ -60,9 +60,10 @@ func (s *Service) costsByTeam(ctx context.Context, month model.Month) (model.Rep
 	return book.Report(ctx, []model.Dimension{model.DimTeam}, nil, true)
 }
 
+// settle counts the teams under a parent towards its budget too.
 func settle(budget *model.Budget, costs *model.Report, config *model.Config) {
 	for _, row := range costs.Rows {
-		if row.Values[0] == budget.Team {
+		if team := row.Values[0]; team == budget.Team || config.Teams[team].Parent == budget.Team {
 			budget.Cost, budget.Forecast = budget.Cost+row.Cost, budget.Forecast+row.Forecast
 		}
 	}

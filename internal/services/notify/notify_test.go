@@ -16,6 +16,7 @@ import (
 
 	"github.com/kubetoll/kubetoll/internal/faces/access"
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/services/finance"
 	"github.com/kubetoll/kubetoll/internal/testbed/script"
 )
 
@@ -76,6 +77,38 @@ func TestABudgetIsToldUntilAcceptedAndThenNotAgain(t *testing.T) {
 	r.restart()
 	r.passAfter(31 * model.Day)
 	r.expect("ALL")
+}
+
+func TestAParentsBudgetCoversItsTeams(t *testing.T) {
+	r := newRig(t, script.Start+40*model.Day)
+	r.setBudgets(map[string]string{"commerce": "4"})
+	r.configure(func(c *model.Config) {
+		c.Teams["shop"], c.Teams["web"] = model.Team{Parent: "commerce"}, model.Team{Parent: "commerce"}
+	})
+	r.load(tenDays())
+	budgets, err := r.Notify.Budgets(t.Context(), model.BudgetQuery{Month: "2017-03"})
+	r.Must(err)
+	if diff := cmp.Diff([]model.Budget{{Team: "commerce", Budget: 400, Cost: 480, Forecast: 480, State: model.OverBudget}}, budgets.Rows); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestAMonthClosedInTwoCurrenciesHasTwoTotals(t *testing.T) {
+	r := newRig(t, script.Instant("2017-04-03 00:00"), on(model.MonthAlert, model.Target{WebhookEnv: "ALL"})...)
+	for _, cluster := range []string{"prod", "eu"} {
+		r.Must(r.Writer.Write(t.Context(), model.Batch{Cluster: cluster, Requests: script.CallsBy("ops", "2017-03-14 09:00", 10)}))
+	}
+	closeOne := func(cluster string) {
+		_, err := r.Finance.Close(t.Context(), finance.CloseRequest{Month: "2017-03", Cluster: cluster, Force: true})
+		r.Must(err)
+		r.passAfter(model.Minute)
+	}
+	// While a cluster is open, more may follow.
+	closeOne("prod")
+	r.expect("ALL")
+	r.configure(func(c *model.Config) { c.Currency, c.Clusters["eu"] = "EUR", c.Clusters["prod"] })
+	closeOne("eu")
+	r.expect("ALL", "closed for 2 clusters. The total is 0.10 EUR and 0.10 USD.")
 }
 
 func TestManyAlertsShareAPost(t *testing.T) {

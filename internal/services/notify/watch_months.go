@@ -99,10 +99,10 @@ func (w *monthWatcher) closing(month model.Month, done, stillOpen int, at moment
 				w.last = changeMark{}
 				return err
 			}
-			alert.Start = model.News{State: "closed", Text: fmt.Sprintf("%s. The total is %s.", heading, totalText(chargeback, at.config))}
+			alert.Start = model.News{State: "closed", Text: fmt.Sprintf("%s. The total is %s.", heading, totalText(chargeback))}
 			if team != "" {
 				alert.Teams, alert.Private = []string{team}, true
-				alert.Start.Text = fmt.Sprintf("%s. Team %s is charged %s.", heading, team, totalText(chargeback.ForTeam(team), at.config))
+				alert.Start.Text = fmt.Sprintf("%s. Team %s is charged %s.", heading, team, totalText(chargeback.ForTeam(team)))
 			}
 			return nil
 		}})
@@ -110,8 +110,12 @@ func (w *monthWatcher) closing(month model.Month, done, stillOpen int, at moment
 	return conditions
 }
 
-func totalText(chargeback model.Chargeback, config *model.Config) string {
-	return chargeback.Currency().Grouped(chargeback.Total()) + " " + chargeback.Currency().Code()
+func totalText(chargeback model.Chargeback) string {
+	var totals []string
+	for _, part := range chargeback.ByCurrency() {
+		totals = append(totals, part.Currency().Grouped(part.Total())+" "+part.Currency().Code())
+	}
+	return english.WordSeries(totals, "and")
 }
 
 func monthName(month model.Month) string {
