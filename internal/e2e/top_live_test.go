@@ -113,7 +113,16 @@ clusters: {prod: {kubeconfig: %q, apiservers: [%q]}}`, c.Kubeconfig(t, c.Token(t
 
 	request, _ := http.NewRequest(http.MethodGet, "http://"+console+"/api/v1/top?cluster=prod&format=flowcontrol", nil)
 	request.Header.Set("Authorization", "Bearer "+token)
-	c.Apply(t, answerOf(http.DefaultClient.Do(request)).must(t, http.StatusOK).body)
+	// The usual five minutes have longer steps, in which a flood takes a moment more to stand out.
+	var schema string
+	c.await(t, "a FlowSchema for the flooder alone", func() error {
+		if schema = answerOf(http.DefaultClient.Do(request)).must(t, http.StatusOK).body; !strings.Contains(schema, "flooder") || strings.Count(schema, "kind: FlowSchema") != 1 {
+			return fmt.Errorf("got %q for\n%s", schema, c.cli.Run("top", "--top", "5"))
+		}
+		return nil
+	})
+	t.Logf("the FlowSchema came %s after the flood began", time.Since(began).Round(100*time.Millisecond))
+	c.Apply(t, schema)
 	servedInARow.Store(0)
 	floodServed.Store(0)
 	testbed.Eventually(t, "the victim to be served while the flood goes on", func() error {
