@@ -48,20 +48,23 @@ func TestAProblemNamesItsCause(t *testing.T) {
 		"shop health":             "403 whole clusters",
 		"admin sql":               "404 /costs/api/v1/openapi.json",
 		"admin report?month=soon": "400 month: ",
-		"admin report?month=2026-11&from=2026-11":               "400 either month, or from and to",
-		"admin report?month=2026-11&month=2026-1":               "400 month is given twice",
-		"admin report?teams=shop":                               `400 no parameter "teams": use month, `,
-		"admin report?by=colour":                                `400 unknown dimension "colour"`,
-		"admin report?top=many":                                 "400 a whole number",
-		"admin report?format=table":                             "400 use csv, json",
-		"admin report?format=csv&limit=5":                       "400 comes whole",
-		"admin report?limit=0":                                  "400 between 1 and",
-		"admin report?cursor=3":                                 "400 follow `next`",
-		"admin report?user=%zz":                                 "400 cannot be read",
-		"admin export":                                          "400 month is missing",
-		"admin report?by=namespace,hour":                        "422 2000 rows for each of 720",
-		"admin report?cluster=prod":                             "503 log has the cause",
-		"admin report?user=" + strings.Repeat("x", maxURLBytes): "414 8192",
+		"admin report?month=2026-11&from=2026-11":                  "400 either month, or from and to",
+		"admin report?month=2026-11&month=2026-1":                  "400 month is given twice",
+		"admin report?teams=shop":                                  `400 no parameter "teams": use month, `,
+		"admin report?by=colour":                                   `400 unknown dimension "colour"`,
+		"admin report?top=many":                                    "400 a whole number",
+		"admin report?format=table":                                "400 use csv, json",
+		"admin report?format=csv&limit=5":                          "400 comes whole",
+		"admin report?limit=0":                                     "400 between 1 and",
+		"admin report?cursor=3":                                    "400 follow `next`",
+		"admin report?user=%zz":                                    "400 cannot be read",
+		"admin export":                                             "400 month is missing",
+		"admin report?by=namespace,hour":                           "422 2000 rows for each of 720",
+		"admin report?period=2020..2026":                           "422 may have 5 years",
+		"admin report?from=2020-01-01&to=2026-01-01":               "422 may have 5 years",
+		"admin explain?name=shop&month=2026-11&compare=2010..2025": "422 may have 5 years",
+		"admin report?cluster=prod":                                "503 log has the cause",
+		"admin report?user=" + strings.Repeat("x", maxURLBytes):    "414 8192",
 	} {
 		token, path, _ := strings.Cut(call, " ")
 		status, detail, _ := strings.Cut(want, " ")
@@ -72,7 +75,7 @@ func TestAProblemNamesItsCause(t *testing.T) {
 			t.Errorf("%.60s gives %d %+v, want %s", call, answer.Code, got, want)
 		}
 	}
-	for _, path := range []string{"report?by=namespace,day", "report?cost_center=a&cost-center=b", "report?month="} {
+	for _, path := range []string{"report?by=namespace,day", "report?cost_center=a&cost-center=b", "report?month=", "report?period=2022..2026", "report?from=2001-01-01", "report?to=2026-01-01"} {
 		if answer := get(handler, "admin", path); answer.Code != http.StatusOK {
 			t.Errorf("%s gives %s", path, answer.Body)
 		}

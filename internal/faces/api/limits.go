@@ -13,6 +13,7 @@ import (
 
 	"github.com/kubetoll/kubetoll/internal/faces/access"
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/services/report"
 )
 
 const (
@@ -24,6 +25,8 @@ const (
 	forgetAfter   = 10 * time.Minute
 	// A report is built in the memory of a process that may also take the webhook's posts.
 	maxReportRows = 1_000_000
+	// Each month of a period is priced for each cluster that has a bill, with or without data.
+	maxYears = 5
 )
 
 // limits keeps each token or person to a rate, and to a few answers at a time.
@@ -83,11 +86,37 @@ func inTurn[Answer any](ctx context.Context, c *caller, answer func(context.Cont
 	return answer(ctx)
 }
 
-// withinBounds refuses a report by day or hour that may have too many rows. The same report without time,
-// which is read from the days' sums, tells how many each day or hour can have.
+// checkLength lets a period with an open end pass, since the data bounds it.
+func checkLength(query *model.ReportQuery) error {
+	for _, asked := range []*model.Comparison{{Months: query.Months(), Period: query.Period}, query.Compare} {
+		if asked == nil {
+			continue
+		}
+		period := asked.Period
+		if asked.Months.First != "" {
+			period = asked.Months.Interval(time.UTC)
+		}
+		if period.From != 0 && period.To-period.From > maxYears*366*model.Day {
+			return model.Unanswerablef("a period may have %d years: ask for a shorter one, or leave out its ends for all data", maxYears)
+		}
+	}
+	return nil
+}
+
+// withinBounds refuses a period that is too long, and a report by day or hour that may have too many rows. The same report
+// without time, which is read from the days' sums, tells how many each day or hour can have.
 func withinBounds(source access.Source) access.Source {
 	bounded := source
+	bounded.Explain = func(ctx context.Context, query report.ExplainQuery) (model.Explanation, error) {
+		if err := checkLength(&query.ReportQuery); err != nil {
+			return model.Explanation{}, err
+		}
+		return source.Explain(ctx, query)
+	}
 	bounded.Report = func(ctx context.Context, query model.ReportQuery) (model.Report, error) {
+		if err := checkLength(&query); err != nil {
+			return model.Report{}, err
+		}
 		step, timeless := model.Day, query
 		if slices.Contains(query.By, model.DimHour) {
 			step = model.Hour

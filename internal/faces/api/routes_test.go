@@ -42,17 +42,22 @@ type sample struct {
 // samples has calls that succeed for an admin. A route without one fails the test.
 func (s *site) samples() map[string][]sample {
 	closed, running := "month="+string(s.closed), "month="+string(s.today[:7])
+	year := string(s.closed[:4])
 	return map[string][]sample{
 		"report": {
 			{"", ownPart}, {closed + "&by=team,cost_center,namespace,user,resource,hour", ownPart}, {running + "&by=component", ownPart},
 			{closed + "&bill=100&by=namespace,driver&limit=20000", ownPart},
+			{"period=" + year + "-Q1&by=parent,team", ownPart}, {running + "&by=namespace,user&compare=" + string(s.closed), ownPart},
 		},
-		"explain":     {{closed + "&namespace=store&namespace=lair", ownPart}, {running + "&namespace=store&namespace=lair", ownPart}},
+		"explain": {
+			{closed + "&namespace=store&namespace=lair", ownPart}, {running + "&namespace=store&namespace=lair", ownPart},
+			{running + "&namespace=store&namespace=lair&compare=" + year, ownPart},
+		},
 		"findings":    {{"", ownPart}, {closed, ownPart}},
 		"health":      {{"", refused}},
 		"size":        {{"", ownPart}, {"nodes=50", common}},
-		"statements":  {{"", refused}, {closed, ownPart}, {running, ownPart}},
-		"export":      {{closed, ownPart}, {running, ownPart}},
+		"statements":  {{"", refused}, {closed, ownPart}, {running, ownPart}, {"month=" + year, ownPart}},
+		"export":      {{closed, ownPart}, {running, ownPart}, {"month=" + year + "-Q1", ownPart}},
 		"adjustments": {{"", refused}},
 		"bills":       {{"", refused}, {closed, refused}},
 		"rejects":     {{"", refused}},
@@ -76,7 +81,7 @@ func (s *site) samples() map[string][]sample {
 }
 
 var (
-	ofRival = regexp.MustCompile(`rival|lair|spy|widgets|cc-covert`)
+	ofRival = regexp.MustCompile(`rival|lair|spy|widgets|cc-covert|syndicate`)
 	echo    = regexp.MustCompile(`"subject": {[^}]*}`)
 	ofShop  = regexp.MustCompile(`shop|store|till`)
 )
@@ -145,7 +150,7 @@ func TestEveryRoute(t *testing.T) {
 		t.Run(r.name+" gives nothing away for another's name", func(t *testing.T) {
 			names := map[string]string{
 				"team": "rival", "name": "rival", "namespace": "lair", "target-namespace": "lair", "component": "spy", "resource": "widgets",
-				"cost-center": "cc-covert", "user": script.AccountOf("lair", "spy"), "caller": script.AccountOf("lair", "spy"),
+				"cost-center": "cc-covert", "parent": "syndicate", "user": script.AccountOf("lair", "spy"), "caller": script.AccountOf("lair", "spy"),
 			}
 			for _, parameter := range r.parameters().names() {
 				if names[parameter] == "" {

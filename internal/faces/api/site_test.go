@@ -61,7 +61,7 @@ func newSite(t *testing.T) *site {
 	s.Config.Set(&model.Config{
 		Clusters: map[string]model.Cluster{"prod": {Bill: model.Bill{PerMonth: new(decimal.RequireFromString(wholeBill))}}},
 		Owners:   model.Owners{Rules: []model.OwnerRule{{Namespace: "store", Team: "shop"}, {Namespace: "lair", Team: "rival"}}},
-		Teams:    map[string]model.Team{"shop": {CostCenter: "cc-retail", Budget: new(decimal.NewFromInt(400))}, "rival": {CostCenter: "cc-covert", Budget: new(decimal.NewFromInt(5))}},
+		Teams:    map[string]model.Team{"shop": {CostCenter: "cc-retail", Budget: new(decimal.NewFromInt(400))}, "rival": {CostCenter: "cc-covert", Parent: "syndicate", Budget: new(decimal.NewFromInt(5))}},
 	})
 	s.Write(w.Requests)
 	s.Settle()

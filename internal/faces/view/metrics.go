@@ -69,6 +69,7 @@ func MetricsText(w io.Writer, m *Metrics) error {
 	byPlace("month_cpu_seconds", "CPU used in the apiserver and etcd in the running month.", units(model.CPUDriver))
 	byPlace("month_requests", "API requests in the running month.", units(model.RequestsDriver))
 	byPlace("month_response_bytes", "Response bytes in the running month.", units(model.BytesDriver))
+	byPlace("month_audit_bytes", "Bytes of audit log in the running month.", units(model.AuditDriver))
 
 	all = slices.DeleteFunc(all, func(s *series) bool { return s.findings == 0 })
 	byPlace("open_findings", "Findings that are neither fixed nor muted.", func(s *series) float64 { return float64(s.findings) })
