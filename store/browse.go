@@ -137,16 +137,18 @@ func (s *Store) NewestRequests(ctx context.Context, cluster string, period model
 		received, duration          int64
 		user, caller, call, details string
 		stage, flaws                uint8
+		logged                      int32
 		enough                      = errors.New("enough requests")
 	)
 	into := []any{
 		&received, &id, &r.ID.Text, &user, &caller, &call, &r.Namespace, &r.Name, &details,
-		&duration, &r.RequestBytes, &r.ResponseBytes, &r.Code, &stage, &flaws, &r.WaitedMicros,
+		&duration, &r.RequestBytes, &r.ResponseBytes, &r.Code, &stage, &flaws, &r.WaitedMicros, &logged, &r.EarlierBytes,
 	}
 	err = s.eachRow(ctx, into, func() error {
 		r.ID.UUID, r.Received, r.Ended = id, model.Micros(received), model.Micros(received+duration)
 		r.Caller, r.Call, r.Stage, r.Flaws = unpackCaller(user, caller), unpackCall(call), model.Stage(stage), model.Flaws(flaws)
 		unpackDetails(details, &r)
+		unpackLogged(logged, &r)
 		if !visit(r) {
 			return enough
 		}
