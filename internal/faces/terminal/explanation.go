@@ -192,7 +192,7 @@ func (e explanationText) usageChange(top int) grid {
 		return table
 	}
 	row := func(c model.CallerChange) []string {
-		return []string{c.User, e.money(c.Previous), e.money(c.AtPreviousPrices), changeText(e.Currency, c.UsageChange())}
+		return []string{cmp.Or(c.User, "-"), e.money(c.Previous), e.money(c.AtPreviousPrices), changeText(e.Currency, c.UsageChange())}
 	}
 	rest := model.CallerChange{User: "Total", Previous: e.Change.Previous, AtPreviousPrices: e.Change.AtPreviousPrices}
 	table.total = row(rest)

@@ -146,7 +146,7 @@ func (p Printer) WarnOfOpenClusters(c *model.Chargeback) {
 			continue
 		}
 		for _, cluster := range open {
-			p.Warnf("cluster %[1]s has not closed %[2]s, and is left out; `%[2]s --cluster %[1]s` gives its provisional figures", cluster, month)
+			p.Warnf("cluster %[1]s has not closed %[2]s, and is left out; that month with --cluster %[1]s gives its provisional figures", cluster, month)
 		}
 	}
 }

@@ -90,21 +90,29 @@ func (r *ownersReader) blame(row int, err error) {
 
 var (
 	nameSeparators = regexp.MustCompile(`\s*[,;\n]\s*`)
-	formulaError   = regexp.MustCompile(`^#(N/A|REF!|NAME\?|VALUE!|DIV/0!|NULL!|NUM!)$`)
+	totalRow       = regexp.MustCompile(`(?i)^(grand |sub)?(total|sum)s?:?$`)
+	// Data tools add a fraction to a code that looks like a number, and spreadsheets cut off a long one.
+	wholeNumber  = regexp.MustCompile(`^(\d+)\.0$`)
+	roundedCode  = regexp.MustCompile(`^\d([.,]\d+)?[eE]\+\d+$`)
+	formulaError = regexp.MustCompile(`^#(N/A|REF!|NAME\?|VALUE!|DIV/0!|NULL!|NUM!)$`)
 )
 
 func (r *ownersReader) add(cells spreadsheet.Row) (err error) {
-	text := func(column ownerColumn) string { return r.columns.cell(cells, column).Text }
+	text := func(column ownerColumn) string {
+		return wholeNumber.ReplaceAllString(r.columns.cell(cells, column).Text, "$1")
+	}
 	for column := range ownerColumnCount {
 		if formulaError.MatchString(text(column)) {
 			return fmt.Errorf("a formula gave %s", text(column))
+		} else if (column == costCenterColumn || column == accountColumn) && roundedCode.MatchString(text(column)) {
+			return fmt.Errorf("%s is a code that was saved as a number: format its column as text", text(column))
 		} else if column != namespaceColumn && column != clusterColumn && strings.ContainsFunc(text(column), unicode.IsControl) {
 			return fmt.Errorf("%.70q is more than one line of text", text(column))
 		}
 	}
 	row := model.OwnerRow{Row: cells.Number, Team: text(teamColumn), CostCenter: text(costCenterColumn)}
 	switch {
-	case row.Team == "" && row.CostCenter+text(accountColumn) != "":
+	case row.Team == "" && row.CostCenter+text(accountColumn) != "" && !totalRow.MatchString(text(namespaceColumn)):
 		return errors.New("it has a cost centre or an account, but no team")
 	case row.Team == "":
 		return nil

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
@@ -22,7 +24,7 @@ var ErrNoHeader = errors.New("no row is a header")
 // Cell is a value as it is shown, without the space around it.
 type Cell struct {
 	Text string
-	// Day is what a workbook's number is as a date, which its Text may show in any country's order.
+	// Day is what the cell's number is as a date, which its Text may show in any country's order.
 	Day model.Date
 }
 
@@ -53,7 +55,8 @@ func Read(path string, isHeader func(Row) bool) ([]Row, error) {
 func newRow(number int, texts []string) Row {
 	row := Row{number, make([]Cell, len(texts))}
 	for i, text := range texts {
-		row.Cells[i].Text = strings.TrimSpace(invisible.Replace(text))
+		text = strings.TrimSpace(norm.NFC.String(invisible.Replace(text)))
+		row.Cells[i] = Cell{text, dayOf(text, false)}
 	}
 	return row
 }

@@ -3,6 +3,7 @@ package billing
 import (
 	"flag"
 	"fmt"
+	"math/big"
 	"os"
 	"slices"
 	"strings"
@@ -262,14 +263,14 @@ func quantitiesIn(rows []model.ReportRow) map[string]model.Quantities {
 func TestApportionConservesAndStaysWithinAUnit(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		total := model.Money(rapid.Int64Range(-1e15, 1e15).Draw(t, "total"))
-		weights := []decimal.Decimal{number("0.001")}
+		weights := []*big.Int{big.NewInt(1)}
 		for _, weight := range rapid.SliceOf(rapid.Int64Range(0, 1e18)).Draw(t, "weights") {
-			weights = append(weights, decimal.New(weight, -oneOf[int32](t, "decimals", 0, 7)))
+			weights = append(weights, big.NewInt(weight))
 		}
-		all, left := decimal.Sum(decimal.Zero, weights...), total
-		for i, part := range Apportion(total, weights) {
+		all, left := sumOf(weights), total
+		for i, part := range apportion(total, weights) {
 			left -= part
-			if decimal.NewFromInt(int64(part)).Mul(all).Sub(weights[i].Mul(decimal.NewFromInt(int64(total)))).Abs().GreaterThanOrEqual(all) {
+			if gap := product(big.NewInt(int64(part)), all); gap.Sub(gap, product(weights[i], big.NewInt(int64(total)))).CmpAbs(all) >= 0 {
 				t.Fatalf("part %d is %d, a unit or more from its share", i, part)
 			}
 		}

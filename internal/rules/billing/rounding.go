@@ -6,25 +6,11 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/shopspring/decimal"
-
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
-// Apportion divides total in proportion to weights, none of them negative, by largest remainder.
+// apportion divides total in proportion to weights, none of them negative, by largest remainder.
 // A tie goes to the earlier weight. If all weights are zero, so are all parts.
-func Apportion(total model.Money, weights []decimal.Decimal) []model.Money {
-	var exponent int32
-	for _, weight := range weights {
-		exponent = min(exponent, weight.Exponent())
-	}
-	whole := make([]*big.Int, len(weights))
-	for i, weight := range weights {
-		whole[i] = weight.Shift(-exponent).BigInt()
-	}
-	return apportion(total, whole)
-}
-
 func apportion(total model.Money, weights []*big.Int) []model.Money {
 	if total < 0 {
 		parts := apportion(-total, weights)

@@ -104,6 +104,8 @@ func focusColumns() []column[focusRow] {
 		numberColumn("ContractedUnitPrice", price),
 		numberColumn("EffectiveCost", cost),
 		textColumn("HostProviderName", (*row).issuer),
+		// A statement is no payable invoice.
+		constantColumn[row]("InvoiceId", ""),
 		textColumn("InvoiceIssuerName", (*row).issuer),
 		numberColumn("ListCost", (*row).listCost),
 		numberColumn("ListUnitPrice", price),
