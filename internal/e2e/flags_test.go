@@ -16,7 +16,7 @@ func TestABadFlagIsRefusedBeforeTheStoreOpens(t *testing.T) {
 	for line, want := range map[string]string{
 		"report --month 2025-13":                            "2 --month",
 		"report --from 2025-03-02 --to 2025-03-01":          "2 is not after",
-		"report --bill 1,50":                                "2 --bill",
+		"report --bill 1,5,0":                               "2 --bill",
 		"report --bill -1":                                  "2 negative",
 		"report --by colour":                                "2 --by",
 		"report --top -1":                                   "2 --top",
