@@ -66,48 +66,9 @@ type Owners struct {
 	Rules []OwnerRule `json:"rules,omitempty"`
 	// File is a spreadsheet, and Rows what it held when the configuration was read, by namespace or pattern.
 	File string                `json:"file,omitempty" config:"path"`
-	Rows map[string][]OwnerRow `json:"rows,omitempty" config:"-"`
-}
-
-// OwnerRow gives a namespace, or a part of it, to a team.
-type OwnerRow struct {
-	// Row is its number in the file.
-	Row  int    `json:"row"`
-	Team string `json:"team"`
-	// CostCenter is set only where it is not the team's.
-	CostCenter string `json:"cost_center,omitempty"`
-	// Percent is nil for the whole. The parts of one namespace have the same cluster and dates.
-	Percent *decimal.Decimal `json:"percent,omitempty"`
-	Cluster string           `json:"cluster,omitempty"`
-	From    Date             `json:"from,omitempty"`
-	Until   Date             `json:"until,omitempty"`
-}
-
-// LabelOf returns the first of the owner labels that a namespace has, and its value.
-func (o *Owners) LabelOf(labels map[string]string) (key, team string) {
-	for key := range strings.SplitSeq(o.Label, ",") {
-		if team := labels[key]; team != "" {
-			return key, team
-		}
-	}
-	return "", ""
-}
-
-// In returns the owners without the rows of other clusters.
-func (o Owners) In(cluster string) Owners {
-	all := o.Rows
-	o.Rows = make(map[string][]OwnerRow, len(all))
-	for namespace, rows := range all {
-		for _, row := range rows {
-			if row.Cluster == "" || MatchGlob(row.Cluster, cluster) {
-				o.Rows[namespace] = append(o.Rows[namespace], row)
-			}
-		}
-	}
-	if len(o.Rows) == 0 {
-		o.Rows = nil
-	}
-	return o
+	Rows map[string][]OwnerRow `json:"rows,omitzero" config:"-"`
+	// Trimmed is set if Rows has only the patterns, and an entry for each namespace that had usage in a month.
+	Trimmed bool `json:"trimmed,omitempty" config:"-"`
 }
 
 // OwnerRule gives the usage that meets all its conditions to Team, or divides it by the percentages in Split.

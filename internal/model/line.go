@@ -103,8 +103,9 @@ type PricedMonth struct {
 	Lines []Line
 	// Hours is how many hours the bill covers, and UnmeteredHours how many of those hold no request.
 	Hours, UnmeteredHours int
-	// Gaps are the runs of unmetered hours. Only a pricing for a statement lists them.
+	// Gaps are the runs of unmetered hours, and Namespaces those with usage. Only a pricing for a statement lists them.
 	Gaps        []Interval
+	Namespaces  []string
 	Evidence    ByteEvidence
 	CPUEvidence CPUEvidence
 	// NoReads is set if there were requests but no get, list or watch, which means that the log leaves reads out.

@@ -222,6 +222,7 @@ func Price(ctx context.Context, source Source, terms Terms) (model.PricedMonth, 
 	}
 	if err = c.price(); c.Posted == nil {
 		c.priced.Gaps = runsOf(c.hours.unmetered)
+		c.priced.Namespaces, _ = c.namespacesBehind(newBreakdown(nil, nil), func(*holding) bool { return true })
 	}
 	return c.priced, err
 }

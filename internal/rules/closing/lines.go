@@ -13,6 +13,7 @@ func Charges(basis *model.Basis, priced *model.PricedMonth) []model.StatementLin
 	basis.Pricing, basis.Bill, basis.HasBill = priced.Pricing, priced.Bill, priced.HasBill
 	basis.Hours, basis.UnmeteredHours = priced.Hours, priced.UnmeteredHours
 	basis.Evidence, basis.CPUEvidence, basis.NoReads, basis.Pools = priced.Evidence, priced.CPUEvidence, priced.NoReads, priced.Pools
+	basis.Config.Owners = basis.Config.Owners.TrimmedTo(priced.Namespaces)
 	lines := make([]model.StatementLine, len(priced.Lines))
 	for i, line := range priced.Lines {
 		lines[i] = model.StatementLine{Line: line, Kind: model.ChargeLine, Account: account(&basis.Config, line.Team)}

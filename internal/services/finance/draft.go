@@ -71,6 +71,7 @@ func (s *Service) addCorrections(ctx context.Context, books *closing.Books, stat
 		statement.Notes = append(statement.Notes, fmt.Sprintf("%s has changed, but it was closed in %s, so this statement does not correct it.", month, was))
 		return nil
 	}
+	basis.Config.Owners = basis.Config.Owners.FilledFrom(s.config().Owners.In(books.Cluster))
 	fresh, _, err := s.priceBasis(ctx, books.Cluster, &basis)
 	if err != nil {
 		return err

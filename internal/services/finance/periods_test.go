@@ -76,3 +76,24 @@ func TestASlipIsRefusedAndAWaitingTransferCanBeCancelled(t *testing.T) {
 		t.Errorf("cancelling a booked transfer gives %v", err)
 	}
 }
+
+func TestAStatementKeepsTheOwnersOfItsOwnNamespaces(t *testing.T) {
+	t.Parallel()
+	owned := func(teams map[string]string) func(*model.Config) {
+		return func(c *model.Config) {
+			c.Owners = model.Owners{Rows: map[string][]model.OwnerRow{}}
+			for namespace, team := range teams {
+				c.Owners.Rows[namespace] = []model.OwnerRow{{Team: team}}
+			}
+		}
+	}
+	r := servicetest.WithJanuary(t, owned(map[string]string{"ops": "first", "shop": "late", "elsewhere": "other"}))
+	r.Write(script.CallsBy("db", "2025-01-15 09:00", 3))
+	if rows := r.CloseMonth("2025-01").Config.Owners.Rows; rows["ops"] == nil || rows["elsewhere"] != nil {
+		t.Errorf("the statement keeps %v", rows)
+	}
+	r.Config.Set(servicetest.CentConfig(owned(map[string]string{"ops": "second", "db": "second", "shop": "late"})))
+	r.Write(script.CallsBy("shop", "2025-01-16 09:00", 5))
+	r.CloseMonth("2025-02")
+	r.ExpectPosted("true", "(unassigned) 0.03, first 0.1, late 0.05")
+}
