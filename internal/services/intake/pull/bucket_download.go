@@ -12,12 +12,17 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/kubetoll/kubetoll/ingest/audit"
 	"github.com/kubetoll/kubetoll/internal/ground/bucket"
 )
 
-// Waiting for a small object takes longer than reading it, so some are fetched ahead.
-const fetchedAhead, smallObjectBytes = 16, 1 << 20
+// Waiting for a small object takes longer than reading it, so some are fetched ahead: up to 16, and to so many bytes.
+const (
+	aheadBytes                        = 32 << 20
+	leastAheadBytes, smallObjectBytes = aheadBytes / 16, aheadBytes / 4
+)
 
 // download is the reading of what an object held when it was listed, from an offset on.
 type download struct {
@@ -46,7 +51,7 @@ func startDownloads(ctx context.Context, from bucket.Bucket, round []*download) 
 	ctx, cancel := context.WithCancel(ctx)
 	var (
 		fetching sync.WaitGroup
-		ahead    = make(chan struct{}, fetchedAhead)
+		ahead    = semaphore.NewWeighted(aheadBytes)
 		early    []func()
 	)
 	for _, d := range round {
@@ -55,16 +60,21 @@ func startDownloads(ctx context.Context, from bucket.Bucket, round []*download) 
 			d.open, d.hangUp = func() io.Reader { return d.stream(ctx, from) }, hangUp
 			continue
 		}
-		fetched := make(chan []byte, 1)
+		fetched, share := make(chan []byte, 1), max(d.Size-d.offset, leastAheadBytes)
 		early = append(early, func() {
-			content := bytes.NewBuffer(make([]byte, 0, d.Size-d.offset+bytes.MinRead))
-			_, _ = content.ReadFrom(d.stream(ctx, from)) // The download keeps its failure.
-			fetched <- content.Bytes()
+			if ahead.Acquire(ctx, share) != nil {
+				return
+			}
+			fetching.Go(func() {
+				content := bytes.NewBuffer(make([]byte, 0, d.Size-d.offset+bytes.MinRead))
+				_, _ = content.ReadFrom(d.stream(ctx, from)) // The download keeps its failure.
+				fetched <- content.Bytes()
+			})
 		})
 		d.open = func() io.Reader {
 			select {
 			case content := <-fetched:
-				<-ahead
+				ahead.Release(share)
 				if d.failure == nil {
 					return bytes.NewReader(content)
 				}
@@ -75,12 +85,7 @@ func startDownloads(ctx context.Context, from bucket.Bucket, round []*download) 
 	}
 	fetching.Go(func() {
 		for _, fetch := range early {
-			select {
-			case ahead <- struct{}{}:
-				fetching.Go(fetch)
-			case <-ctx.Done():
-				return
-			}
+			fetch()
 		}
 	})
 	return func() { cancel(); fetching.Wait() }
@@ -142,7 +147,7 @@ func (d *download) wholeLines(content io.Reader) io.Reader {
 		return buffered
 	}
 	lines := bufio.NewScanner(buffered)
-	lines.Buffer(make([]byte, min(d.Size-d.offset+1, smallObjectBytes)), 2*audit.MaxEventBytes)
+	lines.Buffer(make([]byte, min(d.Size-d.offset+1, 1<<20)), 2*audit.MaxEventBytes)
 	lines.Split(func(text []byte, last bool) (int, []byte, error) {
 		end := bytes.LastIndexByte(text, '\n') + 1
 		if last && json.Valid(text[end:]) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -18,6 +19,12 @@ func packed(content []byte) []byte {
 	_, _ = w.Write(content)
 	_ = w.Close()
 	return out.Bytes()
+}
+
+// large puts empty lines before and after content, so that it is streamed.
+func large(content []byte) []byte {
+	padding := bytes.Repeat([]byte("\n"), pull.SmallObjectBytes/2)
+	return slices.Concat(content[:bytes.IndexByte(content, '\n')], padding, content, padding)
 }
 
 func TestEachObjectIsFetchedOnce(t *testing.T) {
@@ -42,16 +49,16 @@ func TestEachObjectIsFetchedOnce(t *testing.T) {
 			}
 		}
 		objects.Put(name+"-other/a.log", provider.Lines(provider.Event, 9000, 9001, at))
-		pulled(5030, map[string][]byte{
+		pulled(130, map[string][]byte{
 			"m.log.gz": packed(provider.Lines(provider.Event, 0, 10, at)), "n +&=%ü?.log": provider.Lines(provider.Event, 5, 30, at),
-			"large.log": provider.Lines(provider.Event, 1000, 6000, at), "folder/": nil, "aws-logs-write-test": []byte("Permission Check Successful"),
+			"large.log": large(provider.Lines(provider.Event, 1000, 1100, at)), "folder/": nil, "aws-logs-write-test": []byte("Permission Check Successful"),
 		})
-		pulled(5030, nil)
+		pulled(130, nil)
 		// One sorts before all that was read, and one is replaced.
-		pulled(5042, map[string][]byte{"a.log": provider.Lines(provider.Event, 30, 32, at), "m.log.gz": packed(provider.Lines(provider.Event, 40, 50, at))})
+		pulled(142, map[string][]byte{"a.log": provider.Lines(provider.Event, 30, 32, at), "m.log.gz": packed(provider.Lines(provider.Event, 40, 50, at))})
 		r.Expect("SELECT count() FROM reject_facts WHERE place LIKE '"+name+"%'", "0")
-		pulled(5043, map[string][]byte{"b.gz": packed(provider.Lines(provider.Event, 0, 20, at))[:60], "c.log": provider.Lines(provider.Event, 60, 61, at)})
-		pulled(5043, nil)
+		pulled(143, map[string][]byte{"b.gz": packed(provider.Lines(provider.Event, 0, 20, at))[:60], "c.log": provider.Lines(provider.Event, 60, 61, at)})
+		pulled(143, nil)
 		r.Expect("SELECT count() > 0 FROM reject_facts WHERE place LIKE '"+string(url)+name+"/b.gz%'", "1")
 	}
 }

@@ -10,6 +10,9 @@ import (
 // SmallPrefix is the most objects that are listed whole.
 const SmallPrefix = smallPrefix
 
+// SmallObjectBytes is the most that is fetched ahead, and not streamed.
+const SmallObjectBytes = smallObjectBytes
+
 // LiftQuota lets a test make hours of calls at once.
 func (s *Service) LiftQuota() { s.logsQuota = rate.Inf }
 

@@ -62,7 +62,7 @@ func TestThrottlingIsWaitedOut(t *testing.T) {
 func TestADownloadThatIsCutOffIsMadeAgain(t *testing.T) {
 	r := newRig(t)
 	r.everyKind(0, 30)
-	r.cloud.Objects.Put("s3/large.json", append(provider.Lines(provider.Event, 0, 30, r.now().Add(-time.Second)), provider.Lines(provider.Event, 30, 5000, r.now())...))
+	r.cloud.Objects.Put("s3/large.json", large(provider.Lines(provider.Event, 30, 50, r.now())))
 	r.cloud.Inject(func(request *http.Request) provider.Fault {
 		if strings.HasSuffix(request.URL.Path, ".json") {
 			return provider.CutOff
@@ -73,7 +73,7 @@ func TestADownloadThatIsCutOffIsMadeAgain(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	r.cloud.Inject(nil)
-	r.pulled(append(ofEveryKind("30")[:4], "s3=5000")...)
+	r.pulled(append(ofEveryKind("30")[:4], "s3=50")...)
 	r.Expect("SELECT place, reason FROM reject_facts", "")
 }
 
