@@ -66,7 +66,7 @@ func (i *Installation) Check(ctx context.Context) (checks []model.Check) {
 			checks = append(checks, i.checkConfig(ctx, s))
 		}
 		checks = slices.Concat(checks, checkSettings(ctx, s, file), advise.ConfigChecks(s.Config.Get()), []model.Check{checkStore(ctx, s)},
-			i.checkTransport(ctx), []model.Check{checkQueues(ctx, s), checkRejects(ctx, s)}, checkSources(ctx, s))
+			withoutWebhookAdvice(i.checkTransport(ctx), s.Config.Get()), []model.Check{checkQueues(ctx, s), checkRejects(ctx, s)}, checkSources(ctx, s))
 		clusters, err := s.Diagnose.Checkup(ctx)
 		checks = slices.Concat(checks, clusters, checkScraping(ctx, s.Config.Get()))
 		return err

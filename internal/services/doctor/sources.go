@@ -3,6 +3,7 @@ package doctor
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -34,4 +35,11 @@ func checkSources(ctx context.Context, s Store) (checks []model.Check) {
 		checks = append(checks, check)
 	}
 	return checks
+}
+
+// withoutWebhookAdvice drops the call for a token where there are sources, which need none.
+func withoutWebhookAdvice(checks []model.Check, config *model.Config) []model.Check {
+	return slices.DeleteFunc(checks, func(check model.Check) bool {
+		return len(config.Sources) > 0 && check.Name == "tokens" && check.Level == model.CheckWarn
+	})
 }
