@@ -25,6 +25,7 @@ func fleetSuite(b *bench) {
 	} {
 		b.showFirstAndLater("report "+strings.Join(asked, " "), func(b *bench) float64 { return b.measure(s.cli.Command(append([]string{"report"}, asked...)...)).wall })
 	}
+	b.timeConsole(s.cli, month, "/?", "/?by=cluster", "/explain?", "/budgets?", "/findings?", "/live?", "/health?", "/size?", "/statements?", "/pipeline?")
 	began := time.Now()
 	s.cli.Attempt("doctor")
 	show("doctor", "%.1f s", time.Since(began).Seconds())

@@ -11,7 +11,11 @@ import (
 	"github.com/kubetoll/kubetoll/internal/testbed"
 )
 
-const month = "2025-03"
+const (
+	month = "2025-03"
+	// secondHalf has a period before it to compare with.
+	secondHalf = "&from=2025-03-17&through=2025-03-31"
+)
 
 // monthConfig bills the month to ninety teams, of which one changes hands half way.
 func monthConfig() string {
@@ -19,6 +23,10 @@ func monthConfig() string {
 		"    - {namespace: \"*-1?\", team: interim, until: 2025-03-15}\n"
 	for team := 10; team < 100; team++ {
 		config += fmt.Sprintf("    - {namespace: \"*%d\", team: team-%[1]d}\n", team)
+	}
+	config += "teams:\n"
+	for team := 10; team < 100; team++ {
+		config += fmt.Sprintf("  team-%d: {budget: 200}\n", team)
 	}
 	return config
 }
@@ -53,7 +61,12 @@ func monthSuite(b *bench) {
 	for _, by := range []string{"team", "namespace,driver", "user", "team,component", "verb,resource"} {
 		b.showFirstAndLater("report --by "+by, func(b *bench) float64 { return b.measure(cli.Command("report", "--month", month, "--by", by)).wall })
 	}
-	b.timeConsole(cli)
+	const team = "&team=team-42"
+	const component = team + "&namespace=web-42&component=app-1"
+	const lastMinutes = "&until=2025-03-31T23:00:00Z"
+	b.timeConsole(cli, month, "/?", "/?by=namespace", "/?"+team, "/?"+team+"&namespace=web-42", "/?"+component, "/requests?"+component+"&verb=get&resource=configmaps",
+		"/?"+team+secondHalf, "/explain?", "/explain?"+team, "/explain?"+team+secondHalf, "/budgets?", "/findings?", "/findings/history?", "/live?"+lastMinutes,
+		"/health?", "/size?", "/statements?", "/pipeline?")
 	if ask("SELECT count() FROM statements") == 0 {
 		show("close", "%.2f s", b.measure(cli.Command("close", month, "--force")).wall)
 	}
@@ -68,14 +81,9 @@ func (b *bench) showFirstAndLater(name string, seconds func(*bench) float64) {
 }
 
 // timeConsole asks for each page of a console that has just started.
-func (b *bench) timeConsole(cli *testbed.CLI) {
+func (b *bench) timeConsole(cli *testbed.CLI, month string, pages ...string) {
 	token := strings.TrimSpace(cli.Run("token", "create", "--admin"))
-	const team = "&team=team-42"
-	const component = team + "&namespace=web-42&component=app-1"
-	for _, page := range []string{
-		"/?", "/?by=namespace", "/?" + team, "/?" + team + "&namespace=web-42", "/?" + component, "/requests?" + component + "&verb=get&resource=configmaps",
-		"/findings?", "/health?", "/size?", "/statements?", "/pipeline?",
-	} {
+	for _, page := range pages {
 		b.showFirstAndLater("console "+strings.TrimSuffix(strings.Replace(page, "?&", "?", 1), "?"), func(b *bench) float64 {
 			addr := testbed.FreeAddr(b)
 			testbed.StartProcess(b, cli.Command("console", "--console", addr)).WaitForPort(b, addr)

@@ -71,9 +71,17 @@ func (a *app) runDemo(ctx context.Context, console string) (err error) {
 		if opened == nil {
 			return a.printDemo(ctx, svc, recording)
 		}
-		if err := demo.Months(ctx, svc, recording, model.MicrosOf(time.Now())); err != nil {
+		now := model.MicrosOf(time.Now())
+		if err := demo.Months(ctx, svc, recording, now); err != nil {
 			return err
 		}
+		var review sync.WaitGroup
+		defer review.Wait()
+		review.Go(func() {
+			if err := demo.Review(ctx, svc, now); err != nil && ctx.Err() == nil {
+				a.log.Warn("the demo has no history of findings", "error", err)
+			}
+		})
 		return opened.ServeDemo(ctx, svc, demo.Label, func(link string) {
 			fmt.Fprintf(a.stdout, "%s\n\nOpen the console, and press Ctrl-C here when you are done:\n\n  %s\n", demo.Label, link)
 		})

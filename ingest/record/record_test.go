@@ -76,7 +76,7 @@ func TestEveryFieldSurvives(t *testing.T) {
 			span.Start, span.End = period(t)
 			span.WireBytes = max(0, span.WireBytes)
 		}
-		records := encoder.Encode(model.Batch{Cluster: "prod", Requests: want.Requests, Spans: want.Spans, Rejects: want.Rejects})
+		records := encoder.Encode(model.Batch{Cluster: "prod", Requests: want.Requests, Spans: want.Spans, Rejects: want.Rejects, Refused: want.Refused})
 		got := decodeAll(t, append(records, encoder.EncodeProgress(want.Progress...)...))
 		if difference := cmp.Diff(want, got, cmpopts.EquateEmpty()); difference != "" {
 			t.Fatal(difference)

@@ -103,7 +103,7 @@ func (c *Console) Serve(ctx context.Context, s *services.Set, tokens *credential
 		c.log.Warn("nobody can sign in to the console yet: run kubetoll token create --admin")
 	}
 	c.log.Info("serving the console", "url", c.public.String())
-	return c.serve(ctx, s, console.Options{Verify: tokens.Verify})
+	return c.serve(ctx, s, console.Options{Verify: tokens.Verify, Senders: tokens.Senders})
 }
 
 // ServeDemo announces a link that signs in with a throwaway token, and serves until ctx ends. Every page carries the label.

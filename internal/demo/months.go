@@ -52,6 +52,12 @@ func Months(ctx context.Context, s *services.Set, r *Recording, now model.Micros
 	return err
 }
 
+// Review puts the findings on record, as a running kubetoll does each hour.
+func Review(ctx context.Context, s *services.Set, now model.Micros) error {
+	_, err := s.Diagnose.ReviewFindings(ctx, Cluster, now)
+	return err
+}
+
 // configFor raises the bill in a month, and hands a namespace to another team on one of its days.
 func configFor(month model.Month, handover model.Date) *model.Config {
 	amount := func(text string) *decimal.Decimal { return new(decimal.RequireFromString(text)) }
@@ -65,10 +71,10 @@ func configFor(month model.Month, handover model.Date) *model.Config {
 			{Namespace: "*", Team: "infrastructure"},
 		}},
 		Teams: map[string]model.Team{
-			"storefront":     {CostCenter: "CC-110"},
-			"checkout":       {CostCenter: "CC-120"},
-			"discovery":      {CostCenter: "CC-130"},
-			"ml":             {CostCenter: "CC-210"},
+			"storefront":     {CostCenter: "CC-110", Budget: amount("450")},
+			"checkout":       {CostCenter: "CC-120", Budget: amount("250")},
+			"discovery":      {CostCenter: "CC-130", Budget: amount("200")},
+			"ml":             {CostCenter: "CC-210", Budget: amount("300")},
 			"infrastructure": {CostCenter: "CC-900"},
 		},
 	}

@@ -2,7 +2,10 @@ package e2e
 
 import (
 	"context"
+	"fmt"
 	"os"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -12,6 +15,8 @@ import (
 
 	"github.com/kubetoll/kubetoll/internal/testbed"
 )
+
+const desktopWidth, phoneWidth, screenHeight = 1280, 390, 900
 
 // chromium is one tab of a real browser.
 type chromium struct {
@@ -26,9 +31,9 @@ type chromium struct {
 func startChromium(t *testing.T) *chromium {
 	t.Helper()
 	options := []chromedp.ExecAllocatorOption{
-		chromedp.ExecPath(testbed.Tool(t, "chromium")), chromedp.WindowSize(1280, 900), chromedp.StartTimeout(testbed.Patience),
+		chromedp.ExecPath(testbed.Tool(t, "chromium")), chromedp.WindowSize(desktopWidth, screenHeight), chromedp.StartTimeout(testbed.Patience),
 	}
-	for flag := range strings.FieldsSeq("headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync") {
+	for flag := range strings.FieldsSeq("headless hide-scrollbars disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync") {
 		options = append(options, chromedp.Flag(flag, true))
 	}
 	if os.Geteuid() == 0 {
@@ -58,6 +63,38 @@ func startChromium(t *testing.T) *chromium {
 		}
 	}()
 	return b
+}
+
+func (b *chromium) expectNoComplaints(t *testing.T) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if len(b.complaints) > 0 {
+		t.Errorf("the browser complained: %q", b.complaints)
+	}
+}
+
+// unreadable lists what lies beyond the screen or its card, and the cells that are not shown.
+const unreadable = `[...document.querySelectorAll("header *, main *")].filter((e) => {
+	if (e.closest("svg, .unseen, pre, select, thead, .gauge, details:not([open])") || !e.textContent.trim()) return false;
+	if (!e.checkVisibility()) return e.matches("td, th");
+	const own = e.getBoundingClientRect(), around = (!e.closest(".tip") && e.parentElement.closest(".card") || document.body).getBoundingClientRect();
+	return own.left < around.left - 1 || own.right > around.right + 1 || e.matches("td, th, dd") && e.scrollWidth > e.clientWidth + 1;
+}).slice(0, 3).map((e) => e.outerHTML.slice(0, 200)).join("\n") || (document.documentElement.scrollWidth > innerWidth ? "the page" : "")`
+
+// expectReadable checks the page at its present width. It keeps a picture if KUBETOLL_SCREENSHOTS names a folder.
+func (b *chromium) expectReadable(t *testing.T) {
+	t.Helper()
+	where := b.eval(t, "innerWidth + location.pathname + location.search")
+	if lost := b.eval(t, unreadable); lost != "" {
+		t.Errorf("at %s, this is cut off or hidden:\n%s", where, lost)
+	}
+	if dir := os.Getenv("KUBETOLL_SCREENSHOTS"); dir != "" {
+		picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
+		if err != nil {
+			t.Fatal(err)
+		}
+		testbed.WriteFile(t, filepath.Join(dir, fmt.Sprintf("%.120s.png", regexp.MustCompile(`\W+`).ReplaceAllString(where, "-"))), string(picture))
+	}
 }
 
 func (b *chromium) do(t *testing.T, steps ...chromedp.Action[chromedp.Void]) {

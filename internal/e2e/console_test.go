@@ -87,15 +87,11 @@ func TestConsole(t *testing.T) {
 	t.Run("the drill-down ends at one request", func(t *testing.T) { consoleDrillsDown(t, site, b) })
 	t.Run("a download equals the export", func(t *testing.T) { consoleDownloads(t, site, b) })
 	t.Run("markup stays text", func(t *testing.T) { consoleEscapes(t, site, b) })
-	t.Run("keys, themes and narrow screens work", func(t *testing.T) { consoleAdapts(t, site, b) })
+	t.Run("keys and themes work", func(t *testing.T) { consoleAdapts(t, site, b) })
 	t.Run("a team is refused another's pages", func(t *testing.T) { consoleRefusesOtherTeams(t, site, b) })
 	t.Run("no page of a team's names another", func(t *testing.T) { consoleLeaksNothing(t, site) })
 	t.Run("bad links and tokens are refused", func(t *testing.T) { consoleRefusesBadInput(t, site) })
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if len(b.complaints) > 0 {
-		t.Errorf("the browser complained: %q", b.complaints)
-	}
+	b.expectNoComplaints(t)
 }
 
 func consoleDrillsDown(t *testing.T, site *consoleSite, b *chromium) {
@@ -163,24 +159,6 @@ func consoleEscapes(t *testing.T, site *consoleSite, b *chromium) {
 
 func consoleAdapts(t *testing.T, site *consoleSite, b *chromium) {
 	b.signIn(t, site.url+"/", site.admin)
-	column, err := chromedp.Run(b.ctx, chromedp.Evaluate[struct{ X, Y float64 }](
-		"(({x, y, width}) => ({X: x + width / 2, Y: y + 10}))(document.querySelector('.column .hit').getBoundingClientRect())"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	b.do(t, chromedp.MouseEvent(chromedp.MouseMoved, column.X, column.Y))
-	if b.eval(t, "document.querySelector('.tip').getBoundingClientRect().width > 100") != "true" {
-		t.Error("pointing at a column shows no figures")
-	}
-	b.load(t, chromedp.Evaluate[chromedp.Void](`{
-		const month = document.querySelector('select[name=month]');
-		month.value = '2024-03';
-		month.dispatchEvent(new Event('change'));
-	}`))
-	if page := b.text(t, "main"); !strings.Contains(page, "Cost in March 2024") {
-		t.Errorf("picking a month shows:\n%s", page)
-	}
-	b.load(t, chromedp.Navigate(site.url))
 	second := b.text(t, "#rows tr:nth-child(2) a")
 	b.load(t, chromedp.KeyEvent("jj\r"))
 	if heading := b.text(t, "h1"); heading != second {
@@ -197,14 +175,6 @@ func consoleAdapts(t *testing.T, site *consoleSite, b *chromium) {
 	if b.eval(t, background) == light || b.eval(t, "location.pathname") != "/health" {
 		t.Error("the dark theme changes nothing, or leaves the page")
 	}
-	b.do(t, chromedp.EmulateViewport(390, 800))
-	defer b.do(t, chromedp.EmulateViewport(1280, 900))
-	for _, path := range []string{"/", "/findings", "/health", "/size", "/statements", "/pipeline"} {
-		status := b.load(t, chromedp.Navigate(site.url+path))
-		if width := b.eval(t, "Math.max(390, document.documentElement.scrollWidth)"); status != http.StatusOK || width != "390" {
-			t.Errorf("%s answers %d, and is %s pixels wide on a phone", path, status, width)
-		}
-	}
 }
 
 func consoleRefusesOtherTeams(t *testing.T, site *consoleSite, b *chromium) {
@@ -218,6 +188,8 @@ func consoleRefusesOtherTeams(t *testing.T, site *consoleSite, b *chromium) {
 	for path, want := range map[string]int{
 		"/?team=others-inc": 403, "/findings?team=others-inc": 403, "/statements?team=others-inc": 403, "/requests?team=others-inc&" + theirs: 403,
 		"/statements/download?format=csv&team=others-inc": 403, "/health": 403, "/pipeline": 403,
+		"/explain?team=others-inc": 403, "/live?team=others-inc": 403, "/budgets?team=others-inc": 403, "/size/values.yaml": 403, "/explain?namespace=portal": 200,
+		"/live/caller?in=prod&user=system:serviceaccount:portal:wallboard": 404,
 		theirRequest: 404, "/findings/flowcontrol.yaml?user=system:serviceaccount:portal:wallboard": 404,
 		"/?namespace=portal": 200, "/requests?" + theirs: 200, "/findings?q=portal": 200,
 	} {
@@ -231,6 +203,8 @@ func consoleRefusesOtherTeams(t *testing.T, site *consoleSite, b *chromium) {
 // consoleLeaksNothing follows a team's links, one of each shape, and looks for what belongs to others.
 func consoleLeaksNothing(t *testing.T, site *consoleSite) {
 	links, foreign := regexp.MustCompile(`href="(/[^"]*)"`), regexp.MustCompile(`others-inc|portal|wallboard|freight|telemetry|housekeeping|1,?873`)
+	values := regexp.MustCompile(`\b(at|id|component|verb|resource|user|q)=[^&]*`)
+	choices := regexp.MustCompile(`\b(before|kind|until|minutes|rank|month|from|through|cluster|in|page)=[^&]*|&`)
 	queue, shapes := []string{"/", "/?by=team", "/?team=care&team=others-inc&q=a"}, map[string]bool{}
 	for ; len(queue) > 0; queue = queue[1:] {
 		status, body := site.get(t, site.team, queue[0])
@@ -238,13 +212,13 @@ func consoleLeaksNothing(t *testing.T, site *consoleSite) {
 			t.Errorf("%s answers %d, and shows %q", queue[0], status, leak)
 		}
 		for _, link := range links.FindAllStringSubmatch(body, -1) {
-			shape := regexp.MustCompile(`\b(at|id|before|component|verb|resource|kind|user)=[^&]*`).ReplaceAllString(link[1], "$1")
+			shape := choices.ReplaceAllString(values.ReplaceAllString(link[1], "$1"), "")
 			if !shapes[shape] && !strings.Contains(shape, "others-inc") && !strings.HasPrefix(shape, "/assets/") {
 				shapes[shape], queue = true, append(queue, link[1])
 			}
 		}
 	}
-	for _, path := range []string{"/request?", "/size", "/findings/flowcontrol.yaml", "format=focus"} {
+	for _, path := range []string{"/request?", "/size", "/explain", "/live/caller", "/findings/history", "/findings/flowcontrol.yaml", "format=focus"} {
 		if !strings.Contains(fmt.Sprint(shapes), path) {
 			t.Errorf("no link led to %s", path)
 		}
@@ -253,7 +227,7 @@ func consoleLeaksNothing(t *testing.T, site *consoleSite) {
 
 func consoleRefusesBadInput(t *testing.T, site *consoleSite) {
 	for path, want := range map[string]int{
-		"/?month=13": 400, "/?from=2026-12-26&through=2026-12-25": 400, "/?from=0001-01-01&through=9999-12-31": 400, "/requests": 400,
+		"/?month=13": 400, "/?compare=soon": 400, "/explain?compare=2000..2099": 400, "/live?minutes=-1&until=x&rank=y": 200, "/?from=2026-12-26&through=2026-12-25": 400, "/?from=0001-01-01&through=9999-12-31": 400, "/requests": 400,
 		"/request?at=x": 400, "/statements/download?format=pdf": 400, "/?cluster=nowhere": 404, "/sql": 404,
 		"/statements/download?format=csv&month=2001-01": 404, "/?month=2001-01": 200, "/?page=-99&by=user": 200, "/findings?month=2001-01": 200,
 		"/health?month=2001-01": 200, "/size?month=2001-01": 200, "/?from=2026-01-01&through=2026-12-31": 200,

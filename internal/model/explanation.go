@@ -100,6 +100,15 @@ type CostChange struct {
 	AtPreviousPrices Money
 	// Grew and Shrank are the callers whose usage changed most at those prices, the largest change first.
 	Grew, Shrank []CallerChange
+	Pools        []PoolChange
+}
+
+// PoolChange is one driver over all clusters: the subject's quantity and mean price before, and what has moved the price.
+type PoolChange struct {
+	Driver              Driver
+	Quantity, UnitPrice decimal.Decimal
+	// BillChange and LoadChange are by what part the pool's amount and everyone's usage grew, as for whole months.
+	BillChange, LoadChange float64
 }
 
 // CallerChange is one caller's cost in two periods.

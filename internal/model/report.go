@@ -95,6 +95,8 @@ type ReportQuery struct {
 	Compare *Comparison
 	// Posted gives each row what the period's statements posted for it.
 	Posted bool
+	// Handovers asks for the changes of owner in the period.
+	Handovers bool
 	// Gaps adds notes on what the stored usage lacks, which takes more reads.
 	Gaps bool
 }
@@ -194,6 +196,8 @@ type Report struct {
 	Estimated bool
 	// CalibratedCPU is the part of the clusters' CPU that rests on a measured total, from 0 to 1.
 	CalibratedCPU float64
+	// Handovers are set if the query asked for them, the oldest first.
+	Handovers []Handover
 	// Months and Notes describe whole clusters, whatever the filter.
 	Months []ReportMonth
 	Notes  []string

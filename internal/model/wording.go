@@ -74,3 +74,15 @@ func CalibrationText(part float64) string {
 	}
 	return ShareText(part) + " " + string(Calibrated)
 }
+
+// PricePer writes a unit price to four figures, for an amount that keeps it readable.
+func (s DriverSpec) PricePer(price decimal.Decimal) (amount, unit string) {
+	switch unit = strings.TrimSuffix(s.Unit, "s"); {
+	case s.Measure == InBytes:
+		price, unit = price.Shift(9), "GB"+s.Suffix
+	case price.LessThan(decimal.New(1, -4)):
+		price, unit = price.Shift(6), "million"
+	}
+	wholeDigits := int32(price.NumDigits()) + price.Exponent()
+	return price.Round(max(0, 4-wholeDigits)).String(), unit
+}

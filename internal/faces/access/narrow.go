@@ -8,6 +8,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/rules/billing"
 	"github.com/kubetoll/kubetoll/internal/services/report"
 )
 
@@ -52,8 +53,22 @@ func (t teamSource) report(ctx context.Context, query model.ReportQuery) (report
 	if query.Filter, err = t.own(query.Filter); err == nil {
 		report, err = t.whole.Report(ctx, query)
 	}
-	report.Months, report.Notes = nil, nil
+	report.Months = withoutBills(report.Months)
+	report.Notes = slices.Concat(billing.Notes(report.Months), billing.PeriodNotes(&report))
+	report.Months, report.Handovers = nil, slices.Clone(report.Handovers)
+	for i, h := range report.Handovers {
+		report.Handovers[i].From, report.Handovers[i].To = t.ownOf(h.From), t.ownOf(h.To)
+	}
 	return report, err
+}
+
+// withoutBills leaves what a team's notes are made from: how complete the months are, and how their figures are known.
+func withoutBills(months []model.ReportMonth) []model.ReportMonth {
+	months = slices.Clone(months)
+	for i := range months {
+		months[i].Bill, months[i].HasBill, months[i].Lines, months[i].MissingLabel = 0, false, nil, ""
+	}
+	return months
 }
 
 // explain keeps unit prices, as the team's statement does, and leaves out the pools' amounts, which sum to the bill.
@@ -61,7 +76,9 @@ func (t teamSource) explain(ctx context.Context, query report.ExplainQuery) (e m
 	if query.Filter, err = t.own(query.Filter); err == nil {
 		e, err = t.whole.Explain(ctx, query)
 	}
-	e.Months, e.Notes, e.Pools = nil, nil, slices.Clone(e.Pools)
+	e.Months = withoutBills(e.Months)
+	e.Notes = billing.ExplanationNotes(&e)
+	e.Months, e.Pools = nil, slices.Clone(e.Pools)
 	for i := range e.Pools {
 		e.Pools[i].PoolQuantity, e.Pools[i].PoolCost = decimal.Zero, 0
 	}

@@ -1,8 +1,10 @@
 package console
 
 import (
+	"fmt"
 	"math"
 	"slices"
+	"strings"
 )
 
 // chart is stacked columns over time. Its lengths are parts of the plot, from 0 to 1, so it fits any width.
@@ -11,6 +13,9 @@ type chart struct {
 	Series  []chartSeries
 	Ticks   []chartTick
 	Columns []chartColumn
+	// Marks are the first few, before so many MoreMarks.
+	Marks     []chartMark
+	MoreMarks int
 	// least is how high the axis reaches, if the values do not.
 	least float64
 }
@@ -26,15 +31,18 @@ type chartTick struct {
 	Label string
 }
 
+// chartMark is something that happened in a column's time. Kind is a class of the style sheet.
+type chartMark struct{ Kind, When, Text, Link string }
+
 type chartColumn struct {
 	// Name heads the tooltip, Label stands under the axis, and Link is optional.
 	Name, Label, Link string
 	// values has one for each series.
 	values []float64
+	Marks  []chartMark
 
-	Total                          string
-	Left, Width, BarLeft, BarWidth float64
-	Middle                         float64
+	Total                     string
+	BarLeft, BarWidth, Middle float64
 	// Labelled columns show their Label, and Minor ones only on a wide screen.
 	Labelled, Minor bool
 	// Segments are from the top down.
@@ -45,18 +53,9 @@ type chartSegment struct {
 	chartSeries
 	Value     string
 	Y, Height float64
-	// Line is the baseline of its row in the tooltip, in pixels.
-	Line int
 }
 
-const (
-	chartLabels   = 12
-	tooltipRow    = 19
-	tooltipHeader = 42
-)
-
-// TooltipHeight is in pixels.
-func (c chartColumn) TooltipHeight() int { return tooltipHeader + (len(c.Segments)-1)*tooltipRow + 12 }
+const chartLabels = 12
 
 // TooltipLeft says that the tooltip opens to the left, to stay on the page.
 func (c chartColumn) TooltipLeft() bool { return c.Middle > 0.5 }
@@ -76,7 +75,7 @@ func (c *chart) layOut(value, tick func(float64) string) {
 	every := (len(c.Columns) + chartLabels - 1) / chartLabels
 	for i := range c.Columns {
 		column := &c.Columns[i]
-		column.Left, column.Width, column.Middle = float64(i)*slot, slot, (float64(i)+0.5)*slot
+		column.Middle = (float64(i) + 0.5) * slot
 		column.BarWidth = min(slot*0.74, 0.08)
 		column.BarLeft = column.Middle - column.BarWidth/2
 		column.Labelled, column.Minor = i%every == 0, i%(3*every) != 0 && len(c.Columns) > 4
@@ -89,9 +88,6 @@ func (c *chart) layOut(value, tick func(float64) string) {
 			}
 		}
 		slices.Reverse(column.Segments)
-		for row := range column.Segments {
-			column.Segments[row].Line = tooltipHeader + row*tooltipRow
-		}
 	}
 }
 
@@ -114,4 +110,13 @@ func sum(values []float64) (total float64) {
 		total += value
 	}
 	return total
+}
+
+// sparkline is the points of a line in a box of 100 by 20, whose top stands for highest.
+func sparkline(values []float64, highest float64) string {
+	var points strings.Builder
+	for i, value := range values {
+		fmt.Fprintf(&points, "%.1f,%.1f ", 100*float64(i)/float64(max(len(values)-1, 1)), 19-18*value/max(highest, 1))
+	}
+	return points.String()
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
@@ -27,6 +28,8 @@ type Options struct {
 	HTTPS bool
 	// TokenInLink lets /login?token= sign in. Links are logged and passed on, so it suits only a throwaway token.
 	TokenInLink bool
+	// Senders, if set, names the clusters that hold a token.
+	Senders func() ([]string, error)
 	// Label, if set, stands above every page.
 	Label string
 	// Root is the path that links begin with, such as "/kubetoll". Requests come without it.
@@ -48,7 +51,7 @@ func New(source access.Source, options Options) http.Handler {
 	mux := http.NewServeMux()
 	for _, s := range c.sections() {
 		for pattern, show := range s.routes {
-			mux.Handle("GET "+pattern, c.signedIn(s, show))
+			mux.Handle("GET "+pattern, c.signedIn(s, s.checked(show)))
 		}
 	}
 	mux.HandleFunc("GET /login", c.showLogin)
@@ -72,7 +75,7 @@ type section struct {
 	Name, Path string
 	// Key follows "g" in the keyboard shortcut.
 	Key string
-	// adminOnly sections are left out of a team's bar, since they would refuse it.
+	// adminOnly sections are about whole clusters. They are left out of a team's bar, since they would refuse it.
 	adminOnly bool
 	routes    map[string]show
 }
@@ -82,12 +85,35 @@ type show func(*visit) (answer, error)
 
 func (c *console) sections() []section {
 	return []section{
-		{"Costs", "/", "c", false, map[string]show{"/{$}": c.costs, "/requests": c.requests, "/request": c.request}},
-		{"Findings", "/findings", "f", false, map[string]show{"/findings": c.findings, "/findings/flowcontrol.yaml": c.flowControl}},
-		{"Health", "/health", "h", true, map[string]show{"/health": c.health}},
-		{"Size", "/size", "z", false, map[string]show{"/size": c.size}},
-		{"Statements", "/statements", "s", false, map[string]show{"/statements": c.statements, "/statements/download": c.download}},
+		{"Costs", "/", "c", false, map[string]show{"/{$}": costs, "/explain": explain, "/requests": requests, "/request": request}},
+		{"Budgets", "/budgets", "b", false, map[string]show{"/budgets": budgets}},
+		{"Findings", "/findings", "f", false, map[string]show{
+			"/findings": findings, "/findings/history": findingHistory, "/findings/flowcontrol.yaml": flowControl,
+		}},
+		{"Live", "/live", "l", false, map[string]show{"/live": live, "/live/caller": liveCaller, "/live/flowcontrol.yaml": liveFlowControl}},
+		{"Health", "/health", "h", true, map[string]show{"/health": health}},
+		{"Size", "/size", "z", false, map[string]show{"/size": size, "/size/values.yaml": helmValues}},
+		{"Statements", "/statements", "s", false, map[string]show{"/statements": statements, "/statements/download": download}},
 		{"Pipeline", "/pipeline", "p", true, map[string]show{"/pipeline": c.pipeline}},
+	}
+}
+
+// checked refuses a cluster without data, and sends a page despite a mistaken period, which it then names.
+func (s section) checked(next show) show {
+	return func(v *visit) (answer, error) {
+		// A cluster without requests still has a health and a pipeline.
+		if !v.ClusterHeld() && !s.adminOnly {
+			return nil, problem{http.StatusNotFound, fmt.Sprintf("No data has arrived from a cluster named %.140q.", v.Cluster)}
+		}
+		reply, err := next(v)
+		if v.Mistake == "" || err != nil {
+			return reply, err
+		}
+		if shown, isPage := reply.(page); isPage {
+			shown.status = http.StatusBadRequest
+			return shown, nil
+		}
+		return nil, problem{http.StatusBadRequest, "A file is made only for the period that was asked for."}
 	}
 }
 
@@ -102,7 +128,7 @@ func guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()
 		header.Set("Content-Security-Policy",
-			"default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'")
+			"default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'")
 		header.Set("X-Content-Type-Options", "nosniff")
 		header.Set("Referrer-Policy", "same-origin")
 		header.Set("Cache-Control", "no-store")

@@ -2,6 +2,7 @@ package console
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -135,6 +136,13 @@ func (troubled) Holdings(context.Context, string) (report.Holdings, error) {
 	return report.Holdings{Clusters: []string{"prod"}}, nil
 }
 
+func (troubled) FleetHealth(context.Context, model.Interval) (fleet model.FleetHealth, _ error) {
+	for i := range 300 {
+		fleet.Rows = append(fleet.Rows, model.ClusterHealth{Cluster: fmt.Sprint("c", i), Score: new(69.9 + float64(i)/10), Stale: true})
+	}
+	return fleet, nil
+}
+
 func (troubled) Health(context.Context, string, model.Interval) (model.Health, error) {
 	now, slow := time.Now(), model.Measure{Value: 2.5, Unit: model.InSeconds}
 	return model.Health{
@@ -145,8 +153,20 @@ func (troubled) Health(context.Context, string, model.Interval) (model.Health, e
 	}, nil
 }
 
+func (troubled) Arrivals(context.Context, []string) (diagnose.Arrivals, error) {
+	return diagnose.Arrivals{At: now(), Clusters: []model.Receipts{{Cluster: "prod", Newest: now() - 10*model.Minute}}}, nil
+}
+
+func (troubled) Coverage(context.Context, string, model.Interval) (model.Coverage, error) {
+	return model.Coverage{}, nil
+}
+
+func (troubled) Sources(context.Context) ([]model.SourceStatus, error) {
+	return []model.SourceStatus{{Source: "eks", ReadTo: now() - 3*model.Hour, Error: "access denied"}, {Source: "gke"}}, nil
+}
+
 func (troubled) Size(context.Context, string, model.Interval, model.SizePlan) (model.Size, error) {
-	return model.Size{Components: []model.ComponentSize{{Undersized: []string{"a growing queue"}}}}, nil
+	return model.Size{Cluster: "prod", Components: []model.ComponentSize{{Undersized: []string{"a growing queue"}}}}, nil
 }
 
 func (troubled) ClusterStatus(context.Context, string) (diagnose.ClusterStatus, error) {
@@ -168,12 +188,13 @@ func (troubled) RejectCounts(context.Context) ([]model.RejectCount, error) {
 func TestPagesShowTrouble(t *testing.T) {
 	var is troubled
 	handler := New(access.Source{Holdings: is.Holdings, Size: is.Size, Clusters: &access.Clusters{
+		FleetHealth: is.FleetHealth, Arrivals: is.Arrivals, Coverage: is.Coverage, Sources: is.Sources,
 		Health: is.Health, Status: is.ClusterStatus, Queues: is.InUse, Rejects: is.Rejects, RejectCounts: is.RejectCounts,
 	}}, Options{Config: is.Config, Verify: verifyAdmin})
 	for path, wanted := range map[string][]string{
-		"/health":   {`class="poor"><b id="score">69<`, "2.5 s ▲", "ongoing", "81.0%, mostly list pods"},
+		"/health":   {`class="poor"><b id="score">69<`, "2.5 s ▲", "ongoing", "81.0%, mostly list pods", "1 to 15 of 300", "stale"},
 		"/size":     {"undersized: a growing queue"},
-		"/pipeline": {"hours to recompute: 3", "12,345", "not JSON", "The newest of 42"},
+		"/pipeline": {"hours to recompute: 3", "12,345", "not JSON", "The newest of 42", "late for 10 min", `breached">3 h`, "access denied", "never read"},
 	} {
 		body := call(handler, http.MethodGet, path, "", "Authorization: Bearer secret").Body.String()
 		for _, want := range wanted {

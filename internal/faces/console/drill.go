@@ -22,8 +22,11 @@ type drill struct {
 
 func readDrill(v *visit) drill {
 	d := drill{filter: v.filter(), params: v.scope(), root: v.root}
+	if v.Compare != "" {
+		d.params.Set("compare", v.Compare)
+	}
 	if v.OwnTeam == "" {
-		d.Crumbs = []crumb{{"All costs", v.Link("/")}}
+		d.Crumbs = []crumb{{"All costs", v.Link("/", "team", "", "compare", v.Compare)}}
 	}
 	if v.Team != "" {
 		d.params.Set("team", v.Team)

@@ -4,21 +4,26 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/rules/advise"
 )
 
+const (
+	mutedTab     = "muted"
+	windowsNamed = 5
+)
+
 type findingsView struct {
-	Currency model.Currency
-	Windows  []model.Extent
-	Kinds    []kindTab
-	Rows     []findingRow
-	Pager    pager
-	Search   string
-	// WholeDay links to a longer look, if a busy cluster's window was shortened.
-	WholeDay string
+	// Windows are the first few, of so many Judged.
+	Windows []model.Extent
+	Judged  int
+	Kinds   []kindTab
+	Rows    []findingRow
+	Pager   pager
+	Search  string
+	// Whole links to a longer look, if a busy cluster's was shortened.
+	Whole string
 }
 
 type kindTab struct {
@@ -28,79 +33,123 @@ type kindTab struct {
 
 type findingRow struct {
 	model.Finding
-	// Costs, Calls and FlowControl are links. The last two may be empty.
-	Costs, Calls, FlowControl string
+	// Costs and Calls are links. The second may be empty.
+	Costs, Calls string
+	FlowSchema   *snippet
 }
 
-func (c *console) findings(v *visit) (answer, error) {
-	found, err := c.visibleFindings(v)
+// snippet is a file to copy or download.
+type snippet struct{ Text, Link string }
+
+func findings(v *visit) (answer, error) {
+	found, err := v.findings()
 	if err != nil {
 		return nil, err
 	}
-	view := findingsView{Currency: found.Currency, Windows: found.Windows, Search: v.query.Get("q")}
+	view := findingsView{Windows: found.Windows[:min(len(found.Windows), windowsNamed)], Judged: len(found.Windows), Search: v.query.Get("q")}
 	if found.Shortened {
-		view.WholeDay = v.Here("window", "day")
+		view.Whole = v.Here("judge", "all")
 	}
-	search := strings.ToLower(strings.TrimSpace(view.Search))
-	rows := slices.DeleteFunc(found.Rows, func(f model.Finding) bool {
-		return !strings.Contains(strings.ToLower(strings.Join(append([]string{f.User, f.Component, f.Namespace}, f.Teams...), " ")), search)
-	})
-	kind, counts := model.FindingKind(v.query.Get("kind")), map[model.FindingKind]int{}
+	unasked := func(f model.Finding) bool { return !findingMatches(view.Search, &f) }
+	rows, muted := slices.DeleteFunc(slices.Clone(found.Rows), unasked), slices.DeleteFunc(slices.Clone(found.Muted), unasked)
+	kind, byTab := v.query.Get("kind"), map[string][]model.Finding{"": rows, mutedTab: muted}
 	for _, f := range rows {
-		counts[f.Kind]++
+		byTab[string(f.Kind)] = append(byTab[string(f.Kind)], f)
 	}
 	view.Kinds = []kindTab{{tab{"all", v.Here("kind", ""), kind == ""}, len(rows)}}
-	for _, k := range model.FindingKinds() {
-		if counts[k] > 0 {
-			view.Kinds = append(view.Kinds, kindTab{tab{string(k), v.Here("kind", string(k)), k == kind}, counts[k]})
+	for _, k := range append(model.FindingKinds(), mutedTab) {
+		if count := len(byTab[string(k)]); count > 0 {
+			view.Kinds = append(view.Kinds, kindTab{tab{string(k), v.Here("kind", string(k)), string(k) == kind}, count})
 		}
 	}
-	rows, view.Pager = paginate(v, slices.DeleteFunc(rows, func(f model.Finding) bool { return kind != "" && f.Kind != kind }))
+	rows, view.Pager = paginate(v, byTab[kind])
 	for _, f := range rows {
-		place := []string{"cluster", f.Cluster, "team", v.Team, "namespace", f.Namespace, "component", f.Component}
-		row := findingRow{Finding: f, Costs: v.Link("/", place...)}
-		row.Teams = slices.DeleteFunc(slices.Clone(f.Teams), isBucket)
-		if f.Verb != "" {
-			row.Calls = v.Link("/requests", append(place, "verb", f.Verb, "resource", f.Resource)...)
+		row := newFindingRow(v, f)
+		manifests, err := flowControlOf(found.Rows, f.Cluster, throttledName(&f))
+		if err != nil {
+			return nil, err
 		}
-		if f.Noisy {
-			row.FlowControl = v.Link("/findings/flowcontrol.yaml", "cluster", f.Cluster, "window", v.query.Get("window"), "user", cmp.Or(f.Impersonated, f.User))
+		if f.Noisy && len(manifests) > 0 {
+			link := v.Link("/findings/flowcontrol.yaml", "in", f.Cluster, "judge", v.query.Get("judge"), "user", throttledName(&f))
+			row.FlowSchema = &snippet{string(manifests), link}
 		}
 		view.Rows = append(view.Rows, row)
 	}
 	return page{template: "findings", title: "Findings", view: view}, nil
 }
 
-// visibleFindings returns a copy, which the caller may change.
-func (c *console) visibleFindings(v *visit) (model.Findings, error) {
-	var all model.Findings
-	// One cluster at a time, so that a page for all and a page for one share their answers.
-	for _, cluster := range v.clusters() {
-		query := model.FindingsQuery{Cluster: cluster, Period: v.period, Window: model.DefaultFindingsWindow}
-		if v.query.Get("window") != "day" {
-			query.Requests = model.DefaultFindingsRequests
-		}
-		found, err := v.source.Findings(v.ctx, query)
-		if err != nil {
-			return all, err
-		}
-		all.Currency, all.Windows, all.Shortened = found.Currency, append(all.Windows, found.Windows...), all.Shortened || found.Shortened
-		all.Rows = append(all.Rows, found.Rows...)
+// findings judges the whole period, as the command does, unless a cluster is too busy for that to be quick.
+func (v *visit) findings() (model.Findings, error) {
+	query := model.FindingsQuery{Cluster: v.Cluster, Period: v.interval}
+	if v.query.Get("judge") != "all" {
+		query.Window, query.Requests, query.Reach = model.DefaultFindingsWindow, model.DefaultFindingsRequests, model.QuickFindingsRequests
 	}
-	advise.RankFindings(all.Rows)
-	return all, nil
+	return v.source.Findings(v.ctx, query)
 }
 
-func (c *console) flowControl(v *visit) (answer, error) {
-	found, err := c.visibleFindings(v)
+// findingMatches looks at all that a finding's card shows, but for the advice, which is the same for its whole kind.
+func findingMatches(search string, f *model.Finding) bool {
+	return matches(search, append([]string{
+		f.ID(), string(f.Kind), f.Title, f.Evidence, f.Cluster, f.User, f.Impersonated, f.Component, f.Client, f.Namespace, f.Verb, f.Resource,
+	}, f.Teams...)...)
+}
+
+func newFindingRow(v *visit, f model.Finding) findingRow {
+	place := []string{"cluster", f.Cluster, "namespace", f.Namespace, "component", f.Component}
+	row := findingRow{Finding: f, Costs: v.Link("/", place...)}
+	row.Teams = slices.DeleteFunc(slices.Clone(f.Teams), isBucket)
+	if f.Verb != "" {
+		row.Calls = v.Link("/requests", append(place, "verb", f.Verb, "resource", f.Resource)...)
+	}
+	return row
+}
+
+func throttledName(f *model.Finding) string { return cmp.Or(f.Impersonated, f.User) }
+
+// flowControlOf contains all that one caller does wrong in one cluster, or in any for none.
+func flowControlOf(found []model.Finding, cluster, user string) ([]byte, error) {
+	var own []model.Finding
+	for i := range found {
+		if f := &found[i]; throttledName(f) == user && (cluster == "" || f.Cluster == cluster) {
+			own = append(own, *f)
+		}
+	}
+	return advise.FlowControl(own)
+}
+
+func flowControl(v *visit) (answer, error) {
+	found, err := v.findings()
 	if err != nil {
 		return nil, err
 	}
-	manifests, err := advise.FlowControl(slices.DeleteFunc(found.Rows, func(f model.Finding) bool {
-		return cmp.Or(f.Impersonated, f.User) != v.query.Get("user")
-	}))
+	return flowControlFile(flowControlOf(found.Rows, v.query.Get("in"), v.query.Get("user")))
+}
+
+func flowControlFile(manifests []byte, err error) (answer, error) {
 	if err == nil && len(manifests) == 0 {
-		err = problem{http.StatusNotFound, "That caller has no finding that throttling would help."}
+		err = problem{http.StatusNotFound, "That caller does nothing that throttling would help."}
 	}
 	return file{name: "flowcontrol.yaml", contentType: "application/yaml", content: manifests}, err
+}
+
+type historyView struct {
+	Rows   []historyRow
+	Pager  pager
+	Search string
+}
+
+type historyRow struct {
+	findingRow
+	Fixed bool
+}
+
+func findingHistory(v *visit) (answer, error) {
+	history, err := v.source.FindingHistory(v.ctx, model.HistoryQuery{Cluster: v.Cluster, Period: v.interval})
+	view := historyView{Search: v.query.Get("q")}
+	var records []model.FindingRecord
+	records, view.Pager = paginate(v, slices.DeleteFunc(slices.Clone(history.Rows), func(r model.FindingRecord) bool { return !findingMatches(view.Search, &r.Finding) }))
+	for _, record := range records {
+		view.Rows = append(view.Rows, historyRow{newFindingRow(v, record.Finding), record.Fixed})
+	}
+	return page{template: "history", title: "History of findings", view: view}, err
 }

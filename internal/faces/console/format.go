@@ -1,26 +1,30 @@
 package console
 
 import (
+	"cmp"
 	"fmt"
 	"html/template"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
 func templateFuncs() template.FuncMap {
 	return template.FuncMap{
-		"money": money, "percent": model.ShareText, "comma": comma, "monthName": monthName,
-		"join": strings.Join, "length": length, "width": width, "prose": prose, "bucketMeaning": bucketMeaning,
-		"words": func(input model.SizeInput) string { return strings.ReplaceAll(string(input), "_", " ") },
-		"newestFirst": func(months []model.Month) []model.Month {
-			return slices.SortedFunc(slices.Values(months), func(a, b model.Month) int { return strings.Compare(string(b), string(a)) })
-		},
+		"money": money, "signed": signed, "change": changeOf, "percent": model.ShareText, "comma": comma, "bytes": bytesText, "cpu": cpuText,
+		"callName": callName, "abs": func(amount model.Money) model.Money { return max(amount, -amount) },
+		"plural": func(count int, noun string) string { return english.Plural(count, noun, "") },
+		"join":   strings.Join, "length": length, "width": width, "prose": prose, "sentence": sentence, "bucketMeaning": bucketMeaning,
+		"words": func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
 	}
 }
 
@@ -42,13 +46,69 @@ func withCurrency(currency model.Currency, number string) string {
 
 func comma(n int64) string { return humanize.Comma(n) }
 
-func monthName(month model.Month) string {
-	return month.Interval(time.UTC).From.Time().Format("January 2006")
+func bytesText(bytes int64) string { return model.Quantities{Bytes: bytes}.Text(model.BytesDriver) }
+
+func cpuText(micros int64) string { return model.Quantities{CPUMicros: micros}.Text(model.CPUDriver) }
+
+// signed writes a difference.
+func signed(currency model.Currency, amount model.Money) string {
+	if amount > 0 {
+		return "+" + money(currency, amount)
+	}
+	return money(currency, amount)
+}
+
+// fineMoney writes an amount in whole units to three figures, or to the minor unit if that is finer.
+func fineMoney(currency model.Currency, amount float64) string {
+	decimals := int(currency.Decimals())
+	if amount > 0 {
+		decimals = min(max(decimals, 2-int(math.Floor(math.Log10(amount)))), 12)
+	}
+	return withCurrency(currency, strconv.FormatFloat(amount, 'f', decimals, 64))
+}
+
+// change is a difference from an earlier cost. Direction is a class of the style sheet.
+type change struct{ Amount, Percent, Direction string }
+
+func changeOf(currency model.Currency, difference, previous model.Money) change {
+	c := change{Amount: signed(currency, difference), Direction: direction(difference)}
+	switch {
+	case difference == 0:
+	case previous > 0:
+		c.Percent = relative(float64(difference) / float64(previous))
+	case previous == 0:
+		c.Percent = "new"
+	}
+	return c
+}
+
+func direction(difference model.Money) string {
+	return [...]string{"down", "level", "up"}[cmp.Compare(difference, 0)+1]
+}
+
+// relative writes a change that is given as a part of what was.
+func relative(part float64) string {
+	if part < 0 {
+		return "−" + model.ShareText(-part)
+	}
+	return "+" + model.ShareText(part)
+}
+
+// sentence makes one of an error's text.
+func sentence(text string) string {
+	first, size := utf8.DecodeRuneInString(text)
+	return string(unicode.ToUpper(first)) + strings.TrimSuffix(text[size:], ".") + "."
+}
+
+// matches reports whether the texts hold each word of a search, in any letter case.
+func matches(search string, texts ...string) bool {
+	all := strings.ToLower(strings.Join(texts, " "))
+	return !slices.ContainsFunc(strings.Fields(strings.ToLower(search)), func(word string) bool { return !strings.Contains(all, word) })
 }
 
 // length writes the time between two instants.
 func length(from, to model.Micros) string {
-	d := time.Duration(to-from) * time.Microsecond
+	d := time.Duration(max(to-from, 0)) * time.Microsecond
 	switch {
 	case d < time.Second:
 		return fmt.Sprintf("%.1f ms", d.Seconds()*1000)

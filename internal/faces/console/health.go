@@ -1,6 +1,8 @@
 package console
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -11,50 +13,89 @@ const (
 	healthColumns = 96
 	goodScore     = 90
 	fairScore     = 70
+	unknownGrade  = "unknown"
+	fleetRows     = 15
 )
 
-type clusterPeriod struct {
-	Cluster string
-	Period  model.Interval
-}
-
-// oneCluster picks the first cluster for the pages that cannot sum several, and links to the others.
-func (v *visit) oneCluster() (picked clusterPeriod, tabs []tab) {
-	clusters := v.clusters()
-	for i, cluster := range clusters {
-		tabs = append(tabs, tab{cluster, v.Here("cluster", cluster), i == 0})
-	}
-	if len(clusters) > 0 {
-		picked = clusterPeriod{clusters[0], v.period}
-	}
-	return picked, tabs
-}
-
 type healthView struct {
+	// Fleet is empty for one cluster. Health is then that cluster's, and otherwise the worst one's.
+	Fleet        []fleetRow
+	Grades       []gradeCount
 	Health       model.Health
-	Tabs         []tab
 	Score, Grade string
 	// Chart is nil if there is no score.
-	Chart    *chart
-	Breaches []model.Breach
-	Pager    pager
+	Chart             *chart
+	Breaches          []breachRow
+	Pager, FleetPager pager
 }
 
-func (c *console) health(v *visit) (answer, error) {
+type fleetRow struct {
+	model.ClusterHealth
+	// Text is empty without a score.
+	Text, Grade, Link string
+}
+
+type gradeCount struct {
+	Grade, Meaning string
+	Count          int
+}
+
+type breachRow struct {
+	model.Breach
+	// Live links to the callers of its worst minutes.
+	Live string
+}
+
+func health(v *visit) (answer, error) {
 	clusters, err := v.permitted.WholeClusters()
 	if err != nil {
 		return nil, err
 	}
-	picked, tabs := v.oneCluster()
-	view := healthView{Tabs: tabs}
-	if picked.Cluster != "" {
-		view.Health, err = clusters.Health(v.ctx, picked.Cluster, picked.Period)
+	view := healthView{Health: model.Health{Cluster: v.Cluster}}
+	if v.Cluster == "" {
+		fleet, err := clusters.FleetHealth(v.ctx, v.interval)
+		if err != nil {
+			return nil, err
+		}
+		view.survey(v, fleet.Rows)
+	}
+	if view.Health.Cluster != "" {
+		if view.Health, err = clusters.Health(v.ctx, view.Health.Cluster, v.interval); err != nil {
+			return nil, err
+		}
 	}
 	if score := view.Health.Score; score != nil && len(view.Health.History) > 0 {
 		view.Score, view.Grade, view.Chart = model.ScoreText(*score), grade(*score), scoreChart(view.Health.History, v.zone)
 	}
-	view.Breaches, view.Pager = paginate(v, view.Health.Breaches)
-	return page{template: "health", title: "Health", view: view}, err
+	var breaches []model.Breach
+	breaches, view.Pager = paginate(v, view.Health.Breaches)
+	for _, breach := range breaches {
+		until := breach.WorstAt.UTC().Add(time.Minute).Format(time.RFC3339)
+		view.Breaches = append(view.Breaches, breachRow{breach, v.Link("/live", "cluster", view.Health.Cluster, "team", "", "until", until)})
+	}
+	return page{template: "health", title: "Health", view: view}, nil
+}
+
+// survey lists the clusters, and picks the worst that has a score.
+func (view *healthView) survey(v *visit, clusters []model.ClusterHealth) {
+	counts := map[string]int{}
+	var rows []fleetRow
+	for _, cluster := range clusters {
+		row := fleetRow{ClusterHealth: cluster, Grade: unknownGrade, Link: v.Here("cluster", cluster.Cluster, "fleet", "")}
+		if cluster.Score != nil {
+			row.Text, row.Grade = model.ScoreText(*cluster.Score), grade(*cluster.Score)
+			view.Health.Cluster = cmp.Or(view.Health.Cluster, cluster.Cluster)
+		}
+		rows = append(rows, row)
+		counts[row.Grade]++
+	}
+	if len(rows) > 1 {
+		view.Fleet, view.FleetPager = paginateBy(v, "fleet", fleetRows, rows)
+		view.Grades = []gradeCount{
+			{"poor", fmt.Sprint("scoring under ", fairScore), counts["poor"]}, {"fair", fmt.Sprint("under ", goodScore), counts["fair"]},
+			{"good", fmt.Sprint(goodScore, " or more"), counts["good"]}, {unknownGrade, "without metrics", counts[unknownGrade]},
+		}
+	}
 }
 
 func grade(score float64) string {

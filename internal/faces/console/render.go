@@ -17,6 +17,7 @@ import (
 	"strings"
 
 	"github.com/kubetoll/kubetoll/internal/faces/access"
+	"github.com/kubetoll/kubetoll/internal/model"
 )
 
 //go:embed templates assets
@@ -50,16 +51,27 @@ func (p problem) Error() string { return p.text }
 
 // failure hides the cause of an unforeseen error, which could name another team's callers.
 func (c *console) failure(r *http.Request, err error) answer {
-	known, ok := errors.AsType[problem](err)
-	if refusal, forbidden := errors.AsType[access.Forbidden](err); forbidden {
-		known = problem{http.StatusForbidden, string(refusal)}
-	} else if !ok {
+	var known problem
+	switch {
+	case errors.As(err, &known):
+	case errors.As(err, new(access.Forbidden)):
+		known = problem{http.StatusForbidden, err.Error()}
+	case errors.As(err, new(model.Mistake)):
+		known = problem{http.StatusBadRequest, sentence(err.Error())}
+	case errors.As(err, new(model.Absent)):
+		known = problem{http.StatusNotFound, sentence(err.Error())}
+	case errors.As(err, new(model.Unanswerable)):
+		known = problem{http.StatusUnprocessableEntity, sentence(err.Error())}
+	default:
 		known = problem{http.StatusServiceUnavailable, "The data could not be read. Try again in a moment; kubetoll's log has the cause."}
 		if !errors.Is(err, context.Canceled) {
 			c.Log.Error("a console page failed", "path", r.URL.Path, "error", err)
 		}
 	}
-	return page{status: known.status, template: "problem", title: http.StatusText(known.status), view: known.text}
+	title := cmp.Or(map[int]string{
+		http.StatusBadRequest: "That cannot be shown", http.StatusUnprocessableEntity: "Choose less to show", http.StatusNotFound: "Nothing is here",
+	}[known.status], http.StatusText(known.status))
+	return page{status: known.status, template: "problem", title: title, view: known.text}
 }
 
 // frame is what a template sees: the page's own View, and what surrounds it.
@@ -69,6 +81,7 @@ type frame struct {
 	Sections     []section
 	Section      string
 	Title, Theme string
+	Label        string
 	// Address is the page's own, to come back to.
 	Address      string
 	AssetVersion string
@@ -76,7 +89,7 @@ type frame struct {
 }
 
 func (c *console) frame(r *http.Request) frame {
-	f := frame{Address: c.Root + r.URL.RequestURI(), AssetVersion: c.templates.assetVersion}
+	f := frame{Label: c.Label, Address: c.Root + r.URL.RequestURI(), AssetVersion: c.templates.assetVersion}
 	if cookie, err := r.Cookie(themeCookie); err == nil {
 		f.Theme = knownTheme(cookie.Value)
 	}

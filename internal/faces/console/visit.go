@@ -2,9 +2,7 @@ package console
 
 import (
 	"context"
-	"fmt"
 	"maps"
-	"net/http"
 	"net/url"
 	"slices"
 	"time"
@@ -14,14 +12,12 @@ import (
 	"github.com/kubetoll/kubetoll/internal/services/report"
 )
 
-// The longest period that can be picked by dates.
-const longestPeriod = 5 * 366 * model.Day
-
 // visit is one signed-in request: who asks, and for which cluster, period and team.
 type visit struct {
-	ctx   context.Context
-	query url.Values
-	zone  *time.Location
+	ctx    context.Context
+	query  url.Values
+	config *model.Config
+	zone   *time.Location
 	// permitted is all that the viewer may see, and source the part of it that is about Team.
 	permitted, source access.Source
 
@@ -34,10 +30,12 @@ type visit struct {
 	OwnTeam string
 	// Team is the one that the page is about: always OwnTeam, if that is set. Cluster is empty for all.
 	Team, Cluster string
-	// The period is Month, or else the days From and Through, which are both included.
-	Month         model.Month
-	From, Through model.Date
-	period        model.Interval
+	period
+	// Compare names what costs are compared with. It is empty for the period before.
+	Compare    string
+	comparison *model.Comparison
+	// Mistake says what was wrong with the period that was asked for. The page then shows another.
+	Mistake string
 	report.Holdings
 }
 
@@ -46,83 +44,34 @@ func (c *console) readScope(v *visit, viewer access.Viewer) error {
 	if v.Team, v.Cluster = about.OwnTeam(), v.query.Get("cluster"); err != nil {
 		return err
 	}
-	v.permitted, v.source = viewer.Narrow(c.whole), about.Narrow(c.whole)
-	if v.zone, err = c.Config().Location(); err != nil {
+	v.permitted, v.source, v.config = viewer.Narrow(c.whole), about.Narrow(c.whole), c.Config()
+	if v.zone, err = v.config.Location(); err != nil {
 		return err
 	}
 	if v.Holdings, err = v.source.Holdings(v.ctx, v.Cluster); err != nil {
 		return err
 	}
-	if unknown := v.Cluster; unknown != "" && !slices.Contains(v.Clusters, unknown) {
-		v.Cluster = ""
-		return problem{http.StatusNotFound, fmt.Sprintf("No data has arrived from a cluster named %.140q.", unknown)}
-	}
-	if err := v.readPeriod(); err != nil {
-		v.Month, v.From, v.Through = "", "", ""
-		return problem{http.StatusBadRequest, err.Error() + "."}
-	}
+	v.readPeriod()
+	v.readComparison()
 	return nil
 }
-
-// readPeriod defaults to the newest month that has requests.
-func (v *visit) readPeriod() (err error) {
-	switch month, from, through := v.query.Get("month"), v.query.Get("from"), v.query.Get("through"); {
-	case month != "":
-		if v.Month, err = model.ParseMonth(month); err != nil {
-			return err
-		}
-	case from != "" || through != "":
-		return v.readDays(from, through)
-	case len(v.Months) > 0:
-		v.Month = v.Months[len(v.Months)-1]
-	default:
-		v.Month = model.MonthOf(model.MicrosOf(time.Now()), v.zone)
-	}
-	v.period = v.Month.Interval(v.zone)
-	return nil
-}
-
-func (v *visit) readDays(from, through string) (err error) {
-	if v.From, err = model.ParseDate(from); err != nil {
-		return err
-	}
-	if v.Through, err = model.ParseDate(through); err != nil {
-		return err
-	}
-	v.period = model.Interval{From: v.From.Start(v.zone), To: v.dayAfter(v.Through).Start(v.zone)}
-	if length := v.period.To - v.period.From; length <= 0 || length > longestPeriod || v.period.From < model.EarliestTime || v.period.To > model.LatestTime {
-		return fmt.Errorf("%s through %s is no period: pick up to five years of this century, with the earlier day first", from, through)
-	}
-	return nil
-}
-
-func (v *visit) dayAfter(day model.Date) model.Date {
-	// Whatever daylight saving does, this lands in the next day.
-	return model.DateOf(day.Start(v.zone)+model.Day+model.Day/2, v.zone)
-}
-
-// PeriodName words the period.
-func (v *visit) PeriodName() string {
-	switch {
-	case v.Month != "":
-		return monthName(v.Month)
-	case v.From == v.Through:
-		return string(v.From)
-	}
-	return fmt.Sprintf("%s to %s", v.From, v.Through)
-}
-
-// MonthHeld reports whether the period is one of the months that have requests.
-func (v *visit) MonthHeld() bool { return slices.Contains(v.Months, v.Month) }
-
-// FirstDay is where the period begins.
-func (v *visit) FirstDay() model.Date { return model.DateOf(v.period.From, v.zone) }
-
-// LastDay is where the period ends.
-func (v *visit) LastDay() model.Date { return model.DateOf(v.period.To-1, v.zone) }
 
 // Clock writes an instant in the configured time zone.
 func (v *visit) Clock(at time.Time) string { return at.In(v.zone).Format("2006-01-02 15:04 MST") }
+
+// Day writes an instant's date in the configured time zone.
+func (v *visit) Day(at model.Micros) string { return at.Time().In(v.zone).Format("Jan 2, 2006") }
+
+// Span writes a stretch of minutes.
+func (v *visit) Span(period model.Interval) string {
+	return period.From.Time().In(v.zone).Format("Jan 2, 15:04:05") + " to " + period.To.Time().In(v.zone).Format("15:04:05 MST")
+}
+
+// Filtered reports whether the viewer has chosen Team, and could see more.
+func (v *visit) Filtered() bool { return v.Team != v.OwnTeam }
+
+// ClusterHeld reports whether Cluster is empty, or one that has sent data.
+func (v *visit) ClusterHeld() bool { return v.Cluster == "" || slices.Contains(v.Clusters, v.Cluster) }
 
 // filter is the visit's cluster and team.
 func (v *visit) filter() model.Filter {
@@ -136,26 +85,24 @@ func (v *visit) filter() model.Filter {
 	return filter
 }
 
-// clusters lists the one that was picked, or all.
-func (v *visit) clusters() []string {
-	if v.Cluster != "" {
-		return []string{v.Cluster}
-	}
-	return v.Clusters
-}
+// ManyClusters reports whether the page covers several.
+func (v *visit) ManyClusters() bool { return v.Cluster == "" && len(v.Clusters) > 1 }
 
-// scope names the period even if it is the default, so that a link shows the same thing next month.
+// scope lasts from page to page. It names the period even if it is the default, so that a link shows the same thing next month.
 func (v *visit) scope() url.Values {
 	scope := url.Values{}
-	for key, value := range map[string]string{"cluster": v.Cluster, "month": string(v.Month), "from": string(v.From), "through": string(v.Through)} {
+	for key, value := range map[string]string{"cluster": v.Cluster, "month": v.Named, "from": string(v.From), "through": string(v.Through)} {
 		if value != "" {
 			scope.Set(key, value)
 		}
 	}
+	if v.Filtered() {
+		scope.Set("team", v.Team)
+	}
 	return scope
 }
 
-// Link leads to a page in the same cluster and period. It takes more parameters as keys and values.
+// Link leads to a page in the same cluster, period and team. It takes more parameters as keys and values.
 func (v *visit) Link(path string, pairs ...string) string {
 	return address(v.root+path, v.scope(), pairs)
 }

@@ -79,12 +79,13 @@ func (p Period) times(finance *model.Finance, zone *time.Location) (query model.
 	if p.To != "" && query.Period.To <= query.Period.From {
 		return query, model.Mistakef("--to %s is not after --from %s: the period leaves --to out", p.To, p.From)
 	}
-	query.Compare, err = comparison(strings.TrimSpace(p.Compare), finance, zone)
+	query.Compare, err = Comparison(p.Compare, finance, zone)
 	return query, err
 }
 
-func comparison(text string, finance *model.Finance, zone *time.Location) (*model.Comparison, error) {
-	if text == "" {
+// Comparison reads a Period's Compare. It is nil for an empty text.
+func Comparison(text string, finance *model.Finance, zone *time.Location) (*model.Comparison, error) {
+	if text = strings.TrimSpace(text); text == "" {
 		return nil, nil
 	} else if strings.EqualFold(text, Previous) {
 		return &model.Comparison{}, nil

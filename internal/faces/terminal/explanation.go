@@ -120,19 +120,12 @@ func (e explanationText) pools() grid {
 	return table
 }
 
-// unitPriceText writes a price to four figures, for an amount that keeps it readable.
 func unitPriceText(driver model.Driver, price decimal.Decimal) string {
-	unit := strings.TrimSuffix(driver.Unit(), "s")
-	switch {
-	case price.IsZero():
+	if price.IsZero() {
 		return "-"
-	case driver.Spec().Measure == model.InBytes:
-		price, unit = price.Shift(9), "GB"+driver.Spec().Suffix
-	case price.LessThan(decimal.New(1, -4)):
-		price, unit = price.Shift(6), "million"
 	}
-	wholeDigits := int32(price.NumDigits()) + price.Exponent()
-	return price.Round(max(0, 4-wholeDigits)).String() + "/" + unit
+	amount, unit := driver.Spec().PricePer(price)
+	return amount + "/" + unit
 }
 
 func (e explanationText) booked() grid {

@@ -23,7 +23,7 @@ func (b *Book) Change(ctx context.Context, earlier *Book, subject model.Filter) 
 	if err != nil {
 		return nil, err
 	}
-	exact, err := b.causes(ctx, earlier, subject)
+	exact, drivers, err := b.causes(ctx, earlier, subject)
 	if err != nil {
 		return nil, err
 	}
@@ -37,6 +37,7 @@ func (b *Book) Change(ctx context.Context, earlier *Book, subject model.Filter) 
 	}
 	// The lines' rounding goes to the largest cause, so that a cause that had no effect shows none.
 	*rounded[largest] += left
+	change.Pools = poolChanges(drivers, b.currency)
 	change.Grew, change.Shrank = mostChanged(callers.Rows, 1), mostChanged(callers.Rows, -1)
 	return change, nil
 }
@@ -57,33 +58,36 @@ func mostChanged(rows []model.ReportRow, direction model.Money) (callers []model
 // effects are what each cause adds to a cost, in minor units: owners, own usage, others' usage and the bill.
 type effects [4]float64
 
-func (b *Book) causes(ctx context.Context, earlier *Book, subject model.Filter) (sum effects, _ error) {
+// causes also returns each driver's trend over all clusters.
+func (b *Book) causes(ctx context.Context, earlier *Book, subject model.Filter) (sum effects, drivers map[model.Driver]trend, _ error) {
 	pools, stakes := map[*costing][]model.PoolShare{}, map[*costing]map[model.Payer]*stake{}
 	for _, book := range []*Book{earlier, b} {
 		shares, err := book.pools(ctx, subject)
 		if err != nil {
-			return sum, err
+			return sum, nil, err
 		}
 		held := make([]map[model.Payer]*stake, len(book.costings))
 		if err := book.each(ctx, func(ctx context.Context, i int, c *costing) (err error) {
 			held[i], err = c.stakes(ctx, book.source, newBreakdown(nil, subject))
 			return err
 		}); err != nil {
-			return sum, err
+			return sum, nil, err
 		}
 		for i, c := range book.costings {
 			pools[c], stakes[c] = shares[i], held[i]
 		}
 	}
+	drivers = map[model.Driver]trend{}
 	for _, p := range b.pairs(earlier) {
 		moved, trends := movedBetween(p, stakes), p.trends(pools, b.together)
 		for _, driver := range slices.Sorted(maps.Keys(trends)) {
+			drivers[driver] = drivers[driver].plus(trends[driver])
 			for i, effect := range trends[driver].effects(moved[driver], p.wholeMonths()) {
 				sum[i] += effect
 			}
 		}
 	}
-	return sum, nil
+	return sum, drivers, nil
 }
 
 // poolState is one pool over one of two periods. Quantities are in whole units, and money in minor ones.

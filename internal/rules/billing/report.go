@@ -22,6 +22,9 @@ func (b *Book) Answer(ctx context.Context, query model.ReportQuery, earlier *Boo
 	report.HasPosted = query.Posted && len(q.usageFilter) == 0 && slices.ContainsFunc(b.costings, (*costing).wholeStatement)
 	report.HasPrevious = earlier != nil && b.comparable(earlier)
 	report.Compared = report.HasPrevious && query.Compare != nil
+	if query.Handovers {
+		report.Handovers = b.Handovers(query.Filter)
+	}
 	var prices map[*costing]unitPrices
 	if report.Compared {
 		prices = b.pricesIn(earlier)

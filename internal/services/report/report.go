@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -76,7 +77,12 @@ func (s *Snapshot) earlierBook(ctx context.Context, query model.ReportQuery, boo
 	}
 	// A month without requests is nothing to compare with.
 	scope.OnlyActive = true
-	return billing.Open(ctx, usage, scope)
+	earlier, err := billing.Open(ctx, usage, scope)
+	// Nor is one in several currencies.
+	if errors.As(err, new(model.Unanswerable)) {
+		return nil, nil
+	}
+	return earlier, err
 }
 
 // PriceMonth prices the usage that is stored for a cluster's month on any basis, whether the month is closed or not.
