@@ -156,8 +156,8 @@ func testReportsRefuse(t *testing.T, cli *testbed.CLI) {
 		want string
 	}{
 		{[]string{"report", "--by", "teem"}, 2, `unknown dimension "teem"`},
-		{[]string{"report", "--month", "2025-3"}, 2, `"2025-3" is not a month`},
-		{[]string{"report", "--bill", "1,873.20"}, 2, `"1,873.20" is not a number`},
+		{[]string{"report", "--month", "2025-13"}, 2, `"2025-13" is not a month`},
+		{[]string{"report", "--bill", "1,873"}, 2, `"1,873" is ambiguous`},
 		{[]string{"report", "--bill", "0.001"}, 2, "too many decimals"},
 		{[]string{"report", "--from", "2025-03-02", "--to", "2025-03-02"}, 2, "is not after"},
 		{[]string{"explain"}, 2, "whose cost"},

@@ -127,3 +127,12 @@ func TestASharedNamespaceIsSpreadOverTheOthers(t *testing.T) {
 	book := split(t, config, 1500, requests(at, "ingress", 4), requests(at, "mesh", 2), requests(at, "web", 3), requests(at, "db", 6))
 	same(t, "the costs", money{"web": 450, "db": 900, "mesh": 150}, costs(mustReport(t, book, nil, model.DimNamespace)))
 }
+
+func TestARunningMonthKnowsItsWholeBill(t *testing.T) {
+	config := billed(model.Bill{PerHour: new(number("1"))})
+	terms := termsOf(t, config, "prod", "2026-11")
+	terms.Now = instant("2026-11-02 10:30")
+	book := mustOpen(t, memory{"prod": {requests("2026-11-02 10:00", "web", 1)}}, Scope{Config: config, Months: []Terms{terms}})
+	month := mustReport(t, book, nil).Months[0]
+	same(t, "the bill so far, and at the end", [2]model.Money{3500, 72000}, [2]model.Money{month.Bill, month.WholeBill})
+}

@@ -231,14 +231,14 @@ func TestGroupingsAgreeUnderAnyFilterPeriodAndBill(t *testing.T) {
 		}
 
 		// A team sees exactly what the platform team sees of it.
-		everyone, red := model.Filter{}, model.Filter{model.DimTeam: {"red"}}
+		red := model.Filter{model.DimTeam: {"red"}}
 		if rapid.Bool().Draw(t, "one user") {
-			everyone[model.DimUser], red[model.DimUser] = []string{"ann"}, []string{"ann"}
+			red[model.DimUser] = []string{"ann"}
 		}
-		ownReport := mustReport(t, book, red, model.DimTeam, model.DimVerb)
-		own, all := costs(ownReport), costs(mustReport(t, book, everyone, model.DimTeam, model.DimVerb))
+		ownReport := mustReport(t, book, red, model.DimTeam, model.DimUser, model.DimVerb)
+		own, all := costs(ownReport), costs(mustReport(t, book, nil, ownReport.By...))
 		for values := range all {
-			if !strings.HasPrefix(values, "red ") {
+			if !strings.HasPrefix(values, "red "+strings.Join(red[model.DimUser], "")) {
 				delete(all, values)
 			}
 		}

@@ -2,7 +2,6 @@ package billing
 
 import (
 	"context"
-	"math"
 	"math/big"
 	"slices"
 
@@ -131,6 +130,8 @@ func (v *division) selectLines(ctx context.Context, source Source) ([]selectedLi
 		accounts []leaf
 		places   = make([]int, len(lines))
 		last     account
+		matched  = v.matchedByAccount()
+		weighed  weights
 	)
 	for i := range lines {
 		line := &lines[i]
@@ -145,8 +146,15 @@ func (v *division) selectLines(ctx context.Context, source Source) ([]selectedLi
 			accounts, last = append(accounts, leaf{values: []string{payer.team, payer.costCenter, payer.namespace}}), payer
 		}
 		places[i], cost[d] = len(accounts)-1, cost[d]+line.Cost
-		accounts[places[i]].weights[d] = weightOf(&some[payer][d])
+		accounts[places[i]].weights[d] = matched[payer][d]
+		weighed[d].add(matched[payer][d])
 		line.scaleQuantity(&some[payer][d], &all[payer][d])
+	}
+	for i := range lines {
+		// The usage may be too little to have given its own accounts a line.
+		if d := lines[i].Driver.Index(); lines[i].bucket == "" && weighed[d] == (weight{}) {
+			accounts[places[i]].weights[d] = weight{low: 1}
+		}
 	}
 	cost, err := v.filteredCost(ctx, source, cost)
 	nest(cost, accounts, 0)
@@ -158,8 +166,16 @@ func (v *division) selectLines(ctx context.Context, source Source) ([]selectedLi
 	return slices.DeleteFunc(lines, selectedLine.empty), err
 }
 
-func weightOf(quantity *big.Int) weight {
-	return weight{new(big.Int).Rsh(quantity, 64).Uint64(), new(big.Int).And(quantity, new(big.Int).SetUint64(math.MaxUint64)).Uint64()}
+func (v *division) matchedByAccount() map[account]weights {
+	sums := map[account]weights{}
+	for h, used := range v.matched {
+		for _, part := range h.accounts {
+			sum := sums[part.account]
+			sum.addPart(&used, part.slice)
+			sums[part.account] = sum
+		}
+	}
+	return sums
 }
 
 // filteredCost is the part of a cost that the filter's usage has in a report by the filter's dimensions.
