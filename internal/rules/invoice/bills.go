@@ -128,7 +128,8 @@ func draftMonth(month model.Month, editions []*editionMonth, names *namer) (draf
 func shareCredits(credits subject, tallies map[subject]*draft) bool {
 	charged, all := map[*draft]decimal.Decimal{}, decimal.Zero
 	for s, d := range tallies {
-		sameAccount := credits.origin.Account == "" || s.origin.Account == credits.origin.Account
+		// The column is compared with itself, since a spreadsheet may have made a number of it.
+		sameAccount := credits.origin.Account == "" || d.account == tallies[credits].account
 		for p, sum := range d.sums {
 			if s.origin.Provider == credits.origin.Provider && sameAccount && !s.tax && !p.credit && p.driver == "" {
 				charged[d], all = charged[d].Add(sum), all.Add(sum)

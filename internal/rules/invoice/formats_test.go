@@ -72,6 +72,8 @@ func TestAnExportAsPeopleSaveIt(t *testing.T) {
 	for name, content := range map[string]string{
 		"gzip": gzipped(text), "zip": zipped.String(), "UTF-16 with tabs": wide,
 		"a title, gaps and a total": "Costs of \"March\"\n\n" + strings.ToUpper(header) + "\n,,,\n" + rows + "Total" + strings.Repeat(",", strings.Count(header, ",")) + "\n",
+		"accounts as numbers":       strings.ReplaceAll(text, ",111122223333,", ",1.11122E+11,"),
+		"credits in brackets":       strings.ReplaceAll(text, "-11.2800000000", "($11.28)"),
 		"a header twice":            text + header + "\n",
 		"German": resaved(text, ';', func(cell string) string {
 			if at, err := time.Parse(time.RFC3339, cell); err == nil {

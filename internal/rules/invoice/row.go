@@ -186,6 +186,10 @@ func (r *row) parseAmount(text string) (decimal.Decimal, error) {
 	if plain, err := model.ParseDecimal(text); err == nil {
 		return plain, nil
 	}
+	if inner, bracketed := strings.CutPrefix(text, "("); bracketed && strings.HasSuffix(inner, ")") {
+		// Accountants write a credit so.
+		text = "-" + strings.TrimSuffix(inner, ")")
+	}
 	typed, err := model.ParseAmount(text)
 	if err == nil && r.currency().CheckUnit(typed.Unit) != nil {
 		err = fmt.Errorf("%.70q is not in the row's currency, %s", text, r.currency())
