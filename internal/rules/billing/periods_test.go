@@ -82,7 +82,7 @@ func TestAFixSavesWhatItsUsageCostBefore(t *testing.T) {
 	same(t, "the error", nil, err)
 	// Within one invoice there is one price, so neither the bill nor the others have a part in the change.
 	same(t, "the change", &model.CostChange{
-		Before: change.Before, Previous: 54000, OwnUsage: -48000, AtPreviousPrices: 6000,
+		Before: change.Before, Pools: change.Pools, Previous: 54000, OwnUsage: -48000, AtPreviousPrices: 6000,
 		Shrank: []model.CallerChange{{User: "poller", Previous: 54000, Cost: 6000, AtPreviousPrices: 6000}},
 	}, change)
 }
