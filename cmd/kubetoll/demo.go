@@ -71,20 +71,26 @@ func (a *app) runDemo(ctx context.Context, console string) (err error) {
 		if opened == nil {
 			return a.printDemo(ctx, svc, recording)
 		}
+		return a.serveDemo(ctx, svc, recording, opened)
+	})
+}
+
+// serveDemo prints the link first, so that the months are made while a browser opens.
+func (a *app) serveDemo(ctx context.Context, svc *services.Set, recording *demo.Recording, console *daemon.Console) error {
+	var review sync.WaitGroup
+	defer review.Wait()
+	return console.ServeDemo(ctx, svc, demo.Label, func(link string) error {
+		fmt.Fprintf(a.stdout, "%s\n\nOpen the console, and press Ctrl-C here when you are done:\n\n  %s\n", demo.Label, link)
 		now := model.MicrosOf(time.Now())
 		if err := demo.Months(ctx, svc, recording, now); err != nil {
 			return err
 		}
-		var review sync.WaitGroup
-		defer review.Wait()
 		review.Go(func() {
 			if err := demo.Review(ctx, svc, now); err != nil && ctx.Err() == nil {
 				a.log.Warn("the demo has no history of findings", "error", err)
 			}
 		})
-		return opened.ServeDemo(ctx, svc, demo.Label, func(link string) {
-			fmt.Fprintf(a.stdout, "%s\n\nOpen the console, and press Ctrl-C here when you are done:\n\n  %s\n", demo.Label, link)
-		})
+		return nil
 	})
 }
 

@@ -107,7 +107,8 @@ func (c *Console) Serve(ctx context.Context, s *services.Set, tokens *credential
 }
 
 // ServeDemo announces a link that signs in with a throwaway token, and serves until ctx ends. Every page carries the label.
-func (c *Console) ServeDemo(ctx context.Context, s *services.Set, label string, announce func(link string)) error {
+// A browser that comes before announce has returned waits.
+func (c *Console) ServeDemo(ctx context.Context, s *services.Set, label string, announce func(link string) error) error {
 	secret := rand.Text()
 	verify := func(token string) (credentials.Grant, error) {
 		if subtle.ConstantTimeCompare([]byte(token), []byte(secret)) != 1 {
@@ -115,7 +116,9 @@ func (c *Console) ServeDemo(ctx context.Context, s *services.Set, label string, 
 		}
 		return credentials.Grant{Role: credentials.Admin}, nil
 	}
-	announce(c.public.String() + "/login?token=" + secret)
+	if err := announce(c.public.String() + "/login?token=" + secret); err != nil {
+		return err
+	}
 	return c.serve(ctx, s, console.Options{Verify: verify, TokenInLink: true, Label: label})
 }
 

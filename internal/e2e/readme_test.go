@@ -50,3 +50,23 @@ func TestTheQuickStartRuns(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryPageOfTheDemoHasSomethingToShow(t *testing.T) {
+	t.Parallel()
+	address := testbed.FreeAddr(t)
+	demo := testbed.Kubetoll(t).Start("demo", "--console", address)
+	demo.WaitForOutput(t, "token=")
+	site, token := &consoleSite{url: "http://" + address}, regexp.MustCompile(`token=(\w+)`).FindStringSubmatch(demo.Output())[1]
+	_, first := site.get(t, token, "/")
+	lastMonth := regexp.MustCompile(`<option value="(\d{4}-\d\d)">`).FindStringSubmatch(first)[1]
+	for path, want := range map[string]string{
+		"/": `id="total">$1,873.20`, "/statements": `class="total">$1,873.20`, "/statements?month=" + lastMonth: `chip ok">closed`,
+		"/explain?team=ml": `id="bill"`, "/explain?month=" + lastMonth: `id="own"`, "/budgets": "storefront", "/findings": "job-poller", "/live": "job-poller",
+		"/health": `id="score"`, "/size": "controlPlane:", "/pipeline": "Newest request",
+	} {
+		if status, page := site.get(t, token, path); status != 200 || !strings.Contains(page, want) || !strings.Contains(page, "This is a demo") {
+			t.Errorf("%s answers %d, and lacks %q or the label:\n%s", path, status, want, page)
+		}
+	}
+	stopCleanly(t, demo)
+}

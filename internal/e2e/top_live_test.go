@@ -111,16 +111,10 @@ clusters: {prod: {kubeconfig: %q, apiservers: [%q]}}`, c.Kubeconfig(t, c.Token(t
 	})
 	t.Log(c.cli.Run("health"))
 
-	request, _ := http.NewRequest(http.MethodGet, "http://"+console+"/api/v1/top?cluster=prod&format=flowcontrol", nil)
-	request.Header.Set("Authorization", "Bearer "+token)
-	// The usual five minutes have longer steps, in which a flood takes a moment more to stand out.
-	var schema string
-	c.await(t, "a FlowSchema for the flooder alone", func() error {
-		if schema = answerOf(http.DefaultClient.Do(request)).must(t, http.StatusOK).body; !strings.Contains(schema, "flooder") || strings.Count(schema, "kind: FlowSchema") != 1 {
-			return fmt.Errorf("got %q for\n%s", schema, c.cli.Run("top", "--top", "5"))
-		}
-		return nil
-	})
+	status, schema := (&consoleSite{url: "http://" + console}).get(t, token, "/live/flowcontrol.yaml?in=prod&user="+script.AccountOf("batch", "flooder"))
+	if status != http.StatusOK || strings.Count(schema, "kind: FlowSchema") != 1 {
+		t.Fatalf("the console answers %d for the flooder's FlowSchema:\n%s", status, schema)
+	}
 	t.Logf("the FlowSchema came %s after the flood began", time.Since(began).Round(100*time.Millisecond))
 	c.Apply(t, schema)
 	servedInARow.Store(0)

@@ -1,6 +1,11 @@
 package console
 
-import "github.com/kubetoll/kubetoll/internal/model"
+import (
+	"maps"
+	"slices"
+
+	"github.com/kubetoll/kubetoll/internal/model"
+)
 
 type budgetsView struct {
 	model.Budgets
@@ -10,6 +15,8 @@ type budgetsView struct {
 
 type budgetRow struct {
 	model.Budget
+	// Link is empty for a parent, whose cost is that of several teams.
+	Link string
 	// Used is the cost as a part of the budget. Spent, Expected and Limit place the cost, forecast and budget on a bar.
 	Used, Spent, Expected, Limit float64
 }
@@ -36,7 +43,15 @@ func budgets(v *visit) (_ answer, err error) {
 	var rows []model.Budget
 	rows, view.Pager = paginate(v, view.Rows)
 	for _, row := range rows {
-		view.Shown = append(view.Shown, newBudgetRow(row))
+		shown := newBudgetRow(row)
+		if !v.isParent(row.Team) {
+			shown.Link = v.Link("/", "team", row.Team, "cluster", "")
+		}
+		view.Shown = append(view.Shown, shown)
 	}
 	return page{template: "budgets", title: "Budgets", view: view}, err
+}
+
+func (v *visit) isParent(name string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(v.config.Teams)), func(team model.Team) bool { return team.Parent == name })
 }

@@ -105,7 +105,7 @@ func (d *drill) table(v *visit, by []model.Dimension) (model.Report, error) {
 
 // budget is nil unless the page is about all of one team's month.
 func (d *drill) budget(v *visit) (*budgetRow, error) {
-	if len(d.filter) != 1 || v.config.Teams[v.Team].Budget == nil || len(v.months.List()) != 1 {
+	if len(d.filter) != 1 || v.config.Teams[v.Team].Budget == nil || v.isParent(v.Team) || len(v.months.List()) != 1 {
 		return nil, nil
 	}
 	found, err := v.source.Budgets(v.ctx, model.BudgetQuery{Month: v.months.First, Filter: d.filter})

@@ -14,6 +14,8 @@ import (
 	"github.com/kubetoll/kubetoll/store"
 )
 
+const clustersListedAtOnce = 4
+
 // RequestQuery asks for the requests behind a report's row.
 type RequestQuery struct {
 	Period model.Interval
@@ -115,28 +117,32 @@ func (s *Service) billedRequests(ctx context.Context, hours *billedCalls, within
 	period, rules := model.Interval{From: within[len(within)-1].From, To: within[0].To}, s.config().Rules()
 	clusters := map[string]bool{}
 	for call := range hours.own {
-		clusters[call.cluster] = true
-	}
-	for _, cluster := range slices.Sorted(maps.Keys(clusters)) {
-		var requests []ClusterRequest
-		err = s.store.NewestRequests(ctx, cluster, period, match, func(r model.Request) bool {
-			payer := attribute.ChargedNamespace(rules, &r)
-			if _, billed := hours.own[hours.callOf(cluster, &r)]; !billed || !query.Filter.Keeps(model.DimResource, r.Call.ResourceName()) ||
-				!query.Filter.Keeps(model.DimComponent, attribute.Classify(rules, r.Caller).Component) ||
-				payer != "" && !query.Filter.Keeps(model.DimNamespace, payer) {
-				return true
-			}
-			requests = append(requests, ClusterRequest{Cluster: cluster, Request: r})
-			// Requests of one microsecond stay on one page, since pages are cut by time.
-			return len(requests) <= query.Limit || r.Received == requests[query.Limit-1].Received
-		})
-		if err != nil {
-			return nil, err
+		if call.during.From < period.To && call.during.To > period.From {
+			clusters[call.cluster] = true
 		}
-		all = append(all, requests...)
 	}
+	found := make([][]ClusterRequest, len(clusters))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(clustersListedAtOnce)
+	for i, cluster := range slices.Sorted(maps.Keys(clusters)) {
+		group.Go(func() error {
+			return s.store.NewestRequests(ctx, cluster, period, match, func(r model.Request) bool {
+				payer := attribute.ChargedNamespace(rules, &r)
+				if _, billed := hours.own[hours.callOf(cluster, &r)]; !billed || !query.Filter.Keeps(model.DimResource, r.Call.ResourceName()) ||
+					!query.Filter.Keeps(model.DimComponent, attribute.Classify(rules, r.Caller).Component) ||
+					payer != "" && !query.Filter.Keeps(model.DimNamespace, payer) {
+					return true
+				}
+				found[i] = append(found[i], ClusterRequest{Cluster: cluster, Request: r})
+				// Requests of one microsecond stay on one page, since pages are cut by time.
+				return len(found[i]) <= query.Limit || r.Received == found[i][query.Limit-1].Received
+			})
+		})
+	}
+	err = group.Wait()
+	all = slices.Concat(found...)
 	slices.SortStableFunc(all, func(a, b ClusterRequest) int { return cmp.Compare(b.Received, a.Received) })
-	return all, nil
+	return all, err
 }
 
 func localHour(at model.Micros, zone *time.Location) model.Interval {
