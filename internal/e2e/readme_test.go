@@ -65,7 +65,7 @@ func TestEveryPageOfTheDemoHasSomethingToShow(t *testing.T) {
 		"/health": `id="score"`, "/size": "controlPlane:", "/pipeline": "Newest request",
 	} {
 		if status, page := site.get(t, token, path); status != 200 || !strings.Contains(page, want) || !strings.Contains(page, "This is a demo") {
-			t.Errorf("%s answers %d, and lacks %q or the label:\n%s", path, status, want, page)
+			t.Errorf("%s answers %d, and lacks %q or the label:\n%.3000s", path, status, want, page)
 		}
 	}
 	stopCleanly(t, demo)

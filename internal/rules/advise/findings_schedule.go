@@ -1,6 +1,7 @@
 package advise
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/kubetoll/kubetoll/internal/model"
@@ -21,13 +22,37 @@ func enoughLists(c *model.CollectionHabit) int64 {
 
 // listsWithoutWatching is false for an informer, which follows each list with a watch.
 func listsWithoutWatching(c *model.CollectionHabit) bool {
-	return c.Requests > 2*c.Watches && (c.Requests >= enoughLists(c) || onSchedule(c))
+	return c.Requests > 2*c.Watches && (c.Requests >= enoughLists(c) || onSchedule(c) || repeatsOnSomeDay(c))
 }
 
 // listsRepeatedly is more than a person at a terminal or a deploy tool does.
 func listsRepeatedly(c *model.CollectionHabit) bool {
+	return repeats(c) || onSchedule(c) || repeatsOnSomeDay(c)
+}
+
+func repeats(c *model.CollectionHabit) bool {
 	const factor = 3
-	return c.Requests >= factor*enoughLists(c) && sustained(&c.Habit) || onSchedule(c)
+	return c.Requests >= factor*enoughLists(c) && sustained(&c.Habit)
+}
+
+// repeatsOnSomeDay keeps the quiet days of a long period from hiding what one of its days shows.
+func repeatsOnSomeDay(c *model.CollectionHabit) bool {
+	if c.Last-c.First <= model.Day {
+		return false
+	}
+	days := map[model.Micros]*model.CollectionHabit{}
+	for _, moment := range c.Moments {
+		day := days[moment.At.Floor(model.Day)]
+		if day == nil {
+			day = &model.CollectionHabit{Habit: model.Habit{First: moment.At}}
+			days[moment.At.Floor(model.Day)] = day
+		}
+		if moment.At.Floor(model.Minute) != day.Last.Floor(model.Minute) {
+			day.Minutes++
+		}
+		day.Requests, day.Last = day.Requests+moment.Requests, moment.At
+	}
+	return slices.ContainsFunc(slices.Collect(maps.Values(days)), repeats)
 }
 
 // onSchedule reports whether a workload lists as a CronJob does. A person's few commands may be even by chance.
