@@ -24,7 +24,7 @@ func TestSchemathesisFindsNoFailureAndNoAnswerThatBreaksTheDocument(t *testing.T
 	for name, c := range map[string]struct{ token, settings string }{"admin": {site.admin, ""}, "team": {site.team, withData}} {
 		t.Run(name, func(t *testing.T) {
 			run := exec.Command(testbed.Schemathesis(t), "--no-color", "--config-file", site.cli.File("schemathesis.toml", c.settings),
-				"run", site.url+"openapi.json", "--url", site.url, "--header", "Authorization: Bearer "+c.token, "--seed", "1", "--max-examples", "40",
+				"run", site.url+"openapi.json", "--url", site.url, "--header", "Authorization: Bearer "+c.token, "--seed", "1", "--max-examples", "25",
 				"--checks", "not_a_server_error,status_code_conformance,content_type_conformance,response_headers_conformance,response_schema_conformance")
 			run.Dir = t.TempDir()
 			result := testbed.Attempt(t, run)

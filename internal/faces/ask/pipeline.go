@@ -56,7 +56,7 @@ func (q *Coverage) Answer(ctx context.Context, source access.Source, config *mod
 	} else if period == (model.Interval{}) {
 		period.From = max(0, status.To-model.Day).Floor(model.Hour)
 	}
-	c.StaleHours = status.StaleHours
+	c.StaleHours, c.Minutes = status.StaleHours, status.Minutes
 	c.Coverage, err = clusters.Coverage(ctx, cluster, period)
 	return c, err
 }

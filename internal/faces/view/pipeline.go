@@ -80,7 +80,18 @@ func PipelineJSON(w io.Writer, p Pipeline) error {
 type Coverage struct {
 	model.Coverage
 	StaleHours int `json:"stale_hours"`
+	// Minutes are those of the newest hour that have requests.
+	Minutes []model.Moment `json:"-"`
 }
 
 // CoverageJSON writes each hour's comparison with the apiserver's own counters.
-func CoverageJSON(w io.Writer, c Coverage) error { return writeJSON(w, c) }
+func CoverageJSON(w io.Writer, c Coverage) error {
+	type minuteJSON struct {
+		Minute   time.Time `json:"minute"`
+		Requests int64     `json:"requests"`
+	}
+	return writeJSON(w, struct {
+		Coverage
+		Newest []minuteJSON `json:"newest_minutes"`
+	}{c, listOf(c.Minutes, func(m model.Moment) minuteJSON { return minuteJSON{m.At.Time(), m.Requests} })})
+}
