@@ -15,6 +15,7 @@ const withData = `
 month = "2025-03"
 date = "2025-03-04"
 cluster = "default"
+name = "checkout"
 from = ""
 to = ""
 `

@@ -12,6 +12,7 @@ func routes() []route {
 	return []route{
 		asking(&ask.Report{}, "report", "Who pays what", pagedBy(func(r *model.Report) *[]model.ReportRow { return &r.Rows })),
 		asking(&ask.Explain{}, "explain", "How a team's, namespace's or user's cost came about"),
+		asking(&ask.Handovers{}, "handovers", "When namespaces changed teams, oldest first", pagedList[model.Handover]()),
 		asking(&ask.Findings{}, "findings", "What callers should change, and what that would save",
 			pagedBy(func(f *model.Findings) *[]model.Finding { return &f.Rows })),
 		asking(&ask.Health{}, "health", "A control plane's score, and who loaded it during each breach"),

@@ -66,6 +66,7 @@ func (s *site) samples() map[string][]sample {
 		"metrics":     {{"", ownPart}},
 		"clusters":    {{"", common}},
 
+		"handovers":        {{closed, ownPart}, {"", ownPart}},
 		"health/fleet":     {{"", refused}},
 		"findings/history": {{"", ownPart}},
 		"top":              {{"by=requests", ownPart}},

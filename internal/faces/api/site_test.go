@@ -60,8 +60,12 @@ func newSite(t *testing.T) *site {
 	w.At(9*model.Minute, script.Request(script.AccountOf("lair", "spy"), "list", "widgets", "lair/"))
 	s.Config.Set(&model.Config{
 		Clusters: map[string]model.Cluster{"prod": {Bill: model.Bill{PerMonth: new(decimal.RequireFromString(wholeBill))}}},
-		Owners:   model.Owners{Rules: []model.OwnerRule{{Namespace: "store", Team: "shop"}, {Namespace: "lair", Team: "rival"}}},
-		Teams:    map[string]model.Team{"shop": {CostCenter: "cc-retail", Budget: new(decimal.NewFromInt(400))}, "rival": {CostCenter: "cc-covert", Parent: "syndicate", Budget: new(decimal.NewFromInt(5))}},
+		Owners: model.Owners{Rules: []model.OwnerRule{
+			// The shop's namespace is the rival's for some quiet days.
+			{Namespace: "store", Team: "rival", From: model.Date(s.closed + "-10"), Until: model.Date(s.closed + "-12")},
+			{Namespace: "store", Team: "shop"}, {Namespace: "lair", Team: "rival"},
+		}},
+		Teams: map[string]model.Team{"shop": {CostCenter: "cc-retail", Budget: new(decimal.NewFromInt(400))}, "rival": {CostCenter: "cc-covert", Parent: "syndicate", Budget: new(decimal.NewFromInt(5))}},
 	})
 	s.Write(w.Requests)
 	s.Settle()

@@ -135,6 +135,16 @@ type changeJSON struct {
 	Owner       string    `json:"owner"`
 	usageChangeJSON
 	Callers []callerChangeJSON `json:"callers"`
+	Drivers []driverChangeJSON `json:"drivers"`
+}
+
+// driverChangeJSON's growths are parts of the earlier figure: 0.1 is a tenth more.
+type driverChangeJSON struct {
+	Driver     model.Driver    `json:"driver"`
+	Quantity   json.Number     `json:"previous_quantity"`
+	UnitPrice  decimal.Decimal `json:"previous_unit_price"`
+	BillGrowth float64         `json:"bill_growth"`
+	LoadGrowth float64         `json:"load_growth"`
 }
 
 type usageChangeJSON struct {
@@ -174,12 +184,18 @@ func ExplanationJSON(w io.Writer, e *model.Explanation, top int) error {
 		}),
 	}
 	if c := e.Change; c != nil {
+		isUnmetered := func(p model.PoolChange) bool { return string(p.Driver) == model.Unmetered }
 		out.Change = &changeJSON{
 			c.Before.From.Time(), c.Before.To.Time(), money(c.Previous), money(e.Total.Cost - c.Previous),
 			money(c.OwnUsage), money(c.OthersUsage), money(c.Bill), money(c.Owner),
 			usageChangeJSON{money(c.AtPreviousPrices), money(c.AtPreviousPrices - c.Previous)},
 			listOf(slices.Concat(c.Shrank, c.Grew), func(c model.CallerChange) callerChangeJSON {
 				return callerChangeJSON{c.User, money(c.Previous), money(c.Cost), usageChangeJSON{money(c.AtPreviousPrices), money(c.UsageChange())}}
+			}),
+			listOf(slices.DeleteFunc(slices.Clone(c.Pools), isUnmetered), func(p model.PoolChange) driverChangeJSON {
+				// These come from floats, whose last digits mean nothing.
+				price := p.UnitPrice.Round(6 - int32(p.UnitPrice.NumDigits()) - p.UnitPrice.Exponent())
+				return driverChangeJSON{p.Driver, number(p.Quantity.Round(6)), price, sixPlaces(p.BillChange), sixPlaces(p.LoadChange)}
 			}),
 		}
 	}
