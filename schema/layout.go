@@ -36,6 +36,9 @@ func (l Layout) Statements(statement string) []string {
 	if table, _, sets := changedSetting(statement); sets {
 		return []string{strings.Replace(statement, table, l.LocalTable(table), 1)}
 	}
+	if table, _, _, recodes := changedCodec(statement); recodes {
+		return []string{strings.Replace(statement, table, l.LocalTable(table), 1)}
+	}
 	created := regexp.MustCompile(`^CREATE TABLE IF NOT EXISTS (\w+)`).FindStringSubmatch(statement)
 	if l.Cluster == "" || created == nil {
 		return []string{statement}
@@ -72,7 +75,7 @@ func (l Layout) replicate(table, statement string) string {
 	return strings.Replace(statement, engine[0], "ENGINE = Replicated"+engine[1]+"("+place+")", 1)
 }
 
-// addedColumn and changedSetting take apart the two forms of ALTER that migrations use.
+// addedColumn, changedSetting and changedCodec take apart the forms of ALTER that migrations use.
 func addedColumn(statement string) (table, definition string, adds bool) {
 	rest, alters := strings.CutPrefix(statement, "ALTER TABLE ")
 	table, definition, adds = strings.Cut(rest, " ADD COLUMN IF NOT EXISTS ")
@@ -85,6 +88,13 @@ func changedSetting(statement string) (table, setting string, sets bool) {
 	return table, setting, alters && sets
 }
 
+func changedCodec(statement string) (table, column, codec string, recodes bool) {
+	if m := regexp.MustCompile(`^ALTER TABLE (\w+) MODIFY COLUMN (\w+) (CODEC\(.*\))$`).FindStringSubmatch(statement); m != nil {
+		return m[1], m[2], m[3], true
+	}
+	return "", "", "", false
+}
+
 // withLaterChanges creates a table with the columns and settings that later migrations give it. Keeper refuses a new replica
 // whose columns differ from the others'.
 func withLaterChanges(table, create string) string {
@@ -94,6 +104,9 @@ func withLaterChanges(table, create string) string {
 		for _, statement := range migration.Statements {
 			if altered, definition, adds := addedColumn(statement); adds && altered == table {
 				create = strings.Replace(create, "\n)\nENGINE", ",\n"+definition+"\n)\nENGINE", 1)
+			}
+			if altered, column, codec, recodes := changedCodec(statement); recodes && altered == table {
+				create = regexp.MustCompile(`(\n`+column+` \w+ )CODEC\(.*\)`).ReplaceAllString(create, "${1}"+codec)
 			}
 			if altered, setting, sets := changedSetting(statement); sets && altered == table {
 				name, _, _ := strings.Cut(setting, " ")

@@ -125,6 +125,12 @@ func isApplied(ctx context.Context, conn driver.Conn, statement string) (exists 
 			WHERE database = currentDatabase() AND name = ? AND position(engine_full, ?) > 0`, set[1], set[2]).Scan(&exists)
 		return exists, err
 	}
+	if recoded := regexp.MustCompile(`^ALTER TABLE (\w+) MODIFY COLUMN (\w+) (CODEC.+)`).FindStringSubmatch(statement); recoded != nil {
+		// The server shows Delta with its width.
+		err = conn.QueryRow(ctx, `SELECT toBool(count() > 0) FROM system.columns WHERE database = currentDatabase() AND table = ? AND name = ?
+			AND replaceOne(compression_codec, 'Delta(8)', 'Delta') = ?`, recoded[1], recoded[2], recoded[3]).Scan(&exists)
+		return exists, err
+	}
 	added := regexp.MustCompile("^ALTER TABLE (\\w+) ADD COLUMN IF NOT EXISTS `?([\\w.]+)").FindStringSubmatch(statement)
 	if added == nil {
 		return false, nil

@@ -117,8 +117,8 @@ func (b *requestBlock) visit(cluster *string, visit func(*model.Request)) {
 		r.RequestBytes, r.ResponseBytes, r.Code = b.requestBytes[i], b.responseBytes[i], b.code[i]
 		r.Stage, r.Flaws, r.WaitedMicros = model.Stage(b.stage[i]), model.Flaws(b.flaws[i]), b.waited[i]
 		r.EarlierBytes = b.firstStage[i]
-		unpackLogged(b.logged[i], &r)
 		unpackDetails(details.row(i), &r)
+		unpackLogged(b.logged[i], &r)
 		if cluster != nil && (i == 0 || b.cluster.key(i) != b.cluster.key(i-1)) {
 			*cluster = string(b.cluster.texts.RowBytes(b.cluster.key(i)))
 		}

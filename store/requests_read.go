@@ -161,8 +161,8 @@ func (r *RequestReader) scan(ctx context.Context, visit func(*model.Request), qu
 		request.Received, request.Ended = model.Micros(received), model.Micros(received+duration)
 		request.Caller, request.Call = r.shared.caller(user, caller), r.shared.call(call)
 		request.Stage, request.Flaws = model.Stage(stage), model.Flaws(flaws)
-		unpackLogged(logged, &request)
 		unpackDetails(details, &request)
+		unpackLogged(logged, &request)
 		visit(&request)
 		return nil
 	}, query, args...)

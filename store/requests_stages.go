@@ -159,7 +159,14 @@ func unpackLogged(rest int32, r *model.Request) {
 	}
 }
 
-// A name and a namespace stand in the URI and in objectRef.
+// knownBytes adds up the texts of an event that are stored anyway. The object stands in the URI and in objectRef.
+// Stored lengths depend on this sum, so it must never change.
 func knownBytes(r *model.Request) int32 {
-	return int32(r.RequestBytes+r.ResponseBytes) + int32(2*len(r.Name)+2*len(r.Namespace)+len(r.Caller.User))
+	caller, call := r.Caller, r.Call
+	object := len(r.Name) + len(r.Namespace) + len(call.Group) + len(call.Version) + len(call.Resource) + len(call.Subresource) + len(call.Path)
+	known := 2*(object+len(call.Verb)) + len(r.LabelSelector) + len(r.FieldSelector) + len(caller.User) + len(caller.UserAgent) + len(caller.Node)
+	for _, group := range caller.Groups {
+		known += len(group) + len(",")
+	}
+	return int32(r.RequestBytes+r.ResponseBytes) + int32(known)
 }

@@ -1,7 +1,11 @@
 -- The length of the event, less what its other columns tell: see packLogged. It is zero where it is not known.
-ALTER TABLE request_facts ADD COLUMN IF NOT EXISTS logged Int32 CODEC(ZSTD(1));
+ALTER TABLE request_facts ADD COLUMN IF NOT EXISTS logged Int32 CODEC(T64, ZSTD(1));
 -- The length of the request's event at the stage RequestReceived, if the two came together.
 ALTER TABLE request_facts ADD COLUMN IF NOT EXISTS first_stage_bytes UInt32 CODEC(ZSTD(1));
+
+-- These make up for some of the room that the lengths take.
+ALTER TABLE request_facts MODIFY COLUMN received CODEC(Delta, T64, ZSTD(1));
+ALTER TABLE usage MODIFY COLUMN bytes CODEC(T64, ZSTD(1));
 
 -- The lengths of the events at the stages RequestReceived (0) and ResponseStarted (1) that no row of request_facts is sure to keep.
 CREATE TABLE IF NOT EXISTS stage_facts
