@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/kubetoll/kubetoll/internal/model"
@@ -131,9 +132,11 @@ func (s *Store) FactCounts(ctx context.Context) (map[string]uint64, error) {
 // Changes returns a cluster's changes by time: those of every hour, and of the minutes from minutesFrom on.
 func (s *Store) Changes(ctx context.Context, cluster string, minutesFrom model.Micros) (changes []model.Change, err error) {
 	err = s.eachChange(ctx, "cluster = "+stringLiteral(cluster), minutesFrom, func(_ string, change model.Change) { changes = append(changes, change) })
+	slices.SortFunc(changes, func(a, b model.Change) int { return compareSlots(a.Slot, b.Slot) })
 	return changes, err
 }
 
+// eachChange visits in no order, since sorting would take the engine most of its time.
 func (s *Store) eachChange(ctx context.Context, condition string, minutesFrom model.Micros, visit func(cluster string, change model.Change)) error {
 	var (
 		cluster string
@@ -144,8 +147,7 @@ func (s *Store) eachChange(ctx context.Context, condition string, minutesFrom mo
 		change.Start = model.MicrosOf(start)
 		visit(cluster, change)
 		return nil
-	}, "SELECT cluster, grain, start, sum(facts), groupBitOr(kinds) FROM changes WHERE "+condition+
-		" AND (grain = 'hour' OR start >= ?) GROUP BY cluster, grain, start ORDER BY start, grain", int64(minutesFrom/model.Second))
+	}, "SELECT cluster, grain, start, toUInt64(facts), toUInt64(kinds) FROM changes FINAL WHERE "+condition+" AND (grain = 'hour' OR start >= ?)", int64(minutesFrom/model.Second))
 	if err != nil {
 		return fmt.Errorf("read changes: %w", err)
 	}

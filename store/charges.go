@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/kubetoll/kubetoll/internal/model"
 )
@@ -21,6 +22,35 @@ func (s *Store) ChargesStamps(ctx context.Context) ([]model.ChargesStamp, error)
 		return nil, fmt.Errorf("list the priced months: %w", err)
 	}
 	return stamps, nil
+}
+
+func (f fleet) Abstracts(ctx context.Context, stamps []model.ChargesStamp) (map[model.ClusterMonth][]byte, error) {
+	abstracts, wanted := map[model.ClusterMonth][]byte{}, map[model.ChargesStamp]bool{}
+	if len(stamps) == 0 {
+		return abstracts, nil
+	}
+	for _, stamp := range stamps {
+		wanted[stamp] = true
+	}
+	distinct := func(field func(*model.ChargesStamp) string) string {
+		return stringArray(slices.Compact(slices.Sorted(slices.Values(fieldOf(stamps, field)))))
+	}
+	var (
+		stamp    model.ChargesStamp
+		abstract string
+	)
+	// A stamp tells all that its row follows from, so a replaced row that has it is as good.
+	err := f.store.eachRow(ctx, []any{&stamp.Cluster, (*string)(&stamp.Month), &stamp.Inputs, &stamp.Attribution, &abstract}, func() error {
+		if wanted[stamp] && abstract != "" {
+			abstracts[model.ClusterMonth{Cluster: stamp.Cluster, Month: stamp.Month}] = []byte(abstract)
+		}
+		return nil
+	}, "SELECT cluster, month, inputs, attribution, abstract FROM priced_months PREWHERE closed AND cluster IN "+
+		distinct(func(s *model.ChargesStamp) string { return s.Cluster })+" AND month IN "+distinct(func(s *model.ChargesStamp) string { return string(s.Month) }))
+	if err != nil {
+		return nil, fmt.Errorf("read the closed months' abstracts: %w", err)
+	}
+	return abstracts, nil
 }
 
 // ReplaceCharges replaces months in the `charges` view, each one whole.
@@ -50,6 +80,7 @@ func (s *Store) ReplaceCharges(ctx context.Context, months []model.Charges) erro
 		columnOf("currency", months, func(c *model.Charges) string { return c.Currency.Code() }),
 		columnOf("decimals", months, func(c *model.Charges) uint8 { return uint8(c.Currency.Decimals()) }),
 		columnOf("closed", months, func(c *model.Charges) bool { return c.Closed }),
+		columnOf("abstract", months, func(c *model.Charges) string { return string(c.Abstract) }),
 		arraysOf("teams", lines, func(l *model.Line) string { return l.Team }),
 		arraysOf("cost_centers", lines, func(l *model.Line) string { return l.CostCenter }),
 		arraysOf("namespaces", lines, func(l *model.Line) string { return l.Namespace }),

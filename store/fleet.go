@@ -17,7 +17,7 @@ type fleet struct{ store *Store }
 // Fleet is for kubetoll's own services. Its methods may change in any release.
 func (s *Store) Fleet() model.Fleet { return fleet{s} }
 
-// anyStretch is the condition for rows that lie in one of the stretches. Clusters with the same interval share a term.
+// anyStretch is the condition for rows that lie in one of the stretches. Clusters with the same intervals share a term.
 func anyStretch(stretches []model.Stretch, inside func(model.Interval) string) string {
 	var order []model.Interval
 	clusters := map[model.Interval][]string{}
@@ -27,11 +27,20 @@ func anyStretch(stretches []model.Stretch, inside func(model.Interval) string) s
 		}
 		clusters[stretch.Interval] = append(clusters[stretch.Interval], stretch.Cluster)
 	}
-	terms := []string{"false"}
+	var lists []string
+	times := map[string][]string{}
 	for _, interval := range order {
-		terms = append(terms, "cluster IN "+stringArray(clusters[interval])+" AND ("+inside(interval)+")")
+		list := stringArray(clusters[interval])
+		if times[list] == nil {
+			lists = append(lists, list)
+		}
+		times[list] = append(times[list], "("+inside(interval)+")")
 	}
-	return "(" + strings.Join(terms[min(1, len(order)):], " OR ") + ")"
+	terms := []string{"false"}
+	for _, list := range lists {
+		terms = append(terms, "cluster IN "+list+" AND ("+strings.Join(times[list], " OR ")+")")
+	}
+	return "(" + strings.Join(terms[min(1, len(lists)):], " OR ") + ")"
 }
 
 // startsIn is the condition for a slot's start.

@@ -42,10 +42,19 @@ func (r periodReader) HeldByHour(ctx context.Context, cluster string, period mod
 		millionths int64
 		held       = map[model.Micros]int64{}
 	)
+	// Sums by quarter-hour serve for a part of their day too, and cost far less than its usage.
+	read := period
+	for _, day := range r.summed[cluster] {
+		if day.From < period.To && period.From < day.To {
+			read = model.Interval{From: min(read.From, day.From), To: max(read.To, day.To)}
+		}
+	}
 	err := r.store.eachClusterTemplateRow(r.sharing.within(ctx), cluster, []any{new(string), &hour, &millionths}, func() error {
-		held[model.Micros(hour)*model.Hour] = (millionths + model.OneRequest/2) / model.OneRequest
+		if start := model.Micros(hour) * model.Hour; period.Contains(start) {
+			held[start] = (millionths + model.OneRequest/2) / model.OneRequest
+		}
 		return nil
-	}, "held_by_hour", r.payerRows(cluster, period, byQuarter, nil, nil), clickhouse.Named("unlogged", model.Unlogged))
+	}, "held_by_hour", r.payerRows(cluster, read, byQuarter, nil, nil), clickhouse.Named("unlogged", model.Unlogged))
 	if err != nil {
 		return nil, fmt.Errorf("count the requests held: %w", err)
 	}
@@ -63,6 +72,25 @@ func (f fleet) RequestHours(ctx context.Context, cluster string) (hours model.In
 		return hours, fmt.Errorf("find the first and last hours with requests: %w", err)
 	}
 	return hours, nil
+}
+
+func (f fleet) Silences(ctx context.Context, period model.Interval) (map[string]bool, error) {
+	var (
+		cluster    string
+		hours      model.Interval
+		inside     uint64
+		silent     = map[string]bool{}
+		wholeHours = model.Interval{From: period.From.Floor(model.Hour), To: (period.To + model.Hour - 1).Floor(model.Hour)}
+	)
+	err := f.store.eachRow(ctx, []any{&cluster, (*int64)(&hours.From), (*int64)(&hours.To), &inside}, func() error {
+		silent[cluster] = model.Micros(inside)*model.Hour < min(hours.To, wholeHours.To)-max(hours.From, wholeHours.From)
+		return nil
+	}, "SELECT cluster, toInt64(min(start)) * 1000000, toInt64(max(start) + 3600) * 1000000, uniqExactIf(start, "+startsIn(wholeHours)+") FROM changes "+
+		"WHERE grain = 'hour' AND bitAnd(kinds, ?) != 0 GROUP BY cluster", uint64(model.RequestFacts))
+	if err != nil {
+		return nil, fmt.Errorf("look for hours without requests: %w", err)
+	}
+	return silent, nil
 }
 
 func (f fleet) HoursWithRequests(ctx context.Context, cluster string) (hours []model.Micros, err error) {

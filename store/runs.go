@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -14,10 +15,16 @@ import (
 // Runs returns the latest run of each of a cluster's slots, by time.
 func (s *Store) Runs(ctx context.Context, cluster string) (runs []model.Run, err error) {
 	err = s.eachRun(ctx, "cluster = "+stringLiteral(cluster), "false", func(run model.Run) { runs = append(runs, run) })
+	slices.SortFunc(runs, func(a, b model.Run) int { return compareSlots(a.Slot, b.Slot) })
 	return runs, err
 }
 
-// eachRun visits by time the latest runs that either of two selections keeps.
+// compareSlots orders by start, and then the shorter first.
+func compareSlots(a, b model.Slot) int {
+	return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.Interval().To, b.Interval().To))
+}
+
+// eachRun visits, in no order, the latest runs that either of two selections keeps.
 func (s *Store) eachRun(ctx context.Context, some, more string, visit func(model.Run)) error {
 	const from = "SELECT cluster, grain, start, run, live, inputs, facts, summary_digest, attribution FROM runs FINAL WHERE "
 	var (
@@ -29,7 +36,7 @@ func (s *Store) eachRun(ctx context.Context, some, more string, visit func(model
 		run.Start = model.MicrosOf(start)
 		visit(run)
 		return nil
-	}, "SELECT * FROM (("+from+some+") UNION ALL ("+from+more+")) ORDER BY start, grain")
+	}, "("+from+some+") UNION ALL ("+from+more+")")
 	if err != nil {
 		return fmt.Errorf("read runs: %w", err)
 	}

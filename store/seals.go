@@ -43,18 +43,13 @@ func awaitingMutations(ctx context.Context) context.Context {
 	return withSettings(ctx, clickhouse.Settings{"mutations_sync": 1})
 }
 
-// deleteRows rewrites only the partitions that hold a match.
+// deleteRows rewrites only the partitions that hold a match. It makes one mutation, since each visits all the table's parts.
 func deleteRows(ctx context.Context, conn driver.Conn, table, condition string, args ...any) error {
 	var partitions []string
-	if err := conn.QueryRow(ctx, "SELECT groupUniqArray(_partition_id) FROM "+table+" WHERE "+condition, args...).Scan(&partitions); err != nil {
+	if err := conn.QueryRow(ctx, "SELECT groupUniqArray(_partition_id) FROM "+table+" WHERE "+condition, args...).Scan(&partitions); err != nil || len(partitions) == 0 {
 		return err
 	}
-	for _, partition := range partitions {
-		if err := conn.Exec(ctx, "ALTER TABLE "+table+" DELETE IN PARTITION ID ? WHERE "+condition, append([]any{partition}, args...)...); err != nil {
-			return err
-		}
-	}
-	return nil
+	return conn.Exec(ctx, "ALTER TABLE "+table+" DELETE WHERE _partition_id IN "+stringArray(partitions)+" AND ("+condition+")", args...)
 }
 
 // DropFacts deletes a cluster's facts that no hour outside the interval can need.

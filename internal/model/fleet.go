@@ -92,6 +92,8 @@ type Fleet interface {
 	ReadUsage(ctx context.Context, cluster string, period Interval) (UsageReader, error)
 	// RequestHours runs from a cluster's first hour with a request to the end of its last. It is zero without any.
 	RequestHours(ctx context.Context, cluster string) (Interval, error)
+	// Silences names the clusters that may have, in a period, an hour without requests between two that have some.
+	Silences(ctx context.Context, period Interval) (map[string]bool, error)
 	// HoursWithRequests lists in order those of one cluster, or of any.
 	HoursWithRequests(ctx context.Context, cluster string) ([]Micros, error)
 	// NamespaceHistory returns each change of labels in one cluster, or in all, by cluster, namespace and time.
@@ -100,6 +102,8 @@ type Fleet interface {
 	LatestStatements(ctx context.Context) ([]Statement, error)
 	// WholeStatements returns the statements of those months that are closed.
 	WholeStatements(ctx context.Context, months []ClusterMonth) (map[ClusterMonth]StoredStatement, error)
+	// Abstracts returns those of the months that are stored with the given stamps, and have one.
+	Abstracts(ctx context.Context, stamps []ChargesStamp) (map[ClusterMonth][]byte, error)
 	// ClosedCoverage returns the coverage that the statements which overlap a period have recorded.
 	ClosedCoverage(ctx context.Context, period Interval) (map[ClusterMonth]Coverage, error)
 

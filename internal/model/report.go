@@ -219,7 +219,7 @@ func (r *Report) Change(row *ReportRow) Money {
 // ReportMonth is a cluster's month that a report drew on.
 type ReportMonth struct {
 	PricedMonth
-	// Closed is set if the lines are those of a statement.
+	// Closed is set if the lines are those of a statement. A report by account may have them summed by driver.
 	Closed bool
 	// Drifted is set if a closed month's usage has changed since, which a later statement corrects.
 	Drifted bool

@@ -95,4 +95,6 @@ type Charges struct {
 	Closed     bool
 	Lines      []Line
 	Ownerships []Ownership
+	// Abstract is what a report by account needs of a closed month, or nil.
+	Abstract []byte
 }

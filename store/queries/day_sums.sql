@@ -1,8 +1,7 @@
 {{define "day_sum_rows" -}}
 SELECT cluster, s.quarter AS second{{range .Columns}}, s.{{.}} AS {{.}}{{end}} FROM day_sums FINAL ARRAY JOIN totals AS s
-    WHERE {of_cluster} AND kept = {{text .Kept}}
-        AND day_from BETWEEN {{seconds .Period.From}} AND {{seconds .Period.To}}
-        AND bitShiftLeft(toUInt64(day_from), 32) + day_to IN {{numbers .DayKeys}}
+    PREWHERE {of_cluster} AND kept = {{text .Kept}} AND day_from BETWEEN {{seconds .Period.From}} AND {{seconds .Period.To}}
+    WHERE bitShiftLeft(toUInt64(day_from), 32) + day_to IN {{numbers .DayKeys}}
 {{- end}}
 
 {{/*

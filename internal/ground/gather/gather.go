@@ -4,10 +4,11 @@ package gather
 import (
 	"errors"
 	"sync"
+	"time"
 )
 
 // Group runs the items of one key together. While a call runs, those who bring the same key gather for the next,
-// so each is served by a call that began after it asked, and nobody waits for company.
+// so each is served by a call that began after it asked.
 type Group[Item any] struct {
 	mutex sync.Mutex
 	// gathering has an entry for each key that is running.
@@ -40,6 +41,7 @@ func (g *Group[Item]) Do(key string, item Item, call func([]Item) error) error {
 			return err
 		}
 	}
+	g.linger(key)
 	g.running <- struct{}{}
 	g.mutex.Lock()
 	waiters := g.gathering[key]
@@ -62,4 +64,19 @@ func (g *Group[Item]) Do(key string, item Item, call func([]Item) error) error {
 		delete(g.gathering, key)
 	}
 	return err
+}
+
+// linger waits briefly while others keep coming. Without it, a crowd that takes many steps would split in two at each.
+func (g *Group[Item]) linger(key string) {
+	const gap, mostGaps = 2 * time.Millisecond, 25
+	for gaps, seen := 0, 0; gaps < mostGaps; gaps++ {
+		g.mutex.Lock()
+		gathered := len(g.gathering[key])
+		g.mutex.Unlock()
+		if gathered == seen {
+			return
+		}
+		seen = gathered
+		time.Sleep(gap)
+	}
 }

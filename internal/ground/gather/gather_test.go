@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-func TestThoseWhoAskDuringACallShareTheNext(t *testing.T) {
+func TestThoseWhoAskTogetherOrDuringACallShareOne(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var (
 			asking sync.WaitGroup
@@ -27,10 +27,11 @@ func TestThoseWhoAskDuringACallShareTheNext(t *testing.T) {
 					return []error{nil, odd}[i%2]
 				})
 			})
-			synctest.Wait()
+			// The first four come as a crowd.
+			time.Sleep(time.Duration(1+i/3*500) * 100 * time.Microsecond)
 		}
 		asking.Wait()
-		if want := [][]int{{0}, {1, 3, 5}, {2, 4, 6}}; !slices.EqualFunc(calls, want, slices.Equal) || len(group.gathering) > 0 {
+		if want := [][]int{{0, 2}, {1, 3, 5}, {4, 6}}; !slices.EqualFunc(calls, want, slices.Equal) || len(group.gathering) > 0 {
 			t.Errorf("the calls took %v, and %d keys are left", calls, len(group.gathering))
 		}
 		for i, err := range errs {

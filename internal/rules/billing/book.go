@@ -1,6 +1,7 @@
 package billing
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -47,21 +48,21 @@ func Open(ctx context.Context, source Source, scope Scope) (*Book, error) {
 	b.notional = scope.Bill == nil && !slices.ContainsFunc(months, func(terms Terms) bool { return terms.pricing() != model.Unpriced })
 	b.together = scope.Bill != nil || b.notional
 
-	reads, ctx := errgroup.WithContext(ctx)
-	reads.SetLimit(model.ClustersAtOnce)
-	for i, terms := range months {
-		terms.teams = scope.Config.Teams
+	err := byMonth(ctx, len(months), func(i int) model.Month { return months[i].Month }, func(ctx context.Context, i int) (err error) {
+		terms := months[i]
+		if terms.teams = scope.Config.Teams; terms.abstract != nil {
+			b.costings[i] = abstractCosting(terms)
+			return nil
+		}
 		if b.together {
 			terms.Period = overlap(terms.Period, window)
 		}
-		reads.Go(func() (err error) {
-			if b.costings[i], err = readCosting(ctx, source, terms, window, false); err != nil || b.together {
-				return err
-			}
-			return b.costings[i].price()
-		})
-	}
-	if err := reads.Wait(); err != nil {
+		if b.costings[i], err = readCosting(ctx, source, terms, window, false); err != nil || b.together {
+			return err
+		}
+		return b.costings[i].price()
+	})
+	if err != nil {
 		return nil, err
 	}
 	b.costings = slices.DeleteFunc(b.costings, func(c *costing) bool {
@@ -93,12 +94,26 @@ func (b *Book) chooseCurrency() error {
 	return nil
 }
 
-// each works on the costings side by side, so that their reads can share queries.
+// each works on the costings side by side.
 func (b *Book) each(ctx context.Context, work func(ctx context.Context, i int, c *costing) error) error {
+	return byMonth(ctx, len(b.costings), func(i int) model.Month { return b.costings[i].Month },
+		func(ctx context.Context, i int) error { return work(ctx, i, b.costings[i]) })
+}
+
+// costingsAtOnce is enough for a large fleet's month to be read in one go.
+const costingsAtOnce = 512
+
+// byMonth works side by side on clusters' months. It takes them by time, since only those of one month can share queries.
+func byMonth(ctx context.Context, count int, monthOf func(i int) model.Month, work func(ctx context.Context, i int) error) error {
+	order := make([]int, count)
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(monthOf(a), monthOf(b)) })
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(model.ClustersAtOnce)
-	for i, c := range b.costings {
-		group.Go(func() error { return work(ctx, i, c) })
+	group.SetLimit(costingsAtOnce)
+	for _, i := range order {
+		group.Go(func() error { return work(ctx, i) })
 	}
 	return group.Wait()
 }

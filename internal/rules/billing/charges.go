@@ -22,7 +22,8 @@ func Charges(ctx context.Context, source Source, terms Terms) (model.Charges, er
 	if charges.Currency = c.priced.Currency; !c.empty() {
 		charges.Lines = c.priced.Lines
 	}
-	return charges, nil
+	charges.Abstract, err = c.storedAbstract(ctx, source)
+	return charges, err
 }
 
 func (c *costing) ownerships() []model.Ownership {

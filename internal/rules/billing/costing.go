@@ -46,6 +46,8 @@ type Terms struct {
 
 	// teams are today's, so that a closed month follows a new parent too.
 	teams map[string]model.Team
+	// abstract, if set, stands for the month's usage and lines.
+	abstract *Abstract
 }
 
 // account is whom a line charges.

@@ -60,6 +60,9 @@ type costingRow struct {
 
 // divide answers a breakdown from one costing. It also returns the lines that the rows sum to.
 func (c *costing) divide(ctx context.Context, source Source, q *breakdown) ([]costingRow, []selectedLine, error) {
+	if c.abstract != nil {
+		return c.abstractRows(q), nil, nil
+	}
 	v, err := c.gather(ctx, source, q)
 	if err != nil {
 		return nil, nil, err

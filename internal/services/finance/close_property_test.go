@@ -137,6 +137,31 @@ func (h *history) reconcile(periods ...string) {
 	}
 }
 
+// compareAbstracts holds reports that take closed months from their abstracts against those that price them anew.
+func (h *history) compareAbstracts() {
+	h.Expect("SELECT countIf(abstract != '') FROM priced_months FINAL", fmt.Sprint(len(h.frozen)))
+	accounts := []model.Dimension{model.DimParent, model.DimTeam, model.DimCostCenter, model.DimNamespace, model.DimDriver, model.DimMonth}
+	for _, filter := range []model.Filter{nil, {model.DimTeam: {"c", "a"}}, {model.DimNamespace: {"ns2", model.Unmetered}}, {model.DimDriver: {"requests"}}} {
+		query := model.ReportQuery{Month: "2025-01", LastMonth: "2025-06", By: slices.Compact([]model.Dimension{pick(h.Rand, accounts...), pick(h.Rand, accounts...)}), Filter: filter, Posted: true}
+		got, err := h.Reports.Report(h.T.Context(), query)
+		h.Must(err)
+		snapshot, err := h.Reports.Snapshot(h.T.Context(), true)
+		h.Must(err)
+		book, err := snapshot.Book(h.T.Context(), query)
+		h.Must(err)
+		want, err := book.Answer(h.T.Context(), query, nil)
+		h.Must(err)
+		charged := cmp.Transformer("charged", func(lines []model.Line) model.Money { return (&model.PricedMonth{Lines: lines}).Charged() })
+		// A shared namespace's whole bytes and writes are rounded for each row, and so by the grouping.
+		nearly := cmp.Comparer(func(a, b model.Quantities) bool {
+			return slices.EqualFunc(a.Amounts()[:], b.Amounts()[:], func(a, b int64) bool { return max(a-b, b-a) <= 4 })
+		})
+		if diff := cmp.Diff(want, got, charged, nearly); diff != "" {
+			h.T.Errorf("by %v with %v, the abstracts differ:\n%s", query.By, filter, diff)
+		}
+	}
+}
+
 // posted sums what the statements book for a month, by line.
 func posted(statements []model.Statement, month model.Month) map[string]string {
 	costs, quantities := map[string]model.Money{}, map[string]decimal.Decimal{}
@@ -188,6 +213,7 @@ func TestStatementsAndTheirCorrectionsEqualAFreshComputation(t *testing.T) {
 				h.Must(err)
 				statements = append(statements, chargeback.Statements...)
 			}
+			h.compareAbstracts()
 			h.reconcile("2025", "2025-Q1", "2025-Q2", "2025-03..2025-04")
 			// A store that had everything in time, and closes each month once.
 			fresh := servicetest.New(t, h.Clock)

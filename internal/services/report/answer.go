@@ -1,8 +1,11 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/rules/billing"
@@ -18,7 +21,7 @@ func (s *Service) Answer(ctx context.Context, query model.ReportQuery) (model.Re
 			query.By = []model.Dimension{model.DimTeam, model.DimNamespace}
 		}
 	}
-	report, err := s.Report(ctx, query)
+	report, gaps, err := s.reportWithGaps(ctx, query)
 	if err != nil {
 		return report, err
 	}
@@ -27,13 +30,34 @@ func (s *Service) Answer(ctx context.Context, query model.ReportQuery) (model.Re
 		cpu.Add(report.Months[i].CPUEvidence)
 	}
 	report.CalibratedCPU = float64(cpu.Calibrated) / float64(max(cpu.Total(), 1))
-	gaps, err := s.gapNotes(ctx, query, report.Period)
 	if report.Notes = slices.Concat(billing.Notes(report.Months), billing.PeriodNotes(&report), gaps); len(report.Rows) == 0 {
 		report.Notes = append(report.Notes, explainEmpty(query))
 	} else if query.Compare != nil && *query.Compare != (model.Comparison{}) && !report.Compared {
 		report.Notes = append(report.Notes, nothingToCompare)
 	}
-	return report, err
+	return report, nil
+}
+
+// reportWithGaps looks for the gaps beside the report if it is about one month, and otherwise once the report has told its period.
+func (s *Service) reportWithGaps(ctx context.Context, query model.ReportQuery) (report model.Report, gaps []string, err error) {
+	zone, err := s.config().Location()
+	if err != nil {
+		return report, nil, err
+	}
+	var beside errgroup.Group
+	var guessed model.Interval
+	if query.Month != "" && query.LastMonth == "" {
+		guessed = query.Month.Interval(zone)
+		beside.Go(func() (err error) {
+			gaps, err = s.gapNotes(ctx, query, guessed)
+			return err
+		})
+	}
+	report, err = s.Report(ctx, query)
+	if err = cmp.Or(err, beside.Wait()); err == nil && (report.Period != guessed || guessed.To == 0) {
+		gaps, err = s.gapNotes(ctx, query, report.Period)
+	}
+	return report, gaps, err
 }
 
 // gapNotes says where the stored usage falls short of what was asked for.

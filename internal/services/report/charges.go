@@ -75,7 +75,7 @@ func (s *Service) refreshCharges(ctx context.Context, force bool, clusters []str
 	var stale []model.Charges
 	// By month, since clusters share the reads of one.
 	for _, key := range slices.SortedFunc(maps.Keys(months), func(a, b model.ClusterMonth) int { return cmp.Or(cmp.Compare(a.Month, b.Month), a.Compare(b)) }) {
-		stamp := model.ChargesStamp{Cluster: key.Cluster, Month: key.Month, Inputs: snapshot.inputs(key, usage, settings, scraped[key]), Attribution: model.AttributionVersion}
+		stamp := snapshot.stamp(key, usage, settings, scraped[key])
 		if stored[key] != stamp && (force || stored[key].Attribution <= stamp.Attribution) {
 			stale = append(stale, model.Charges{ChargesStamp: stamp, PricedAt: began})
 		}
@@ -136,7 +136,7 @@ func (s *Snapshot) priceAll(ctx context.Context, usage model.UsageReader, months
 	for i, month := range months {
 		keys[i] = model.ClusterMonth{Cluster: month.Cluster, Month: month.Month}
 	}
-	terms, errs, err := s.readTerms(ctx, keys)
+	terms, errs, err := s.readTerms(ctx, keys, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -156,11 +156,11 @@ func (s *Snapshot) priceAll(ctx context.Context, usage model.UsageReader, months
 	return errs, nil
 }
 
-// inputs is a digest of all that a month's lines depend on. It is never zero.
-func (s *Snapshot) inputs(key model.ClusterMonth, usage model.UsageReader, settings []byte, scraped []model.Interval) uint64 {
+// stamp has a digest of all that a month's lines depend on, which is never zero. A closed month needs no settings and no scrapes.
+func (s *Snapshot) stamp(key model.ClusterMonth, usage model.UsageReader, settings []byte, scraped []model.Interval) model.ChargesStamp {
 	digest, period := fnv.New64a(), s.period(key)
 	if closed := s.closed[key]; closed != nil {
-		settings = fmt.Append(nil, closed.ClosedAt)
+		settings = fmt.Append(nil, closed.ClosedAt, billing.AbstractFormat, model.DriverCount)
 	} else {
 		bill := s.config.Cluster(key.Cluster).Bill
 		fmt.Fprint(digest, s.Method(key.Cluster), scraped, bill.Invoices)
@@ -177,5 +177,5 @@ func (s *Snapshot) inputs(key model.ClusterMonth, usage model.UsageReader, setti
 			fmt.Fprint(digest, change.Namespace, change.At)
 		}
 	}
-	return digest.Sum64() | 1
+	return model.ChargesStamp{Cluster: key.Cluster, Month: key.Month, Inputs: digest.Sum64() | 1, Attribution: model.AttributionVersion}
 }

@@ -82,8 +82,9 @@ func (s *Service) openGaps(ctx context.Context, clusters []string, period model.
 		lagging, err = s.staleHours(ctx, period, clusters...)
 		return err
 	})
+	doubtful, err := s.mayLackRequests(ctx, period)
 	for i, cluster := range clusters {
-		if period != (model.Interval{}) {
+		if doubtful[cluster] {
 			reads.Go(func() error {
 				coverage, err := s.Coverage(ctx, cluster, period)
 				uncovered[i] = coverage.Warnings()
@@ -91,7 +92,7 @@ func (s *Service) openGaps(ctx context.Context, clusters []string, period model.
 			})
 		}
 	}
-	if err := reads.Wait(); err != nil {
+	if err = cmp.Or(reads.Wait(), err); err != nil {
 		return nil, err
 	}
 	for i, cluster := range clusters {
@@ -103,4 +104,21 @@ func (s *Service) openGaps(ctx context.Context, clusters []string, period model.
 		}
 	}
 	return slices.Concat(stale, slices.Concat(uncovered...)), nil
+}
+
+// mayLackRequests names the clusters whose coverage can have a warning: those with a silent hour, or with counters to compare.
+func (s *Service) mayLackRequests(ctx context.Context, period model.Interval) (map[string]bool, error) {
+	if period == (model.Interval{}) {
+		return nil, nil
+	}
+	period.To = cmp.Or(period.To, model.LatestTime)
+	doubtful, err := s.store.Fleet().Silences(ctx, period)
+	if err != nil {
+		return nil, err
+	}
+	scraped, err := s.store.ScrapedClusters(ctx)
+	for _, cluster := range scraped {
+		doubtful[cluster] = true
+	}
+	return doubtful, err
 }

@@ -22,6 +22,7 @@ func (s *Service) Report(ctx context.Context, query model.ReportQuery) (model.Re
 	if err != nil {
 		return model.Report{}, err
 	}
+	snapshot.abstracts = billing.FitsAbstracts(query)
 	book, err := snapshot.Book(ctx, query)
 	if err != nil {
 		return model.Report{}, err

@@ -33,9 +33,24 @@ func (s *Snapshot) scope(ctx context.Context, query model.ReportQuery) (billing.
 	if err != nil {
 		return scope, nil, err
 	}
-	terms, failures, err := s.readTerms(ctx, keys)
+	abstracts, err := s.readAbstracts(ctx, keys, scope.Window, usage)
+	if err != nil {
+		return scope, nil, err
+	}
+	terms, failures, err := s.readTerms(ctx, keys, abstracts)
 	scope.Months = terms
 	return scope, usage, cmp.Or(err, cmp.Or(failures...))
+}
+
+// readAbstracts returns those of the closed months that lie wholly in a window, and have not changed since they were last priced.
+func (s *Snapshot) readAbstracts(ctx context.Context, keys []model.ClusterMonth, window model.Interval, usage model.UsageReader) (map[model.ClusterMonth][]byte, error) {
+	var stamps []model.ChargesStamp
+	for _, key := range keys {
+		if closed := s.closed[key]; s.abstracts && closed != nil && window.From <= closed.Period.From && closed.Period.To <= cmp.Or(window.To, model.LatestTime) {
+			stamps = append(stamps, s.stamp(key, usage, nil, nil))
+		}
+	}
+	return s.store.Fleet().Abstracts(ctx, stamps)
 }
 
 // monthsOf finds the months that a query is about, by cluster, and a reader of their usage. The scope lacks their terms.

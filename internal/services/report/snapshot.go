@@ -22,6 +22,8 @@ type Snapshot struct {
 	labels map[string][]model.NamespaceChange
 	// latest are each cluster's last statements. They decide the method, even where closed leaves them out.
 	latest []model.Statement
+	// abstracts is set where a closed month's abstract answers all that will be asked.
+	abstracts bool
 }
 
 // Snapshot reads the little that decides the months' terms. Without statements, all months count as open.
@@ -132,16 +134,24 @@ func (s *Snapshot) period(key model.ClusterMonth) model.Interval {
 	return key.Month.Between(neighbour(-1), neighbour(1), s.zone)
 }
 
-// readTerms returns the terms of months, and each one's failure. It reads the statements of those that are closed.
-func (s *Snapshot) readTerms(ctx context.Context, keys []model.ClusterMonth) ([]billing.Terms, []error, error) {
-	statements, err := s.store.Fleet().WholeStatements(ctx, slices.DeleteFunc(slices.Clone(keys), func(key model.ClusterMonth) bool { return s.closed[key] == nil }))
+// readTerms returns the terms of months, and each one's failure. It reads the statements of those that are closed, and have no abstract.
+func (s *Snapshot) readTerms(ctx context.Context, keys []model.ClusterMonth, abstracts map[model.ClusterMonth][]byte) ([]billing.Terms, []error, error) {
+	statements, err := s.store.Fleet().WholeStatements(ctx, slices.DeleteFunc(slices.Clone(keys), func(key model.ClusterMonth) bool {
+		return s.closed[key] == nil || abstracts[key] != nil
+	}))
 	if err != nil {
 		return nil, nil, err
 	}
 	terms, failures := make([]billing.Terms, len(keys)), make([]error, len(keys))
 	var decoding sync.WaitGroup
 	for i, key := range keys {
-		decoding.Go(func() { terms[i], failures[i] = s.terms(key, statements[key]) })
+		decoding.Go(func() {
+			if abstract := abstracts[key]; abstract != nil {
+				terms[i], failures[i] = billing.AbstractTerms(abstract, s.config, s.now)
+			} else {
+				terms[i], failures[i] = s.terms(key, statements[key])
+			}
+		})
 	}
 	decoding.Wait()
 	return terms, failures, nil

@@ -66,12 +66,15 @@ func (f frozenTime) closedMonth(slot model.Slot) *model.ClosedMonth {
 	return nil
 }
 
-// firstOpen returns the first UTC day, from an instant's on, that is not final.
+// firstOpen returns the first UTC day that is not final from an instant on. Outside UTC, a day may lie in two final months.
 func (f frozenTime) firstOpen(from model.Micros) model.Micros {
-	for from = from.Floor(model.Day); f.isFinal(dayAt(from)); {
-		from += model.Day
+	for {
+		at := slices.IndexFunc(f.final, func(period model.Interval) bool { return period.Contains(from) })
+		if at < 0 {
+			return from.Floor(model.Day)
+		}
+		from = f.final[at].To
 	}
-	return from
 }
 
 // FinalHours returns the unbroken stretches of UTC hours whose usage is never recomputed, so that their facts may go.

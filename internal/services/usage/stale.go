@@ -3,7 +3,9 @@ package usage
 import (
 	"context"
 	"errors"
+	"iter"
 	"slices"
+	"sort"
 
 	"github.com/kubetoll/kubetoll/internal/model"
 )
@@ -57,9 +59,23 @@ func (t *timeline) hasNewerVersion() bool {
 	return false
 }
 
-func (t *timeline) isStaleHour(hour model.Micros) bool {
-	slot := hourAt(hour)
-	return !t.isLive(slot) && !t.isFinal(slot) && t.isStale(slot, t.inputs(slot, t.earlier(slot)))
+// staleHours yields each judged hour, and whether it has ended and is stale. It asks what earlier does, but a
+// fleet's month has too many hours to collect the runs anew for each.
+func (t *timeline) staleHours() iter.Seq2[model.Micros, bool] {
+	return func(yield func(model.Micros, bool) bool) {
+		shown := t.shownIn(model.Interval{From: t.From - model.Day, To: t.To})
+		place := func(at model.Micros) int {
+			return sort.Search(len(shown), func(i int) bool { return shown[i].Start >= at })
+		}
+		var basis []model.Run
+		for _, hour := range t.judged() {
+			slot := hourAt(hour)
+			basis = append(append(basis[:0], t.lastClosing(hour)...), shown[place(t.lookBack(slot).From):place(hour)]...)
+			if !yield(hour, !t.isLive(slot) && !t.isFinal(slot) && t.isStale(slot, t.inputs(slot, basis))) {
+				return
+			}
+		}
+	}
 }
 
 // StaleHours counts, for the given clusters or for all, the hours of a period whose usage lacks facts that have arrived,
@@ -67,8 +83,8 @@ func (t *timeline) isStaleHour(hour model.Micros) bool {
 func (s *Service) StaleHours(ctx context.Context, period model.Interval, clusters ...string) (map[string]int, error) {
 	stale := map[string]int{}
 	err := s.eachTimeline(ctx, clusters, period, func(t *timeline) {
-		for _, hour := range t.judged() {
-			if period.From < hour+model.Hour && (period.To == 0 || hour < period.To) && t.isStaleHour(hour) {
+		for hour, isStale := range t.staleHours() {
+			if isStale && period.From < hour+model.Hour && (period.To == 0 || hour < period.To) {
 				stale[t.Cluster]++
 			}
 		}
@@ -91,11 +107,11 @@ func (s *Service) HasOtherVersion(ctx context.Context, cluster string, period mo
 func (s *Service) Settled(ctx context.Context, before model.Micros) (settled []model.Stretch, err error) {
 	err = s.eachTimeline(ctx, nil, model.Interval{To: before}, func(t *timeline) {
 		first, end := t.To, min(before, t.To)
-		for _, hour := range t.judged() {
+		for hour, isStale := range t.staleHours() {
 			if t.isFinal(hourAt(hour)) {
 				continue
 			}
-			if first = min(first, hour); t.isStaleHour(hour) || t.runs[hourAt(hour)].ID.Began() > t.now-model.Hour {
+			if first = min(first, hour); isStale || t.runs[hourAt(hour)].ID.Began() > t.now-model.Hour {
 				end = min(end, hour)
 			}
 		}

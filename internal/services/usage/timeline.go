@@ -25,8 +25,8 @@ type timeline struct {
 	runs    map[model.Slot]model.Run
 	// behind holds the hours that had facts which their run had not seen, when the timeline was read.
 	behind map[model.Slot]bool
-	// hours start the hours that have facts, in order.
-	hours []model.Micros
+	// hours start the hours that have facts, in order, and inventoried those that have an inventory.
+	hours, inventoried []model.Micros
 }
 
 // judged yields the hours with facts that the timeline can judge, with their places in hours.
@@ -122,9 +122,13 @@ func (t *timeline) shownIn(interval model.Interval) []model.Run {
 	return runs
 }
 
-// earlier returns the runs whose summaries a slot of requests builds on: the last closing, its own day's slots,
-// and the hour before it, for causes. It reaches back further only for what the closing does not hold.
+// earlier returns the runs whose summaries a slot of requests builds on: the last closing, and those in its lookBack.
 func (t *timeline) earlier(slot model.Slot) []model.Run {
+	return append(t.lastClosing(slot.Start), t.shownIn(t.lookBack(slot))...)
+}
+
+// lookBack holds a slot's own day, and the hour before it, for causes. It reaches back further only for what the closing does not hold.
+func (t *timeline) lookBack(slot model.Slot) model.Interval {
 	hour := slot.Start.Floor(model.Hour)
 	from := min(hour.Floor(model.Day), hour-model.Hour)
 	if t.changes[slot].Kinds.Has(model.WatchEndFacts) { // A watch's size follows from the writes during it.
@@ -132,17 +136,16 @@ func (t *timeline) earlier(slot model.Slot) []model.Run {
 	} else if inventoried, found := t.lastInventoryHour(slot); found { // Its summary stands for the inventory.
 		from = min(from, inventoried)
 	}
-	return append(t.lastClosing(hour), t.shownIn(model.Interval{From: from, To: slot.Start})...)
+	return model.Interval{From: from, To: slot.Start}
 }
 
 // lastInventoryHour looks through the day up to the slot's end.
 func (t *timeline) lastInventoryHour(slot model.Slot) (hour model.Micros, found bool) {
-	for hour = slot.Start.Floor(model.Hour); hour+model.Hour > slot.Interval().To-model.Day; hour -= model.Hour {
-		if t.changes[hourAt(hour)].Kinds.Has(model.InventoryFacts) {
-			return hour, true
-		}
+	next, _ := slices.BinarySearch(t.inventoried, slot.Start+1)
+	if next == 0 || t.inventoried[next-1]+model.Hour <= slot.Interval().To-model.Day {
+		return 0, false
 	}
-	return 0, false
+	return t.inventoried[next-1], true
 }
 
 func (t *timeline) rulesFor(slot model.Slot) model.Rules {

@@ -3,6 +3,7 @@ package usage
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/kubetoll/kubetoll/internal/model"
 )
@@ -36,15 +37,11 @@ func (s *Service) eachGroup(ctx context.Context, histories []model.History, visi
 	return err
 }
 
-// eachTimeline visits the timeline of each of the given clusters that has facts, or of all. A bound that is zero is open.
+// eachTimeline visits the timeline of each of the given clusters, or of all that have facts. A bound that is zero is open.
 func (s *Service) eachTimeline(ctx context.Context, clusters []string, period model.Interval, visit func(*timeline)) error {
-	histories, err := s.store.Fleet().Histories(ctx, clusters)
+	histories, err := s.historiesWithin(ctx, clusters, period)
 	if err != nil {
 		return err
-	}
-	for i := range histories {
-		h := &histories[i]
-		h.From, h.To = max(h.From, period.From), min(h.To, cmp.Or(period.To, h.To))
 	}
 	return s.eachGroup(ctx, histories, func(group []*timeline) error {
 		for _, t := range group {
@@ -52,6 +49,23 @@ func (s *Service) eachTimeline(ctx context.Context, clusters []string, period mo
 		}
 		return nil
 	})
+}
+
+func (s *Service) historiesWithin(ctx context.Context, clusters []string, period model.Interval) (histories []model.History, err error) {
+	// For a month or two, guessing that every hour has facts is cheaper than counting through all history.
+	const shortPeriod = 64 * model.Day
+	if len(clusters) > 0 && period.To != 0 && period.To-period.From < shortPeriod {
+		for _, cluster := range clusters {
+			histories = append(histories, model.History{Stretch: model.Stretch{Cluster: cluster, Interval: period}, Hours: int(shortPeriod / model.Hour)})
+		}
+		return histories, nil
+	}
+	histories, err = s.store.Fleet().Histories(ctx, clusters)
+	for i := range histories {
+		h := &histories[i]
+		h.From, h.To = max(h.From, period.From), min(h.To, cmp.Or(period.To, h.To))
+	}
+	return histories, err
 }
 
 func (s *Service) fill(ctx context.Context, group []*timeline) error {
@@ -84,5 +98,10 @@ func (t *timeline) enter(records model.SlotRecords) {
 		if t.hours = append(t.hours, change.Start); change.Facts != t.runs[change.Slot].Facts {
 			t.behind[change.Slot] = true
 		}
+		if change.Kinds.Has(model.InventoryFacts) {
+			t.inventoried = append(t.inventoried, change.Start)
+		}
 	}
+	slices.Sort(t.hours)
+	slices.Sort(t.inventoried)
 }
