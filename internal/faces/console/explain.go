@@ -56,7 +56,7 @@ func explain(v *visit) (answer, error) {
 		group   errgroup.Group
 	)
 	group.Go(func() (err error) {
-		query := report.ExplainQuery{ReportQuery: v.reportQuery(view.filter)}
+		query := report.ExplainQuery{ReportQuery: v.reportQuery(view.filter), Brief: true}
 		query.Compare = v.comparison
 		e, err = v.permitted.Explain(v.ctx, query)
 		return err

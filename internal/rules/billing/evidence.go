@@ -32,7 +32,12 @@ func (c *costing) readUses(ctx context.Context, source Source, subject model.Fil
 		activity, err = source.Activity(ctx, c.Cluster, c.window)
 	}
 	u.fit = activity.CPUFit
-	err = errors.Join(err, read(&u.own, subject), read(&u.all, nil))
+	err = errors.Join(err, read(&u.all, nil))
+	if len(subject) == 0 {
+		u.own = u.all
+		return u, err
+	}
+	err = errors.Join(err, read(&u.own, subject))
 	return u, err
 }
 

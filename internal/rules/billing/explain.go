@@ -13,14 +13,20 @@ import (
 
 // Explain shows how the cost that a filter keeps came about. Its amount is that of a report with the same filter.
 func (b *Book) Explain(ctx context.Context, subject model.Filter) (model.Explanation, error) {
-	var (
-		explanation model.Explanation
-		err         error
-	)
-	if explanation.Report, err = b.Report(ctx, []model.Dimension{model.DimCaller, model.DimVerb, model.DimResource}, subject, false); err != nil {
-		return explanation, err
+	explanation, err := b.explain(ctx, subject, model.DimCaller, model.DimVerb, model.DimResource)
+	if err == nil {
+		explanation.Users, err = b.soleUsers(ctx, subject)
 	}
-	if explanation.Users, err = b.soleUsers(ctx, subject); err != nil {
+	return explanation, err
+}
+
+// ExplainBriefly is Explain without the rows by caller and call, which take longest.
+func (b *Book) ExplainBriefly(ctx context.Context, subject model.Filter) (model.Explanation, error) {
+	return b.explain(ctx, subject, model.DimDriver)
+}
+
+func (b *Book) explain(ctx context.Context, subject model.Filter, by ...model.Dimension) (explanation model.Explanation, err error) {
+	if explanation.Report, err = b.Report(ctx, by, subject, false); err != nil {
 		return explanation, err
 	}
 	pools, err := b.pools(ctx, subject)

@@ -15,13 +15,15 @@ type ExplainQuery struct {
 	model.ReportQuery
 	// Name, if set, narrows the filter to the team, namespace or user of that name: the first that has usage.
 	Name string
+	// Brief leaves out the rows by caller and call.
+	Brief bool
 }
 
 // Explain shows how a subject's cost came about. It fails if the subject has neither usage nor cost.
 func (s *Service) Explain(ctx context.Context, query ExplainQuery) (model.Explanation, error) {
 	for _, subject := range readings(query) {
 		query.Filter = subject
-		e, err := s.explain(ctx, query.ReportQuery)
+		e, err := s.explain(ctx, query.ReportQuery, query.Brief)
 		if err != nil {
 			return e, err
 		}
@@ -73,7 +75,7 @@ func asCaller(filter model.Filter, name string) (subjects []model.Filter) {
 	return subjects
 }
 
-func (s *Service) explain(ctx context.Context, query model.ReportQuery) (model.Explanation, error) {
+func (s *Service) explain(ctx context.Context, query model.ReportQuery, brief bool) (model.Explanation, error) {
 	snapshot, err := s.Snapshot(ctx, query.Bill == nil)
 	if err != nil {
 		return model.Explanation{}, err
@@ -82,7 +84,11 @@ func (s *Service) explain(ctx context.Context, query model.ReportQuery) (model.E
 	if err != nil {
 		return model.Explanation{}, err
 	}
-	explanation, err := book.Explain(ctx, query.Filter)
+	explain := book.Explain
+	if brief {
+		explain = book.ExplainBriefly
+	}
+	explanation, err := explain(ctx, query.Filter)
 	if err != nil || !explanation.Priced {
 		return explanation, err
 	}
