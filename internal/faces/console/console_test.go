@@ -204,3 +204,23 @@ func TestPagesShowTrouble(t *testing.T) {
 		}
 	}
 }
+
+func TestALargeFleetsFindingsComeFromItsReviewsUnlessAskedOtherwise(t *testing.T) {
+	handler := New(access.Source{
+		Holdings: func(context.Context, string) (report.Holdings, error) {
+			return report.Holdings{Clusters: strings.Fields("a b c d e f g h i j k")}, nil
+		},
+		FindingHistory: func(context.Context, model.HistoryQuery) (model.FindingHistory, error) {
+			return model.FindingHistory{Rows: []model.FindingRecord{{Finding: model.Finding{User: "on-record"}}}}, nil
+		},
+		Findings: func(context.Context, model.FindingsQuery) (model.Findings, error) {
+			return model.Findings{Rows: []model.Finding{{User: "judged-now"}}, Windows: make([]model.Extent, 1)}, nil
+		},
+	}, Options{Config: troubled{}.Config, Verify: verifyAdmin})
+	for query, want := range map[string]string{"": "on-record", "cluster=a": "judged-now", "judge=all": "judged-now"} {
+		page := call(handler, http.MethodGet, "/findings?"+query, "", "Authorization: Bearer secret").Body.String()
+		if !strings.Contains(page, want) || strings.Contains(page, "hourly reviews") != (query == "") {
+			t.Errorf("with %q, the page lacks %s, or is wrong about where that is from:\n%s", query, want, page)
+		}
+	}
+}

@@ -12,6 +12,8 @@ import (
 const (
 	mutedTab     = "muted"
 	windowsNamed = 5
+	// Each cluster is judged by queries of its own, so a larger fleet would keep its reader waiting.
+	mostClustersJudged = 10
 )
 
 type findingsView struct {
@@ -24,6 +26,8 @@ type findingsView struct {
 	Search  string
 	// Whole links to a longer look, if a busy cluster's was shortened.
 	Whole string
+	// Recorded is set if the findings are those of the hourly reviews.
+	Recorded bool
 }
 
 type kindTab struct {
@@ -47,7 +51,7 @@ func findings(v *visit) (answer, error) {
 		return nil, err
 	}
 	view := findingsView{Windows: found.Windows[:min(len(found.Windows), windowsNamed)], Judged: len(found.Windows), Search: v.query.Get("q")}
-	if found.Shortened {
+	if view.Recorded = v.readsRecords(); found.Shortened || view.Recorded {
 		view.Whole = v.Here("judge", "all")
 	}
 	unasked := func(f model.Finding) bool { return !findingMatches(view.Search, &f) }
@@ -80,11 +84,31 @@ func findings(v *visit) (answer, error) {
 
 // findings judges the whole period, as the command does, unless a cluster is too busy for that to be quick.
 func (v *visit) findings() (model.Findings, error) {
+	if v.readsRecords() {
+		return v.recordedFindings()
+	}
 	query := model.FindingsQuery{Cluster: v.Cluster, Period: v.interval}
 	if v.query.Get("judge") != "all" {
 		query.Window, query.Requests, query.Reach = model.DefaultFindingsWindow, model.DefaultFindingsRequests, model.QuickFindingsRequests
 	}
 	return v.source.Findings(v.ctx, query)
+}
+
+func (v *visit) readsRecords() bool {
+	return v.Cluster == "" && len(v.Clusters) > mostClustersJudged && v.query.Get("judge") != "all"
+}
+
+func (v *visit) recordedFindings() (found model.Findings, err error) {
+	history, err := v.source.FindingHistory(v.ctx, model.HistoryQuery{Period: v.interval})
+	for _, record := range history.Rows {
+		if record.Muted != "" {
+			found.Muted = append(found.Muted, record.Finding)
+		} else {
+			found.Rows = append(found.Rows, record.Finding)
+		}
+	}
+	advise.RankFindings(found.Rows)
+	return found, err
 }
 
 // findingMatches looks at all that a finding's card shows, but for the advice, which is the same for its whole kind.
