@@ -1,4 +1,4 @@
-# Kafka, ClickHouse, a receiver, workers and the console. See docs/deploy.md.
+# Kafka, ClickHouse, a receiver, workers and the console. See docs/install.md.
 #
 #   echo "CLICKHOUSE_PASSWORD=$(openssl rand -hex 24)" > .env
 #   docker compose up --wait

@@ -80,7 +80,7 @@ func expectPrometheus(t *testing.T, site *consoleSite) {
 	if err := json.Unmarshal([]byte(body), &report); err != nil || report.Total.Cost == 0 {
 		t.Fatal(err, body)
 	}
-	documented := regexp.MustCompile("(?s)```promql\n(.*?)```").FindStringSubmatch(readShipped(t, "docs/api.md"))[1]
+	documented := regexp.MustCompile("(?s)```promql\n(.*?)```").FindStringSubmatch(readShipped(t, "docs/console.md"))[1]
 	month := model.MonthOf(model.MicrosOf(time.Now()), time.UTC).Interval(time.UTC)
 	hoursBegun := float64((model.MicrosOf(time.Now())-month.From)/model.Hour + 1)
 	hourly := 720 / float64((month.To-month.From)/model.Hour)

@@ -9,7 +9,7 @@ cluster: default
 # The configuration file; see docs/configuration.md. Quote amounts.
 config: {}
 
-# Where to pull audit logs from, after any under config; see docs/sources.md. Such as:
+# Where to pull audit logs from, after any under config; see docs/importing.md. Such as:
 #   - cloudwatch: {log_groups: "/aws/eks/*/cluster"}
 sources: []
 
@@ -91,7 +91,7 @@ console:
   # Requests a second for each token or person, on each replica. 0 is no limit.
   apiRate: 50
   signOn:
-    # The file of --sign-on, without its two secret files; see docs/security.md. It needs url.
+    # The file of --sign-on, without its two secret files; see docs/operating.md. It needs url.
     settings: {}
     # A Secret with session-key, and with client-secret unless publicClient is set.
     existingSecret: ""
