@@ -169,7 +169,7 @@ linters:
             - github.com/kubetoll/kubetoll/internal/model
             - github.com/kubetoll/kubetoll/internal/ground/
             - github.com/kubetoll/kubetoll/internal/rules/
-            - github.com/kubetoll/kubetoll/internal/services/
+            - github.com/kubetoll/kubetoll/internal/services
             - github.com/kubetoll/kubetoll/internal/faces/view
             - github.com/kubetoll/kubetoll/internal/faces/access
             - github.com/kubetoll/kubetoll/internal/faces/query

@@ -93,6 +93,8 @@ func (s *fleetStore) fill() {
 		step("imported " + class.cluster(0))
 	}
 	s.ask(fmt.Sprintf("INSERT INTO seals SELECT cluster, month, period_from, period_to, %d FROM closed_statements WHERE month < '%s'", model.Sealed, s.running.Add(-2)))
+	// Closing a month again drops the sealed months' facts.
+	s.cli.Run("close", string(first), "--cluster", sizeClasses()[0].cluster(0))
 	for _, class := range sizeClasses() {
 		s.copyCluster(class)
 		step("copied the " + class.name + " clusters")

@@ -83,8 +83,11 @@ func (c *importCommand) run(command *cobra.Command, paths []string) error {
 		return err
 	}
 	inputs, err := intake.OpenInputs(paths, c.stdin)
+	if err != nil {
+		return err
+	}
 	defer inputs.Close()
-	if err := cmp.Or(err, c.checkDumps(inputs)); err != nil {
+	if err := c.checkDumps(inputs); err != nil {
 		return err
 	}
 	return c.withServices(ctx, openMode{saveConfig: true}, func(svc *services.Set) error {

@@ -42,6 +42,6 @@ func (c *console) finishSignOn(w http.ResponseWriter, r *http.Request) {
 		c.refuseSignIn(w, r, c.localPath(next), err)
 		return
 	}
-	c.Log.Info("signed on", "person", session.Name, "as", session.Grant.String())
+	c.Log.Info("signed on", "person", session.Name, "as", session.String())
 	c.startSession(w, r, access.SessionCookie, session.Sealed, session.Until, c.localPath(next))
 }

@@ -62,7 +62,7 @@ func (v *visit) size() (shown sizeView, err error) {
 // clustersInUse lists the busiest few. One made-up bill ranks them, since their own may be missing, or in several currencies.
 func (v *visit) clustersInUse() (tabs []tab, err error) {
 	query := v.reportQuery(v.filter(), model.DimCluster)
-	query.Bill = new(model.Money(model.MaxMoney))
+	query.Bill = new(model.MaxMoney)
 	report, err := v.source.Report(v.ctx, query)
 	for _, row := range report.Rows {
 		if row.Requests > 0 && len(tabs) < clusterTabs {

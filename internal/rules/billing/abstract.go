@@ -29,7 +29,7 @@ type Abstract struct {
 // FitsAbstracts reports whether a query asks nothing of a whole month that its Abstract lacks.
 func FitsAbstracts(query model.ReportQuery) bool {
 	q := newBreakdown(query.By, query.Filter)
-	return query.Bill == nil && len(q.usageBy) == 0 && len(q.usageFilter) == 0 && q.clock == ""
+	return query.Bill == nil && !query.Handovers && len(q.usageBy) == 0 && len(q.usageFilter) == 0 && q.clock == ""
 }
 
 // AbstractTerms returns terms that take the place of the month's own in a report that FitsAbstracts.

@@ -308,14 +308,14 @@ func (v *division) bucketRows(lines []selectedLine) (rows []costingRow, costs ma
 			line.bucket, line.quarters = noUsage, []model.Micros{v.window.From}
 		}
 		usage := slices.Repeat([]string{line.bucket}, len(v.usageBy))
-		for from, to := 0, 0; from < len(line.quarters); from = to {
-			column := v.columnOf(line.quarters[from])
-			if to = len(line.quarters); column+1 < len(v.clockCuts) {
+		for from := 0; from < len(line.quarters); {
+			column, to := v.columnOf(line.quarters[from]), len(line.quarters)
+			if column+1 < len(v.clockCuts) {
 				to, _ = slices.BinarySearch(line.quarters, v.clockCuts[column+1])
 			}
 			cost := spentBy(line.Cost, to, len(line.quarters)) - spentBy(line.Cost, from, len(line.quarters))
 			row := model.ReportRow{Values: v.values(group, line.Driver, usage, v.clockCuts[column]), Cost: cost}
-			rows = append(rows, costingRow{row, line.bucket == model.Unmetered})
+			rows, from = append(rows, costingRow{row, line.bucket == model.Unmetered}), to
 		}
 	}
 	return rows, costs

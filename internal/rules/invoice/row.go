@@ -157,9 +157,9 @@ func parseTime(text string, monthFirst bool) (time.Time, error) {
 	} else if err != nil {
 		err = fmt.Errorf("%.70q is not month/day/year, as Azure writes it", text)
 	}
-	number := func(digits string) time.Duration {
+	number := func(digits string) int {
 		n, _ := strconv.Atoi(digits) // An absent part is zero.
-		return time.Duration(n)
+		return n
 	}
 	hour := number(m[2])
 	if m[5] != "" {
@@ -170,8 +170,8 @@ func parseTime(text string, monthFirst bool) (time.Time, error) {
 	if err == nil && (hour > 24 || number(m[3]) > 59 || number(m[4]) > 59) {
 		err = fmt.Errorf("%.70q is no time of day", text)
 	}
-	offset := number(m[6]+m[7])*time.Hour + number(m[6]+m[8])*time.Minute
-	return day.Add(hour*time.Hour + number(m[3])*time.Minute + number(m[4])*time.Second - offset), err
+	offset := number(m[6]+m[7])*60 + number(m[6]+m[8])
+	return day.Add(time.Duration((hour*60+number(m[3])-offset)*60+number(m[4])) * time.Second), err
 }
 
 func (r *row) amount(f field) (decimal.Decimal, error) {

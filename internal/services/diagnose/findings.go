@@ -23,7 +23,8 @@ const (
 // Findings looks for wasteful and suspect callers, and prices what they do.
 func (s *Service) Findings(ctx context.Context, query model.FindingsQuery) (model.Findings, error) {
 	findings := model.Findings{Currency: s.config().Currency}
-	clusters, err := []string{query.Cluster}, error(nil)
+	clusters := []string{query.Cluster}
+	var err error
 	if query.Cluster == "" {
 		if clusters, err = s.reports.Clusters(ctx); err != nil {
 			return findings, err

@@ -37,7 +37,7 @@ type DumpSource struct {
 	open func() (io.ReadCloser, error)
 }
 
-// OpenInputs takes files, folders, and "-" for stdin. Close the result, even after an error.
+// OpenInputs takes files, folders, and "-" for stdin.
 func OpenInputs(paths []string, stdin io.Reader) (*Inputs, error) {
 	in := &Inputs{}
 	for i, path := range paths {
@@ -48,7 +48,8 @@ func OpenInputs(paths []string, stdin io.Reader) (*Inputs, error) {
 		default:
 			found, err := logfile.PathSources(path)
 			if err != nil {
-				return in, err
+				in.Close()
+				return nil, err
 			}
 			for _, source := range found {
 				in.addFile(source, source.Name == path)

@@ -73,7 +73,7 @@ team_prefix: team-
 	expect := func(token, want string) {
 		t.Helper()
 		person, err := p.Bearer(t.Context(), token)
-		if got := person.Grant.String(); err == nil && got != want || err != nil && (!errors.As(err, new(Refused)) || !strings.Contains(err.Error(), want)) {
+		if got := person.String(); err == nil && got != want || err != nil && (!errors.As(err, new(Refused)) || !strings.Contains(err.Error(), want)) {
 			t.Errorf("got %q, %v, want %s", got, err, want)
 		}
 	}
@@ -127,7 +127,7 @@ func TestASessionExpiresAndCannotBeMadeFromAnAttempt(t *testing.T) {
 		started, err := p.current().startSession(Person{Name: "kim"}, append(many, "team-ml"))
 		must(t, err)
 		time.Sleep(2*time.Hour - time.Second)
-		if person, err := p.Resume(started.Sealed); err != nil || person.Grant.String() != "team ml" {
+		if person, err := p.Resume(started.Sealed); err != nil || person.String() != "team ml" {
 			t.Errorf("the session gives %+v, %v", person, err)
 		}
 		misused, err := p.current().seal("attempt", session{Groups: []string{"team-ml"}, Began: time.Now()})
