@@ -98,19 +98,25 @@ func (s *Store) answer(ctx context.Context, askers []*asker, query string, args 
 	if err != nil {
 		return err
 	}
-	// A row is most often for the same asker as the last, and is then scanned only once.
-	last := askers[0]
+	// An asker's destinations must see only its own rows, since it may keep what was scanned last.
+	row := make([]any, len(askers[0].into))
+	for i, destination := range askers[0].into {
+		row[i] = reflect.New(reflect.TypeOf(destination).Elem()).Interface()
+	}
 	for err == nil && rows.Next() {
-		scanned := last
-		err = rows.Scan(scanned.into...)
-		for _, last = range byCluster[*scanned.into[0].(*string)] {
-			if err == nil && last != scanned {
-				err = rows.Scan(last.into...)
-			}
+		err = rows.Scan(row...)
+		for _, a := range byCluster[*row[0].(*string)] {
 			if err == nil {
-				err = last.visit()
+				err = a.take(row)
 			}
 		}
 	}
 	return errors.Join(err, rows.Err(), rows.Close())
+}
+
+func (a *asker) take(row []any) error {
+	for i, destination := range a.into {
+		reflect.ValueOf(destination).Elem().Set(reflect.ValueOf(row[i]).Elem())
+	}
+	return a.visit()
 }

@@ -125,6 +125,7 @@ func (c *cellReader) time(paths ...string) (t stamp) {
 		if text := c.text(path, path+"UTC"); text != "" {
 			t, err := parseTime(text)
 			if err != nil {
+				t = stamp{unread: text}
 				c.fail(path, err)
 			}
 			return t

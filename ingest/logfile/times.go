@@ -32,11 +32,13 @@ type stamp struct {
 	time.Time
 	// coarse is set if it has fewer digits than an apiserver logs, and zoneless if UTC is assumed.
 	coarse, zoneless bool
+	// unread is the text of one that could not be read, which the reject keeps.
+	unread string
 }
 
 func (t stamp) text() string {
 	if t.IsZero() {
-		return ""
+		return t.unread
 	}
 	return t.UTC().Format("2006-01-02T15:04:05.000000Z")
 }
@@ -90,7 +92,7 @@ func parseTime(text string) (stamp, error) {
 	if year < 1000 || int(t.Month()) != month || t.Day() != day || t.Minute() != minute || t.Second() != second {
 		return stamp{}, errNoTime
 	}
-	return stamp{t, len(m[8]) < microDigits, m[10]+m[11] == ""}, nil
+	return stamp{Time: t, coarse: len(m[8]) < microDigits, zoneless: m[10]+m[11] == ""}, nil
 }
 
 // countedTime reads a spreadsheet's days, or seconds or their parts since 1970. Only one unit gives a likely year.
@@ -112,7 +114,7 @@ func countedTime(count decimal.Decimal) (stamp, error) {
 		if inDays {
 			micros = micros.Round(-3) // A spreadsheet keeps no more.
 		}
-		return stamp{model.Micros(micros.Round(0).IntPart()).Time(), step > 1 || inDays, inDays}, nil
+		return stamp{Time: model.Micros(micros.Round(0).IntPart()).Time(), coarse: step > 1 || inDays, zoneless: inDays}, nil
 	}
 	return stamp{}, errNoTime
 }

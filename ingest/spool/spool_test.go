@@ -33,7 +33,7 @@ func (c *collector) WriteRecords(_ context.Context, records []record.Record) err
 	for _, r := range records {
 		if c.err != nil {
 			break
-		} else if r.Kind == record.Requests && r.Cluster == "prod" && r.Format == record.Format {
+		} else if r.Kind == record.Requests && r.Cluster == "prod" && (r.Format == 1 || r.Format == record.Format) {
 			c.values = append(c.values, string(r.Value))
 		} else {
 			c.err = record.NewDecoder().Decode(r, &c.others)

@@ -2,8 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"os/exec"
 	"strings"
 	"testing"
@@ -54,11 +52,7 @@ for file in sorted(glob.glob("usage/*/*")):
 
 func TestTheAPIAndTheOutlets(t *testing.T) {
 	t.Parallel()
-	// What was imported before serve started is reviewed only if a target takes findings.
-	target := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
-	t.Cleanup(target.Close)
-	notify := fmt.Sprintf("notify: [{alertmanager: %q, on: [finding]}]\n", target.URL)
-	site := startAPI(t, threeTeams+notify+"teams: {checkout: {budget: \"0.05\"}, search: {budget: \"0.22\"}, research: {budget: \"5000\"}}\n")
+	site := startAPI(t, threeTeams+"teams: {checkout: {budget: \"0.05\"}, search: {budget: \"0.22\"}, research: {budget: \"5000\"}}\n")
 	t.Run("a route gives its command's bytes", func(t *testing.T) {
 		for path, command := range map[string]string{
 			"report?month=2025-03&by=team,hour&namespace=shop&namespace=ml": "report --month 2025-03 --by team,hour --namespace shop --namespace ml --format json",

@@ -202,20 +202,17 @@ func TestNothingIsDoneWithoutATargetOrNewFacts(t *testing.T) {
 	r.Must(r.Writer.Write(t.Context(), model.Batch{Cluster: "idle", Requests: script.SteadyRequests(script.Start, 1, 0)}))
 	r.Write(script.SteadyRequests(script.Start, 1, 0))
 	r.Ask("TRUNCATE TABLE arrivals")
-	r.Ask("INSERT INTO arrivals VALUES (now() - 600, 'idle', now(), 1)")
+	r.Ask("INSERT INTO arrivals VALUES (now() - 49 * 3600, 'idle', now(), 1)")
 	running, stop := context.WithTimeout(t.Context(), 200*time.Millisecond)
 	defer stop()
 	r.Notify.Run(running, nil, nil)
 	r.Must(r.notifier.Review(t.Context()))
 	r.Expect("SELECT (SELECT count() FROM notifier_claims) + (SELECT count() FROM finding_reviews)", "0")
 
-	// Facts that come while it runs are judged for the history, and earlier ones once a target may be told of them.
+	// New facts are judged for the history.
 	r.Ask("INSERT INTO arrivals VALUES (now() + 60, 'prod', now(), 1)")
 	r.Must(r.notifier.Review(t.Context()))
 	r.Expect("SELECT groupArray(cluster) = ['prod'] FROM finding_reviews", "1")
-	r.configure(func(c *model.Config) { c.Notify = []model.Target{{WebhookEnv: "ALL"}} })
-	r.Must(r.notifier.Review(t.Context()))
-	r.Expect("SELECT count(), uniqExact(cluster) FROM finding_reviews", "2\t2")
 }
 
 func TestAJumpNamesItsCallerAndANightlyJobIsNone(t *testing.T) {

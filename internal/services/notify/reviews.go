@@ -23,9 +23,8 @@ const (
 // reviewQueue holds the clusters whose new facts have not been judged, so that the others cost nothing.
 type reviewQueue struct {
 	*Service
-	// These are the polls' own. Arrivals go by the real clock.
-	since    time.Time
-	caughtUp bool
+	// since is the polls' own. Arrivals go by the real clock.
+	since time.Time
 
 	mutex sync.Mutex
 	// waiting says from when each may have its turn.
@@ -33,24 +32,19 @@ type reviewQueue struct {
 }
 
 func (s *Service) newReviewQueue() *reviewQueue {
-	return &reviewQueue{Service: s, since: time.Now(), waiting: map[string]model.Micros{}}
+	// What was imported shortly before the start is judged too.
+	return &reviewQueue{Service: s, since: time.Now().Add(-time.Duration(recentFinding) * time.Microsecond), waiting: map[string]model.Micros{}}
 }
 
-// poll adds the clusters that have had facts since the last one. What came before the start counts only if it may be told.
+// poll adds the clusters that have had facts since the last one.
 func (q *reviewQueue) poll(ctx context.Context) error {
-	began, within := time.Now(), time.Since(q.since)
-	told := slices.ContainsFunc(q.config().Notify, func(t model.Target) bool { return t.Takes(model.FindingAlert) })
-	if told && !q.caughtUp {
-		within = time.Duration(recentFinding) * time.Microsecond
-	}
-	arrivals, err := q.store.Fleet().Arrivals(ctx, within)
+	began := time.Now()
+	arrivals, err := q.store.Fleet().Arrivals(ctx, began.Sub(q.since))
 	if err != nil {
 		return err
 	}
 	// Arrivals are dated by the start of their minute.
-	if overlapping := began.Add(-time.Minute - 5*time.Second); told || overlapping.After(q.since) {
-		q.since, q.caughtUp = overlapping, told
-	}
+	q.since = began.Add(-time.Minute - 5*time.Second)
 	for _, arrival := range arrivals {
 		q.add(arrival.Cluster, 0)
 	}
