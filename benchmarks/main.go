@@ -22,7 +22,7 @@ func suites() []suite {
 	return []suite{
 		{"decode", decodeSuite}, {"webhook", webhookSuite}, {"import", importSuite},
 		{"bucket", bucketSuite}, {"bucket-poll", bucketPollSuite},
-		{"live", liveSuite}, {"scale", scaleSuite}, {"month", monthSuite},
+		{"live", liveSuite}, {"scale", scaleSuite}, {"day", daySuite}, {"month", monthSuite},
 		{"fleet", fleetSuite}, {"fleet-idle", fleetIdleSuite}, {"fleet-live", fleetLiveSuite},
 		{"api", apiSuite}, {"bills", billsSuite}, {"cpu", cpuSuite}, {"components", componentsSuite},
 	}

@@ -53,10 +53,7 @@ func monthSuite(b *bench) {
 		time.Sleep(time.Second)
 	}
 	b.expectRequests(cli, requests)
-	stored := func(condition string) float64 {
-		return ask("SELECT sum(bytes_on_disk) FROM system.parts WHERE active AND database = currentDatabase() AND "+condition) / float64(requests)
-	}
-	show("stored", "%.1f bytes a request, of which facts %.1f", stored("true"), stored("table = 'request_facts'"))
+	showStored(ask, requests)
 
 	for _, by := range []string{"team", "namespace,driver", "user", "team,component", "verb,resource"} {
 		b.showFirstAndLater("report --by "+by, func(b *bench) float64 { return b.measure(cli.Command("report", "--month", month, "--by", by)).wall })
@@ -70,6 +67,21 @@ func monthSuite(b *bench) {
 	if ask("SELECT count() FROM statements") == 0 {
 		show("close", "%.2f s", b.measure(cli.Command("close", month, "--force")).wall)
 	}
+}
+
+// daySuite measures the store's size on one of the full month's days, which a thinner month would overstate.
+func daySuite(b *bench) {
+	requests, e := b.sized(100_000_000/31), b.startEngine()
+	b.importGenerated(e.kubetoll(), ownPolicy(fleet.Large()), requests, monthStart().Add(10*time.Minute), 24*time.Hour-10*time.Minute)
+	e.cpuWhenIdle()
+	showStored(func(query string) float64 { return b.number(e.ask(query)) }, requests)
+}
+
+func showStored(ask func(query string) float64, requests int) {
+	stored := func(condition string) float64 {
+		return ask("SELECT sum(bytes_on_disk) FROM system.parts WHERE active AND database = currentDatabase() AND "+condition) / float64(requests)
+	}
+	show("stored", "%.1f bytes a request, of which facts %.1f", stored("true"), stored("table = 'request_facts'"))
 }
 
 // showFirstAndLater sets apart the first time, when the store's files may not be in the page cache.

@@ -35,7 +35,7 @@ func TestTheSchemaFollowsTheDriverTable(t *testing.T) {
 	for _, spec := range model.DriverTable() {
 		holders := textOf(t, s, fmt.Sprintf(`SELECT arrayStringConcat(arraySort(groupArray(table)), ' ') FROM system.columns
 			WHERE database = currentDatabase() AND (name, type) IN (('%[1]s', 'Int64'), ('totals.%[1]s', 'Array(Int64)'))
-				AND table != 'usage_hourly'`, spec.Column))
+				AND table NOT IN ('usage_hourly', 'finding_records')`, spec.Column))
 		if want := "current_payer_usage current_usage day_sums payer_usage usage usage_rollups"; holders != want {
 			t.Errorf("%s is a column of %s, want %s", spec.Column, holders, want)
 		}
