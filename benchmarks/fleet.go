@@ -60,8 +60,9 @@ func fleetLiveSuite(b *bench) {
 	s, receiver := b.openFleetStore(), b.newSender()
 	var members []*member
 	for _, class := range sizeClasses() {
+		generator := b.generator(class.shape)
 		for i := range class.clusters {
-			members = append(members, &member{sender: receiver.forCluster(s.cli, class.cluster(i)), generator: b.generator(class.shape), rate: class.eventsPerSecond})
+			members = append(members, &member{sender: receiver.forCluster(s.cli, class.cluster(i)), generator: generator.Twin(), rate: class.eventsPerSecond})
 		}
 	}
 	serve := receiver.startReceiver(b, s.cli, "serve")

@@ -11,6 +11,7 @@ import (
 	"encoding/hex"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -208,4 +209,9 @@ func appendUUID(out []byte, id [16]byte) []byte {
 func mix(x uint64) uint64 {
 	x = (x ^ x>>31) * 0x9e3779b97f4a7c15
 	return x ^ x>>29 + 1
+}
+
+// Twin plays the same recordings with other IDs and times, and spares the second that New takes to read them.
+func (g *Generator) Twin() *Generator {
+	return &Generator{shape: g.shape, random: rand.New(rand.NewPCG(g.random.Uint64(), 2)), copies: slices.Clone(g.copies)}
 }
