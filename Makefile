@@ -1,4 +1,6 @@
 export CGO_ENABLED ?= 0
+# Without a debugger's tables, a first build is quicker. Stack traces and profiles need none.
+export GOFLAGS := $(filter-out -gcflags=all=-dwarf=false -ldflags=-w,$(shell go env GOFLAGS)) -gcflags=all=-dwarf=false -ldflags=-w
 MAKEFLAGS += --no-print-directory
 
 .PHONY: help build install demo test test-long lint clean bin/fetch fetch-engine fetch-all run-tests

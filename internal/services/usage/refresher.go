@@ -17,7 +17,7 @@ import (
 
 const (
 	// The rest between passes is twice the last one's length, within these bounds.
-	shortestRest, longestRest = 2 * time.Second, 8 * time.Second
+	shortestRest, longestRest = 2 * time.Second, 4 * time.Second
 	// arrivalsOverlap allows for an insert that took this long to show.
 	arrivalsOverlap = 5 * time.Minute
 	// liveSummaryBytes holds the day's summaries of some hundreds of clusters.
