@@ -23,12 +23,16 @@ func answeredIn(cluster string, intervals []model.Interval) (query string, argum
 }
 
 // LoggedPeaks returns what the audit log shows of a cluster's size: its kubelets, and its rates in the
-// intervals' busiest minutes. It is empty if they have no requests.
-func (s *Store) LoggedPeaks(ctx context.Context, cluster string, intervals ...model.Interval) (map[model.SizeInput]float64, error) {
+// interval's busiest minutes. It is empty if that has no requests.
+func (s *Store) LoggedPeaks(ctx context.Context, cluster string, interval model.Interval) (map[model.SizeInput]float64, error) {
+	return s.Fleet().LoggedPeaks(ctx, cluster, []model.Interval{interval})
+}
+
+func (f fleet) LoggedPeaks(ctx context.Context, cluster string, intervals []model.Interval) (map[model.SizeInput]float64, error) {
 	var requests, schedulings, writes float64
 	var nodes uint64
 	answered, arguments := answeredIn(cluster, intervals)
-	err := s.conn.QueryRow(ctx, `SELECT max(requests) / 60, max(schedulings) / 60, max(writes) / 60, max(nodes) FROM (
+	err := f.store.conn.QueryRow(ctx, `SELECT max(requests) / 60, max(schedulings) / 60, max(writes) / 60, max(nodes) FROM (
 			SELECT count() AS requests, countIf(is_write AND subresource = 'binding') AS schedulings, countIf(is_write) AS writes,
 				uniqExactIf(user, startsWith(user, 'system:node:')) AS nodes
 			FROM (`+answered+`) GROUP BY intDiv(received, 60000000))`, arguments...).Scan(&requests, &schedulings, &writes, &nodes)
@@ -45,15 +49,19 @@ func (s *Store) LoggedPeaks(ctx context.Context, cluster string, intervals ...mo
 	return peaks, nil
 }
 
-// LoggedObjects counts, by resource, the most objects that one interval's requests found and did not delete.
-// Objects that nobody touched are missing from it. The intervals are in order.
-func (s *Store) LoggedObjects(ctx context.Context, cluster string, intervals ...model.Interval) (map[string]int64, error) {
+// LoggedObjects counts, by resource, the objects that the interval's requests found and did not delete.
+// Objects that nobody touched are missing from it.
+func (s *Store) LoggedObjects(ctx context.Context, cluster string, interval model.Interval) (map[string]int64, error) {
+	return s.Fleet().LoggedObjects(ctx, cluster, []model.Interval{interval})
+}
+
+func (f fleet) LoggedObjects(ctx context.Context, cluster string, intervals []model.Interval) (map[string]int64, error) {
 	starts := []string{"0"}
 	for _, interval := range intervals {
 		starts = append(starts, fmt.Sprint(int64(interval.From)))
 	}
 	answered, arguments := answeredIn(cluster, intervals)
-	objects, err := s.objectCounts(ctx, `SELECT api_group, resource, toInt64(max(objects)) FROM (
+	objects, err := f.store.objectCounts(ctx, `SELECT api_group, resource, toInt64(max(objects)) FROM (
 			SELECT api_group, resource, uniqExact(object) - uniqExactIf(object, verb = 'delete') AS objects
 			FROM (SELECT *, cityHash64(namespace, name) AS object FROM (`+answered+`))
 			WHERE name != '' AND code BETWEEN 200 AND 299 AND verb != 'list'

@@ -96,6 +96,9 @@ type Fleet interface {
 	Silences(ctx context.Context, period Interval) (map[string]bool, error)
 	// HoursWithRequests lists in order those of one cluster, or of any.
 	HoursWithRequests(ctx context.Context, cluster string) ([]Micros, error)
+	// LoggedPeaks and LoggedObjects give the most that the log shows in any one of the intervals, which are in order.
+	LoggedPeaks(ctx context.Context, cluster string, intervals []Interval) (map[SizeInput]float64, error)
+	LoggedObjects(ctx context.Context, cluster string, intervals []Interval) (map[string]int64, error)
 	// NamespaceHistory returns each change of labels in one cluster, or in all, by cluster, namespace and time.
 	NamespaceHistory(ctx context.Context, cluster string) ([]NamespaceChange, error)
 	// LatestStatements returns the last that each cluster closed, without lines.

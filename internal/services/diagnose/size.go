@@ -158,11 +158,11 @@ func busiestHours(held map[model.Micros]int64, days []model.Interval) (hours []m
 }
 
 func (s *Service) loggedFigures(ctx context.Context, cluster string, hours []model.Interval) ([]model.SizeFigure, error) {
-	peaks, err := s.store.LoggedPeaks(ctx, cluster, hours...)
+	peaks, err := s.store.Fleet().LoggedPeaks(ctx, cluster, hours)
 	if err != nil {
 		return nil, err
 	}
-	objects, err := s.store.LoggedObjects(ctx, cluster, hours...)
+	objects, err := s.store.Fleet().LoggedObjects(ctx, cluster, hours)
 	return append(advise.SizeFigures(peaks, model.FromAuditLog), advise.CountFigures(objects, model.FromAuditLog)...), err
 }
 
