@@ -42,5 +42,6 @@ fetch-engine:
 fetch-all:
 	@bin/fetch >/dev/null
 
+# Tests wait a good deal, so three packages at a time keep two cores busy.
 run-tests:
-	go test -vet=off -timeout 30m $(TESTFLAGS) ./...
+	go test -vet=off -p 3 -timeout 30m $(TESTFLAGS) ./...

@@ -43,6 +43,8 @@ func Library(t T) string {
 var shared struct {
 	sync.Mutex
 	server *ClickHouseServer
+	// idle are the databases that MigratedClickHouse may hand out again.
+	idle []string
 }
 
 // sharedClickHouse is never closed: it exits, and deletes its folder, when this process does.

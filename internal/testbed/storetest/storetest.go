@@ -23,12 +23,16 @@ type Base struct {
 	dsn   string
 }
 
-// Open returns a new database's store, which is closed when the test ends.
+// Open returns an empty database's store, which is closed when the test ends.
 func Open(t *testing.T, now model.Micros) (*Base, *store.Store) {
 	t.Helper()
-	b := &Base{T: t, Clock: now, dsn: testbed.ClickHouseHTTP(t)}
-	s, err := store.Open(t.Context(), b.dsn)
-	b.Must(err)
+	b := &Base{T: t, Clock: now}
+	var s *store.Store
+	b.dsn = testbed.MigratedClickHouse(t, func(dsn string) {
+		var err error
+		s, err = store.Open(t.Context(), dsn)
+		b.Must(err)
+	})
 	t.Cleanup(func() { _ = s.Close() })
 	return b, s
 }
