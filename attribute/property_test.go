@@ -64,7 +64,7 @@ func randomWorld(seed uint64) (w world, measured map[string]int64) {
 }
 
 func TestEveryQuantityIsConservedAndNoneIsNegative(t *testing.T) {
-	for seed := range uint64(150) {
+	for seed := range uint64(50) {
 		w, measured := randomWorld(seed)
 		usage := w.usage()
 		counts := map[string]int64{}

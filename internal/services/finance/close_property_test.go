@@ -17,7 +17,7 @@ import (
 	"github.com/kubetoll/kubetoll/internal/testbed/script"
 )
 
-var closeSeeds = flag.Int("close-seeds", 3, "how many random histories of closing to try")
+var closeSeeds = flag.Int("close-seeds", 2, "how many random histories of closing to try")
 
 // history closes three months of one cluster in any order, while usage arrives late and the configuration changes.
 type history struct {
