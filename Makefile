@@ -25,6 +25,8 @@ test: bin/fetch ## Run all tests, on real services, which are fetched once
 test-long: ## Run them with the long forms too, which take many minutes
 	@$(MAKE) test TESTFLAGS="-tags long -timeout 3h $(TESTFLAGS)"
 
+# A cache shared with another checkout replays that one's paths, where nolint comments may not be found.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 lint: bin/fetch ## Run go vet and golangci-lint on all code and tests
 	go vet -tags long ./...
 	"$$(bin/fetch golangci-lint)" run
