@@ -130,7 +130,7 @@ func (s *fleetStore) copyCluster(class sizeClass) {
 			insert(table, all(run("quarter")), table, fmt.Sprintf("quarter >= %d AND quarter < %d AND run IN (SELECT run FROM current_runs)", from, from+7*day))
 		}
 	}
-	insert("day_sums", all(), "day_sums FINAL", fmt.Sprintf("day_to <= %d", open))
+	insert("day_totals", all(), "day_totals FINAL", fmt.Sprintf("day_to <= %d", open))
 	insert("seals", all(), "seals", "true")
 	insert("statement_drafts", "name, "+digest+", "+renamed("header")+", "+renamed("lines"), "closed_statements", "true")
 	insert("statement_votes", "name, position, 1, 1, 'decide', "+digest, "closed_statements", "true")

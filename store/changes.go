@@ -140,14 +140,15 @@ func (s *Store) Changes(ctx context.Context, cluster string, minutesFrom model.M
 func (s *Store) eachChange(ctx context.Context, condition string, minutesFrom model.Micros, visit func(cluster string, change model.Change)) error {
 	var (
 		cluster string
-		start   time.Time
+		grain   uint8
+		start   uint32
 		change  model.Change
 	)
-	err := s.eachRow(ctx, []any{&cluster, (*string)(&change.Grain), &start, &change.Facts, (*uint64)(&change.Kinds)}, func() error {
-		change.Start = model.MicrosOf(start)
+	err := s.eachRow(ctx, []any{&cluster, &grain, &start, &change.Facts, (*uint64)(&change.Kinds)}, func() error {
+		change.Slot = model.Slot{Grain: grainOf(grain), Start: model.Micros(start) * model.Second}
 		visit(cluster, change)
 		return nil
-	}, "SELECT cluster, grain, start, toUInt64(facts), toUInt64(kinds) FROM changes FINAL WHERE "+condition+" AND (grain = 'hour' OR start >= ?)", int64(minutesFrom/model.Second))
+	}, "SELECT cluster, toUInt8(grain), toUInt32(start), toUInt64(facts), toUInt64(kinds) FROM changes FINAL WHERE "+condition+" AND (grain = 'hour' OR start >= ?)", int64(minutesFrom/model.Second))
 	if err != nil {
 		return fmt.Errorf("read changes: %w", err)
 	}

@@ -16,7 +16,7 @@ const (
 	leastFactsPerDay                = 8_000
 )
 
-// The forms in which day_sums holds a day.
+// The forms in which day_totals holds a day.
 const (
 	// byPayer puts all of a day's usage at its start.
 	byPayer = "payer"
@@ -24,7 +24,7 @@ const (
 	byQuarter = "quarter"
 )
 
-// payerSums are the columns of payer_usage that add up, and payerFields all that day_sums keeps.
+// payerSums are the columns of payer_usage that add up, and payerFields all that day_totals keeps.
 func payerSums() []string {
 	return append(quantityColumns(), "measured_bytes", "calibrated_bytes", "calibrated_cpu_micros")
 }

@@ -36,7 +36,7 @@ func TestTheSchemaFollowsTheDriverTable(t *testing.T) {
 		holders := textOf(t, s, fmt.Sprintf(`SELECT arrayStringConcat(arraySort(groupArray(table)), ' ') FROM system.columns
 			WHERE database = currentDatabase() AND (name, type) IN (('%[1]s', 'Int64'), ('totals.%[1]s', 'Array(Int64)'))
 				AND table NOT IN ('usage_hourly', 'finding_records')`, spec.Column))
-		if want := "current_payer_usage current_usage day_sums payer_usage usage usage_rollups"; holders != want {
+		if want := "current_payer_usage current_usage day_totals payer_usage usage usage_rollups"; holders != want {
 			t.Errorf("%s is a column of %s, want %s", spec.Column, holders, want)
 		}
 		for _, view := range []string{"usage_hourly", "team_usage_hourly"} {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -70,19 +71,36 @@ func (f fleet) Histories(ctx context.Context, clusters []string) (histories []mo
 	return histories, nil
 }
 
-func (f fleet) Slots(ctx context.Context, stretches []model.Stretch, minutesFrom model.Micros) (map[string]model.SlotRecords, error) {
+func (f fleet) Slots(ctx context.Context, stretches []model.Stretch, minutesFrom model.Micros) (map[string]*model.SlotRecords, error) {
 	ctx = withSettings(ctx, clickhouse.Settings{"max_query_size": maxUsageQueryBytes})
-	records, inside := map[string]model.SlotRecords{}, anyStretch(stretches, startsIn)
+	records, inside := map[string]*model.SlotRecords{}, anyStretch(stretches, startsIn)
+	for _, stretch := range stretches {
+		records[stretch.Cluster] = &model.SlotRecords{}
+	}
 	// Changes are read before any fact, so a run never claims a fact that it has not seen.
 	err := f.store.eachChange(ctx, inside, minutesFrom, func(cluster string, change model.Change) {
-		records[cluster] = model.SlotRecords{Changes: append(records[cluster].Changes, change)}
+		own := records[cluster]
+		own.Changes = append(own.Changes, change)
 	})
 	if err != nil {
 		return nil, err
 	}
-	before := anyStretch(stretches, func(interval model.Interval) string { return startsIn(model.Interval{To: interval.From}) })
-	err = f.store.eachRun(ctx, inside, before+" AND grain = 'day' ORDER BY start DESC LIMIT 1 BY cluster", func(run model.Run) {
-		records[run.Cluster] = model.SlotRecords{Changes: records[run.Cluster].Changes, Runs: append(records[run.Cluster].Runs, run)}
+	add := func(run model.Run) {
+		own := records[run.Cluster]
+		own.Runs = append(own.Runs, run)
+	}
+	if err := f.store.eachRun(ctx, inside, add); err != nil {
+		return nil, err
+	}
+	// This looks through all earlier months, so it is spared those whose first day has a run.
+	unopened := slices.DeleteFunc(slices.Clone(stretches), func(stretch model.Stretch) bool {
+		first, own := model.Slot{Grain: model.ByDay, Start: stretch.From}, records[stretch.Cluster]
+		return slices.ContainsFunc(own.Runs, func(run model.Run) bool { return run.Slot == first }) &&
+			slices.ContainsFunc(own.Changes, func(change model.Change) bool { return first.Interval().Contains(change.Start) })
 	})
-	return records, err
+	if len(unopened) == 0 {
+		return records, nil
+	}
+	before := anyStretch(unopened, func(interval model.Interval) string { return startsIn(model.Interval{To: interval.From}) })
+	return records, f.store.eachRun(ctx, before+" AND grain = 'day' ORDER BY start DESC LIMIT 1 BY cluster", add)
 }

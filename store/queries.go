@@ -82,9 +82,6 @@ func stringLiteral(value string) string {
 
 // eachClusterTemplateRow is eachClusterRow for the query that a template gives.
 func (s *Store) eachClusterTemplateRow(ctx context.Context, cluster string, into []any, visit func() error, name string, arguments any, named ...any) error {
-	query, err := s.render(name, arguments)
-	if err != nil {
-		return err
-	}
-	return s.eachClusterRow(ctx, cluster, into, visit, query, named...)
+	write := func() (string, error) { return s.render(name, arguments) }
+	return s.ask(ctx, &asker{cluster, into, visit}, fmt.Sprintf("%s%#v", name, arguments), write, named)
 }

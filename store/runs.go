@@ -14,7 +14,7 @@ import (
 
 // Runs returns the latest run of each of a cluster's slots, by time.
 func (s *Store) Runs(ctx context.Context, cluster string) (runs []model.Run, err error) {
-	err = s.eachRun(ctx, "cluster = "+stringLiteral(cluster), "false", func(run model.Run) { runs = append(runs, run) })
+	err = s.eachRun(ctx, "cluster = "+stringLiteral(cluster), func(run model.Run) { runs = append(runs, run) })
 	slices.SortFunc(runs, func(a, b model.Run) int { return compareSlots(a.Slot, b.Slot) })
 	return runs, err
 }
@@ -24,19 +24,24 @@ func compareSlots(a, b model.Slot) int {
 	return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.Interval().To, b.Interval().To))
 }
 
-// eachRun visits, in no order, the latest runs that either of two selections keeps.
-func (s *Store) eachRun(ctx context.Context, some, more string, visit func(model.Run)) error {
-	const from = "SELECT cluster, grain, start, run, live, inputs, facts, summary_digest, attribution FROM runs FINAL WHERE "
+// grainOf takes a grain as the tables number it, which is much quicker to read than its name.
+func grainOf(stored uint8) model.Grain {
+	return [...]model.Grain{1: model.ByMinute, model.ByHour, model.ByDay}[stored]
+}
+
+// eachRun visits, in no order, the latest runs that a selection keeps.
+func (s *Store) eachRun(ctx context.Context, selection string, visit func(model.Run)) error {
 	var (
 		run   model.Run
-		start time.Time
+		grain uint8
+		start uint32
 	)
-	into := []any{&run.Cluster, (*string)(&run.Grain), &start, (*uint64)(&run.ID), &run.Live, &run.Inputs, &run.Facts, &run.SummaryDigest, &run.Attribution}
+	into := []any{&run.Cluster, &grain, &start, (*uint64)(&run.ID), &run.Live, &run.Inputs, &run.Facts, &run.SummaryDigest, &run.Attribution}
 	err := s.eachRow(ctx, into, func() error {
-		run.Start = model.MicrosOf(start)
+		run.Slot = model.Slot{Grain: grainOf(grain), Start: model.Micros(start) * model.Second}
 		visit(run)
 		return nil
-	}, "("+from+some+") UNION ALL ("+from+more+")")
+	}, "SELECT cluster, toUInt8(grain), toUInt32(start), run, live, inputs, facts, summary_digest, attribution FROM runs FINAL WHERE "+selection)
 	if err != nil {
 		return fmt.Errorf("read runs: %w", err)
 	}

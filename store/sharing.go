@@ -48,15 +48,26 @@ func (f fleet) Sharing(ctx context.Context) context.Context { return newSharing(
 
 // eachClusterRow is eachRow for a query that holds ofCluster, and whose first column is the cluster. No cluster stands for all.
 func (s *Store) eachClusterRow(ctx context.Context, cluster string, into []any, visit func() error, query string, args ...any) error {
-	if cluster == "" {
-		return s.eachRow(ctx, into, visit, strings.ReplaceAll(query, ofCluster, "true"), args...)
+	return s.ask(ctx, &asker{cluster, into, visit}, query, func() (string, error) { return query, nil }, args)
+}
+
+// ask has the query written out once for all who give the same key and arguments.
+func (s *Store) ask(ctx context.Context, self *asker, key string, write func() (string, error), args []any) error {
+	answer := func(askers []*asker) error {
+		query, err := write()
+		switch {
+		case err != nil:
+			return err
+		case self.cluster == "":
+			return s.eachRow(ctx, self.into, self.visit, strings.ReplaceAll(query, ofCluster, "true"), args...)
+		}
+		return s.answer(ctx, askers, query, args)
 	}
-	self := &asker{cluster, into, visit}
 	shared, isShared := ctx.Value(sharingKey{}).(*sharing)
-	if !isShared {
-		return s.answer(ctx, []*asker{self}, query, args)
+	if !isShared || self.cluster == "" {
+		return answer([]*asker{self})
 	}
-	return shared.reads.Do(fmt.Sprintf("%s%#v", query, args), self, func(askers []*asker) error { return s.answer(ctx, askers, query, args) })
+	return shared.reads.Do(fmt.Sprintf("%s%#v", key, args), self, answer)
 }
 
 // shareInsert is for tables that take the same row twice without harm, and whose inserts all have the same columns.

@@ -74,7 +74,7 @@ func (r *UsageReader) findSums(ctx context.Context) error {
 			r.summed[cluster] = append(r.summed[cluster], day)
 		}
 		return nil
-	}, `SELECT cluster, toInt64(day_from) * 1000000, toInt64(day_to) * 1000000, digest FROM day_sums FINAL WHERE `+ofCluster+` AND `+r.knownDays()+`
+	}, `SELECT cluster, toInt64(day_from) * 1000000, toInt64(day_to) * 1000000, digest FROM day_totals FINAL WHERE `+ofCluster+` AND `+r.knownDays()+`
 		GROUP BY cluster, day_from, day_to, digest HAVING count() = 2 ORDER BY cluster, day_from, day_to`)
 	if err != nil {
 		return fmt.Errorf("list the summed days: %w", err)

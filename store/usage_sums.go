@@ -24,7 +24,7 @@ func (r *UsageReader) Activity(ctx context.Context, cluster string, period model
 		evidence           model.ByteEvidence
 		cpu                model.CPUEvidence
 		first              uint32
-		quarters           uint64
+		quarters           [2]uint64
 		logged, withoutCPU int64
 		reads              bool
 		scraped            model.Interval
@@ -38,10 +38,12 @@ func (r *UsageReader) Activity(ctx context.Context, cluster string, period model
 		}
 		return err
 	})
-	into := []any{new(string), &first, &quarters, &logged, &withoutCPU, &reads, &evidence.Measured, &evidence.Calibrated, &evidence.Modelled, &cpu.Calibrated, &cpu.Modelled}
+	into := []any{new(string), &first, &quarters[0], &quarters[1], &logged, &withoutCPU, &reads, &evidence.Measured, &evidence.Calibrated, &evidence.Modelled, &cpu.Calibrated, &cpu.Modelled}
 	err := r.store.eachClusterTemplateRow(ctx, cluster, into, func() error {
-		for ; quarters != 0; quarters &= quarters - 1 {
-			activity.Quarters = append(activity.Quarters, model.Micros(first)*model.Second+model.Micros(bits.TrailingZeros64(quarters))*model.Quarter)
+		for word, set := range quarters {
+			for ; set != 0; set &= set - 1 {
+				activity.Quarters = append(activity.Quarters, model.Micros(first)*model.Second+model.Micros(64*word+bits.TrailingZeros64(set))*model.Quarter)
+			}
 		}
 		activity.Requests, activity.RequestsWithoutCPU = activity.Requests+logged, activity.RequestsWithoutCPU+withoutCPU
 		activity.HasReads = activity.HasReads || reads
@@ -52,6 +54,7 @@ func (r *UsageReader) Activity(ctx context.Context, cluster string, period model
 	if err = errors.Join(err, measuring.Wait()); err != nil {
 		return activity, fmt.Errorf("read when cluster %s was active: %w", cluster, err)
 	}
+	slices.Sort(activity.Quarters)
 	// A counter that stalled throughout calibrates nothing, and has a warning to give.
 	if activity.CPUEvidence.Calibrated > 0 || scraped.To != 0 {
 		activity.CPUFit, err = r.store.cpuFit(ctx, cluster, period)

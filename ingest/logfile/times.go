@@ -18,9 +18,7 @@ var (
 	errAmbiguousDate = errors.New("could be day first or month first; export as JSON, or with ISO 8601 times")
 	errZoneName      = errors.New("names its time zone, which may mean several; export in UTC, or with an offset")
 
-	// writtenTime matches 2026-01-05 10:00:00.123 UTC, 1/5/2026, 10:00:00.123 AM and 5.1.2026 10:00:00,123.
-	writtenTime = regexp.MustCompile(`^(\d{1,4})([-/.]) ?(\d{1,2})[-/.] ?(\d{1,4})\.?(?:T|,? +(?:@ |at )?)(\d{1,2})[:.](\d\d)(?:[:.](\d\d)(?:[.,](\d{1,12}))?)?` +
-		`[ \x{a0}\x{202f}]?([AaPp][Mm])? ?(Z|UTC|GMT)?(?:([-+]\d\d):?(\d\d)?)?( ?[A-Za-z/_]{3,})?$`)
+	numberedDate = regexp.MustCompile(`^(\d{1,4})([-/.]) ?(\d{1,2})[-/.] ?(\d{1,4})\.?$`)
 	// namedMonth matches the start of Nov 3, 2026, November 3rd 2026, 03-Nov-2026 and Tue, 3 Nov 2026.
 	namedMonth = regexp.MustCompile(`^(?:[A-Z][a-z]+day,? |[A-Z][a-z]{2}, )?(?:(\d\d?)[ -]([A-Za-z]{3})[a-z]*\.?|([A-Za-z]{3})[a-z]*\.? (\d\d?)(?:st|nd|rd|th)?),?[ -](\d{4})`)
 
@@ -58,41 +56,35 @@ func parseTime(text string) (stamp, error) {
 			text = fmt.Sprintf("%s-%d-%s%s", m[5], month.Month(), m[1]+m[4], text[len(m[0]):])
 		}
 	}
-	m := writtenTime.FindStringSubmatch(text)
-	if m == nil {
+	written, valid := model.SplitTime(text)
+	m := numberedDate.FindStringSubmatch(written.Date)
+	if m == nil || !valid {
 		return stamp{}, errNoTime
 	}
-	if m[13] != "" && m[11] == "" {
+	if written.NamesZone {
 		return stamp{}, errZoneName
 	}
 	number := func(digits string) int {
-		n, _ := strconv.Atoi(digits) // An absent part is zero.
+		n, _ := strconv.Atoi(digits)
 		return n
 	}
 	year, month, day := number(m[1]), number(m[3]), number(m[4])
-	hour, minute, second, half := number(m[5]), number(m[6]), number(m[7]), m[9]
 	if len(m[1]) < 4 {
 		year, day = day, year
 		switch {
 		case m[2] == "." || day > 12 || day == month:
-		case month > 12 || half == "AM" || half == "PM":
+		case month > 12 || written.Half == "AM" || written.Half == "PM":
 			// Browsers that put the day first write "am", or use 24 hours.
 			day, month = month, day
 		default:
 			return stamp{}, errAmbiguousDate
 		}
 	}
-	if half != "" {
-		if hour %= 12; strings.EqualFold(half, "PM") {
-			hour += 12
-		}
-	}
-	offset := number(m[11])*3600 + number(m[11][:min(len(m[11]), 1)]+m[12])*60
-	t := time.Date(year, time.Month(month), day, hour, minute, second, number((m[8] + "000000000")[:9]), time.FixedZone("", offset))
-	if year < 1000 || int(t.Month()) != month || t.Day() != day || t.Minute() != minute || t.Second() != second {
+	midnight := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
+	if year < 1000 || int(midnight.Month()) != month || midnight.Day() != day {
 		return stamp{}, errNoTime
 	}
-	return stamp{Time: t, coarse: len(m[8]) < microDigits, zoneless: m[10]+m[11] == ""}, nil
+	return stamp{Time: midnight.Add(written.Clock), coarse: written.Decimals < microDigits, zoneless: !written.Zoned}, nil
 }
 
 // countedTime reads a spreadsheet's days, or seconds or their parts since 1970. Only one unit gives a likely year.

@@ -46,6 +46,9 @@ const (
 	RatedBill BillSource = "rate"
 )
 
+// Accrues reports whether such a bill covers only the hours that have begun.
+func (s BillSource) Accrues() bool { return s == RatedBill || s == ExportedBill }
+
 // A list of bills has these too.
 const (
 	// PostedBill is that of a closed month's statement.

@@ -75,9 +75,9 @@ type Fleet interface {
 	Sharing(ctx context.Context) context.Context
 	// Histories lists the given clusters, or all, by name. It leaves out those without facts.
 	Histories(ctx context.Context, clusters []string) ([]History, error)
-	// Slots returns the records of each stretch's hours and days, of its minutes from minutesFrom on, and the last
-	// day's run before it. A cluster has one stretch at most.
-	Slots(ctx context.Context, stretches []Stretch, minutesFrom Micros) (map[string]SlotRecords, error)
+	// Slots returns the records of each stretch's hours and days, of its minutes from minutesFrom on, and, unless
+	// its first day has a run, the last day's run before it. A cluster has one stretch at most.
+	Slots(ctx context.Context, stretches []Stretch, minutesFrom Micros) (map[string]*SlotRecords, error)
 	// Summaries returns the summaries of the slots' latest runs.
 	Summaries(ctx context.Context, slots []ClusterSlot) (map[ClusterSlot][]byte, error)
 	// Requests visits what RequestReader's Calls and Watches would for each stretch: by cluster, its calls and then its watches.

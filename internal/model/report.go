@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/shopspring/decimal"
 )
@@ -99,6 +100,8 @@ type ReportQuery struct {
 	Handovers bool
 	// Gaps adds notes on what the stored usage lacks, which takes more reads.
 	Gaps bool
+	// AskedAt, if set, lets the answer rest on what was read for another question since then.
+	AskedAt time.Time `json:"-"`
 }
 
 // Months is zero if the query has a Period.
@@ -116,6 +119,9 @@ type Comparison struct {
 	Months Months
 	Period Interval
 }
+
+// IsNamed reports whether there is a comparison, and it names its own time.
+func (c *Comparison) IsNamed() bool { return c != nil && *c != Comparison{} }
 
 // IsTime reports whether a dimension is the month, day or hour.
 func (d Dimension) IsTime() bool { return d == DimMonth || d == DimDay || d == DimHour }

@@ -193,11 +193,21 @@ func (s *ClickHouseServer) Query(t T, statement string) string {
 
 func (s *ClickHouseServer) newDatabase(t T) string {
 	t.Helper()
+	name := s.createDatabase(t)
+	t.Cleanup(func() { s.dropDatabase(name) })
+	return name
+}
+
+func (s *ClickHouseServer) createDatabase(t T) string {
+	t.Helper()
 	name := "test_" + strings.ToLower(rand.Text()[:12])
 	s.Query(t, "CREATE DATABASE "+name)
-	// This only frees memory, and fails while the engine finishes a CREATE TABLE of a killed process.
-	t.Cleanup(func() { _, _ = QueryHTTP(s.HTTPDSN("system"), "DROP DATABASE IF EXISTS "+name) })
 	return name
+}
+
+// dropDatabase only frees memory, and fails while the engine finishes a CREATE TABLE of a killed process.
+func (s *ClickHouseServer) dropDatabase(name string) {
+	_, _ = QueryHTTP(s.HTTPDSN("system"), "DROP DATABASE IF EXISTS "+name)
 }
 
 // QueryHTTP runs one statement at an HTTP DSN and returns its answer as tab-separated text.

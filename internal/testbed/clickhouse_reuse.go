@@ -1,7 +1,6 @@
 package testbed
 
 import (
-	"crypto/rand"
 	"strings"
 )
 
@@ -12,8 +11,7 @@ func MigratedClickHouse(t T, migrate func(dsn string)) string {
 	server := sharedClickHouse(t)
 	name := takeIdleDatabase()
 	if name == "" {
-		name = "test_" + strings.ToLower(rand.Text()[:12])
-		server.Query(t, "CREATE DATABASE "+name)
+		name = server.createDatabase(t)
 	}
 	// What a test leaves running could write into the next one's tables.
 	state := `SELECT sum(cityHash64(create_table_query)),
@@ -23,7 +21,7 @@ func MigratedClickHouse(t T, migrate func(dsn string)) string {
 	var migrated string
 	t.Cleanup(func() {
 		if server.Query(t, state) != migrated {
-			_, _ = QueryHTTP(server.HTTPDSN("system"), "DROP DATABASE IF EXISTS "+name) // This only frees memory.
+			server.dropDatabase(name)
 			return
 		}
 		for table := range strings.FieldsSeq(server.Query(t, "SELECT DISTINCT table FROM system.parts WHERE active AND table != 'schema_migrations' AND database = '"+name+"'")) {

@@ -1,7 +1,11 @@
-{{define "day_sum_rows" -}}
-SELECT cluster, s.quarter AS second{{range .Columns}}, s.{{.}} AS {{.}}{{end}} FROM day_sums FINAL ARRAY JOIN totals AS s
-    PREWHERE {of_cluster} AND kept = {{text .Kept}} AND day_from BETWEEN {{seconds .Period.From}} AND {{seconds .Period.To}}
+{{define "summed_days" -}}
+PREWHERE {of_cluster} AND kept = {{text .Kept}} AND day_from BETWEEN {{seconds .Period.From}} AND {{seconds .Period.To}}
     WHERE bitShiftLeft(toUInt64(day_from), 32) + day_to IN {{numbers .DayKeys}}
+{{- end}}
+
+{{define "day_sum_rows" -}}
+SELECT cluster, s.quarter AS second{{range .Columns}}, s.{{.}} AS {{.}}{{end}} FROM day_totals FINAL ARRAY JOIN totals AS s
+    {{template "summed_days" .}}
 {{- end}}
 
 {{/*
@@ -9,7 +13,7 @@ Sums each day twice. By payer, all of its usage lies at its start. By quarter-ho
 The join from the list of days gives one without usage its row too.
 */}}
 {{define "sum_days"}}
-INSERT INTO day_sums (cluster, kept, day_from, day_to, version, digest, `totals.quarter`{{range .Columns}}, `totals.{{.}}`{{end}})
+INSERT INTO day_totals (cluster, kept, day_from, day_to, version, digest, `totals.quarter`{{range .Columns}}, `totals.{{.}}`{{end}})
 {{- range $i, $kept := .Forms}}
 {{if $i}}UNION ALL {{end -}}
 SELECT cluster, {{text $kept}}, day_from, day_to, toUnixTimestamp64Micro(now64(6)), digest,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"runtime"
 	"sync"
 	"time"
 
@@ -14,9 +15,12 @@ const (
 	// QueryTimeout is how long a shared answer may take.
 	QueryTimeout = 2 * time.Minute
 	maxCached    = 64
-	// Viewers must not starve ingestion of the store.
-	maxQueries = 6
+	// lightQueries bounds the answers that take little work, which so need not wait behind the others.
+	lightQueries = 4
 )
+
+// heavyQueries leaves cores to the webhook and the store, since one answer about a fleet keeps two busy.
+func heavyQueries() int { return min(max(1, runtime.GOMAXPROCS(0)/2), 6) }
 
 // lifetime says how long an answer is used as it is, and how long it is still shown while a new one is fetched.
 type lifetime struct{ fresh, usable time.Duration }
@@ -42,8 +46,8 @@ type cacheEntry struct {
 	made  time.Time
 }
 
-func newCache() *cache {
-	return &cache{slots: make(chan struct{}, maxQueries), entries: map[string]cacheEntry{}}
+func newCache(queriesAtOnce int) *cache {
+	return &cache{slots: make(chan struct{}, queriesAtOnce), entries: map[string]cacheEntry{}}
 }
 
 // cached calls fetch, or reuses its answer to the same query. Callers must not modify the answer.
@@ -114,7 +118,7 @@ func (c *cache) fill(ctx context.Context, key string, fetch func(context.Context
 // Keeper reuses what fetch made for a key for a minute, and then still gives it at once while it is made anew.
 // The key must tell viewers apart.
 func Keeper[Answer any]() func(ctx context.Context, key string, fetch func(context.Context) (Answer, error)) (Answer, error) {
-	c := newCache()
+	c := newCache(lightQueries)
 	return func(ctx context.Context, key string, fetch func(context.Context) (Answer, error)) (Answer, error) {
 		return cached(ctx, c, forLong, key, func(ctx context.Context, _ string) (Answer, error) { return fetch(ctx) })
 	}

@@ -2,30 +2,35 @@ package access
 
 import (
 	"context"
+	"time"
 
 	"github.com/kubetoll/kubetoll/internal/model"
 )
 
 // Shared puts a cache in front of the slow answers of a source, and bounds how many are fetched at once.
 func Shared(s Source) Source {
-	c, front := newCache(), s
-	front.Holdings, front.Report = remember(c, briefly, s.Holdings), remember(c, briefly, s.Report)
+	c, light, front := newCache(heavyQueries()), newCache(lightQueries), s
+	front.Report = func(ctx context.Context, query model.ReportQuery) (model.Report, error) {
+		// Those who wait for their turn together then share the reading of a month.
+		query.AskedAt = time.Now()
+		return cached(ctx, c, briefly, query, s.Report)
+	}
+	front.Holdings, front.ChooseCluster = remember(light, briefly, s.Holdings), remember(light, briefly, s.ChooseCluster)
 	front.Requests, front.Findings = remember(c, briefly, s.Requests), remember(c, forLong, s.Findings)
-	front.Explain, front.ChooseCluster = remember(c, briefly, s.Explain), remember(c, briefly, s.ChooseCluster)
-	front.UsageDays, front.Usage = rememberPairs(c, briefly, s.UsageDays), inTurn(c, s.Usage)
-	front.Chargeback = rememberPairs(c, briefly, s.Chargeback)
+	front.Explain, front.Chargeback = remember(c, briefly, s.Explain), rememberPairs(c, briefly, s.Chargeback)
+	front.UsageDays, front.Usage = rememberPairs(light, briefly, s.UsageDays), inTurn(c, s.Usage)
 	front.Size = func(ctx context.Context, cluster string, period model.Interval, plan model.SizePlan) (model.Size, error) {
 		return cached(ctx, c, forLong, []any{cluster, period, plan}, func(ctx context.Context, _ []any) (model.Size, error) {
 			return s.Size(ctx, cluster, period, plan)
 		})
 	}
-	front.Top, front.Budgets = remember(c, momentarily, s.Top), remember(c, briefly, s.Budgets)
-	front.FindingHistory = remember(c, briefly, s.FindingHistory)
+	front.Top, front.Budgets = remember(light, momentarily, s.Top), remember(c, briefly, s.Budgets)
+	front.FindingHistory = remember(light, briefly, s.FindingHistory)
 	if s.Clusters != nil {
 		front.Clusters = new(*s.Clusters)
 		front.Clusters.FleetHealth = remember(c, forAWhile, s.Clusters.FleetHealth)
 		front.Clusters.Health, front.Clusters.Coverage = rememberPairs(c, forAWhile, s.Clusters.Health), rememberPairs(c, briefly, s.Clusters.Coverage)
-		front.Clusters.Status = remember(c, briefly, s.Clusters.Status)
+		front.Clusters.Status = remember(light, briefly, s.Clusters.Status)
 	}
 	return front
 }

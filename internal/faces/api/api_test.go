@@ -50,6 +50,7 @@ func TestAProblemNamesItsCause(t *testing.T) {
 		"admin report?month=soon": "400 month: ",
 		"admin report?month=2026-11&from=2026-11":                  "400 either month, or from and to",
 		"admin report?month=2026-11&month=2026-1":                  "400 month is given twice",
+		"admin report?month=2026-11&period=2026":                   "400 takes the place of month",
 		"admin report?teams=shop":                                  `400 no parameter "teams": use month, `,
 		"admin report?by=colour":                                   `400 unknown dimension "colour"`,
 		"admin report?top=many":                                    "400 a whole number",

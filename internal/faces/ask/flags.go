@@ -1,6 +1,7 @@
 package ask
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -38,8 +39,23 @@ func (f *Flags) Words(words *[]string, name, usage string, choices []string) {
 func (f *Flags) Period(period *query.Period, usual string) {
 	f.StringVar(&period.Month, "month", "", "the `month`, as YYYY-MM (default: "+usual+")")
 	f.StringVar(&period.Month, "period", "", "in place of --month, a quarter, a year or `months`: 2026-Q4, 2026 or 2026-01..2026-06")
+	month, months := f.Lookup("month"), f.Lookup("period")
+	month.Value, months.Value = exclusive{month.Value, months}, exclusive{months.Value, month}
 	f.StringVar(&period.From, "from", "", "the first `time` included, such as 2026-11-01, 2026-11-01T14:00 or -2h")
 	f.StringVar(&period.To, "to", "", "the first `time` left out")
+}
+
+// exclusive is the value of a flag that cannot be given beside its rival.
+type exclusive struct {
+	pflag.Value
+	rival *pflag.Flag
+}
+
+func (e exclusive) Set(text string) error {
+	if e.rival.Changed {
+		return fmt.Errorf("it takes the place of --%s: give one of them", e.rival.Name)
+	}
+	return e.Value.Set(text)
 }
 
 // Costs declares a period, and a bill for it.

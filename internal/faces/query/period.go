@@ -3,7 +3,6 @@ package query
 import (
 	"cmp"
 	"errors"
-	"regexp"
 	"strings"
 	"time"
 
@@ -115,9 +114,6 @@ func Months(text string, config *model.Config) (model.Months, error) {
 	return months, nil
 }
 
-// dayAndClock divides a time into its day, its clock and its zone.
-var dayAndClock = regexp.MustCompile(`(?i)^(.+?)(?:[T ] *(\d\d?:[\d:.]+(?: ?[AP]M)?) *(Z|UTC|GMT|[-+][\d:]+)?(?: UTC)?)?$`)
-
 // Bound reads one end of a period. It is zero, and so open, for an empty text.
 func Bound(flag, text string, zone *time.Location) (model.Micros, error) {
 	if text == "" {
@@ -128,21 +124,20 @@ func Bound(flag, text string, zone *time.Location) (model.Micros, error) {
 	if t, isRelative := relative(text, time.Now()); isRelative {
 		return clamp(t), nil
 	}
-	if parts := dayAndClock.FindStringSubmatch(strings.TrimSpace(text)); parts != nil {
-		day, err := model.ParseDate(strings.TrimSuffix(parts[1], ","))
-		if errors.Is(err, model.ErrAmbiguous) {
-			return 0, model.Mistakef("%s: %w", flag, err)
-		} else if err == nil && parts[2] == "" {
-			return clamp(day.Start(zone)), nil
+	written, hasClock := model.SplitTime(strings.ToUpper(strings.Join(strings.Fields(text), " ")))
+	day, err := model.ParseDate(cmp.Or(written.Date, text))
+	switch {
+	case errors.Is(err, model.ErrAmbiguous):
+		return 0, model.Mistakef("%s: %w", flag, err)
+	case err == nil && written.Date == "":
+		return clamp(day.Start(zone)), nil
+	case err == nil && hasClock && !written.NamesZone:
+		if written.Zoned {
+			zone = time.UTC
 		}
-		typed := string(day) + " " + strings.NewReplacer(" ", "", "UTC", "Z", "GMT", "Z").Replace(strings.ToUpper(parts[2]+parts[3]))
-		for _, clock := range []string{"15:04:05", "15:04", "3:04:05PM", "3:04PM"} {
-			for _, offset := range []string{"", "Z07:00", "Z0700", "Z07"} {
-				if t, err := time.ParseInLocation(time.DateOnly+" "+clock+offset, typed, zone); err == nil {
-					return clamp(model.MicrosOf(t)), nil
-				}
-			}
-		}
+		// As nanoseconds, the clock is still read off the wall, whatever daylight saving does that day.
+		year, month, date := day.Start(time.UTC).Time().Date()
+		return clamp(model.MicrosOf(time.Date(year, month, date, 0, 0, 0, int(written.Clock), zone))), nil
 	}
 	return 0, model.Mistakef("%s: %.70q is not a time: write 2026-11-01, 2026-11-01T14:00, 2026-11-01T14:00:00Z, or -5m for five minutes ago", flag, text)
 }

@@ -30,10 +30,7 @@ func (t *Terms) pricing() model.Pricing {
 }
 
 // billedSoFar reports whether a running month's bill covers only the hours that have begun.
-func (t *Terms) billedSoFar() bool {
-	source := t.due().Source
-	return source == model.RatedBill || source == model.ExportedBill
-}
+func (t *Terms) billedSoFar() bool { return t.due().Source.Accrues() }
 
 func hoursIn(quarters int) decimal.Decimal { return decimal.New(int64(quarters)*25, -2) }
 

@@ -133,10 +133,7 @@ func (r *row) time(f field) (model.Micros, error) {
 	return model.MicrosOf(t), nil
 }
 
-var (
-	dateAndClock = regexp.MustCompile(`^(.+?)(?:(?:T|,? +)(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)? ?([AaPp][Mm])? ?(?:Z|UTC|GMT)?(?:([-+])(\d\d):?(\d\d)?)?)?$`)
-	slashedDate  = regexp.MustCompile(`^\d\d?/\d\d?/\d{4}$`)
-)
+var slashedDate = regexp.MustCompile(`^\d\d?/\d\d?/\d{4}$`)
 
 // parseTime takes UTC where no offset is given, as the providers do. Azure's dates have the month first.
 func parseTime(text string, monthFirst bool) (time.Time, error) {
@@ -145,33 +142,25 @@ func parseTime(text string, monthFirst bool) (time.Time, error) {
 			return t, nil
 		}
 	}
-	m := dateAndClock.FindStringSubmatch(text[:min(len(text), 80)])
-	if m == nil {
-		return time.Time{}, errors.New("is no date")
+	text = text[:min(len(text), 80)]
+	written, valid := model.SplitTime(text)
+	switch {
+	case written.Date == "":
+		written.Date = text
+	case !valid:
+		return time.Time{}, fmt.Errorf("%.70q is no time of day", text)
+	case written.NamesZone:
+		return time.Time{}, fmt.Errorf("%.70q names its time zone, which may mean several: export in UTC, or with an offset", text)
 	}
-	day, err := time.Parse("1/2/2006", m[1])
-	if !monthFirst || !slashedDate.MatchString(m[1]) {
-		var date model.Date
-		date, err = model.ParseDate(m[1])
-		day = date.Start(time.UTC).Time()
-	} else if err != nil {
-		err = fmt.Errorf("%.70q is not month/day/year, as Azure writes it", text)
+	if !monthFirst || !slashedDate.MatchString(written.Date) {
+		date, err := model.ParseDate(written.Date)
+		return date.Start(time.UTC).Time().Add(written.Clock), err
 	}
-	number := func(digits string) int {
-		n, _ := strconv.Atoi(digits) // An absent part is zero.
-		return n
+	day, err := time.Parse("1/2/2006", written.Date)
+	if err != nil {
+		return day, fmt.Errorf("%.70q is not month/day/year, as Azure writes it", text)
 	}
-	hour := number(m[2])
-	if m[5] != "" {
-		if hour %= 12; strings.EqualFold(m[5], "PM") {
-			hour += 12
-		}
-	}
-	if err == nil && (hour > 24 || number(m[3]) > 59 || number(m[4]) > 59) {
-		err = fmt.Errorf("%.70q is no time of day", text)
-	}
-	offset := number(m[6]+m[7])*60 + number(m[6]+m[8])
-	return day.Add(time.Duration((hour*60+number(m[3])-offset)*60+number(m[4])) * time.Second), err
+	return day.Add(written.Clock), nil
 }
 
 func (r *row) amount(f field) (decimal.Decimal, error) {

@@ -32,7 +32,7 @@ func (s *Service) Answer(ctx context.Context, query model.ReportQuery) (model.Re
 	report.CalibratedCPU = float64(cpu.Calibrated) / float64(max(cpu.Total(), 1))
 	if report.Notes = slices.Concat(billing.Notes(report.Months), billing.PeriodNotes(&report), gaps); len(report.Rows) == 0 {
 		report.Notes = append(report.Notes, explainEmpty(query))
-	} else if query.Compare != nil && *query.Compare != (model.Comparison{}) && !report.Compared {
+	} else if query.Compare.IsNamed() && !report.Compared {
 		report.Notes = append(report.Notes, nothingToCompare)
 	}
 	return report, nil
@@ -61,11 +61,15 @@ func (s *Service) reportWithGaps(ctx context.Context, query model.ReportQuery) (
 }
 
 // gapNotes says where the stored usage falls short of what was asked for.
-func (s *Service) gapNotes(ctx context.Context, query model.ReportQuery, period model.Interval) ([]string, error) {
+func (s *Service) gapNotes(ctx context.Context, query model.ReportQuery, period model.Interval) (notes []string, err error) {
 	if !query.Gaps {
 		return nil, nil
 	}
-	notes, err := s.Gaps(ctx, query.Filter, period)
+	clusters := only(query.Filter, model.DimCluster)
+	err = s.gaps.use([]any{clusters, period}, query.AskedAt, func() ([]string, error) { return s.Gaps(ctx, clusters, period) }, func(found []string) error {
+		notes = slices.Clone(found)
+		return nil
+	})
 	if query.Period.From%model.Quarter != 0 || query.Period.To%model.Quarter != 0 {
 		notes = append(notes, "Usage is kept by the quarter-hour, so the period was widened to whole quarter-hours.")
 	}

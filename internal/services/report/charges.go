@@ -164,8 +164,7 @@ func (s *Snapshot) stamp(key model.ClusterMonth, usage model.UsageReader, settin
 	} else {
 		bill := s.config.Cluster(key.Cluster).Bill
 		fmt.Fprint(digest, s.Method(key.Cluster), scraped, bill.Invoices)
-		if source := bill.Due(key.Month).Source; source == model.RatedBill || source == model.ExportedBill {
-			// Such a bill covers each hour that begins.
+		if bill.Due(key.Month).Source.Accrues() {
 			fmt.Fprint(digest, (min(max(s.now, period.From), period.To)-period.From)/model.Hour)
 		}
 	}

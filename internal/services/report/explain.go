@@ -30,7 +30,7 @@ func (s *Service) Explain(ctx context.Context, query ExplainQuery) (model.Explan
 		if len(e.Pools) > 0 || len(e.Booked) > 0 || e.Change != nil && e.Change.Previous != 0 {
 			gaps, err := s.gapNotes(ctx, query.ReportQuery, e.Period)
 			e.Subject, e.Notes = subject, append(billing.ExplanationNotes(&e), gaps...)
-			if query.Compare != nil && *query.Compare != (model.Comparison{}) && e.Change == nil {
+			if query.Compare.IsNamed() && e.Change == nil {
 				e.Notes = append(e.Notes, nothingToCompare)
 			}
 			return e, err

@@ -12,29 +12,75 @@ import (
 )
 
 // Report groups costs as the query asks. A closed month shows its statement's lines.
-func (s *Service) Report(ctx context.Context, query model.ReportQuery) (model.Report, error) {
+func (s *Service) Report(ctx context.Context, query model.ReportQuery) (report model.Report, err error) {
 	for _, dimension := range []model.Dimension{model.DimDay, model.DimHour} {
 		if _, filtered := query.Filter[dimension]; filtered {
-			return model.Report{}, fmt.Errorf("a report cannot filter by %s: give a period", dimension)
+			return report, fmt.Errorf("a report cannot filter by %s: give a period", dimension)
 		}
-	}
-	snapshot, err := s.Snapshot(ctx, query.Bill == nil)
-	if err != nil {
-		return model.Report{}, err
-	}
-	snapshot.abstracts = billing.FitsAbstracts(query)
-	book, err := snapshot.Book(ctx, query)
-	if err != nil {
-		return model.Report{}, err
 	}
 	query.Outlook = query.Outlook && query.Month != "" && query.LastMonth == "" && !slices.Contains(query.By, model.DimMonth)
-	var earlier *billing.Book
-	if (query.Compare != nil || query.Outlook && book.Running()) && !slices.ContainsFunc(query.By, model.Dimension.IsTime) {
-		if earlier, err = snapshot.earlierBook(ctx, query, book); err != nil {
-			return model.Report{}, err
+	subject := subjectOf(query)
+	err = s.books.use(subject, query.AskedAt, func() (*books, error) { return s.openBooks(ctx, subject) }, func(b *books) (err error) {
+		var earlier *billing.Book
+		if (query.Compare != nil || query.Outlook && b.own.Running()) && !slices.ContainsFunc(query.By, model.Dimension.IsTime) {
+			if earlier, err = b.compared(ctx, subject.Query); err != nil {
+				return err
+			}
+		}
+		report, err = b.own.Answer(ctx, query, earlier)
+		return err
+	})
+	return report, err
+}
+
+// subject is what decides a report's books. They are the same for any team, and for most groupings.
+type subject struct {
+	Query     model.ReportQuery
+	Abstracts bool
+}
+
+func subjectOf(query model.ReportQuery) subject {
+	return subject{Abstracts: billing.FitsAbstracts(query), Query: model.ReportQuery{
+		Month: query.Month, LastMonth: query.LastMonth, Period: query.Period, Bill: query.Bill, Compare: query.Compare,
+		Filter: only(query.Filter, model.DimCluster, model.DimMonth),
+	}}
+}
+
+func only(filter model.Filter, dimensions ...model.Dimension) model.Filter {
+	kept := model.Filter{}
+	for _, dimension := range dimensions {
+		if values, filtered := filter[dimension]; filtered {
+			kept[dimension] = values
 		}
 	}
-	return book.Answer(ctx, query, earlier)
+	return kept
+}
+
+// books are a report's own, and the one that it is compared with, which is opened when first needed.
+type books struct {
+	snapshot     *Snapshot
+	own, earlier *billing.Book
+}
+
+func (s *Service) openBooks(ctx context.Context, subject subject) (*books, error) {
+	snapshot, err := s.Snapshot(ctx, subject.Query.Bill == nil)
+	if err != nil {
+		return nil, err
+	}
+	snapshot.abstracts = subject.Abstracts
+	own, err := snapshot.Book(ctx, subject.Query)
+	return &books{snapshot: snapshot, own: own}, err
+}
+
+func (b *books) compared(ctx context.Context, query model.ReportQuery) (*billing.Book, error) {
+	if b.earlier != nil {
+		return b.earlier, nil
+	}
+	earlier, err := b.snapshot.earlierBook(ctx, query, b.own)
+	if err == nil {
+		b.earlier = earlier
+	}
+	return earlier, err
 }
 
 // quantities is Report for those who need no costs.
@@ -60,7 +106,7 @@ func (s *Snapshot) Book(ctx context.Context, query model.ReportQuery) (*billing.
 func (s *Snapshot) earlierBook(ctx context.Context, query model.ReportQuery, book *billing.Book) (*billing.Book, error) {
 	from, to := query.Period.From.Floor(model.Quarter), cmp.Or(query.Period.To, book.Period().To)
 	switch months, whole := model.MonthsOf(model.Interval{From: from, To: to}, s.zone); {
-	case query.Compare != nil && *query.Compare != model.Comparison{}:
+	case query.Compare.IsNamed():
 		query.SetMonths(query.Compare.Months)
 		query.Period = query.Compare.Period
 	case query.Month != "":

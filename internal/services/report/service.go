@@ -20,6 +20,9 @@ type Service struct {
 	staleHours StaleHours
 	now        func() time.Time
 	log        *slog.Logger
+
+	books sharedReads[*books]
+	gaps  sharedReads[[]string]
 }
 
 // New returns a Service.

@@ -13,7 +13,7 @@ const factsPerChunk = 400_000
 // attributeRequests feeds a slot's facts to attribution, in the order that it asks for.
 func (r *recomputation) attributeRequests(ctx context.Context, slot model.Slot, earlier []model.Summary) (model.UsageRows, []byte, error) {
 	interval, change := slot.Interval(), r.changes[slot]
-	input := attribute.Input{Slot: interval, Rules: r.rulesFor(slot), Earlier: earlier}
+	input := attribute.Input{Slot: interval, Rules: *r.rulesFor(slot), Earlier: earlier}
 	if err := r.readEvidence(ctx, change, &input); err != nil {
 		return model.UsageRows{}, nil, err
 	}

@@ -71,7 +71,7 @@ func (r *recomputation) redoHour(ctx context.Context, hour model.Micros) error {
 		r.next.add(hour, hour+model.Hour+model.HourGrace)
 	}
 	for _, slot := range r.chosenSlots(hour) {
-		if err := r.redo(ctx, slot, r.earlier(slot), r.attributeRequests); err != nil {
+		if err := r.redo(ctx, slot, r.appendEarlier(nil, slot), r.attributeRequests); err != nil {
 			return err
 		}
 	}
@@ -128,7 +128,8 @@ func (r *recomputation) redo(ctx context.Context, slot model.Slot, basis []model
 			r.replace(shown)
 		}
 	}
-	r.runs[slot], r.published = run, true
+	r.put(run)
+	r.published = true
 	return r.add(ctx, run, usage, summary)
 }
 

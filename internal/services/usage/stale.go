@@ -5,7 +5,6 @@ import (
 	"errors"
 	"iter"
 	"slices"
-	"sort"
 
 	"github.com/kubetoll/kubetoll/internal/model"
 )
@@ -59,18 +58,13 @@ func (t *timeline) hasNewerVersion() bool {
 	return false
 }
 
-// staleHours yields each judged hour, and whether it has ended and is stale. It asks what earlier does, but a
-// fleet's month has too many hours to collect the runs anew for each.
+// staleHours yields each judged hour, and whether it has ended and is stale.
 func (t *timeline) staleHours() iter.Seq2[model.Micros, bool] {
 	return func(yield func(model.Micros, bool) bool) {
-		shown := t.shownIn(model.Interval{From: t.From - model.Day, To: t.To})
-		place := func(at model.Micros) int {
-			return sort.Search(len(shown), func(i int) bool { return shown[i].Start >= at })
-		}
 		var basis []model.Run
 		for _, hour := range t.judged() {
 			slot := hourAt(hour)
-			basis = append(append(basis[:0], t.lastClosing(hour)...), shown[place(t.lookBack(slot).From):place(hour)]...)
+			basis = t.appendEarlier(basis[:0], slot)
 			if !yield(hour, !t.isLive(slot) && !t.isFinal(slot) && t.isStale(slot, t.inputs(slot, basis))) {
 				return
 			}

@@ -119,7 +119,7 @@ func (r *recomputation) summariesAhead(slot model.Slot) (ahead []model.Run) {
 	for _, next := range r.waiting {
 		first, exists := next.firstPlainlyStale()
 		restOfDay := model.Interval{From: first.Start, To: first.Start.Floor(model.Day) + model.Day}
-		if exists && !fits(append(next.earlier(first), next.shownIn(restOfDay)...)) {
+		if exists && !fits(append(next.appendEarlier(nil, first), next.shownIn(restOfDay)...)) {
 			break
 		}
 	}

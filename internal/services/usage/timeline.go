@@ -6,6 +6,7 @@ import (
 	"hash/fnv"
 	"iter"
 	"slices"
+	"sort"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -16,13 +17,17 @@ import (
 type timeline struct {
 	// Stretch is the whole days that the timeline can judge. It also holds the day before, on which they build.
 	model.Stretch
-	// opening is the last day's run from before all that, if there is one.
+	// opening is the last day's run from before all that, where it is needed and there is one.
 	opening []model.Run
 	now     model.Micros
 	rules   model.Rules
 	frozenTime
 	changes map[model.Slot]model.Change
 	runs    map[model.Slot]model.Run
+	// shown are the runs of hours and minutes that the views show, oldest first.
+	shown []model.Run
+	// spelt holds each set of rules as it enters a digest.
+	spelt map[*model.Rules][]byte
 	// behind holds the hours that had facts which their run had not seen, when the timeline was read.
 	behind map[model.Slot]bool
 	// hours start the hours that have facts, in order, and inventoried those that have an inventory.
@@ -61,18 +66,18 @@ func (t *timeline) endsDay(i int) bool {
 }
 
 func (t *timeline) dayBasis(day model.Slot) []model.Run {
-	return append(t.lastClosing(day.Start), t.shownIn(day.Interval())...)
+	return append(t.appendClosing(nil, day.Start), t.shownIn(day.Interval())...)
 }
 
-// lastClosing returns the run of the last day that has one before an instant's day, if there is any.
-func (t *timeline) lastClosing(at model.Micros) []model.Run {
+// appendClosing adds the run of the last day that has one before an instant's day, if there is any.
+func (t *timeline) appendClosing(runs []model.Run, at model.Micros) []model.Run {
 	before, _ := slices.BinarySearch(t.hours, at.Floor(model.Day))
 	for _, hour := range slices.Backward(t.hours[:before]) {
 		if run, exists := t.runs[dayAt(hour.Floor(model.Day))]; exists {
-			return []model.Run{run}
+			return append(runs, run)
 		}
 	}
-	return slices.Clone(t.opening)
+	return append(runs, t.opening...)
 }
 
 // isLive reports whether facts are still expected for a slot. A slot in the future comes from a
@@ -87,44 +92,49 @@ func (t *timeline) isLive(slot model.Slot) bool {
 	return slot.Start-model.HourGrace <= t.now && t.now < slot.Interval().To+model.HourGrace
 }
 
-// shownRuns returns the runs of an hour that the views show. It follows the current_runs view.
-func (t *timeline) shownRuns(hour model.Micros) []model.Run {
+// put enters a new run.
+func (t *timeline) put(run model.Run) {
+	if t.runs[run.Slot] = run; run.Grain != model.ByDay {
+		hour := run.Start.Floor(model.Hour)
+		t.shown = slices.Replace(t.shown, t.placeOf(hour), t.placeOf(hour+model.Hour), t.appendShown(nil, hour)...)
+	}
+}
+
+// appendShown adds the runs of an hour that the views show. It follows the current_runs view.
+func (t *timeline) appendShown(shown []model.Run, hour model.Micros) []model.Run {
 	whole, exists := t.runs[hourAt(hour)]
 	if exists && !whole.Live {
-		return []model.Run{whole}
+		return append(shown, whole)
 	}
-	var minutes []model.Run
+	before := len(shown)
 	for start := hour; start < hour+model.Hour; start += model.Minute {
 		if run, exists := t.runs[minuteAt(start)]; exists {
-			minutes = append(minutes, run)
+			shown = append(shown, run)
 		}
 	}
-	if len(minutes) == 0 && exists {
-		return []model.Run{whole}
+	if len(shown) == before && exists {
+		return append(shown, whole)
 	}
-	return minutes
+	return shown
 }
 
-// shownIn returns the shown runs that lie wholly in the interval, oldest first.
+func (t *timeline) placeOf(start model.Micros) int {
+	return sort.Search(len(t.shown), func(i int) bool { return t.shown[i].Start >= start })
+}
+
+// shownIn returns the shown runs that lie wholly in the interval, oldest first. They hold until the next put.
 func (t *timeline) shownIn(interval model.Interval) []model.Run {
-	var runs []model.Run
-	first, _ := slices.BinarySearch(t.hours, interval.From)
-	for _, hour := range t.hours[first:] {
-		if hour >= interval.To {
-			break
-		}
-		for _, run := range t.shownRuns(hour) {
-			if run.Interval().To <= interval.To {
-				runs = append(runs, run)
-			}
-		}
-	}
-	return runs
+	runs := t.shown[t.placeOf(interval.From):]
+	return slices.Clip(runs[:sort.Search(len(runs), func(i int) bool { return runs[i].Interval().To > interval.To })])
 }
 
-// earlier returns the runs whose summaries a slot of requests builds on: the last closing, and those in its lookBack.
-func (t *timeline) earlier(slot model.Slot) []model.Run {
-	return append(t.lastClosing(slot.Start), t.shownIn(t.lookBack(slot))...)
+func (t *timeline) shownRuns(hour model.Micros) []model.Run {
+	return t.shownIn(hourAt(hour).Interval())
+}
+
+// appendEarlier adds the runs whose summaries a slot of requests builds on: the last closing, and those in its lookBack.
+func (t *timeline) appendEarlier(runs []model.Run, slot model.Slot) []model.Run {
+	return append(t.appendClosing(runs, slot.Start), t.shownIn(t.lookBack(slot))...)
 }
 
 // lookBack holds a slot's own day, and the hour before it, for causes. It reaches back further only for what the closing does not hold.
@@ -148,13 +158,25 @@ func (t *timeline) lastInventoryHour(slot model.Slot) (hour model.Micros, found 
 	return t.inventoried[next-1], true
 }
 
-func (t *timeline) rulesFor(slot model.Slot) model.Rules {
-	for _, month := range t.months {
-		if month.Period.Contains(slot.Start) {
-			return month.Rules
+func (t *timeline) rulesFor(slot model.Slot) *model.Rules {
+	for i := range t.months {
+		if month := &t.months[i]; month.Period.Contains(slot.Start) {
+			return &month.Rules
 		}
 	}
-	return t.rules
+	return &t.rules
+}
+
+func (t *timeline) spell(rules *model.Rules) []byte {
+	text, known := t.spelt[rules]
+	if !known {
+		text = fmt.Appendf(nil, "%q %q", rules.Shared, rules.Proxies)
+		for _, pattern := range rules.Callers {
+			text = fmt.Appendf(text, "%q", pattern)
+		}
+		t.spelt[rules] = text
+	}
+	return text
 }
 
 // inputs digests all that a run of the slot would read, given the runs whose summaries it takes.
@@ -162,11 +184,7 @@ func (t *timeline) inputs(slot model.Slot, summaries []model.Run) uint64 {
 	change, add := t.changes[slot], binary.LittleEndian.AppendUint64
 	read := make([]byte, 0, 512)
 	if slot.Grain != model.ByDay {
-		rules := t.rulesFor(slot)
-		read = fmt.Appendf(add(read, change.Facts), "%q %q", rules.Shared, rules.Proxies)
-		for _, pattern := range rules.Callers {
-			read = fmt.Appendf(read, "%q", pattern)
-		}
+		read = append(add(read, change.Facts), t.spell(t.rulesFor(slot))...)
 	}
 	if change.Kinds.Has(model.WeakFacts) {
 		// A better copy in a neighbouring hour hides a weak one in this.
@@ -175,11 +193,13 @@ func (t *timeline) inputs(slot model.Slot, summaries []model.Run) uint64 {
 	}
 	// A minute is provisional, and not worth redoing because an earlier one changed.
 	if slot.Grain != model.ByMinute {
-		for _, run := range summaries {
+		for i := range summaries {
+			run := &summaries[i]
+			digest := run.SummaryDigest
 			if run.Grain == model.ByDay && slot.Grain != model.ByDay {
-				run.SummaryDigest >>= 32
+				digest >>= 32
 			}
-			read = add(add(read, uint64(run.Start)), run.SummaryDigest)
+			read = add(add(read, uint64(run.Start)), digest)
 		}
 	}
 	return xxhash.Sum64(read)

@@ -74,14 +74,17 @@ func (s *Service) fill(ctx context.Context, group []*timeline) error {
 		stretches[i] = model.Stretch{Cluster: t.Cluster, Interval: model.Interval{From: t.From - model.Day, To: t.To + model.Hour}}
 	}
 	records, err := s.store.Fleet().Slots(ctx, stretches, (now - model.HourGrace).Floor(model.Hour))
+	if err != nil {
+		return err
+	}
 	for _, t := range group {
 		t.now, t.rules = now, s.inForce.Get().Rules()
 		t.enter(records[t.Cluster])
 	}
-	return err
+	return nil
 }
 
-func (t *timeline) enter(records model.SlotRecords) {
+func (t *timeline) enter(records *model.SlotRecords) {
 	t.changes, t.runs = make(map[model.Slot]model.Change, len(records.Changes)), make(map[model.Slot]model.Run, len(records.Runs))
 	for _, run := range records.Runs {
 		if run.Start < t.From-model.Day {
@@ -90,7 +93,7 @@ func (t *timeline) enter(records model.SlotRecords) {
 			t.runs[run.Slot] = run
 		}
 	}
-	t.behind = map[model.Slot]bool{}
+	t.behind, t.spelt = map[model.Slot]bool{}, map[*model.Rules][]byte{}
 	for _, change := range records.Changes {
 		if t.changes[change.Slot] = change; change.Grain != model.ByHour {
 			continue
@@ -104,4 +107,8 @@ func (t *timeline) enter(records model.SlotRecords) {
 	}
 	slices.Sort(t.hours)
 	slices.Sort(t.inventoried)
+	t.shown = make([]model.Run, 0, len(t.runs))
+	for _, hour := range t.hours {
+		t.shown = t.appendShown(t.shown, hour)
+	}
 }
