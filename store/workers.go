@@ -33,13 +33,14 @@ func (f fleet) Arrivals(ctx context.Context, within time.Duration) (arrivals []m
 }
 
 func (f fleet) Announce(ctx context.Context, worker model.Worker) error {
-	return f.store.insert(ctx, "workers", cell("id", worker.ID), cell("attribution", worker.Attribution), cell("stopped", worker.Stopped))
+	return f.store.insert(ctx, "workers", cell("id", worker.ID), cell("attribution", worker.Attribution), cell("stopped", worker.Stopped),
+		cell("claims", worker.Claims))
 }
 
 func (f fleet) Workers(ctx context.Context, within time.Duration) (workers []model.Worker, err error) {
 	var next model.Worker
-	err = f.store.eachRow(ctx, []any{&next.ID, &next.Attribution}, func() error { workers = append(workers, next); return nil },
-		"SELECT id, max(attribution) FROM workers WHERE seen >= now() - ? GROUP BY id HAVING NOT max(stopped) ORDER BY id", int64(within/time.Second))
+	err = f.store.eachRow(ctx, []any{&next.ID, &next.Attribution, &next.Claims}, func() error { workers = append(workers, next); return nil },
+		"SELECT id, max(attribution), any(claims) FROM workers WHERE seen >= now() - ? GROUP BY id HAVING NOT max(stopped) ORDER BY id", int64(within/time.Second))
 	if err != nil {
 		return nil, fmt.Errorf("list the workers: %w", err)
 	}

@@ -94,6 +94,9 @@ func (c *importCommand) run(command *cobra.Command, paths []string) error {
 		if err := c.readBackfillPeriod(c.out.Zone); err != nil {
 			return err
 		}
+		// Entries that name their own clusters are claimed only once they are stored.
+		usual, _ := svc.Config.Get().DefaultCluster()
+		defer svc.Usage.Claim(ctx, cmp.Or(c.cluster, usual))()
 		imported, err := c.importLogs(ctx, svc, inputs)
 		if err != nil {
 			return err

@@ -48,6 +48,8 @@ type Worker struct {
 	// Attribution is its AttributionVersion.
 	Attribution uint32
 	Stopped     bool
+	// Claims are set for a command that will settle those clusters itself. It takes no share of the others.
+	Claims []string
 }
 
 // UsageReader reads the usage of some time. It is safe for concurrent use, but for SumDays.

@@ -112,7 +112,9 @@ CREATE TABLE IF NOT EXISTS workers
     id UInt64,
     attribution UInt32,
     seen DateTime64(6, 'UTC') DEFAULT now64(6),
-    stopped Bool
+    stopped Bool,
+    -- A command names the clusters that it will settle itself.
+    claims Array(String)
 )
 ENGINE = ReplacingMergeTree(seen)
 ORDER BY id

@@ -108,16 +108,18 @@ func (p pace) weigh(h *habitCost, class class) {
 	const steps, surprise, surpriseVariance = 48, 0.12, 2
 	reach := 2.5 * math.Sqrt(h.variance+surpriseVariance)
 	var total, first, second float64
+	prompt, usual, surprising, unwaited := bellOf(variance), bellOf(h.variance), bellOf(h.variance+surpriseVariance), p.steadiness(t, 0)
+	size, growth := math.Exp(-reach), math.Exp(2*reach/steps)
 	for step := range steps + 1 {
 		logSize := reach * (2*float64(step)/steps - 1)
-		late := took - math.Log(fixed+sized*math.Exp(logSize))
-		likelihood := (1-waits)*normal(late, variance)*p.steadiness(t, 0) + 1e-9
-		if late > 0 {
+		late := took - math.Log(fixed+sized*size)
+		likelihood := (1-waits)*prompt.at(late)*unwaited + 1e-9
+		if size *= growth; late > 0 {
 			// A wait may be as steady as a throttled link, or vary as work does.
 			const usualWait, steady = 1.5, 0.65
-			likelihood += waits * math.Exp(-late/usualWait) / usualWait * (steady*p.steadiness(t, late) + (1-steady)*p.steadiness(t, 0))
+			likelihood += waits * math.Exp(-late/usualWait) / usualWait * (steady*p.steadiness(t, late) + (1-steady)*unwaited)
 		}
-		weight := likelihood * ((1-surprise)*normal(logSize, h.variance) + surprise*normal(logSize, h.variance+surpriseVariance))
+		weight := likelihood * ((1-surprise)*usual.at(logSize) + surprise*surprising.at(logSize))
 		total, first, second = total+weight, first+weight*logSize, second+weight*logSize*logSize
 	}
 	mean := first / total
@@ -146,9 +148,20 @@ func (p pace) steadiness(t *timing, late float64) float64 {
 	if late > 0 && off < 0 { // Work that overlaps a wait, as it does for a slow reader, shows less.
 		off /= 2
 	}
-	return normal(off, variance) + 0.002
+	return bellOf(variance).at(off) + 0.002
 }
 
-func normal(x, variance float64) float64 {
-	return math.Exp(-x*x/(2*variance)) / math.Sqrt(2*math.Pi*variance)
+// bell is the density of a normal distribution about zero.
+type bell struct{ peak, fall float64 }
+
+func bellOf(variance float64) bell {
+	return bell{1 / math.Sqrt(2*math.Pi*variance), 1 / (2 * variance)}
+}
+
+func (b bell) at(x float64) float64 {
+	const negligible = 30
+	if exponent := x * x * b.fall; exponent < negligible {
+		return b.peak * math.Exp(-exponent)
+	}
+	return 0
 }

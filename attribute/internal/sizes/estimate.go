@@ -266,15 +266,16 @@ func (m *shapeModel) measuredNow() belief {
 func (e *estimator) correctMany(m *shapeModel) {
 	all, measured := m.all(), m.measuredNow()
 	m.mixture = m.alternatives()
-	clock, trial, sizeVariance := e.pace.clock(&m.timing, m.Shape), *m, m.variance-m.countVariance+e.pace.slowness.varianceOr(0)
+	trial := *m
+	clock := listClock{clock: e.pace.clock(&m.timing, m.Shape), list: m, sizeVariance: m.variance - m.countVariance + e.pace.slowness.varianceOr(0)}
 	m.mixture.weigh(func(a *alternative) float64 {
 		switch trial.share = a.share; {
 		case m.bodies > 0:
 			json, logged := beliefIn(trial.json(all), a.wire.variance()), beliefIn(float64(m.bodyBytes), 0.002)
 			a.wire = a.wire.and(logged.moved(a.wire.mean()-json.mean(), 0.002))
 			return json.explains(logged)
-		case clock != nil && m.Op.Verb == "list":
-			return clock.explainsList(&trial, a.client, all, sizeVariance)
+		case clock.clock != nil && m.Op.Verb == "list":
+			return clock.explainsList(effortOf(m.Op, m.profile, a.client, m.objectBytes), trial.json(all), trial.scanned(all)*m.objectBytes)
 		}
 		return 1
 	})

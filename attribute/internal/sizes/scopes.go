@@ -44,29 +44,34 @@ func (e *estimator) scopesOf(lists []*shapeModel) (namespaces []scope, whole sco
 	return namespaces[:min(len(namespaces), namespacesWeighed+e.responses.recorded/requestsPerNamespace)], whole
 }
 
-// witness says how well a number and size of objects explain what was seen of one list, or is nil if nothing was.
-type witness func(trial *shapeModel) float64
+// plane is the trials of a scope: each number of objects, with each size.
+type plane struct {
+	openings, sizes []float64
+	// weights has a row for each opening.
+	weights []float64
+}
+
+func (p *plane) row(i int) []float64 { return p.weights[i*len(p.sizes):][:len(p.sizes)] }
+
+// testimony is one kind of evidence on lists.
+type testimony struct {
+	exists func(list *shapeModel) bool
+	// weigh multiplies each trial's weight by how well it explains what was seen of a list, whose model it may change.
+	weigh func(list *shapeModel, trials *plane)
+}
 
 // weighScope finds the number and the mean size of a scope's objects that best explain its lists. Lists show only
 // the product, which each takes up as far as it is in doubt. sharedError is a variance common to all the witnesses,
 // and the result is what they showed of that error.
-func (e *estimator) weighScope(s scope, sharedError float64, witnessOf func(*shapeModel) witness) belief {
+func (e *estimator) weighScope(s scope, sharedError float64, testimony testimony) belief {
 	held := &e.catalog.holding
 	if s.shelf != nil {
 		held = &s.shelf.holding
 	}
 	objects, size, mean := &held.count, beliefIn(held.size, held.meanVariance), &held.mean
 	slices.SortStableFunc(s.lists, func(a, b *shapeModel) int { return cmp.Compare(b.all().count, a.all().count) })
-	var trials []shapeModel
-	var witnesses []witness
-	for _, m := range s.lists[:min(len(s.lists), maxListsWeighed)] {
-		trial := *m
-		e.expect(&trial)
-		if w := witnessOf(&trial); w != nil {
-			trials, witnesses = append(trials, trial), append(witnesses, w)
-		}
-	}
-	if len(witnesses) == 0 {
+	witnesses := s.lists[:min(len(s.lists), maxListsWeighed)]
+	if !slices.ContainsFunc(witnesses, testimony.exists) {
 		return belief{}
 	}
 	// Two coarse grids make a fine one of their product.
@@ -77,22 +82,38 @@ func (e *estimator) weighScope(s scope, sharedError float64, witnessOf func(*sha
 	if s.shelf == nil {
 		hiddenSteps, sizeSteps = 2*hiddenSteps, 2*sizeSteps
 	}
-	var logHidden, logCount, logSize moments
+	var trials plane
+	var logHiddens, logSizes, sizeWeights []float64
+	for bytes, weight := range apparent.grid(sizeSteps) {
+		trials.sizes, logSizes, sizeWeights = append(trials.sizes, math.Exp(bytes)), append(logSizes, bytes), append(sizeWeights, weight)
+	}
+	trials.weights = make([]float64, 0, (2*hiddenSteps+1)*len(sizeWeights))
 	for hidden, hiddenWeight := range objects.hidden.grid(hiddenSteps) {
 		opening := objects.known
 		if objects.hidden.known() {
 			opening += math.Exp(hidden)
 		}
-		for bytes, weight := range apparent.grid(sizeSteps) {
-			weight *= hiddenWeight
-			for i := range trials {
-				trials[i].opening, trials[i].objectBytes = opening, math.Exp(bytes)
-				weight *= witnesses[i](&trials[i])
-			}
-			logHidden.add(hidden, weight)
-			logCount.add(math.Log(opening+1), weight)
-			logSize.add(bytes, weight)
+		trials.openings, logHiddens = append(trials.openings, opening), append(logHiddens, hidden)
+		for _, weight := range sizeWeights {
+			trials.weights = append(trials.weights, weight*hiddenWeight)
 		}
+	}
+	for _, m := range witnesses {
+		if testimony.exists(m) {
+			trial := *m
+			e.expect(&trial)
+			testimony.weigh(&trial, &trials)
+		}
+	}
+	var logHidden, logCount, logSize moments
+	for i, opening := range trials.openings {
+		row := 0.0
+		for j, weight := range trials.row(i) {
+			logSize.add(logSizes[j], weight)
+			row += weight
+		}
+		logHidden.add(logHiddens[i], row)
+		logCount.add(math.Log(opening+1), row)
 	}
 	if !(logSize.weight > 0) {
 		return belief{}
@@ -116,21 +137,23 @@ func (e *estimator) weighTimes(lists []*shapeModel) {
 		return
 	}
 	namespaces, whole := e.scopesOf(lists)
-	if slower := e.weighScope(whole, e.pace.slowness.variance(), e.timeWitness); slower.known() {
+	times := testimony{func(m *shapeModel) bool { return m.timing.count > 0 }, e.weighByTime}
+	if slower := e.weighScope(whole, e.pace.slowness.variance(), times); slower.known() {
 		e.pace.slowness = e.pace.slowness.and(slower.moved(e.pace.slowness.mean(), 0.05))
 	}
-	e.weighNamespaces(namespaces, len(whole.lists) > 0, e.pace.slowness.variance(), e.timeWitness)
+	e.weighNamespaces(namespaces, len(whole.lists) > 0, e.pace.slowness.variance(), times)
 }
 
 func (e *estimator) weighSizes(lists []*shapeModel) {
 	const sharedError = 0.01
 	namespaces, whole := e.scopesOf(lists)
-	e.weighScope(whole, sharedError, e.sizeWitness)
-	e.weighNamespaces(namespaces, len(whole.lists) > 0, sharedError, e.sizeWitness)
+	sizes := testimony{func(m *shapeModel) bool { return m.fitted.known() || m.measured.count > 0 || m.bodies > 0 }, weighBySize}
+	e.weighScope(whole, sharedError, sizes)
+	e.weighNamespaces(namespaces, len(whole.lists) > 0, sharedError, sizes)
 }
 
 // weighNamespaces lets them speak for the cluster too, if it has no lists of its own.
-func (e *estimator) weighNamespaces(namespaces []scope, clusterListed bool, sharedError float64, witnessOf func(*shapeModel) witness) {
+func (e *estimator) weighNamespaces(namespaces []scope, clusterListed bool, sharedError float64, testimony testimony) {
 	if clusterListed {
 		e.spreadCount()
 		e.catalog.solve()
@@ -139,7 +162,7 @@ func (e *estimator) weighNamespaces(namespaces []scope, clusterListed bool, shar
 		return
 	}
 	for _, s := range namespaces {
-		e.weighScope(s, sharedError, witnessOf)
+		e.weighScope(s, sharedError, testimony)
 	}
 	if !clusterListed {
 		e.gatherCounts()
@@ -148,42 +171,58 @@ func (e *estimator) weighNamespaces(namespaces []scope, clusterListed bool, shar
 	e.catalog.solve()
 }
 
-// timeWitness goes by how long a list took.
-func (e *estimator) timeWitness(m *shapeModel) witness {
-	clock := e.pace.clock(&m.timing, m.Shape)
-	if clock == nil {
-		return nil
+// weighByTime goes by how long a list took.
+func (e *estimator) weighByTime(m *shapeModel, trials *plane) {
+	var ofCache, ofEtcd oddsTable
+	clock, all := listClock{e.pace.clock(&m.timing, m.Shape), m, m.unevenness(), &ofCache, &ofEtcd}, m.all()
+	type formEffort struct {
+		effort
+		chance float64
 	}
-	all, uneven := m.all(), m.unevenness()
-	return func(trial *shapeModel) (likelihood float64) {
+	sent, scanned := make([]float64, len(trials.openings)), make([]float64, len(trials.openings))
+	for i, opening := range trials.openings {
+		m.opening = opening
+		sent[i], scanned[i] = m.objects(all), m.scanned(all)
+	}
+	forms := make([]formEffort, 0, 4)
+	for j, size := range trials.sizes {
+		forms = forms[:0]
 		for form, chance := range m.client.Forms {
-			likelihood += chance * clock.explainsList(trial, form, all, uneven)
+			forms = append(forms, formEffort{effortOf(m.Op, m.profile, form, size), chance})
 		}
-		return likelihood
+		for i := range trials.openings {
+			likelihood := 0.0
+			for _, form := range forms {
+				likelihood += form.chance * clock.explainsList(form.effort, kube.EmptyListBytes+sent[i]*size, scanned[i]*size)
+			}
+			trials.row(i)[j] *= likelihood
+		}
 	}
 }
 
-// sizeWitness goes by what logged bodies, spans or metrics said of a list's size.
-func (e *estimator) sizeWitness(m *shapeModel) witness {
-	all, wire := m.all(), m.fitted.and(m.measuredMean())
-	if !wire.known() && m.bodies == 0 {
-		return nil
-	}
+// weighBySize goes by what logged bodies, spans or metrics said of a list's size.
+func weighBySize(m *shapeModel, trials *plane) {
+	all, wire, client := m.all(), m.fitted.and(m.measuredMean()), m.client
 	// The grid's points stand for the sizes between them too.
 	unsure := 0.03 + m.unevenness()
-	client := m.client
-	return func(trial *shapeModel) (likelihood float64) {
+	explains := func() (likelihood float64) {
 		if !wire.known() {
-			return beliefIn(trial.json(all), unsure).explains(beliefIn(float64(m.bodyBytes), 0.01))
+			return beliefIn(m.json(all), unsure).explains(beliefIn(float64(m.bodyBytes), 0.01))
 		}
 		for form, chance := range client.Forms {
-			trial.client = form
-			body, variance := trial.body(all), unsure+form.EncodingVariance(m.profile, trial.objectBytes)
+			m.client = form
+			body, variance := m.body(all), unsure+form.EncodingVariance(m.profile, m.objectBytes)
 			form.Gzip = 1
 			share, gzipVariance := form.Compression(m.profile, body)
 			likelihood += chance * ((1-client.Gzip)*beliefIn(body, variance).explains(wire) +
 				client.Gzip*beliefIn(body*share, variance+gzipVariance).explains(wire))
 		}
 		return likelihood
+	}
+	for i, opening := range trials.openings {
+		for j, size := range trials.sizes {
+			m.opening, m.objectBytes = opening, size
+			trials.row(i)[j] *= explains()
+		}
 	}
 }

@@ -98,19 +98,28 @@ const (
 	rateError = 0.25
 )
 
-// microsPerByte is the time to encode and compress a byte of JSON in a client's form.
-func microsPerByte(op *kube.Operation, profile *kube.Profile, client kube.Client, objectBytes, bytes float64) float64 {
+// effort is the microseconds that it takes to encode a byte of JSON in a client's form, and to compress it in a response above some size.
+type effort struct{ encoding, compressing, above float64 }
+
+func (e effort) micros(bytes float64) float64 {
+	if bytes > e.above {
+		return bytes * (e.encoding + e.compressing)
+	}
+	return bytes * e.encoding
+}
+
+func effortOf(op *kube.Operation, profile *kube.Profile, client kube.Client, objectBytes float64) effort {
 	var rate float64
 	compressing := gzipRate
 	switch {
 	case profile.Custom: // These go through maps.
 		rate = 0.05
 	case profile.Opaque && op.Answer == kube.Object:
-		return 0.01
+		return effort{encoding: 0.01}
 	case profile.Opaque:
 		rate, compressing = dataRate*(1-0.3*client.Protobuf), gzipDataRate
 	case op.Answer == kube.Object:
-		return jsonRate * (1 - 0.3*client.Protobuf)
+		return effort{encoding: jsonRate * (1 - 0.3*client.Protobuf)}
 	default:
 		rate = jsonRate*(1-client.Protobuf) + protobufRate*client.Protobuf
 	}
@@ -122,10 +131,7 @@ func microsPerByte(op *kube.Operation, profile *kube.Profile, client kube.Client
 	if client.Indented {
 		rate += jsonRate / 4 * (encoding - 1)
 	}
-	if bytes*encoding > kube.GzipThreshold {
-		rate += client.Gzip * compressing * encoding
-	}
-	return rate
+	return effort{rate, client.Gzip * compressing * encoding, kube.GzipThreshold / encoding}
 }
 
 // clock is what a shape's durations say of the work behind them.
@@ -167,8 +173,15 @@ type source struct {
 	base, variance float64
 }
 
-// explains is the likelihood of the durations, given the microseconds of work on the objects and the variance of those.
-func (c clock) explains(from source, work, workVariance float64) float64 {
+// odds are the likelihoods of the durations if the quickest requests did not wait, and if they did.
+type odds struct{ prompt, delayed float32 }
+
+func (o odds) given(delayed float64) float64 {
+	return (1-delayed)*float64(o.prompt) + delayed*float64(o.delayed) + 1e-6
+}
+
+// explains takes the microseconds of work on the objects, and the variance of those.
+func (c *clock) explains(from source, work, workVariance float64) odds {
 	const delayScale = 1.5
 	work, base := work*c.stretch, c.base*from.base
 	share := work / (work + base)
@@ -182,31 +195,7 @@ func (c clock) explains(from source, work, workVariance float64) float64 {
 	if late > 0 {
 		waited = math.Exp(-late / delayScale)
 	}
-	return (1-c.delayed)*bell/math.Sqrt(2*math.Pi*variance) + c.delayed*waited/delayScale + 1e-6
-}
-
-// explainsList allows for the objects that a list scans and does not send, which may take most of its time.
-func (c clock) explainsList(m *shapeModel, form kube.Client, all sample, sizeVariance float64) float64 {
-	const formVariance, buffered = 0.04, 256 << 10
-	sent, scanned := m.json(all), m.scanned(all)*m.objectBytes
-	if sent > buffered { // The apiserver waits for a client that reads slowly.
-		c.delayed = max(c.delayed, 0.1)
-	}
-	encoding := sent * microsPerByte(m.Op, m.profile, form, m.objectBytes, sent)
-	if m.Op.FromCache {
-		return c.explains(source{0.5, 0.15}, encoding+scanned*cacheRate, formVariance+sizeVariance)
-	}
-	fromCache := c.explains(source{0.9, 0.08}, encoding+scanned*cacheRate, formVariance+sizeVariance)
-	// Whether the cache answers a consistent list depends on the versions of Kubernetes and etcd.
-	scanning := scanned * etcdRate
-	if m.profile.Custom {
-		scanning *= 6
-	}
-	variance := formVariance + sizeVariance + (m.countVariance+0.1)*scanning/(scanning+encoding)
-	if m.Selection <= kube.Most {
-		variance = formVariance + sizeVariance
-	}
-	return (fromCache + c.explains(source{1, 0.04}, encoding+scanning, variance)) / 2
+	return odds{float32(bell / math.Sqrt(2*math.Pi*variance)), float32(waited / delayScale)}
 }
 
 // weigh updates a belief in the JSON size of one object by how long its reads took.
@@ -215,7 +204,7 @@ func (p pace) weigh(prior belief, took *timing, m *shapeModel) belief {
 	if c == nil {
 		return prior
 	}
-	work := func(size float64) float64 { return size * microsPerByte(m.Op, m.profile, m.client, size, size) }
+	work := func(size float64) float64 { return effortOf(m.Op, m.profile, m.client, size).micros(size) }
 	if largest := math.Exp(prior.mean() + 3*math.Sqrt(prior.variance())); took.count < 3 && work(largest) < p.base {
 		return prior // Any likely size would be lost in the noise.
 	}
@@ -225,7 +214,7 @@ func (p pace) weigh(prior belief, took *timing, m *shapeModel) belief {
 	}
 	var posterior moments
 	for logSize, weight := range prior.grid(10) {
-		posterior.add(logSize, weight*c.explains(from, work(math.Exp(logSize)), 0.12))
+		posterior.add(logSize, weight*c.explains(from, work(math.Exp(logSize)), 0.12).given(c.delayed))
 	}
 	return prior.and(posterior.belief().moved(0, 0.01).shownBeyond(prior))
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"runtime"
 	"sync"
 	"time"
@@ -44,6 +45,7 @@ type cache struct {
 type cacheEntry struct {
 	value any
 	made  time.Time
+	life  lifetime
 }
 
 func newCache(queriesAtOnce int) *cache {
@@ -65,7 +67,7 @@ func cached[Query, Answer any](ctx context.Context, c *cache, life lifetime, que
 		return entry.value.(Answer), nil
 	}
 	flight := c.flights.DoChan(key, func() (any, error) {
-		return c.fill(ctx, key, func(ctx context.Context) (any, error) { return fetch(ctx, query) })
+		return c.fill(ctx, key, life, func(ctx context.Context) (any, error) { return fetch(ctx, query) })
 	})
 	if found && age < life.usable {
 		return entry.value.(Answer), nil
@@ -82,7 +84,7 @@ func cached[Query, Answer any](ctx context.Context, c *cache, life lifetime, que
 }
 
 // fill outlives the viewer who asked first, since others may be waiting for the same answer.
-func (c *cache) fill(ctx context.Context, key string, fetch func(context.Context) (any, error)) (value any, err error) {
+func (c *cache) fill(ctx context.Context, key string, life lifetime, fetch func(context.Context) (any, error)) (value any, err error) {
 	// Off the handler's goroutine, a panic would take the webhook down with it.
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -102,7 +104,9 @@ func (c *cache) fill(ctx context.Context, key string, fetch func(context.Context
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.entries[key] = cacheEntry{value, time.Now()}
+	// An answer about a fleet takes megabytes.
+	maps.DeleteFunc(c.entries, func(_ string, entry cacheEntry) bool { return time.Since(entry.made) >= entry.life.usable })
+	c.entries[key] = cacheEntry{value, time.Now(), life}
 	if len(c.entries) > maxCached {
 		oldest := key
 		for other, entry := range c.entries {

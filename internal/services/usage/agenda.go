@@ -6,7 +6,7 @@ const (
 	// Facts that arrive this fast are a backlog, whose runs would be stale before they ended.
 	floodFactsPerSecond = 30_000
 	floodRest           = 20 * model.Second
-	// A flood puts off the busy hours that have ended for longer, but it may be the cluster's steady rate.
+	// A flood or a claim puts off the hours that have ended for longer, but either may never end.
 	longFloodRest = 3 * model.Minute
 	// retryAfter keeps a cluster that fails from splitting up every round.
 	retryAfter = 10 * model.Second
@@ -39,8 +39,9 @@ type agenda struct {
 	quick, backlog, turn task
 	// passedAt and servedAt are when the cluster was last in a pass, and last had a turn.
 	passedAt, servedAt model.Micros
-	flooded            bool
-	leftToNewer        bool
+	// claimed is set while a command is settling the cluster.
+	flooded, claimed bool
+	leftToNewer      bool
 }
 
 // jobFrom covers all that may have arrived, in the future too. It is counted up to the present.
@@ -56,7 +57,7 @@ func (a *agenda) takeQuick(cluster string, now model.Micros) (job, task) {
 		return job{}, task{}
 	}
 	a.quick, a.passedAt = task{}, now
-	if !a.backlog.exists && !a.turn.exists {
+	if !a.backlog.exists && !a.turn.exists && !a.claimed {
 		return jobFrom(cluster, taken.from, now, quickSlots), taken
 	}
 	a.backlog.add(taken.from, now)
@@ -64,7 +65,7 @@ func (a *agenda) takeQuick(cluster string, now model.Micros) (job, task) {
 }
 
 func (a *agenda) wantsTurn(now model.Micros) bool {
-	return a.backlog.isDue(now) && (!a.flooded || now >= max(a.backlog.due, a.servedAt)+longFloodRest)
+	return a.backlog.isDue(now) && (!a.flooded && !a.claimed || now >= max(a.backlog.due, a.servedAt)+longFloodRest)
 }
 
 // endTurn has the next pass look at the live slots, which build on what the turn has changed.

@@ -89,8 +89,10 @@ func (r *refresher) pass(ctx context.Context) error {
 	var jobs []job
 	taken := map[string]task{}
 	r.mutex.Lock()
-	// Map order gives each cluster the same chance of the pass's share of ended slots.
-	for cluster, a := range r.agendas {
+	// In one order, each cluster waits as long between two passes.
+	for _, cluster := range slices.Sorted(maps.Keys(r.agendas)) {
+		a := r.agendas[cluster]
+		a.claimed = slices.Contains(r.team.claimed, cluster)
 		if next, task := a.takeQuick(cluster, now); task.exists {
 			jobs, taken[cluster] = append(jobs, next), task
 		}

@@ -1,6 +1,7 @@
 package usage
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/kubetoll/kubetoll/internal/model"
+	"github.com/kubetoll/kubetoll/internal/testbed"
 	"github.com/kubetoll/kubetoll/internal/testbed/script"
 	"github.com/kubetoll/kubetoll/internal/testbed/storetest"
 )
@@ -82,6 +84,41 @@ func TestABacklogHoldsUpNoOtherCluster(t *testing.T) {
 	r.Expect("SELECT sum(requests) FROM usage_hourly WHERE cluster = 'late'", "150")
 	r.catchUp(w)
 	r.Expect(storetest.TotalRequests, fmt.Sprint(hours+153))
+}
+
+func TestAWorkerLeavesABacklogToTheCommandThatClaimsIt(t *testing.T) {
+	t.Parallel()
+	now := model.MicrosOf(time.Now()).Floor(model.Hour) + 10*model.Minute
+	r := newRig(t, now)
+	w := r.worker(1)
+	r.catchUp(w)
+	claim := func() func() {
+		release := r.Claim(t.Context(), "imported")
+		testbed.Eventually(t, "the claim", func() error {
+			if r.Ask("SELECT count() FROM workers FINAL WHERE notEmpty(claims) AND NOT stopped") == "0" {
+				return errors.New("it is not stored")
+			}
+			return nil
+		})
+		return release
+	}
+	release := claim()
+	r.writeTo("imported", append(script.SteadyRequests(now-9*model.Day, 20, model.Hour), script.SteadyRequests(now, 1, 0)...))
+	r.writeTo("other", script.SteadyRequests(now-9*model.Day, 300, model.Second))
+	r.catchUp(w)
+	r.Expect(storetest.TotalRequests, "301")
+	release()
+	r.catchUp(w)
+	r.Expect(storetest.TotalRequests, "321")
+
+	// One that reads a pipe may never come to settle.
+	defer claim()()
+	r.writeTo("imported", script.SteadyRequests(now-5*model.Day, 4, model.Hour))
+	r.catchUp(w)
+	r.Expect(storetest.TotalRequests, "321")
+	r.Clock += longFloodRest
+	r.catchUp(w)
+	r.Expect(storetest.TotalRequests, "325")
 }
 
 func TestAnIdleClusterIsNotLookedAtUntilItsHourEnds(t *testing.T) {

@@ -28,9 +28,11 @@ func (s *Service) settle(ctx context.Context, choice slotChoice, clusters []stri
 		return err
 	}
 	l, jobs, done, total := s.newLane(backlogSummaryBytes), make([]job, len(histories)), 0, 0
+	names := make([]string, len(histories))
 	for i, history := range histories {
-		jobs[i], total = job{history, choice}, total+history.Hours
+		jobs[i], names[i], total = job{history, choice}, history.Cluster, total+history.Hours
 	}
+	defer s.Claim(ctx, names...)()
 	l.afterHour = func() {
 		if done++; done < total {
 			s.progress.Hours(done, total)

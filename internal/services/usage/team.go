@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
+	"math/rand/v2"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -19,19 +21,26 @@ const (
 	workerSilence = 15 * time.Second
 	// sharedChores is divided like a cluster, and no cluster has that name.
 	sharedChores = ""
+	// A command that is done sooner than this need not tell the workers.
+	claimAfter = 500 * time.Millisecond
 )
 
 // team is the workers that divide the clusters between them. Two that disagree for a moment only repeat each other's work.
 type team struct {
 	self    model.Worker
 	members []uint64
+	// claimed are the clusters that a command is settling.
+	claimed []string
 }
 
 // teamOf leaves all clusters to the workers of the newest attribution.
 func teamOf(self model.Worker, running []model.Worker) team {
-	running = append(slices.Clone(running), self)
-	newest := slices.MaxFunc(running, func(a, b model.Worker) int { return cmp.Compare(a.Attribution, b.Attribution) }).Attribution
 	t := team{self: self}
+	for _, command := range running {
+		t.claimed = append(t.claimed, command.Claims...)
+	}
+	running = append(slices.DeleteFunc(slices.Clone(running), func(worker model.Worker) bool { return len(worker.Claims) > 0 }), self)
+	newest := slices.MaxFunc(running, func(a, b model.Worker) int { return cmp.Compare(a.Attribution, b.Attribution) }).Attribution
 	for _, worker := range running {
 		if worker.Attribution == newest {
 			t.members = append(t.members, worker.ID)
@@ -47,6 +56,21 @@ func (t team) owns(cluster string) bool {
 		return xxhash.Sum64(binary.LittleEndian.AppendUint64([]byte(cluster), member))
 	}
 	return len(t.members) > 0 && t.self.ID == slices.MaxFunc(t.members, func(a, b uint64) int { return cmp.Compare(score(a), score(b)) })
+}
+
+// Claim tells the workers that this process will settle some clusters, so that they put off those backlogs until it is released.
+func (s *Service) Claim(ctx context.Context, clusters ...string) (release func()) {
+	ctx, stop := context.WithCancel(ctx)
+	var announcing sync.WaitGroup
+	announcing.Go(func() {
+		if len(clusters) > 0 && pause.For(ctx, claimAfter) {
+			s.keepAnnounced(ctx, model.Worker{ID: rand.Uint64(), Claims: clusters})
+		}
+	})
+	return func() {
+		stop()
+		announcing.Wait()
+	}
 }
 
 // keepAnnounced runs apart from the passes, since a long one must not look like a death.
