@@ -47,18 +47,32 @@ func (r *RequestReader) Calls(ctx context.Context, interval model.Interval, visi
 	if err != nil {
 		return err
 	}
-	// Copies arrive side by side, and choosing among them here costs a third of what FINAL does.
-	var best model.Request
-	err = r.read(ctx, "request_facts WHERE cluster = @cluster AND lane = 0 AND "+receivedIn, interval, func(next *model.Request) {
-		if best.Caller != nil && (best.Received != next.Received || best.ID != next.ID || best.Caller.User != next.Caller.User) {
-			visit(&best)
+	return r.readCalls(ctx, "cluster = @cluster AND "+receivedIn, interval, visit)
+}
+
+// readCalls chooses among copies itself, since they arrive side by side, and that costs a third of what FINAL does.
+func (r *RequestReader) readCalls(ctx context.Context, condition string, interval model.Interval, visit func(*model.Request)) error {
+	var (
+		best   model.Request
+		bestOf string
+	)
+	visitBest := func() {
+		// The visitor goes by the reader's cluster, which the next row has already set.
+		current := r.cluster
+		r.cluster = bestOf
+		visit(&best)
+		r.cluster = current
+	}
+	err := r.read(ctx, "request_facts WHERE lane = 0 AND "+condition, interval, func(next *model.Request) {
+		if best.Caller != nil && (best.Received != next.Received || best.ID != next.ID || best.Caller.User != next.Caller.User || bestOf != r.cluster) {
+			visitBest()
 		} else if best.Caller != nil && !outranks(next, &best) {
 			return
 		}
-		best = *next
+		best, bestOf = *next, r.cluster
 	})
 	if err == nil && best.Caller != nil {
-		visit(&best)
+		visitBest()
 	}
 	return err
 }
@@ -101,18 +115,21 @@ func (r *RequestReader) Weak(ctx context.Context, interval model.Interval, visit
 }
 
 func (f fleet) Requests(ctx context.Context, stretches []model.Stretch, visit func(cluster string, request *model.Request)) error {
-	var cluster string
 	reader := f.store.Requests("")
-	reader.shared.cluster = &cluster
-	inside := anyStretch(stretches, func(interval model.Interval) string {
-		bounds := strings.NewReplacer("@from", fmt.Sprint(int64(interval.From)), "@to", fmt.Sprint(int64(interval.To)))
-		return bounds.Replace("lane = 0 AND " + receivedIn + " OR lane = 1 AND (" + receivedIn + " OR " + endedIn + ")")
-	})
-	each, err := f.store.withStages(ctx, stretches, &cluster, func(request *model.Request) { visit(cluster, request) })
+	reader.shared.cluster = &reader.cluster
+	inside := func(condition string) string {
+		return anyStretch(stretches, func(interval model.Interval) string {
+			return strings.NewReplacer("@from", fmt.Sprint(int64(interval.From)), "@to", fmt.Sprint(int64(interval.To))).Replace(condition)
+		})
+	}
+	each, err := f.store.withStages(ctx, stretches, &reader.cluster, func(request *model.Request) { visit(reader.cluster, request) })
+	if err == nil {
+		err = reader.readCalls(ctx, inside(receivedIn), model.Interval{}, each)
+	}
 	if err != nil {
 		return err
 	}
-	return reader.read(ctx, "request_facts FINAL WHERE "+inside, model.Interval{}, each)
+	return reader.read(ctx, "request_facts FINAL WHERE lane = 1 AND "+inside(receivedIn+" OR "+endedIn), model.Interval{}, each)
 }
 
 func (r *RequestReader) read(ctx context.Context, source string, interval model.Interval, visit func(*model.Request)) error {

@@ -6,8 +6,8 @@ import "github.com/kubetoll/kubetoll/internal/model"
 // that it takes a bounded share of a core however busy the cluster is. A run costs a few
 // microseconds a fact.
 const (
-	// busyHourFacts is the size from which a live hour is computed by the minute.
-	busyHourFacts = 10_000
+	// busyHourFacts is the size from which a live hour is computed by the minute: reading it again then costs more than a run as such.
+	busyHourFacts = 2_000
 
 	// The slot that events are arriving for.
 	newestWaitPerFact = 200 * model.Micros(1)
@@ -19,6 +19,8 @@ const (
 	// An older slot that has barely changed, as when its watches end one by one.
 	settledWaitPerFact = 500 * model.Micros(1)
 	longestWait        = 2 * model.Hour
+	// Each older minute of a live hour may have such a watch, so a pass would redo them all.
+	leastMinuteWait = model.Minute
 
 	// Storage changes slowly, and a large cluster's closing takes megabytes.
 	storageWaitPerFact                = 20 * model.Micros(1)
@@ -44,7 +46,9 @@ func (t *timeline) dueAt(slot model.Slot) model.Micros {
 	case t.changes[slot].Facts > run.Facts+run.Facts/20:
 		wait = facts * grownWaitPerFact
 	default:
-		wait = facts * settledWaitPerFact
+		if wait = facts * settledWaitPerFact; slot.Grain == model.ByMinute {
+			wait = max(wait, leastMinuteWait)
+		}
 	}
 	return run.ID.Began() + min(wait, longestWait)
 }

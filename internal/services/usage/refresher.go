@@ -16,8 +16,9 @@ import (
 )
 
 const (
-	// The rest between passes is twice the last one's length, within these bounds.
+	// The rest between passes is twice the last one's length, within these bounds. It shrinks where the two would pass longestCycle.
 	shortestRest, longestRest = 2 * time.Second, 4 * time.Second
+	longestCycle              = 10 * time.Second
 	// arrivalsOverlap allows for an insert that took this long to show.
 	arrivalsOverlap = 5 * time.Minute
 	// liveSummaryBytes holds the day's summaries of some hundreds of clusters.
@@ -48,7 +49,8 @@ func (s *Service) KeepFresh(ctx context.Context) {
 		} else if ctx.Err() == nil {
 			s.log.Warn("could not recompute usage; trying again", "error", err)
 		}
-		if !pause.For(ctx, min(max(2*s.now().Sub(began), shortestRest), longestRest)) {
+		took := s.now().Sub(began)
+		if !pause.For(ctx, min(max(2*took, shortestRest), longestRest, max(longestCycle-took, shortestRest/4))) {
 			return
 		}
 	}
