@@ -107,7 +107,7 @@ func (w *world) writesOneByOne() [3]int64 {
 	return writesOf(sum)
 }
 
-func TestResultsRepeatAndASummaryDependsOnItsSlotAlone(t *testing.T) {
+func TestResultsRepeatAndAnHoursSummaryDependsOnItsSlotAlone(t *testing.T) {
 	for seed := range uint64(40) {
 		w, _ := randomWorld(seed)
 		usage, summaries := w.attribute()
@@ -117,7 +117,7 @@ func TestResultsRepeatAndASummaryDependsOnItsSlotAlone(t *testing.T) {
 		}
 		for _, summary := range summaries {
 			rows, alone := w.attributeSlot(summary.Interval, nil)
-			if !slices.Equal(alone, summary.Data) {
+			if w.slot != model.Minute && !slices.Equal(alone, summary.Data) {
 				t.Fatalf("seed %d: the summary of %v depends on earlier slots", seed, summary.From.Time())
 			}
 			for _, row := range rows {

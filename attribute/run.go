@@ -19,7 +19,7 @@ type Input struct {
 	Slot  model.Interval
 	Rules model.Rules
 	// Earlier holds the summaries of the slots in the day before, oldest first. Ahead of them may stand
-	// what Storage last closed on before the slot's day, with that day as its interval.
+	// what Storage last closed on, with the day that ended then as its interval.
 	Earlier []model.Summary
 	// Scrapes holds the apiservers' scrapes from two minutes before the slot to two minutes after, by time.
 	Scrapes []model.Scrape
@@ -150,6 +150,9 @@ func (r *Run) EndWatch(request *model.Request) {
 	if len(r.earlier) == 0 { // The writes before the log are taken to have been like those in it.
 		response.Unseen = r.responses.Unseen(during)
 		response.Events /= max(1-response.Unseen, 0.25)
+	} else if known := r.earlier[0].From; r.closing.To > known && during.From < known && e.selection != kube.OneObject {
+		// So are those that only a closing of the running day has seen.
+		response.Events *= float64(during.To-during.From) / float64(during.To-known)
 	}
 	s, group := r.groups.locateAndCount(&e)
 	r.responses.Record(s.shape, &response)
@@ -187,8 +190,14 @@ func (r *Run) Conclude() (usage model.UsageRows, summary []byte) {
 	r.groups.forgetIndexes()
 
 	// The summary rests on the slot alone, so that a change to one hour does not ripple through all later ones.
-	report := r.tally.Report(r.meter.Gauges, r.inventory)
-	estimate := r.responses.Estimate(r.knowledge(recall(model.Summary{}, nil), report.WithoutInventorySizes()))
+	// Nothing is redone for a minute's sake, so a minute is sized only once, with all that is known.
+	report, once := r.tally.Report(r.meter.Gauges, r.inventory), r.slot.To-r.slot.From == model.Minute
+	remembered, shown := recall(model.Summary{}, nil), report.WithoutInventorySizes()
+	if once {
+		remembered, shown = recall(r.closing, r.earlier), report
+	}
+	known := r.knowledge(remembered, shown)
+	estimate := r.responses.Estimate(known)
 	report = report.WithListed(estimate.Listed)
 	var spent *cpu.Estimate
 	if r.groups.cpu.Metered() {
@@ -198,11 +207,14 @@ func (r *Run) Conclude() (usage model.UsageRows, summary []byte) {
 	fit, scans := &model.CPUFit{}, new([]model.Scan)
 	r.tracer = nil
 	return model.UsageRows{Texts: r.texts, CPUFit: fit, Scans: scans, Rows: func(yield func(*model.UsageRow) bool) {
-		remembered := recall(r.closing, r.earlier)
-		known := r.knowledge(remembered, report)
+		if !once {
+			remembered = recall(r.closing, r.earlier)
+			known = r.knowledge(remembered, report)
+		}
 		if len(r.earlier) > 0 || r.closing.Data != nil || r.inventory != nil {
-			r.responses.Estimate(known)
-			spent = nil
+			if spent = nil; !once {
+				r.responses.Estimate(known)
+			}
 		}
 		if spent == nil {
 			spent = r.estimateCPU(&remembered.cpu)

@@ -26,6 +26,14 @@ func (t tally) add(at model.Micros, kinds model.FactKinds, facts uint64) {
 	change.Kinds |= kinds
 }
 
+// touch notes the start of a watch that has ended. That was most likely counted long ago, so its minute is in no hurry.
+func (t tally) touch(at model.Micros, kinds model.FactKinds) {
+	_, noted := t[at.Floor(model.Minute)]
+	if t.add(at, kinds, 0); !noted {
+		t[at.Floor(model.Minute)].Touches = 1
+	}
+}
+
 func (t tally) addBatch(batch *model.Batch) {
 	for i := range batch.Requests {
 		r, weak := &batch.Requests[i], model.FactKinds(0)
@@ -33,8 +41,7 @@ func (t tally) addBatch(batch *model.Batch) {
 			weak = model.WeakFacts
 		}
 		if r.IsWatch() && r.Stage > model.ResponseStarted {
-			// Its start was most likely counted long ago, so that minute is in no hurry.
-			t.add(r.Received, model.RequestFacts|weak, 0)
+			t.touch(r.Received, model.RequestFacts|weak)
 			t.add(r.WatchEnd(), model.WatchEndFacts|weak, 1)
 		} else {
 			t.add(r.Received, model.RequestFacts|weak, 1)
@@ -111,6 +118,7 @@ func (s *Store) insertChanges(ctx context.Context, rows []changeRow) error {
 		columnOf("start", rows, func(r *changeRow) time.Time { return r.Start.Time() }),
 		columnOf("facts", rows, func(r *changeRow) uint64 { return r.Facts }),
 		columnOf("kinds", rows, func(r *changeRow) uint64 { return uint64(r.Kinds) }),
+		columnOf("touches", rows, func(r *changeRow) uint64 { return r.Touches }),
 	)
 }
 
@@ -144,11 +152,12 @@ func (s *Store) eachChange(ctx context.Context, condition string, minutesFrom mo
 		start   uint32
 		change  model.Change
 	)
-	err := s.eachRow(ctx, []any{&cluster, &grain, &start, &change.Facts, (*uint64)(&change.Kinds)}, func() error {
+	err := s.eachRow(ctx, []any{&cluster, &grain, &start, &change.Facts, (*uint64)(&change.Kinds), &change.Touches}, func() error {
 		change.Slot = model.Slot{Grain: grainOf(grain), Start: model.Micros(start) * model.Second}
 		visit(cluster, change)
 		return nil
-	}, "SELECT cluster, toUInt8(grain), toUInt32(start), toUInt64(facts), toUInt64(kinds) FROM changes FINAL WHERE "+condition+" AND (grain = 'hour' OR start >= ?)", int64(minutesFrom/model.Second))
+	}, "SELECT cluster, toUInt8(grain), toUInt32(start), toUInt64(facts), toUInt64(kinds), toUInt64(touches) FROM changes FINAL WHERE "+
+		condition+" AND (grain = 'hour' OR start >= ?)", int64(minutesFrom/model.Second))
 	if err != nil {
 		return fmt.Errorf("read changes: %w", err)
 	}

@@ -85,6 +85,7 @@ func (p *Publisher) Publish(ctx context.Context, results []model.RunResult) erro
 		columnOf("live", results, func(r *model.RunResult) bool { return r.Live }),
 		columnOf("inputs", results, func(r *model.RunResult) uint64 { return r.Inputs }),
 		columnOf("facts", results, func(r *model.RunResult) uint64 { return r.Facts }),
+		columnOf("touches", results, func(r *model.RunResult) uint64 { return r.Touches }),
 		columnOf("summary_digest", results, func(r *model.RunResult) uint64 { return r.SummaryDigest }),
 		columnOf("attribution", results, func(r *model.RunResult) uint32 { return r.Attribution }),
 		columnOf("cpu_fit", results, func(r *model.RunResult) string { return packFit(p.fits[r.ID]) }),

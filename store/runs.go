@@ -36,12 +36,12 @@ func (s *Store) eachRun(ctx context.Context, selection string, visit func(model.
 		grain uint8
 		start uint32
 	)
-	into := []any{&run.Cluster, &grain, &start, (*uint64)(&run.ID), &run.Live, &run.Inputs, &run.Facts, &run.SummaryDigest, &run.Attribution}
+	into := []any{&run.Cluster, &grain, &start, (*uint64)(&run.ID), &run.Live, &run.Inputs, &run.Facts, &run.SummaryDigest, &run.Attribution, &run.Touches}
 	err := s.eachRow(ctx, into, func() error {
 		run.Slot = model.Slot{Grain: grainOf(grain), Start: model.Micros(start) * model.Second}
 		visit(run)
 		return nil
-	}, "SELECT cluster, toUInt8(grain), toUInt32(start), run, live, inputs, facts, summary_digest, attribution FROM runs FINAL WHERE "+selection)
+	}, "SELECT cluster, toUInt8(grain), toUInt32(start), run, live, inputs, facts, summary_digest, attribution, touches FROM runs FINAL WHERE "+selection)
 	if err != nil {
 		return fmt.Errorf("read runs: %w", err)
 	}

@@ -13,7 +13,7 @@ func TestClustersThatShareAQueryGetOnlyTheirOwnRows(t *testing.T) {
 	t.Parallel()
 	s := openStore(t, testbed.ClickHouseHTTP(t))
 	// Only the even clusters have an hour.
-	mustExec(t, s, fmt.Sprintf("INSERT INTO changes SELECT 'hour', toString(2 * number), 7200 * number, 1, %d FROM numbers(10)", model.RequestFacts))
+	mustExec(t, s, fmt.Sprintf("INSERT INTO changes (grain, cluster, start, facts, kinds) SELECT 'hour', toString(2 * number), 7200 * number, 1, %d FROM numbers(10)", model.RequestFacts))
 	ctx := s.Fleet().Sharing(t.Context())
 	var asking sync.WaitGroup
 	for i := range model.Micros(20) {

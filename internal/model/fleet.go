@@ -82,7 +82,7 @@ type Fleet interface {
 	Slots(ctx context.Context, stretches []Stretch, minutesFrom Micros) (map[string]*SlotRecords, error)
 	// Summaries returns the summaries of the slots' latest runs.
 	Summaries(ctx context.Context, slots []ClusterSlot) (map[ClusterSlot][]byte, error)
-	// Requests visits what RequestReader's Calls and Watches would for each stretch: by cluster, its calls and then its watches.
+	// Requests visits what RequestReader's Calls and Watches would for the stretches, each once: all calls and then all watches, by cluster and time.
 	Requests(ctx context.Context, stretches []Stretch, visit func(cluster string, request *Request)) error
 	// DropFacts deletes the facts that no hour outside the stretches can need.
 	DropFacts(ctx context.Context, stretches []Stretch) error

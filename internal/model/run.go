@@ -54,6 +54,8 @@ type Change struct {
 	Slot
 	Facts uint64
 	Kinds FactKinds
+	// Touches are those of Facts that tell only that a watch which began in the slot has ended in a later one.
+	Touches uint64
 }
 
 // RunID names a run. Its high bits are the time at which the run began.
@@ -86,6 +88,8 @@ type Run struct {
 	SummaryDigest uint64
 	// Attribution is the AttributionVersion of the process that made it.
 	Attribution uint32
+	// Touches is the slot's Change.Touches at the time.
+	Touches uint64
 }
 
 // OpeningDigest digests the part of a day's closing that later hours read. The closing ends in it.

@@ -10,6 +10,10 @@ ALTER TABLE payer_usage ADD COLUMN IF NOT EXISTS calibrated_cpu_micros Int64 COD
 ALTER TABLE runs ADD COLUMN IF NOT EXISTS attribution UInt32 DEFAULT 1;
 ALTER TABLE priced_months ADD COLUMN IF NOT EXISTS attribution UInt32 DEFAULT 1;
 
+-- Those of `facts` that tell only that a watch which began in the slot has ended in a later one.
+ALTER TABLE changes ADD COLUMN IF NOT EXISTS touches SimpleAggregateFunction(sum, UInt64);
+ALTER TABLE runs ADD COLUMN IF NOT EXISTS touches UInt64;
+
 -- How many microseconds of the duration the apiserver's latency annotations name as waiting.
 ALTER TABLE request_facts ADD COLUMN IF NOT EXISTS waited UInt32 CODEC(ZSTD(1));
 

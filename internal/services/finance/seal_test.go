@@ -67,7 +67,7 @@ func TestSealingKeepsWhatTheNextMonthNeeds(t *testing.T) {
 	r.Expect("SELECT count(), countIf(verb = 'watch') FROM requests", "7\t1")
 
 	before := r.Ask(storetest.UsageDigest)
-	r.Ask("INSERT INTO changes SELECT grain, cluster, start, 1, kinds FROM changes")
+	r.Ask("INSERT INTO changes (grain, cluster, start, facts, kinds) SELECT grain, cluster, start, 1, kinds FROM changes")
 	r.Settle()
 	r.Expect(storetest.UsageDigest, before)
 	r.CloseMonth("2025-02")

@@ -8,6 +8,8 @@ import "github.com/kubetoll/kubetoll/internal/model"
 const (
 	// busyHourFacts is the size from which a live hour is computed by the minute: reading it again then costs more than a run as such.
 	busyHourFacts = 2_000
+	// An hour that will be busy is so computed from its start, since changing over redoes all of it. A minute of this size tells.
+	busyMinuteFacts = 200
 
 	// The slot that events are arriving for.
 	newestWaitPerFact = 200 * model.Micros(1)
@@ -19,12 +21,15 @@ const (
 	// An older slot that has barely changed, as when its watches end one by one.
 	settledWaitPerFact = 500 * model.Micros(1)
 	longestWait        = 2 * model.Hour
-	// Each older minute of a live hour may have such a watch, so a pass would redo them all.
-	leastMinuteWait = model.Minute
+
+	// A recent slot that has got nothing but the ends of its watches. A cluster's last minutes and hour get those all the time.
+	touchedWait, touchedWithin = 10 * model.Minute, 2 * model.Hour
 
 	// Storage changes slowly, and a large cluster's closing takes megabytes.
 	storageWaitPerFact                = 20 * model.Micros(1)
 	leastStorageWait, mostStorageWait = model.Minute, 15 * model.Minute
+	// Each cluster's running day changes all the time.
+	leastLiveStorageWait = 5 * model.Minute
 )
 
 // dueAt is when a stale slot will have waited long enough.
@@ -37,20 +42,28 @@ func (t *timeline) dueAt(slot model.Slot) model.Micros {
 	var wait model.Micros
 	switch {
 	case slot.Grain == model.ByDay:
-		for _, shown := range t.shownIn(slot.Interval()) {
-			facts += model.Micros(shown.Facts)
+		if wait = min(max(model.Micros(t.factsOf(slot))*storageWaitPerFact, leastStorageWait), mostStorageWait); run.Live {
+			wait = max(wait, leastLiveStorageWait)
 		}
-		wait = min(max(facts*storageWaitPerFact, leastStorageWait), mostStorageWait)
 	case run.Live && run.ID.Began() < slot.Interval().To+model.Minute:
 		wait = min(facts*newestWaitPerFact, longestNewestWait)
 	case t.changes[slot].Facts > run.Facts+run.Facts/20:
 		wait = facts * grownWaitPerFact
 	default:
-		if wait = facts * settledWaitPerFact; slot.Grain == model.ByMinute {
-			wait = max(wait, leastMinuteWait)
-		}
+		wait = facts * settledWaitPerFact
+	}
+	if change := t.changes[slot]; change.Touches > run.Touches && change.Facts-run.Facts == change.Touches-run.Touches && t.now < slot.Start+touchedWithin {
+		wait = max(wait, touchedWait)
 	}
 	return run.ID.Began() + min(wait, longestWait)
+}
+
+// factsOf counts those behind the summaries that a day folds.
+func (t *timeline) factsOf(day model.Slot) (facts uint64) {
+	for _, shown := range t.shownIn(day.Interval()) {
+		facts += shown.Facts
+	}
+	return facts
 }
 
 // slotsOf returns the slots in which an hour is computed: itself, or its minutes.
@@ -61,14 +74,18 @@ func (t *timeline) slotsOf(hour model.Micros, paced bool) []model.Slot {
 	}
 	shown := t.shownRuns(hour)
 	byMinute := len(shown) > 0 && shown[0].Grain == model.ByMinute
-	if !byMinute && (!paced || t.changes[whole].Facts < busyHourFacts) {
+	if !byMinute && !paced {
 		return []model.Slot{whole}
 	}
+	byMinute = byMinute || max(t.changes[whole].Facts, t.changes[hourAt(hour-model.Hour)].Facts) >= busyHourFacts
 	var minutes []model.Slot
 	for start := hour; start < hour+model.Hour; start += model.Minute {
-		if _, hasFacts := t.changes[minuteAt(start)]; hasFacts {
-			minutes = append(minutes, minuteAt(start))
+		if change, hasFacts := t.changes[minuteAt(start)]; hasFacts {
+			minutes, byMinute = append(minutes, change.Slot), byMinute || change.Facts >= busyMinuteFacts
 		}
+	}
+	if !byMinute || len(minutes) == 0 {
+		return []model.Slot{whole}
 	}
 	return minutes
 }

@@ -1,7 +1,9 @@
 package usage
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"sort"
 
 	"github.com/kubetoll/kubetoll/internal/model"
@@ -21,10 +23,14 @@ type requestSource interface {
 	Watches(ctx context.Context, interval model.Interval, visit func(*model.Request)) error
 }
 
-// heldRequests are those of some slots in a row, by time.
+// heldRequests are those of some of a cluster's slots, by time.
 type heldRequests struct {
-	model.Interval
+	intervals      []model.Interval
 	calls, watches []model.Request
+}
+
+func (h *heldRequests) holds(slot model.Slot) bool {
+	return h != nil && slices.ContainsFunc(h.intervals, func(held model.Interval) bool { return held.From <= slot.Start && slot.Interval().To <= held.To })
 }
 
 func (h *heldRequests) Calls(_ context.Context, interval model.Interval, visit func(*model.Request)) error {
@@ -59,19 +65,24 @@ func (r *recomputation) requestsOf(ctx context.Context, slot model.Slot) (reques
 	if r.changes[slot].Facts > smallSlotFacts {
 		return r.streamed(), nil
 	}
-	if held := r.held[r.Cluster]; held != nil && held.From <= slot.Start && slot.Interval().To <= held.To {
+	if held := r.held[r.Cluster]; held.holds(slot) {
 		return held, nil
 	}
 	room := uint64(heldFacts)
-	stretches := []model.Stretch{r.smallSlotsFrom(slot, &room)}
+	stretches := r.smallSlotsFrom(slot, &room)
 	for _, next := range r.waiting {
-		if first, exists := next.firstPlainlyStale(); exists && next.changes[first].Facts <= min(room, smallSlotFacts) {
-			stretches = append(stretches, next.smallSlotsFrom(first, &room))
+		// Neighbours in the round are mostly neighbours in the table.
+		if room < smallSlotFacts {
+			break
+		}
+		if first, exists := next.firstPlainlyStale(); exists && next.changes[first].Facts <= smallSlotFacts {
+			stretches = append(stretches, next.smallSlotsFrom(first, &room)...)
 		}
 	}
 	r.held = map[string]*heldRequests{}
 	for _, stretch := range stretches {
-		r.held[stretch.Cluster] = &heldRequests{Interval: stretch.Interval}
+		held := cmp.Or(r.held[stretch.Cluster], &heldRequests{})
+		r.held[stretch.Cluster], held.intervals = held, append(held.intervals, stretch.Interval)
 	}
 	err := r.store.Fleet().Requests(ctx, stretches, func(cluster string, request *model.Request) {
 		if held := r.held[cluster]; request.IsWatch() {
@@ -102,32 +113,40 @@ func (r *recomputation) firstPlainlyStale() (model.Slot, bool) {
 	return model.Slot{}, false
 }
 
-// smallSlotsFrom takes room for a slot and the small ones after it. A change may ripple through those that
-// are not plainly stale, so it takes the more of them the further it has.
-func (r *recomputation) smallSlotsFrom(first model.Slot, room *uint64) model.Stretch {
-	stretch, doubtful := model.Stretch{Cluster: r.Cluster, Interval: first.Interval()}, 1+2*r.rippled
+// smallSlotsFrom takes room for a slot and the small ones after it. A change may ripple through the hours that
+// are not plainly stale, so it takes the more of them the further it has. It ripples through no minute.
+func (r *recomputation) smallSlotsFrom(first model.Slot, room *uint64) []model.Stretch {
+	stretches, doubtful := []model.Stretch{{Cluster: r.Cluster, Interval: first.Interval()}}, 1+2*r.rippled
 	*room -= min(*room, r.changes[first].Facts)
+	passedOver := false
 	for _, hour := range r.judged() {
-		if hour+model.Hour <= stretch.To {
+		if hour+model.Hour <= first.Interval().To {
 			continue
 		}
 		slots := r.chosenSlots(hour)
 		for _, slot := range slots {
-			if slot.Start < stretch.To {
+			if slot.Start < first.Interval().To {
 				continue
 			}
-			if !r.isPlainlyStale(slot) {
+			facts, plain := r.changes[slot].Facts, r.isPlainlyStale(slot)
+			if slot.Grain == model.ByMinute && (!plain || facts > smallSlotFacts) {
+				passedOver = true
+				continue
+			}
+			if !plain {
 				doubtful--
 			}
-			facts := r.changes[slot].Facts
 			if doubtful < 0 || facts > min(*room, smallSlotFacts) {
-				return stretch
+				return stretches
 			}
-			stretch.To, *room = slot.Interval().To, *room-facts
+			if passedOver {
+				stretches = append(stretches, model.Stretch{Cluster: r.Cluster, Interval: slot.Interval()})
+			}
+			stretches[len(stretches)-1].To, *room, passedOver = slot.Interval().To, *room-facts, false
 		}
 		if len(slots) == 0 {
 			break
 		}
 	}
-	return stretch
+	return stretches
 }

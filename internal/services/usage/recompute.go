@@ -112,7 +112,7 @@ func (r *recomputation) redo(ctx context.Context, slot model.Slot, basis []model
 	}
 	run := model.Run{
 		Cluster: r.Cluster, Slot: slot, ID: r.newRunID(r.runs[slot].ID), Live: r.isLive(slot),
-		Inputs: inputs, Facts: r.changes[slot].Facts, Attribution: model.AttributionVersion,
+		Inputs: inputs, Facts: r.changes[slot].Facts, Touches: r.changes[slot].Touches, Attribution: model.AttributionVersion,
 	}
 	usage, summary, err := compute(ctx, slot, summaries)
 	if err != nil {
@@ -144,7 +144,9 @@ func (r *recomputation) replace(run model.Run) {
 
 // Effort is counted in facts. A turn's share keeps a cluster from holding up the others, and a round's from delaying the next.
 const (
-	slotEffort                   = 500
+	slotEffort = 500
+	// A day reads only its hours' summaries.
+	factsPerDayEffort            = 20
 	quickShare, quickRoundShare  = 50_000, 100_000
 	turnShare, backlogRoundShare = 300_000, 1_000_000
 )
@@ -155,10 +157,12 @@ func (r *recomputation) admits(slot model.Slot) bool {
 		r.next.add(slot.Start, due)
 		return false
 	}
-	if r.isLive(slot) {
+	effort := r.changes[slot].Facts + slotEffort
+	if slot.Grain == model.ByDay {
+		effort += r.factsOf(slot) / factsPerDayEffort
+	} else if r.isLive(slot) {
 		return true
 	}
-	effort := r.changes[slot].Facts + slotEffort
 	switch {
 	case r.choice == quickSlots && (r.spent+effort > quickShare || r.effort+effort > quickRoundShare):
 		r.choice = liveSlots

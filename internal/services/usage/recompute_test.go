@@ -91,7 +91,7 @@ func TestABusyLiveHourIsRedoneByTheMinute(t *testing.T) {
 	r.Expect(shownGrains, "['minute']")
 	r.Expect(storetest.TotalRequests, strconv.Itoa(busyHourFacts+100))
 
-	const olderRuns = "SELECT groupArray(run) FROM current_runs WHERE grain = 'minute' AND toMinute(start) < 4"
+	const olderRuns = "SELECT arraySort(groupArray(run)) FROM current_runs WHERE grain = 'minute' AND toMinute(start) < 4"
 	before := r.Ask(olderRuns)
 	r.write(script.SteadyRequests(hour+5*model.Minute-model.Second+1, 7, 1))
 	if next := r.pacedPass().next; next.due <= r.Clock || next.due > r.Clock+longestNewestWait {
@@ -102,6 +102,24 @@ func TestABusyLiveHourIsRedoneByTheMinute(t *testing.T) {
 	r.Expect(storetest.TotalRequests, strconv.Itoa(busyHourFacts+107))
 	r.Expect(olderRuns, before)
 
+	// The end of a watch counts at once, and does not hurry the minute in which it began.
+	watch := script.SteadyRequests(hour+model.Minute+1, 1, 0)[0]
+	watch.Call, watch.Stage = &model.Call{Verb: "watch", Version: "v1", Resource: "pods"}, model.ResponseStarted
+	r.write([]model.Request{watch})
+	r.Clock += longestNewestWait
+	r.pacedPass()
+	before = r.Ask(olderRuns)
+	watch.Stage, watch.Ended = model.ResponseComplete, r.Clock
+	r.write([]model.Request{watch})
+	r.Clock += model.Minute
+	r.pacedPass()
+	r.Expect("SELECT sum(bytes) > 0 FROM current_usage WHERE verb = 'watch'", "1")
+	r.Expect(olderRuns, before)
+	r.Clock += touchedWait
+	if r.pacedPass(); r.Ask(olderRuns) == before {
+		t.Error("the watch's first minute was never redone")
+	}
+
 	lastMinuteRuns := r.Ask("SELECT arrayStringConcat(groupArray(run), ',') FROM current_runs WHERE grain = 'minute'")
 	r.Clock = hour + model.Hour + model.HourGrace
 	// The hour's own run waits aside, while the next hour's requests come to show.
@@ -110,18 +128,19 @@ func TestABusyLiveHourIsRedoneByTheMinute(t *testing.T) {
 	r.Clock += model.Second
 	r.write(script.SteadyRequests(hour+model.Hour+model.Second, 2, 1))
 	r.redo(liveSlots)
-	r.Expect(storetest.TotalRequests, strconv.Itoa(busyHourFacts+112))
-	r.Expect("SELECT count() FROM current_runs WHERE grain = 'minute'", "5")
+	r.Expect(storetest.TotalRequests, strconv.Itoa(busyHourFacts+113))
+	r.Expect("SELECT count() FROM current_runs WHERE grain = 'minute' AND start < "+strconv.Itoa(int((hour+model.Hour)/model.Second)), "6")
 	done := r.redo(endedSlots)
-	r.Expect(shownGrains, "['hour']")
+	// After a busy hour, the next is computed by the minute from its start.
+	r.Expect("SELECT groupArray(grain) FROM (SELECT grain FROM current_runs WHERE grain != 'day' ORDER BY start)", "['hour','minute']")
 	r.Must(r.dropHidden(t.Context(), 0, done.replaced))
-	r.Expect(storetest.TotalRequests, strconv.Itoa(busyHourFacts+112))
+	r.Expect(storetest.TotalRequests, strconv.Itoa(busyHourFacts+113))
 	r.Expect("SELECT count() FROM usage WHERE run IN ("+lastMinuteRuns+")", "0")
 
 	r.Clock += abandonedAfter + model.Second
 	r.Must(r.Tidy(t.Context()))
 	r.Expect("SELECT count() FROM usage", r.Ask("SELECT count() FROM current_usage"))
-	r.Expect("SELECT count() FROM runs WHERE grain = 'minute'", "0")
+	r.Expect("SELECT count() FROM runs FINAL WHERE grain = 'minute'", "1")
 }
 
 func TestUsageWithoutItsPointerDoesNotShow(t *testing.T) {
@@ -141,4 +160,43 @@ func TestUsageWithoutItsPointerDoesNotShow(t *testing.T) {
 	r.Clock++
 	r.settleAll()
 	r.Expect(storetest.TotalRequests, "15")
+}
+
+func TestMinutesThatStartFromTheRunningDayComeCloseToTheirHour(t *testing.T) {
+	t.Parallel()
+	hour := model.MicrosOf(time.Now()).Floor(model.Hour)
+	requests := stretchedRecording(t, hour)
+	for i := range requests { // The recording then fills most of the hour.
+		r := &requests[i]
+		shift := (r.Received - hour) * 3 / 4
+		r.Received, r.Ended = r.Received-shift, r.Ended-shift
+		if !r.IsWatch() {
+			r.Ended = r.Received + (r.Ended-r.Received)/45
+		} else {
+			r.Ended = min(r.Received+(r.Ended-r.Received)/4, hour+55*model.Minute)
+		}
+	}
+	r := newRig(t, hour)
+	for r.Clock < hour+model.Hour {
+		r.write(slices.DeleteFunc(slices.Clone(requests), func(request model.Request) bool {
+			return !(model.Interval{From: r.Clock, To: r.Clock + 6*model.Minute}).Contains(request.Received)
+		}))
+		r.Clock += 6 * model.Minute
+		r.pacedPass()
+	}
+	r.Expect(shownGrains, "['minute']")
+	live := &timeline{Stretch: model.Stretch{Cluster: "prod", Interval: dayAt(hour.Floor(model.Day)).Interval()}}
+	r.Must(r.fill(t.Context(), []*timeline{live}))
+	if basis := live.appendEarlier(nil, minuteAt(hour+40*model.Minute)); len(basis) > 1+recentMinutes || basis[0].Grain != model.ByDay {
+		t.Errorf("a late minute builds on %d runs, the first of grain %s", len(basis), basis[0].Grain)
+	}
+	r.Ask("CREATE TABLE provisional ENGINE = Memory AS SELECT user, bytes FROM current_usage")
+	r.Clock += model.HourGrace
+	r.settleAll()
+	r.Expect(shownGrains, "['hour']")
+	moved, err := strconv.ParseFloat(r.Ask(`SELECT sum(abs(live - final)) / sum(final) / 2 FROM (SELECT sum(bytes * (1 - settled)) AS live, sum(bytes * settled) AS final
+		FROM (SELECT user, bytes, 0 AS settled FROM provisional UNION ALL SELECT user, bytes, 1 FROM current_usage) GROUP BY user)`), 64)
+	if err != nil || moved > 0.25 {
+		t.Errorf("%.3f of the bytes moved when the hour was settled (%v)", moved, err)
+	}
 }

@@ -21,8 +21,8 @@ const (
 	longestCycle              = 10 * time.Second
 	// arrivalsOverlap allows for an insert that took this long to show.
 	arrivalsOverlap = 5 * time.Minute
-	// liveSummaryBytes holds the day's summaries of some hundreds of clusters.
-	liveSummaryBytes = 32 << 20
+	// liveSummaryBytes holds the last minutes' summaries of some hundreds of clusters.
+	liveSummaryBytes = 48 << 20
 	clustersPerTurn  = 64
 )
 

@@ -57,7 +57,7 @@ func TestClustersThatShareRoundsGetTheUsageThatEachWouldAlone(t *testing.T) {
 		together.writeTo(name, own)
 		alone.writeTo(name, own)
 		// Counting each fact many times over makes every slot too large to be held.
-		alone.Ask(fmt.Sprintf("INSERT INTO changes SELECT grain, cluster, start, %d, kinds FROM changes WHERE cluster = '%s'", smallSlotFacts, name))
+		alone.Ask(fmt.Sprintf("INSERT INTO changes (grain, cluster, start, facts, kinds) SELECT grain, cluster, start, %d, kinds FROM changes WHERE cluster = '%s'", smallSlotFacts, name))
 		alone.Must(alone.Settle(t.Context(), name))
 	}
 	together.catchUp(background)
@@ -154,7 +154,7 @@ func TestWorkersDivideTheClustersAndTakeOverFromOneThatStops(t *testing.T) {
 	r := newRig(t, start+model.Day)
 	workers := []*refresher{r.worker(1), r.worker(2), r.worker(3)}
 	// However slow the test, they have not been silent.
-	r.Ask("INSERT INTO workers SELECT id, attribution, now() + 3600, false FROM workers")
+	r.Ask("INSERT INTO workers (id, attribution, seen, stopped) SELECT id, attribution, now() + 3600, false FROM workers")
 	const clusters = 12
 	arrive := func(at model.Micros) {
 		batches := make([]model.Batch, clusters)
@@ -174,7 +174,7 @@ func TestWorkersDivideTheClustersAndTakeOverFromOneThatStops(t *testing.T) {
 	r.catchUp(workers[:2]...)
 	r.Expect(storetest.TotalRequests, fmt.Sprint(2*clusters-len(workers[2].agendas)))
 	r.Ask("ALTER TABLE workers DELETE WHERE id = 3 SETTINGS mutations_sync = 1")
-	r.Ask(fmt.Sprintf("INSERT INTO workers VALUES (3, %d, now() - 16, false)", model.AttributionVersion))
+	r.Ask(fmt.Sprintf("INSERT INTO workers (id, attribution, seen, stopped) VALUES (3, %d, now() - 16, false)", model.AttributionVersion))
 	r.catchUp(workers[:2]...)
 	r.Expect(storetest.TotalRequests, fmt.Sprint(2*clusters))
 }

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// Results are published together until they reach this age, since small inserts are costly.
-	publishAfter = 10 * model.Second
+	// Results are published together until they reach this age, since small inserts are costly. People wait for live ones.
+	publishAfter, publishLiveAfter = 10 * model.Second, 2 * model.Second
 	// A slot with more facts than this is stored before the next begins, so that two never share the memory.
 	overlapBelowFacts = 300_000
 	// abandonedAfter is when usage that no pointer names is taken for the remains of a crash.
@@ -148,10 +148,10 @@ func (r *round) add(ctx context.Context, run model.Run, usage model.UsageRows, s
 }
 
 func (r *round) publishIfDue(ctx context.Context) error {
-	if len(r.results) == 0 || r.unpublishedFor() < publishAfter {
-		return nil
+	if len(r.results) > 0 && (r.unpublishedFor() >= publishAfter || r.unpublishedFor() >= publishLiveAfter && r.results[len(r.results)-1].Live) {
+		return r.publish(ctx)
 	}
-	return r.publish(ctx)
+	return nil
 }
 
 func (r *round) unpublishedFor() model.Micros {

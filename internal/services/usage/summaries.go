@@ -92,6 +92,9 @@ func (r *recomputation) summariesOf(ctx context.Context, slot model.Slot, basis 
 	summaries := make([]model.Summary, len(basis))
 	for i, run := range basis {
 		summaries[i] = model.Summary{Interval: run.Interval(), Data: r.summaries.byRun[keyOf(run)]}
+		if run.Grain == model.ByDay && run.Interval().Contains(slot.Start) {
+			summaries[i].Interval = foldedBy(run)
+		}
 	}
 	return summaries, nil
 }

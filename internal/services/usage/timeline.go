@@ -132,9 +132,26 @@ func (t *timeline) shownRuns(hour model.Micros) []model.Run {
 	return t.shownIn(hourAt(hour).Interval())
 }
 
+// A minute reads the summaries of this much time, which holds most watches, where it starts from the running day's run.
+const recentMinutes = 10
+
 // appendEarlier adds the runs whose summaries a slot of requests builds on: the last closing, and those in its lookBack.
+// A minute is provisional, and a fleet's day is too much to replay for each. It starts from the running day's run instead.
 func (t *timeline) appendEarlier(runs []model.Run, slot model.Slot) []model.Run {
-	return append(t.appendClosing(runs, slot.Start), t.shownIn(t.lookBack(slot))...)
+	earlier := t.shownIn(t.lookBack(slot))
+	if slot.Grain == model.ByMinute && len(earlier) > recentMinutes {
+		if today, exists := t.runs[dayAt(slot.Start.Floor(model.Day))]; exists {
+			from := min(foldedBy(today).To, slot.Start-recentMinutes*model.Minute)
+			return append(append(runs, today), earlier[sort.Search(len(earlier), func(i int) bool { return earlier[i].Interval().To > from }):]...)
+		}
+	}
+	return append(t.appendClosing(runs, slot.Start), earlier...)
+}
+
+// foldedBy is the day that ends with the last minute that a running day's run has seen.
+func foldedBy(today model.Run) model.Interval {
+	end := min(today.ID.Began().Floor(model.Minute)+model.Minute, today.Interval().To)
+	return model.Interval{From: end - model.Day, To: end}
 }
 
 // lookBack holds a slot's own day, and the hour before it, for causes. It reaches back further only for what the closing does not hold.

@@ -31,6 +31,7 @@ func TestTheTimelineShowsTheRunsThatTheViewShows(t *testing.T) {
 		}
 	}
 	r.Must(r.store.Publish(t.Context(), "prod", results))
+	r.write(script.SteadyRequests(start, histories, model.Hour))
 	read := &timeline{Stretch: model.Stretch{Cluster: "prod", Interval: model.Interval{From: start, To: model.LatestTime}}}
 	r.Must(r.fill(t.Context(), []*timeline{read}))
 	var shown []string
