@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,8 +24,8 @@ func (r *UsageReader) Activity(ctx context.Context, cluster string, period model
 		activity           model.Activity
 		evidence           model.ByteEvidence
 		cpu                model.CPUEvidence
-		first              uint32
-		quarters           [2]uint64
+		day                activeDay
+		days               []activeDay
 		logged, withoutCPU int64
 		reads              bool
 		scraped            model.Interval
@@ -38,13 +39,9 @@ func (r *UsageReader) Activity(ctx context.Context, cluster string, period model
 		}
 		return err
 	})
-	into := []any{new(string), &first, &quarters[0], &quarters[1], &logged, &withoutCPU, &reads, &evidence.Measured, &evidence.Calibrated, &evidence.Modelled, &cpu.Calibrated, &cpu.Modelled}
+	into := []any{new(string), &day.from, &day.quarters[0], &day.quarters[1], &logged, &withoutCPU, &reads, &evidence.Measured, &evidence.Calibrated, &evidence.Modelled, &cpu.Calibrated, &cpu.Modelled}
 	err := r.store.eachClusterTemplateRow(ctx, cluster, into, func() error {
-		for word, set := range quarters {
-			for ; set != 0; set &= set - 1 {
-				activity.Quarters = append(activity.Quarters, model.Micros(first)*model.Second+model.Micros(64*word+bits.TrailingZeros64(set))*model.Quarter)
-			}
-		}
+		days = append(days, day)
 		activity.Requests, activity.RequestsWithoutCPU = activity.Requests+logged, activity.RequestsWithoutCPU+withoutCPU
 		activity.HasReads = activity.HasReads || reads
 		activity.Evidence.Add(evidence)
@@ -54,12 +51,37 @@ func (r *UsageReader) Activity(ctx context.Context, cluster string, period model
 	if err = errors.Join(err, measuring.Wait()); err != nil {
 		return activity, fmt.Errorf("read when cluster %s was active: %w", cluster, err)
 	}
-	slices.Sort(activity.Quarters)
+	activity.Quarters = quartersOf(days)
 	// A counter that stalled throughout calibrates nothing, and has a warning to give.
 	if activity.CPUEvidence.Calibrated > 0 || scraped.To != 0 {
 		activity.CPUFit, err = r.store.cpuFit(ctx, cluster, period)
 	}
 	return activity, err
+}
+
+// activeDay has a bit for each quarter-hour from its start that has requests.
+type activeDay struct {
+	from     uint32
+	quarters [2]uint64
+}
+
+func quartersOf(days []activeDay) []model.Micros {
+	count := 0
+	for _, day := range days {
+		count += bits.OnesCount64(day.quarters[0]) + bits.OnesCount64(day.quarters[1])
+	}
+	slices.SortFunc(days, func(a, b activeDay) int { return cmp.Compare(a.from, b.from) })
+	quarters := slices.Grow([]model.Micros(nil), count)
+	for _, day := range days {
+		for word, set := range day.quarters {
+			for ; set != 0; set &= set - 1 {
+				quarters = append(quarters, model.Micros(day.from)*model.Second+model.Micros(64*word+bits.TrailingZeros64(set))*model.Quarter)
+			}
+		}
+	}
+	// A day that is not summed begins at midnight in UTC, and so may overlap a local one.
+	slices.Sort(quarters)
+	return quarters
 }
 
 // SumUsage calls visit for each sum, in no order. It reuses the sum and its Values.

@@ -13,6 +13,8 @@ const (
 	runtimeBytes = 16 << 20
 	// The bounds on how much the heap may grow between collections, in percent of what is live.
 	leastGrowth, mostGrowth = 20, 800
+	// What is live beyond this may double, as Go would let it. The budget is lost by then, and collections would take half the time.
+	tightBytes = 160 << 20
 )
 
 // paceCollector lets garbage fill the memory up to its budget. Go's default collects a small heap far
@@ -27,7 +29,7 @@ func followLiveHeap() {
 	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(sample)
 	live := int64(sample[0].Value.Uint64())
-	debug.SetMemoryLimit(max(memoryBudget, live+live*leastGrowth/100+runtimeBytes))
+	debug.SetMemoryLimit(max(memoryBudget, live+live*leastGrowth/100+runtimeBytes, 2*live-tightBytes))
 	// The cleanup of something unreachable runs after the next collection.
 	runtime.AddCleanup(new(*int), func(struct{}) { followLiveHeap() }, struct{}{})
 }

@@ -19,9 +19,14 @@ type LineKey struct {
 
 // Compare orders keys field by field.
 func (k LineKey) Compare(other LineKey) int {
-	return cmp.Or(cmp.Compare(k.Cluster, other.Cluster), cmp.Compare(k.Month, other.Month),
-		cmp.Compare(k.Team, other.Team), cmp.Compare(k.CostCenter, other.CostCenter),
-		cmp.Compare(k.Namespace, other.Namespace), cmp.Compare(k.Driver, other.Driver))
+	for _, pair := range [...][2]string{
+		{k.Cluster, other.Cluster}, {string(k.Month), string(other.Month)}, {k.Team, other.Team}, {k.CostCenter, other.CostCenter}, {k.Namespace, other.Namespace},
+	} {
+		if pair[0] != pair[1] {
+			return cmp.Compare(pair[0], pair[1])
+		}
+	}
+	return cmp.Compare(k.Driver, other.Driver)
 }
 
 // The most decimals that a line's figures have.

@@ -1,11 +1,8 @@
 package billing
 
 import (
-	"cmp"
 	"context"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/kubetoll/kubetoll/internal/model"
 )
@@ -48,6 +45,7 @@ func Open(ctx context.Context, source Source, scope Scope) (*Book, error) {
 	b.notional = scope.Bill == nil && !slices.ContainsFunc(months, func(terms Terms) bool { return terms.pricing() != model.Unpriced })
 	b.together = scope.Bill != nil || b.notional
 
+	cores := newCores()
 	err := byMonth(ctx, len(months), func(i int) model.Month { return months[i].Month }, func(ctx context.Context, i int) (err error) {
 		terms := months[i]
 		if terms.teams = scope.Config.Teams; terms.abstract != nil {
@@ -60,7 +58,7 @@ func Open(ctx context.Context, source Source, scope Scope) (*Book, error) {
 		if b.costings[i], err = readCosting(ctx, source, terms, window, false); err != nil || b.together {
 			return err
 		}
-		return b.costings[i].price()
+		return cores.run(b.costings[i].price)
 	})
 	if err != nil {
 		return nil, err
@@ -94,30 +92,6 @@ func (b *Book) chooseCurrency() error {
 	return nil
 }
 
-// each works on the costings side by side.
-func (b *Book) each(ctx context.Context, work func(ctx context.Context, i int, c *costing) error) error {
-	return byMonth(ctx, len(b.costings), func(i int) model.Month { return b.costings[i].Month },
-		func(ctx context.Context, i int) error { return work(ctx, i, b.costings[i]) })
-}
-
-// costingsAtOnce is enough for a large fleet's month to be read in one go.
-const costingsAtOnce = 512
-
-// byMonth works side by side on clusters' months. It takes them by time, since only those of one month can share queries.
-func byMonth(ctx context.Context, count int, monthOf func(i int) model.Month, work func(ctx context.Context, i int) error) error {
-	order := make([]int, count)
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(monthOf(a), monthOf(b)) })
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(costingsAtOnce)
-	for _, i := range order {
-		group.Go(func() error { return work(ctx, i) })
-	}
-	return group.Wait()
-}
-
 // Period runs from the first to the last instant that the book covers.
 func (b *Book) Period() (period model.Interval) {
 	for _, c := range b.costings {
@@ -144,10 +118,9 @@ func (b *Book) months() []model.ReportMonth {
 		if b.notional {
 			month.Lines = withoutCosts(month.Lines)
 		}
-		for _, quarter := range c.activity.Quarters {
-			if c.window.Contains(quarter) {
-				month.Used = span(month.Used, model.Interval{From: quarter, To: quarter + model.Quarter})
-			}
+		first, _ := slices.BinarySearch(c.activity.Quarters, c.window.From)
+		if end, _ := slices.BinarySearch(c.activity.Quarters, c.window.To); first < end {
+			month.Used = model.Interval{From: c.activity.Quarters[first], To: c.activity.Quarters[end-1] + model.Quarter}
 		}
 		if !b.together && !c.billedSoFar() {
 			month.FutureHours = wholeHours(c.hours.future)

@@ -101,12 +101,14 @@ func (c *costing) eachSum(ctx context.Context, source Source, q *breakdown, visi
 		return source.SumUsage(ctx, query, func(sum *model.UsageSum) { visit(nil, sum) })
 	}
 	c.owners.cut(&query)
+	// Those are few, and clusters can share the query only if it names no namespaces.
+	fromDaySums := len(q.usageBy) == 0 && len(q.usageFilter) == 0 && q.clock == model.DimDay
 	read := func(filter model.Filter, wanted func(*holding) bool) error {
 		query.Filter = maps.Clone(filter)
 		namespaces, some := c.namespacesBehind(q, wanted)
 		if some && len(namespaces) == 0 {
 			return nil
-		} else if some {
+		} else if some && !fromDaySums {
 			query.Filter[model.DimNamespace] = namespaces
 		}
 		return source.SumUsage(ctx, query, func(sum *model.UsageSum) {

@@ -67,8 +67,8 @@ func (b *Book) causes(ctx context.Context, earlier *Book, subject model.Filter) 
 			return sum, nil, err
 		}
 		held := make([]map[model.Payer]*stake, len(book.costings))
-		if err := book.each(ctx, func(ctx context.Context, i int, c *costing) (err error) {
-			held[i], err = c.stakes(ctx, book.source, newBreakdown(nil, subject))
+		if err := book.each(ctx, func(ctx context.Context, source Source, i int, c *costing) (err error) {
+			held[i], err = c.stakes(ctx, source, newBreakdown(nil, subject))
 			return err
 		}); err != nil {
 			return sum, nil, err

@@ -44,8 +44,8 @@ func (c *costing) readUses(ctx context.Context, source Source, subject model.Fil
 // addEvidence says how an explanation's quantities are known, and what range of costs that leaves.
 func (b *Book) addEvidence(ctx context.Context, subject model.Filter, e *model.Explanation) error {
 	all := make([]uses, len(b.costings))
-	if err := b.each(ctx, func(ctx context.Context, i int, c *costing) (err error) {
-		all[i], err = c.readUses(ctx, b.source, subject)
+	if err := b.each(ctx, func(ctx context.Context, source Source, i int, c *costing) (err error) {
+		all[i], err = c.readUses(ctx, source, subject)
 		return err
 	}); err != nil {
 		return err

@@ -35,8 +35,8 @@ func (b *Book) explain(ctx context.Context, subject model.Filter, by ...model.Di
 	}
 	explanation.Pools = slices.DeleteFunc(slices.Concat(pools...), func(pool model.PoolShare) bool { return pool.Quantity.IsZero() && pool.Cost == 0 })
 	q, matches := newBreakdown(nil, subject), make([][]model.OwnerMatch, len(b.costings))
-	if err := b.each(ctx, func(ctx context.Context, i int, c *costing) (err error) {
-		matches[i], err = c.ownerMatches(ctx, b.source, q)
+	if err := b.each(ctx, func(ctx context.Context, source Source, i int, c *costing) (err error) {
+		matches[i], err = c.ownerMatches(ctx, source, q)
 		return err
 	}); err != nil {
 		return explanation, err
@@ -63,8 +63,8 @@ func (b *Book) soleUsers(ctx context.Context, subject model.Filter) (map[string]
 // pools returns the subject's part of every pool of each costing, even of those that it does not draw on.
 func (b *Book) pools(ctx context.Context, subject model.Filter) ([][]model.PoolShare, error) {
 	pools := make([][]model.PoolShare, len(b.costings))
-	return pools, b.each(ctx, func(ctx context.Context, i int, c *costing) error {
-		_, own, err := c.divide(ctx, b.source, newBreakdown(nil, subject))
+	return pools, b.each(ctx, func(ctx context.Context, source Source, i int, c *costing) error {
+		_, own, err := c.divide(ctx, source, newBreakdown(nil, subject))
 		pools[i] = c.poolShares(own)
 		for j := 0; b.notional && j < len(pools[i]); j++ {
 			pools[i][j].UnitPrice, pools[i][j].PoolCost, pools[i][j].Cost = decimal.Zero, 0, 0

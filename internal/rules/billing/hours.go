@@ -1,6 +1,7 @@
 package billing
 
 import (
+	"slices"
 	"time"
 
 	"github.com/kubetoll/kubetoll/internal/model"
@@ -36,6 +37,9 @@ func sortHours(period model.Interval, active []model.Micros, now model.Micros) h
 			h.future++
 		}
 	}
+	if slices.Equal(h.metered, active) { // As in any busy cluster. A fleet's month then takes much less memory.
+		h.metered = active
+	}
 	return h
 }
 
@@ -63,11 +67,21 @@ func timeLabel(dimension model.Dimension, at model.Micros, zone *time.Location) 
 
 // timeCuts lists the instants in a period at which the day or hour dimension changes.
 func timeCuts(dimension model.Dimension, period model.Interval, zone *time.Location) []model.Micros {
+	// Two instants have the same label if they have the same key.
+	type key struct{ step, offset int }
+	keyOf := func(at model.Micros) key {
+		_, offset := at.Time().In(zone).Zone()
+		local := at + model.Micros(offset)*model.Second
+		if dimension == model.DimDay {
+			return key{step: int(local / model.Day)}
+		}
+		return key{int(local / model.Hour), offset}
+	}
 	var cuts []model.Micros
-	previous := timeLabel(dimension, period.From, zone)
+	previous := keyOf(period.From)
 	for quarter := period.From; quarter < period.To; quarter += model.Quarter {
-		if label := timeLabel(dimension, quarter, zone); label != previous {
-			cuts, previous = append(cuts, quarter), label
+		if next := keyOf(quarter); next != previous {
+			cuts, previous = append(cuts, quarter), next
 		}
 	}
 	return cuts

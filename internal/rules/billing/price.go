@@ -218,10 +218,23 @@ func (c *costing) lineKey(payer account, driver model.Driver) model.LineKey {
 
 // round turns drafts into their costings' lines. It is the one rounding that a statement's figures go through.
 func round(drafts []draft) {
-	slices.SortFunc(drafts, func(a, b draft) int { return a.line.Compare(b.line.LineKey) })
-	for i, cost := range roundFine(exactAmounts(drafts)) {
-		drafts[i].line.Cost = cost
-		drafts[i].costing.priced.Lines = append(drafts[i].costing.priced.Lines, drafts[i].line)
+	sorted := make([]*draft, len(drafts))
+	for i := range drafts {
+		sorted[i] = &drafts[i]
+	}
+	slices.SortFunc(sorted, func(a, b *draft) int { return a.line.Compare(b.line.LineKey) })
+	exact, counts := make([]*big.Int, len(sorted)), map[*costing]int{}
+	for i, d := range sorted {
+		exact[i] = d.exact
+		counts[d.costing]++
+	}
+	for c, lines := range counts {
+		c.priced.Lines = slices.Grow(c.priced.Lines, lines)
+	}
+	for i, cost := range roundFine(exact) {
+		d := sorted[i]
+		d.line.Cost = cost
+		d.costing.priced.Lines = append(d.costing.priced.Lines, d.line)
 	}
 }
 

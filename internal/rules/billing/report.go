@@ -73,8 +73,8 @@ func (b *Book) Quantities(ctx context.Context, by []model.Dimension, filter mode
 // fill sums the costings' rows into a report's, once each has been through complete.
 func (b *Book) fill(ctx context.Context, report *model.Report, q *breakdown, complete func(*costing, []costingRow) ([]costingRow, error)) error {
 	parts := make([][]costingRow, len(b.costings))
-	err := b.each(ctx, func(ctx context.Context, i int, c *costing) (err error) {
-		if parts[i], _, err = c.divide(ctx, b.source, q); err == nil {
+	err := b.each(ctx, func(ctx context.Context, source Source, i int, c *costing) (err error) {
+		if parts[i], _, err = c.divide(ctx, source, q); err == nil {
 			parts[i], err = complete(c, parts[i])
 		}
 		return err

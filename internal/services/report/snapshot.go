@@ -3,9 +3,11 @@ package report
 import (
 	"cmp"
 	"context"
+	"runtime"
 	"slices"
-	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/rules/billing"
@@ -143,18 +145,19 @@ func (s *Snapshot) readTerms(ctx context.Context, keys []model.ClusterMonth, abs
 		return nil, nil, err
 	}
 	terms, failures := make([]billing.Terms, len(keys)), make([]error, len(keys))
-	var decoding sync.WaitGroup
+	var decoding errgroup.Group
+	decoding.SetLimit(runtime.GOMAXPROCS(0))
 	for i, key := range keys {
-		decoding.Go(func() {
+		decoding.Go(func() error {
 			if abstract := abstracts[key]; abstract != nil {
 				terms[i], failures[i] = billing.AbstractTerms(abstract, s.config, s.now)
 			} else {
 				terms[i], failures[i] = s.terms(key, statements[key])
 			}
+			return nil
 		})
 	}
-	decoding.Wait()
-	return terms, failures, nil
+	return terms, failures, decoding.Wait()
 }
 
 func (s *Snapshot) terms(key model.ClusterMonth, stored model.StoredStatement) (billing.Terms, error) {
