@@ -63,7 +63,8 @@ func (b *bench) readBesideWebhook(s *fleetStore) {
 	for i := range readers {
 		tokens = append(tokens, strings.TrimSpace(s.cli.Run("token", "create", "--team", fmt.Sprint("team-", i%10))))
 	}
-	sender.startReceiver(b, s.cli, "serve", "--console", addr).WaitForOutput(b, "serving the console")
+	serve := sender.startReceiver(b, s.cli, "serve", "--console", addr)
+	serve.WaitForOutput(b, "serving the console")
 	time.Sleep(time.Duration(b.sized(int(30 * time.Second)))) // It first looks through each cluster's open months.
 	for _, reading := range [][]string{nil, tokens} {
 		var (
@@ -81,8 +82,8 @@ func (b *bench) readBesideWebhook(s *fleetStore) {
 		waits, err := sender.postSteadily(generator, began, end)
 		b.must(errors.Join(err, load.Wait()))
 		slices.Sort(waits)
-		show(fmt.Sprintf("acknowledgement at 20,000 a second, %d readers", len(reading)), "median %d ms, p99 %d ms",
-			waits[len(waits)/2].Milliseconds(), waits[len(waits)*99/100].Milliseconds())
+		show(fmt.Sprintf("acknowledgement at 20,000 a second, %d readers", len(reading)), "median %d ms, p99 %d ms; serve %.0f MB",
+			waits[len(waits)/2].Milliseconds(), waits[len(waits)*99/100].Milliseconds(), b.peakMB(serve.PID()))
 		if all := slices.Sorted(slices.Values(slices.Concat(answers...))); len(all) > 0 {
 			show("the readers' reports", "%d, median %.2f s, slowest %.2f s", len(all), all[len(all)/2], slices.Max(all))
 		}

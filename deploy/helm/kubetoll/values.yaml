@@ -100,7 +100,7 @@ console:
   replicas: 1
   resources:
     requests: {cpu: 50m, memory: 128Mi}
-    limits: {memory: 512Mi}
+    limits: {memory: 1Gi}
 
 single:
   storage: {size: 20Gi, className: ""}

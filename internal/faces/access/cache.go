@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"runtime"
 	"sync"
 	"time"
 
@@ -16,12 +15,7 @@ const (
 	// QueryTimeout is how long a shared answer may take.
 	QueryTimeout = 2 * time.Minute
 	maxCached    = 64
-	// lightQueries bounds the answers that take little work, which so need not wait behind the others.
-	lightQueries = 4
 )
-
-// heavyQueries leaves cores to the webhook and the store, since one answer about a fleet keeps two busy.
-func heavyQueries() int { return min(max(1, runtime.GOMAXPROCS(0)/2), 6) }
 
 // lifetime says how long an answer is used as it is, and how long it is still shown while a new one is fetched.
 type lifetime struct{ fresh, usable time.Duration }
@@ -36,7 +30,7 @@ var (
 // cache shares the source's answers between viewers. Its key is the whole query, which includes any team filter.
 type cache struct {
 	flights singleflight.Group
-	slots   chan struct{}
+	line    *line
 
 	mu      sync.Mutex
 	entries map[string]cacheEntry
@@ -48,8 +42,8 @@ type cacheEntry struct {
 	life  lifetime
 }
 
-func newCache(queriesAtOnce int) *cache {
-	return &cache{slots: make(chan struct{}, queriesAtOnce), entries: map[string]cacheEntry{}}
+func newCache(line *line) *cache {
+	return &cache{line: line, entries: map[string]cacheEntry{}}
 }
 
 // cached calls fetch, or reuses its answer to the same query. Callers must not modify the answer.
@@ -93,12 +87,11 @@ func (c *cache) fill(ctx context.Context, key string, life lifetime, fetch func(
 	}()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), QueryTimeout)
 	defer cancel()
-	select {
-	case c.slots <- struct{}{}:
-		defer func() { <-c.slots }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	leave, err := c.line.enter(ctx)
+	if err != nil {
+		return nil, err
 	}
+	defer leave()
 	if value, err = fetch(ctx); err != nil {
 		return nil, err
 	}
@@ -122,7 +115,7 @@ func (c *cache) fill(ctx context.Context, key string, life lifetime, fetch func(
 // Keeper reuses what fetch made for a key for a minute, and then still gives it at once while it is made anew.
 // The key must tell viewers apart.
 func Keeper[Answer any]() func(ctx context.Context, key string, fetch func(context.Context) (Answer, error)) (Answer, error) {
-	c := newCache(lightQueries)
+	c := newCache(lightLine())
 	return func(ctx context.Context, key string, fetch func(context.Context) (Answer, error)) (Answer, error) {
 		return cached(ctx, c, forLong, key, func(ctx context.Context, _ string) (Answer, error) { return fetch(ctx) })
 	}

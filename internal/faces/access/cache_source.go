@@ -9,7 +9,7 @@ import (
 
 // Shared puts a cache in front of the slow answers of a source, and bounds how many are fetched at once.
 func Shared(s Source) Source {
-	c, light, front := newCache(heavyQueries()), newCache(lightQueries), s
+	c, light, front := newCache(heavyLine()), newCache(lightLine()), s
 	front.Report = func(ctx context.Context, query model.ReportQuery) (model.Report, error) {
 		// Those who wait for their turn together then share the reading of a month.
 		query.AskedAt = time.Now()
@@ -18,7 +18,7 @@ func Shared(s Source) Source {
 	front.Holdings, front.ChooseCluster = remember(light, briefly, s.Holdings), remember(light, briefly, s.ChooseCluster)
 	front.Requests, front.Findings = remember(c, briefly, s.Requests), remember(c, forLong, s.Findings)
 	front.Explain, front.Chargeback = remember(c, briefly, s.Explain), rememberPairs(c, briefly, s.Chargeback)
-	front.UsageDays, front.Usage = rememberPairs(light, briefly, s.UsageDays), inTurn(c, s.Usage)
+	front.UsageDays, front.Usage = rememberPairs(light, briefly, s.UsageDays), inTurn(c.line, s.Usage)
 	front.Size = func(ctx context.Context, cluster string, period model.Interval, plan model.SizePlan) (model.Size, error) {
 		return cached(ctx, c, forLong, []any{cluster, period, plan}, func(ctx context.Context, _ []any) (model.Size, error) {
 			return s.Size(ctx, cluster, period, plan)
@@ -46,14 +46,13 @@ func rememberPairs[A, B, Answer any](c *cache, life lifetime, fetch func(context
 }
 
 // inTurn suits answers that are too large to keep.
-func inTurn[Query, Answer any](c *cache, fetch func(context.Context, Query) (Answer, error)) func(context.Context, Query) (Answer, error) {
+func inTurn[Query, Answer any](line *line, fetch func(context.Context, Query) (Answer, error)) func(context.Context, Query) (Answer, error) {
 	return func(ctx context.Context, query Query) (none Answer, err error) {
-		select {
-		case c.slots <- struct{}{}:
-			defer func() { <-c.slots }()
-			return fetch(ctx, query)
-		case <-ctx.Done():
-			return none, ctx.Err()
+		leave, err := line.enter(ctx)
+		if err != nil {
+			return none, err
 		}
+		defer leave()
+		return fetch(ctx, query)
 	}
 }

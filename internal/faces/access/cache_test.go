@@ -11,7 +11,7 @@ import (
 
 func TestTheCacheShowsAnOldAnswerWhileItFetchesANewOne(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c, life := newCache(1), lifetime{fresh: time.Minute, usable: time.Hour}
+		c, life := newCache(newLine(1)), lifetime{fresh: time.Minute, usable: time.Hour}
 		var fetches atomic.Int64
 		expect := func(after time.Duration, query string, want int64) {
 			t.Helper()

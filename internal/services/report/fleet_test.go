@@ -1,12 +1,14 @@
 package report_test
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/kubetoll/kubetoll/internal/model"
 	"github.com/kubetoll/kubetoll/internal/services/servicetest"
@@ -47,6 +49,41 @@ func TestAFleetsReportHasEachClustersOwnRows(t *testing.T) {
 		}
 	}
 	r.Expect("SELECT sum(cost) * 100 FROM charges", r.Ask("SELECT count() FROM requests"))
+}
+
+func TestQuestionsThatWaitedTogetherShareTheirReadsAndNoneGetsAnOlderOne(t *testing.T) {
+	t.Parallel()
+	r := servicetest.WithJanuary(t)
+	var queries []model.ReportQuery
+	for _, by := range []model.Dimension{model.DimTeam, model.DimDay, model.DimUser, model.DimDriver} {
+		for _, filter := range []model.Filter{nil, {model.DimNamespace: {"ops"}}, {model.DimVerb: {"get"}}, {model.DimCluster: {"other"}}} {
+			queries = append(queries, model.ReportQuery{Month: "2025-01", By: []model.Dimension{by}, Filter: filter, Gaps: true, Compare: &model.Comparison{}})
+		}
+	}
+	answers := func(askedAt time.Time) string {
+		var all []model.Report
+		for _, query := range queries {
+			query.AskedAt = askedAt
+			report, err := r.Reports.Answer(t.Context(), query)
+			r.Must(err)
+			all = append(all, report)
+		}
+		text, err := json.Marshal(all)
+		r.Must(err)
+		return string(text)
+	}
+	askedAt, before := time.Now(), answers(time.Time{})
+	if answers(askedAt) != before {
+		t.Fatal("sharing changed an answer")
+	}
+	r.Write(script.CallsBy("ops", "2025-01-20 10:30", 5))
+	r.Settle()
+	queries = queries[:1]
+	if shared, fresh := answers(askedAt), answers(time.Time{}); shared == fresh {
+		t.Error("one who had been waiting did not share the earlier read")
+	} else if answers(time.Now()) != fresh {
+		t.Error("a new question was answered from an earlier read")
+	}
 }
 
 func TestHoursWhoseUsageLagsAreNotCalledEmpty(t *testing.T) {
