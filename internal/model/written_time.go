@@ -31,9 +31,9 @@ func SplitTime(text string) (WrittenTime, bool) {
 	if m == nil {
 		return WrittenTime{}, false
 	}
-	number := func(digits string) time.Duration {
+	number := func(digits string) int {
 		n, _ := strconv.Atoi(digits) // An absent part is zero.
-		return time.Duration(n)
+		return n
 	}
 	hour, minute, second, half, sign := number(m[2]), number(m[3]), number(m[4]), m[6], m[8]
 	valid := hour < 24 && minute < 60 && second < 60 || hour == 24 && minute+second == 0
@@ -42,9 +42,9 @@ func SplitTime(text string) (WrittenTime, bool) {
 			hour += 12
 		}
 	}
-	offset := number(sign+m[9])*time.Hour + number(sign+m[10])*time.Minute
+	minutes := (hour-number(sign+m[9]))*60 + minute - number(sign+m[10])
 	return WrittenTime{
-		Date: m[1], Clock: hour*time.Hour + minute*time.Minute + second*time.Second + number((m[5] + "000000000")[:9]) - offset,
+		Date: m[1], Clock: time.Duration(minutes*60+second)*time.Second + time.Duration(number((m[5] + "000000000")[:9])),
 		Zoned: m[7]+sign != "", NamesZone: m[11] != "" && sign == "", Half: half, Decimals: len(m[5]),
 	}, valid
 }

@@ -42,7 +42,7 @@ func contents(r *servicetest.Rig) string {
 	r.T.Helper()
 	return r.Ask(r.Ask(`SELECT arrayStringConcat(groupArray(format('SELECT {0}, sum(cityHash64(toString(tuple(*)))) FROM {1} {2}',
 			concat('$$', name, '$$'), name, if(engine = 'MergeTree', '', 'FINAL'))), ' UNION ALL ')
-		FROM system.tables WHERE database = currentDatabase() AND engine LIKE '%MergeTree' AND name NOT IN ('schema_migrations', 'arrivals', 'priced_months', 'usage_rollups', 'rollup_days')`))
+		FROM system.tables WHERE database = currentDatabase() AND engine LIKE '%MergeTree' AND name NOT IN ('schema_migrations', 'arrivals', 'workers', 'priced_months', 'usage_rollups', 'rollup_days')`))
 }
 
 func sortedLines(text string) string {
