@@ -11,7 +11,7 @@ const (
 	// Viewers must not starve ingestion of the store.
 	maxQueries = 6
 	// An answer that takes longer than this lets the next begin beside it.
-	longestTurn = 5 * time.Second
+	longestTurn = 10 * time.Second
 )
 
 // line has answers made in the order in which they were asked for, a few at a time.

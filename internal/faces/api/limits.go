@@ -19,7 +19,7 @@ import (
 const (
 	// burstSeconds of a caller's rate may be spent at once.
 	burstSeconds = 4
-	// A caller's answers in the making are fewer than the shared source allows, so that one cannot hold up all others.
+	// A caller's answers in the making are few, so that one cannot fill the shared source's line.
 	answersAtOnce = 3
 	longestQueue  = 30 * time.Second
 	forgetAfter   = 10 * time.Minute

@@ -32,6 +32,11 @@ func FitsAbstracts(query model.ReportQuery) bool {
 	return query.Bill == nil && !query.Handovers && len(q.usageBy) == 0 && len(q.usageFilter) == 0 && q.clock == ""
 }
 
+// HasAbstracts reports whether the book can answer only a query that FitsAbstracts.
+func (b *Book) HasAbstracts() bool {
+	return slices.ContainsFunc(b.costings, func(c *costing) bool { return c.abstract != nil })
+}
+
 // AbstractTerms returns terms that take the place of the month's own in a report that FitsAbstracts.
 func AbstractTerms(stored []byte, config *model.Config, now model.Micros) (Terms, error) {
 	var a Abstract

@@ -19,31 +19,20 @@ func (s *Service) Report(ctx context.Context, query model.ReportQuery) (report m
 		}
 	}
 	query.Outlook = query.Outlook && query.Month != "" && query.LastMonth == "" && !slices.Contains(query.By, model.DimMonth)
-	subject := subjectOf(query)
-	err = s.books.use(subject, query.AskedAt, func() (*books, error) { return s.openBooks(ctx, subject) }, func(b *books) (err error) {
-		var earlier *billing.Book
-		if (query.Compare != nil || query.Outlook && b.own.Running()) && !slices.ContainsFunc(query.By, model.Dimension.IsTime) {
-			if earlier, err = b.compared(ctx, subject.Query); err != nil {
-				return err
-			}
-		}
-		report, err = b.own.Answer(ctx, query, earlier)
+	// The books are the same for any team and any grouping.
+	subject := model.ReportQuery{
+		Month: query.Month, LastMonth: query.LastMonth, Period: query.Period, Bill: query.Bill, Compare: query.Compare,
+		Filter: only(query.Filter, model.DimCluster, model.DimMonth),
+	}
+	begin := func() (*books, error) {
+		snapshot, err := s.Snapshot(ctx, query.Bill == nil)
+		return &books{snapshot: snapshot}, err
+	}
+	err = s.books.use(subject, query.AskedAt, begin, func(b *books) (err error) {
+		report, err = b.answer(ctx, subject, query)
 		return err
 	})
 	return report, err
-}
-
-// subject is what decides a report's books. They are the same for any team, and for most groupings.
-type subject struct {
-	Query     model.ReportQuery
-	Abstracts bool
-}
-
-func subjectOf(query model.ReportQuery) subject {
-	return subject{Abstracts: billing.FitsAbstracts(query), Query: model.ReportQuery{
-		Month: query.Month, LastMonth: query.LastMonth, Period: query.Period, Bill: query.Bill, Compare: query.Compare,
-		Filter: only(query.Filter, model.DimCluster, model.DimMonth),
-	}}
 }
 
 func only(filter model.Filter, dimensions ...model.Dimension) model.Filter {
@@ -56,31 +45,33 @@ func only(filter model.Filter, dimensions ...model.Dimension) model.Filter {
 	return kept
 }
 
-// books are a report's own, and the one that it is compared with, which is opened when first needed.
+// books are a report's own, and the one that it is compared with. Each is opened when first needed.
 type books struct {
 	snapshot     *Snapshot
 	own, earlier *billing.Book
 }
 
-func (s *Service) openBooks(ctx context.Context, subject subject) (*books, error) {
-	snapshot, err := s.Snapshot(ctx, subject.Query.Bill == nil)
-	if err != nil {
-		return nil, err
+func (b *books) answer(ctx context.Context, subject, query model.ReportQuery) (model.Report, error) {
+	b.snapshot.abstracts = billing.FitsAbstracts(query)
+	serves := func(book *billing.Book) bool { return book != nil && (b.snapshot.abstracts || !book.HasAbstracts()) }
+	if !serves(b.own) {
+		own, err := b.snapshot.Book(ctx, subject)
+		if err != nil {
+			return model.Report{}, err
+		}
+		b.own = own
 	}
-	snapshot.abstracts = subject.Abstracts
-	own, err := snapshot.Book(ctx, subject.Query)
-	return &books{snapshot: snapshot, own: own}, err
-}
-
-func (b *books) compared(ctx context.Context, query model.ReportQuery) (*billing.Book, error) {
-	if b.earlier != nil {
-		return b.earlier, nil
+	if compares := query.Compare != nil || query.Outlook && b.own.Running(); !compares || slices.ContainsFunc(query.By, model.Dimension.IsTime) {
+		return b.own.Answer(ctx, query, nil)
 	}
-	earlier, err := b.snapshot.earlierBook(ctx, query, b.own)
-	if err == nil {
+	if !serves(b.earlier) {
+		earlier, err := b.snapshot.earlierBook(ctx, subject, b.own)
+		if err != nil {
+			return model.Report{}, err
+		}
 		b.earlier = earlier
 	}
-	return earlier, err
+	return b.own.Answer(ctx, query, b.earlier)
 }
 
 // quantities is Report for those who need no costs.

@@ -9,7 +9,7 @@ import (
 
 const (
 	// A read can serve only those who were waiting when it began, so few are of use, and not for long.
-	mostReads   = 8
+	mostReads   = 4
 	readKeptFor = 30 * time.Second
 )
 
