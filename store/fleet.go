@@ -85,6 +85,9 @@ func (f fleet) Slots(ctx context.Context, stretches []model.Stretch, minutesFrom
 	if err != nil {
 		return nil, err
 	}
+	for _, own := range records { // Each slot has a run, and so has each day.
+		own.Runs = make([]model.Run, 0, len(own.Changes)+len(own.Changes)/20+2)
+	}
 	add := func(run model.Run) {
 		own := records[run.Cluster]
 		own.Runs = append(own.Runs, run)

@@ -29,10 +29,10 @@ func byMonth(ctx context.Context, count int, monthOf func(i int) model.Month, wo
 	return group.Wait()
 }
 
-// cores keeps the costings that compute to as many as can run. Hundreds would queue ahead of a webhook in the same process.
+// cores keeps the costings that compute to fewer than can run. Hundreds would queue ahead of a webhook in the same process.
 type cores chan struct{}
 
-func newCores() cores { return make(cores, runtime.GOMAXPROCS(0)) }
+func newCores() cores { return make(cores, max(1, runtime.GOMAXPROCS(0)-1)) }
 
 func (c cores) run(work func() error) error {
 	c <- struct{}{}

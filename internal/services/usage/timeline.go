@@ -32,6 +32,8 @@ type timeline struct {
 	behind map[model.Slot]bool
 	// hours start the hours that have facts, in order, and inventoried those that have an inventory.
 	hours, inventoried []model.Micros
+	// scratch is reused for each digest, since a fleet's month has many.
+	scratch []byte
 }
 
 // judged yields the hours with facts that the timeline can judge, with their places in hours.
@@ -199,7 +201,7 @@ func (t *timeline) spell(rules *model.Rules) []byte {
 // inputs digests all that a run of the slot would read, given the runs whose summaries it takes.
 func (t *timeline) inputs(slot model.Slot, summaries []model.Run) uint64 {
 	change, add := t.changes[slot], binary.LittleEndian.AppendUint64
-	read := make([]byte, 0, 512)
+	read := t.scratch[:0]
 	if slot.Grain != model.ByDay {
 		read = append(add(read, change.Facts), t.spell(t.rulesFor(slot))...)
 	}
@@ -219,6 +221,7 @@ func (t *timeline) inputs(slot model.Slot, summaries []model.Run) uint64 {
 			read = add(add(read, uint64(run.Start)), digest)
 		}
 	}
+	t.scratch = read
 	return xxhash.Sum64(read)
 }
 

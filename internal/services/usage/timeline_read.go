@@ -94,6 +94,7 @@ func (t *timeline) enter(records *model.SlotRecords) {
 		}
 	}
 	t.behind, t.spelt = map[model.Slot]bool{}, map[*model.Rules][]byte{}
+	t.hours = make([]model.Micros, 0, len(records.Changes))
 	for _, change := range records.Changes {
 		if t.changes[change.Slot] = change; change.Grain != model.ByHour {
 			continue
@@ -107,7 +108,7 @@ func (t *timeline) enter(records *model.SlotRecords) {
 	}
 	slices.Sort(t.hours)
 	slices.Sort(t.inventoried)
-	t.shown = make([]model.Run, 0, len(t.runs))
+	t.shown = records.Runs[:0] // They are all in the map by now.
 	for _, hour := range t.hours {
 		t.shown = t.appendShown(t.shown, hour)
 	}
