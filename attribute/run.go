@@ -150,7 +150,7 @@ func (r *Run) EndWatch(request *model.Request) {
 	if len(r.earlier) == 0 { // The writes before the log are taken to have been like those in it.
 		response.Unseen = r.responses.Unseen(during)
 		response.Events /= max(1-response.Unseen, 0.25)
-	} else if known := r.earlier[0].From; r.closing.To > known && during.From < known && e.selection != kube.OneObject {
+	} else if known := r.earlier[0].From; r.closing.To > r.slot.From.Floor(model.Day) && during.From < known && e.selection != kube.OneObject {
 		// So are those that only a closing of the running day has seen.
 		response.Events *= float64(during.To-during.From) / float64(during.To-known)
 	}

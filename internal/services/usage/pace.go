@@ -52,10 +52,16 @@ func (t *timeline) dueAt(slot model.Slot) model.Micros {
 	default:
 		wait = facts * settledWaitPerFact
 	}
-	if change := t.changes[slot]; change.Touches > run.Touches && change.Facts-run.Facts == change.Touches-run.Touches && t.now < slot.Start+touchedWithin {
+	if t.isOnlyTouched(slot) {
 		wait = max(wait, touchedWait)
 	}
 	return run.ID.Began() + min(wait, longestWait)
+}
+
+// isOnlyTouched reports whether a recent slot has got nothing since its run but the ends of its watches.
+func (t *timeline) isOnlyTouched(slot model.Slot) bool {
+	change, run := t.changes[slot], t.runs[slot]
+	return run.ID != 0 && change.Touches > run.Touches && change.Facts-run.Facts == change.Touches-run.Touches && t.now < slot.Start+touchedWithin
 }
 
 // factsOf counts those behind the summaries that a day folds.

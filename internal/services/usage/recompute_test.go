@@ -200,3 +200,25 @@ func TestMinutesThatStartFromTheRunningDayComeCloseToTheirHour(t *testing.T) {
 		t.Errorf("%.3f of the bytes moved when the hour was settled (%v)", moved, err)
 	}
 }
+
+func TestTheEndOfAWatchDoesNotMakeTheLastHourLag(t *testing.T) {
+	t.Parallel()
+	hour := script.Instant("2025-01-14 09:00")
+	r := newRig(t, hour+model.Hour+model.HourGrace)
+	watch := script.SteadyRequests(hour+59*model.Minute, 1, 0)[0]
+	watch.Call, watch.Stage = &model.Call{Verb: "watch", Version: "v1", Resource: "pods"}, model.ResponseStarted
+	r.write([]model.Request{watch})
+	r.settleAll()
+	lagging := func() int {
+		stale, err := r.StaleHours(t.Context(), model.Interval{})
+		r.Must(err)
+		return stale["prod"]
+	}
+	watch.Stage, watch.Ended = model.ResponseComplete, r.Clock
+	if r.write([]model.Request{watch}); lagging() != 0 {
+		t.Error("the watch's end made its first hour lag")
+	}
+	if r.write(script.SteadyRequests(hour, 1, 0)); lagging() != 1 {
+		t.Error("a late request did not")
+	}
+}

@@ -74,11 +74,12 @@ func (t *timeline) staleHours() iter.Seq2[model.Micros, bool] {
 
 // StaleHours counts, for the given clusters or for all, the hours of a period whose usage lacks facts that have arrived,
 // or follows other rules than those in force, or an older attribution. A bound that is zero is open.
+// The last hour's watches end all the time, and that is no lag.
 func (s *Service) StaleHours(ctx context.Context, period model.Interval, clusters ...string) (map[string]int, error) {
 	stale := map[string]int{}
 	err := s.eachTimeline(ctx, clusters, period, func(t *timeline) {
 		for hour, isStale := range t.staleHours() {
-			if isStale && period.From < hour+model.Hour && (period.To == 0 || hour < period.To) {
+			if isStale && period.From < hour+model.Hour && (period.To == 0 || hour < period.To) && !t.isOnlyTouched(hourAt(hour)) {
 				stale[t.Cluster]++
 			}
 		}
