@@ -3,6 +3,7 @@ package billing
 import (
 	"math/big"
 	"slices"
+	"strings"
 
 	"github.com/kubetoll/kubetoll/internal/model"
 )
@@ -14,7 +15,7 @@ func (c *costing) running() bool {
 
 // forecast scales the rows' costs to the month's end. The hours to come are taken to be metered, and to be
 // used as the metered ones were.
-func (c *costing) forecast(rows []costingRow) error {
+func (c *costing) forecast(q *breakdown, rows []costingRow) error {
 	var metered, unmetered model.Money
 	for _, line := range c.priced.Lines {
 		if line.Namespace == model.Unmetered {
@@ -43,6 +44,16 @@ func (c *costing) forecast(rows []costingRow) error {
 		finalUnmetered.Sub(fine(bill), finalMetered)
 	}
 
+	exactly := func(cost model.Money, isUnmetered bool) *big.Int {
+		if isUnmetered {
+			return scaled(finalUnmetered, big.NewInt(int64(cost)), big.NewInt(int64(unmetered)))
+		}
+		return scaled(finalMetered, big.NewInt(int64(cost)), big.NewInt(int64(metered)))
+	}
+	if len(q.usageBy) == 0 && len(q.usageFilter) == 0 {
+		c.forecastByLines(q, rows, exactly)
+		return nil
+	}
 	slices.SortFunc(rows, func(a, b costingRow) int {
 		if order := slices.Compare(a.Values, b.Values); order != 0 {
 			return order
@@ -51,14 +62,32 @@ func (c *costing) forecast(rows []costingRow) error {
 	})
 	exact := make([]*big.Int, len(rows))
 	for i, row := range rows {
-		final, soFar := finalMetered, metered
-		if row.unmetered {
-			final, soFar = finalUnmetered, unmetered
-		}
-		exact[i] = scaled(final, big.NewInt(int64(row.Cost)), big.NewInt(int64(soFar)))
+		exact[i] = exactly(row.Cost, row.unmetered)
 	}
 	for i, amount := range roundFine(exact) {
 		rows[i].Forecast = amount
 	}
 	return nil
+}
+
+// forecastByLines rounds all the month's lines together, so that an account's forecast is the same whoever asks, and however.
+func (c *costing) forecastByLines(q *breakdown, rows []costingRow, exactly func(cost model.Money, unmetered bool) *big.Int) {
+	lines := slices.DeleteFunc(slices.Clone(c.priced.Lines), func(line model.Line) bool { return line.Cost == 0 })
+	exact := make([]*big.Int, len(lines))
+	for i, line := range lines {
+		exact[i] = exactly(line.Cost, line.Namespace == model.Unmetered)
+	}
+	places := make(map[string]int, len(rows))
+	for i, row := range rows {
+		places[strings.Join(row.Values, "\x00")] = i
+	}
+	v := division{costing: c, breakdown: q}
+	for i, amount := range roundFine(exact) {
+		if payer, driver := c.accountOfLine(&lines[i]), lines[i].Driver; q.keeps(payer) && q.keepsDriver(driver) {
+			// Rows with the same values are merged later, so any of them will do.
+			if place, found := places[strings.Join(v.values(q.project(payer), driver, nil, 0), "\x00")]; found {
+				rows[place].Forecast += amount
+			}
+		}
+	}
 }

@@ -192,6 +192,25 @@ func TestARunningMonthIsForecast(t *testing.T) {
 	}
 }
 
+func TestAnAccountsForecastIsTheSameWhoeverAsks(t *testing.T) {
+	usage := memory{"prod": {requests("2026-11-01 02:00", "web", 3), requests("2026-11-01 02:00", "db", 1), requests("2026-11-01 02:00", "ml", 7)}}
+	config := &model.Config{Clusters: map[string]model.Cluster{"prod": {Bill: model.Bill{PerMonth: new(number("697"))}}}}
+	terms := termsOf(t, config, "prod", "2026-11")
+	for hour := range model.Micros(48) {
+		terms.Now = instant("2026-11-01 03:50") + hour*model.Hour
+		book := mustOpen(t, usage, Scope{Config: config, Months: []Terms{terms}})
+		whole := mustReport(t, book, nil, model.DimNamespace)
+		if whole.Total.Forecast != 69700 {
+			t.Fatalf("after %d hours the forecast is %d", hour, whole.Total.Forecast)
+		}
+		for _, row := range whole.Rows {
+			if alone := mustReport(t, book, model.Filter{model.DimNamespace: row.Values}, model.DimDriver).Total; alone.Forecast != row.Forecast {
+				t.Fatalf("after %d hours, %s has a forecast of %d beside the others, and of %d alone", hour, row.Values, row.Forecast, alone.Forecast)
+			}
+		}
+	}
+}
+
 func TestAnExplanationAsksForNoEvidenceThatTheClusterHas(t *testing.T) {
 	for cluster, want := range map[model.ByteEvidence]string{
 		{Modelled: 9}: "--metrics --traces", {Calibrated: 90, Modelled: 9}: "--traces", {Measured: 90, Modelled: 9}: "--metrics", {Measured: 1, Calibrated: 90, Modelled: 9}: "",

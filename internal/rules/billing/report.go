@@ -37,7 +37,7 @@ func (b *Book) Answer(ctx context.Context, query model.ReportQuery, earlier *Boo
 			rows = c.post(q, rows)
 		}
 		if report.HasForecast {
-			return rows, c.forecast(rows)
+			return rows, c.forecast(q, rows)
 		}
 		return rows, nil
 	})
